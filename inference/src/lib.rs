@@ -1,0 +1,1 @@
+//! Belvedere's vision transformer scorer, on the CPU and on CUDA.

@@ -1,0 +1,1 @@
+//! Belvedere's Vulkan renderer: many tiles a submit, into exportable memory.

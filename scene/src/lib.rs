@@ -1,0 +1,1 @@
+//! Loads 3D files into Belvedere's structure-of-arrays scene.
