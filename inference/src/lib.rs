@@ -1,1 +1,24 @@
-//! Belvedere's vision transformer scorer, on the CPU and on CUDA.
+//! Scores tiles with a vision transformer, on the CPU or on CUDA.
+//!
+//! ```no_run
+//! use belvedere_inference::{CpuScorer, DEFAULT_MODEL, ModelFiles, Precision, Prompts};
+//!
+//! let files = ModelFiles::locate(DEFAULT_MODEL, &mut |_| {})?;
+//! let mut scorer = CpuScorer::new(&files, &Prompts::default(), Precision::Auto)?;
+//! let grey = vec![128; 4 * scorer.tile_size().pow(2) as usize];
+//! println!("{}", scorer.score(&grey, &[0], false).scores[0]);
+//! # Ok::<(), belvedere_inference::Error>(())
+//! ```
+
+mod cpu;
+mod error;
+mod hub;
+mod model;
+mod prompts;
+mod readout;
+
+pub use cpu::{CpuScorer, InstructionSet, Precision};
+pub use error::{Error, ErrorKind, Result};
+pub use hub::{DEFAULT_MODEL, Download, ModelFiles};
+pub use prompts::{Prompts, Subject, default_prompt_file, embed_texts};
+pub use readout::Scores;

@@ -1,0 +1,117 @@
+//! Rounds a row of activations or weights to bytes, with one scale for the row.
+//!
+//! A ViT has a few channels far larger than the rest, which would leave the others only a few levels. So both sides
+//! of a product are first turned by the same orthogonal matrix, random signs and then a Hadamard transform. That
+//! keeps every dot product and spreads each outlier over a whole block (Ashkboos et al., "QuaRot", 2024).
+
+use super::simd::{MOST_LANES, Simd};
+
+/// The byte that stands for zero.
+pub const ZERO: i32 = 128;
+
+/// Fixed pseudo-random signs. Without them, a row's mean would gather in one output of the transform.
+static SIGNS: [f32; 16 * MOST_LANES] = {
+    let (mut signs, mut state, mut i) = ([1.0; _], 1_u32, 0);
+    while i < signs.len() {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        signs[i] = if state >> 31 == 0 { 1.0 } else { -1.0 };
+        i += 1;
+    }
+    signs
+};
+
+/// For each stage of the transform within a vector, -1 in the lanes that take a difference.
+static BUTTERFLIES: [[f32; MOST_LANES]; 4] = {
+    let (mut signs, mut i) = ([[1.0; _]; _], 0);
+    while i < 4 * MOST_LANES {
+        let (stage, lane) = (i / MOST_LANES, i % MOST_LANES);
+        signs[stage][lane] = if lane >> stage & 1 == 0 { 1.0 } else { -1.0 };
+        i += 1;
+    }
+    signs
+};
+
+/// Quantises activations, overwriting them. Returns the value of one level.
+#[inline(always)]
+pub fn activations<S: Simd>(s: S, row: &mut [f32], bytes: &mut [u8]) -> f32 {
+    let (largest, gain) = rotate(s, row);
+    round(s, row, largest / 127.0, bytes) / gain
+}
+
+/// The same for weights, which must also keep [`Simd::dot`] from overflowing.
+#[inline(always)]
+pub fn weights<S: Simd>(s: S, row: &mut [f32], bytes: &mut [u8]) -> f32 {
+    let (largest, gain) = rotate(s, row);
+    let step = if S::NARROW_SUMS { narrow_step(s, row) } else { largest / 127.0 };
+    round(s, row, step, bytes) / gain
+}
+
+/// A 16-bit sum takes weights 0, 1, 4 and 5, or 2, 3, 6 and 7, of each eight, times activations up to 255. It cannot
+/// overflow if the positive ones come to at most 128 levels, and the negative ones too. Rounding may add 2.
+#[inline(always)]
+fn narrow_step<S: Simd>(s: S, row: &[f32]) -> f32 {
+    let mut largest = s.splat(0.0);
+    for values in row.chunks_exact(S::LANES) {
+        let values = s.load(values);
+        let positive = s.max(values, s.splat(0.0));
+        for part in [positive, s.sub(positive, values)] {
+            let pairs = s.add(part, s.swap(part, 1));
+            largest = s.max(largest, s.add(pairs, s.swap(pairs, 4)));
+        }
+    }
+    s.largest(largest) / 126.0
+}
+
+#[inline(always)]
+fn round<S: Simd>(s: S, row: &[f32], step: f32, bytes: &mut [u8]) -> f32 {
+    let step = step.max(1e-20);
+    let (scale, zero) = (s.splat(step.recip()), s.splat(ZERO as f32));
+    for (values, bytes) in row.chunks_exact(S::LANES).zip(bytes.chunks_exact_mut(S::LANES)) {
+        s.store_bytes(s.mul_add(s.load(values), scale, zero), bytes);
+    }
+    step
+}
+
+/// Turns the row in the largest blocks that divide it. Returns its largest magnitude, and how much its length grew.
+#[inline(always)]
+fn rotate<S: Simd>(s: S, row: &mut [f32]) -> (f32, f32) {
+    match (row.len() / S::LANES).trailing_zeros() {
+        4.. => rotate_blocks::<S, 16>(s, row),
+        2.. => rotate_blocks::<S, 4>(s, row),
+        _ => rotate_blocks::<S, 1>(s, row),
+    }
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "constant indices keep the block in registers")]
+fn rotate_blocks<S: Simd, const VECTORS: usize>(s: S, row: &mut [f32]) -> (f32, f32) {
+    let mut largest = s.splat(0.0);
+    for block in row.chunks_exact_mut(VECTORS * S::LANES) {
+        let mut v = [s.splat(0.0); VECTORS];
+        for i in 0..VECTORS {
+            v[i] = s.mul(s.load(&block[i * S::LANES..]), s.load(&SIGNS[i * S::LANES..]));
+            for stage in 0..S::LANES.ilog2() as usize {
+                v[i] = s.mul_add(v[i], s.load(&BUTTERFLIES[stage]), s.swap(v[i], 1 << stage));
+            }
+        }
+        butterflies::<S, VECTORS, 1>(s, &mut v);
+        butterflies::<S, VECTORS, 2>(s, &mut v);
+        butterflies::<S, VECTORS, 4>(s, &mut v);
+        butterflies::<S, VECTORS, 8>(s, &mut v);
+        for i in 0..VECTORS {
+            largest = s.max(largest, s.abs(v[i]));
+            s.store(v[i], &mut block[i * S::LANES..]);
+        }
+    }
+    (s.largest(largest), ((VECTORS * S::LANES) as f32).sqrt())
+}
+
+/// One stage of the transform, between vectors `DISTANCE` apart.
+#[inline(always)]
+fn butterflies<S: Simd, const VECTORS: usize, const DISTANCE: usize>(s: S, v: &mut [S::Floats; VECTORS]) {
+    for i in 0..VECTORS {
+        if i & DISTANCE == 0 && i + DISTANCE < VECTORS {
+            (v[i], v[i + DISTANCE]) = (s.add(v[i], v[i + DISTANCE]), s.sub(v[i], v[i + DISTANCE]));
+        }
+    }
+}

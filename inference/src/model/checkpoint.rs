@@ -1,0 +1,155 @@
+//! Reads tensors from a safetensors file, a few rows at a time.
+//!
+//! Every back end repacks its weights, so the file is read piecemeal rather than mapped: mapped pages would
+//! count as resident memory beside the packed copy.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
+use safetensors::Dtype;
+use safetensors::tensor::Metadata;
+
+use crate::error::{Error, Result};
+
+/// The format's own limit on its JSON header.
+const LARGEST_HEADER: u64 = 100_000_000;
+
+struct Source {
+    path: PathBuf,
+    file: File,
+}
+
+impl Source {
+    fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.file.read_exact_at(bytes, offset).map_err(|error| Error::damaged(&self.path, error))
+    }
+}
+
+/// An open safetensors file whose header has been checked against its length.
+pub struct Checkpoint {
+    source: Arc<Source>,
+    metadata: Metadata,
+    data_start: u64,
+}
+
+impl Checkpoint {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).map_err(|error| Error::damaged(path, error))?;
+        let length = file.metadata().map_err(|error| Error::damaged(path, error))?.len();
+        let source = Arc::new(Source { path: path.to_owned(), file });
+        let mut prefix = [0; 8];
+        let header_length = source.read(0, &mut prefix).map_or(u64::MAX, |()| u64::from_le_bytes(prefix));
+        if header_length > LARGEST_HEADER.min(length) {
+            return Err(Error::damaged(path, "it is not a safetensors file"));
+        }
+        let mut header = vec![0; header_length as usize];
+        source.read(8, &mut header)?;
+        let metadata: Metadata = serde_json::from_slice(&header).map_err(|error| Error::damaged(path, error))?;
+        let data_start = 8 + header_length;
+        let expected = data_start.saturating_add(metadata.data_len() as u64);
+        if length != expected {
+            return Err(Error::damaged(path, format!("it has {length} bytes, and its header promises {expected}")));
+        }
+        Ok(Self { source, metadata, data_start })
+    }
+
+    /// The error for a sound file that holds some other kind of model.
+    pub fn unsupported(&self, cause: impl Into<String>) -> Error {
+        Error::Unsupported { folder: self.source.path.parent().unwrap_or(Path::new("")).into(), cause: cause.into() }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.metadata.offset_keys()
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.metadata.info(name).is_some()
+    }
+
+    /// The shape of a tensor that must exist, have `RANK` axes and not be empty.
+    pub fn shape<const RANK: usize>(&self, name: &str) -> Result<[usize; RANK]> {
+        let info = self.metadata.info(name).ok_or_else(|| self.unsupported(format!("it has no tensor {name}")))?;
+        let shape = info.shape.as_slice().try_into().ok().filter(|_| !info.shape.contains(&0));
+        shape.ok_or_else(|| self.unsupported(format!("{name} has the shape {:?}", info.shape)))
+    }
+
+    /// A floating-point tensor that must have exactly this shape.
+    pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let info = self.metadata.info(name).ok_or_else(|| self.unsupported(format!("it has no tensor {name}")))?;
+        if info.shape != shape {
+            return Err(self.unsupported(format!("{name} has the shape {:?}, not {shape:?}", info.shape)));
+        }
+        if !matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16) {
+            return Err(self.unsupported(format!("{name} holds {:?}, not F32, F16 or BF16", info.dtype)));
+        }
+        let offset = self.data_start + info.data_offsets.0 as u64;
+        Ok(Tensor { source: self.source.clone(), dtype: info.dtype, offset, len: shape.iter().product() })
+    }
+
+    /// Tells one set of weights from another without reading them all: a hash (FNV-1a) of every tensor's
+    /// name and first bytes. Any further training changes it.
+    pub fn fingerprint(&self) -> Result<u64> {
+        let mut tensors: Vec<_> = self.metadata.tensors().into_iter().collect();
+        tensors.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+        for (name, info) in tensors {
+            let (start, end) = info.data_offsets;
+            let mut sample = vec![0; (end - start).min(256)];
+            self.source.read(self.data_start + start as u64, &mut sample)?;
+            for byte in name.bytes().chain(sample) {
+                hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+            }
+        }
+        Ok(hash)
+    }
+}
+
+/// A run of numbers that is still on disk.
+#[derive(Clone)]
+pub struct Tensor {
+    source: Arc<Source>,
+    dtype: Dtype,
+    offset: u64,
+    len: usize,
+}
+
+impl Tensor {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn slice(&self, start: usize, len: usize) -> Self {
+        assert!(start + len <= self.len);
+        Self { offset: self.offset + (start * self.dtype.bitsize() / 8) as u64, len, ..self.clone() }
+    }
+
+    pub fn read_into(&self, values: &mut [f32]) -> Result<()> {
+        assert_eq!(values.len(), self.len);
+        if self.dtype == Dtype::F32 {
+            self.source.read(self.offset, bytemuck::cast_slice_mut(values))?;
+        } else {
+            let mut bits = vec![0_u16; self.len];
+            self.source.read(self.offset, bytemuck::cast_slice_mut(&mut bits))?;
+            match self.dtype {
+                Dtype::F16 => bytemuck::cast_slice::<_, f16>(&bits).convert_to_f32_slice(values),
+                _ => bytemuck::cast_slice::<_, bf16>(&bits).convert_to_f32_slice(values),
+            }
+        }
+        // A fold, unlike `all`, has no early exit and so uses vector instructions.
+        if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+            Ok(())
+        } else {
+            Err(Error::damaged(&self.source.path, "some weights are not finite numbers"))
+        }
+    }
+
+    pub fn read(&self) -> Result<Vec<f32>> {
+        let mut values = vec![0.0; self.len];
+        self.read_into(&mut values)?;
+        Ok(values)
+    }
+}

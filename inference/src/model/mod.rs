@@ -1,0 +1,192 @@
+//! A model as every back end sees it, whatever layout its file has. Large tensors stay on disk until a back end
+//! packs them.
+
+mod checkpoint;
+mod config;
+mod layouts;
+
+use std::path::Path;
+
+pub use checkpoint::Tensor;
+pub use config::{Config, Normalisation};
+
+use crate::error::Result;
+
+pub const CONFIG: &str = "config.json";
+pub const PREPROCESSOR: &str = "preprocessor_config.json";
+pub const TOKENIZER: &str = "tokenizer.json";
+pub const WEIGHTS: &str = "model.safetensors";
+
+/// An image tower, and what turns its feature vector into a score.
+pub struct Model {
+    pub image: ImageTower,
+    pub judge: Judge,
+}
+
+pub enum Judge {
+    /// Compare with prompts. The fingerprint says whether stored prompt vectors belong to this model.
+    Text { tower: Box<TextTower>, fingerprint: u64 },
+    /// A trained head over the class token.
+    Classifier(Linear),
+}
+
+impl Model {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let config = Config::read(folder)?;
+        let file = checkpoint::Checkpoint::open(&folder.join(WEIGHTS))?;
+        match config {
+            Config::Siglip(config) => layouts::siglip(&file, &config, Normalisation::read(folder)?),
+            Config::Transformers(config) => layouts::transformers(&file, &config, Normalisation::read(folder)?),
+            Config::Timm(config) => layouts::timm(&file, &config),
+        }
+    }
+}
+
+pub struct ImageTower {
+    pub patches: Patches,
+    /// From a patch's values, ordered by channel, row and column.
+    pub embedding: Linear,
+    /// One row a token. A class token is treated as a patch of zeros, and its value is folded into row 0.
+    pub positions: Vec<f32>,
+    pub encoder: Encoder,
+    /// Without one, the feature is the class token.
+    pub pool: Option<Pool>,
+}
+
+/// How a tile becomes tokens.
+#[derive(Clone, Copy)]
+pub struct Patches {
+    /// Pixels along a patch's side.
+    pub size: usize,
+    /// Patches along a tile's side.
+    pub across: usize,
+    /// 1 with a class token, or else 0.
+    pub leading: usize,
+    pub normalisation: Normalisation,
+}
+
+impl Patches {
+    pub fn tile_size(&self) -> usize {
+        self.size * self.across
+    }
+
+    pub fn tile_bytes(&self) -> usize {
+        4 * self.tile_size().pow(2)
+    }
+
+    pub fn tokens(&self) -> usize {
+        self.leading + self.across.pow(2)
+    }
+
+    pub fn values(&self) -> usize {
+        3 * self.size.pow(2)
+    }
+}
+
+pub struct TextTower {
+    /// One row a vocabulary entry.
+    pub vocabulary: Tensor,
+    pub positions: Vec<f32>,
+    pub encoder: Encoder,
+    /// Applied to the last token.
+    pub head: Linear,
+}
+
+/// A stack of pre-norm transformer blocks.
+pub struct Encoder {
+    pub shape: Shape,
+    pub blocks: Vec<Block>,
+    pub final_norm: Norm,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub width: usize,
+    /// The width inside an MLP.
+    pub hidden: usize,
+    pub heads: usize,
+    pub gelu: Gelu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gelu {
+    Tanh,
+    Erf,
+}
+
+pub struct Block {
+    pub attention_norm: Norm,
+    /// Queries, keys and values, side by side.
+    pub qkv: Linear,
+    pub projection: Linear,
+    pub mlp: Mlp,
+}
+
+pub struct Mlp {
+    pub norm: Norm,
+    pub up: Linear,
+    pub down: Linear,
+}
+
+/// SigLIP's pooling: one learnt query attends to every token.
+pub struct Pool {
+    /// Already projected, since it never changes.
+    pub query: Vec<f32>,
+    /// Keys and values, side by side.
+    pub kv: Linear,
+    pub projection: Linear,
+    pub mlp: Mlp,
+}
+
+#[derive(Clone)]
+pub struct Norm {
+    pub gain: Vec<f32>,
+    pub bias: Vec<f32>,
+    pub epsilon: f32,
+}
+
+/// `y = W x + b`, where W has one row an output.
+pub struct Linear {
+    pub inputs: usize,
+    pub bias: Vec<f32>,
+    /// Equally large parts of W, stacked.
+    parts: Vec<Tensor>,
+}
+
+impl Linear {
+    pub fn outputs(&self) -> usize {
+        self.bias.len()
+    }
+
+    /// Fills `rows` with whole rows of W, starting at row `first`.
+    pub fn read_rows(&self, first: usize, mut rows: &mut [f32]) -> Result<()> {
+        let (mut start, part_len) = (first * self.inputs, self.parts[0].len());
+        while !rows.is_empty() {
+            let len = rows.len().min(part_len - start % part_len);
+            let (now, rest) = rows.split_at_mut(len);
+            self.parts[start / part_len].slice(start % part_len, len).read_into(now)?;
+            (start, rows) = (start + len, rest);
+        }
+        Ok(())
+    }
+
+    pub fn read(&self) -> Result<Vec<f32>> {
+        let mut weights = vec![0.0; self.outputs() * self.inputs];
+        self.read_rows(0, &mut weights)?;
+        Ok(weights)
+    }
+
+    /// The layer applied to one vector, straight from the file.
+    pub fn apply(&self, input: &[f32]) -> Result<Vec<f32>> {
+        Ok(self.read()?.chunks(self.inputs).zip(&self.bias).map(|(row, bias)| dot(row, input) + bias).collect())
+    }
+}
+
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+pub fn normalise(vector: &mut [f32]) {
+    let length = dot(vector, vector).sqrt().max(f32::MIN_POSITIVE);
+    vector.iter_mut().for_each(|value| *value /= length);
+}

@@ -1,0 +1,127 @@
+//! Turns prompts into one direction in the embedding space.
+
+mod defaults;
+mod text;
+
+use std::collections::HashMap;
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+
+use crate::error::{Error, Result};
+use crate::hub::ModelFiles;
+use crate::model::{Judge, Model, TextTower};
+
+/// One tensor a default prompt, named by its text, and the fingerprint of the model that made them.
+const STORED: &[u8] = include_bytes!("vectors.safetensors");
+const FINGERPRINT: &str = "fingerprint";
+
+/// What is being photographed, which chooses the default prompts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Subject {
+    /// A place, seen from within.
+    #[default]
+    World,
+    /// A single thing, seen from outside.
+    Object,
+}
+
+/// What a good view looks like.
+#[derive(Clone, Debug, Default)]
+pub struct Prompts {
+    /// Chooses the default prompts.
+    pub subject: Subject,
+    /// If not empty, these replace the default wanted prompts.
+    pub wanted: Vec<String>,
+    /// These join the default unwanted prompts.
+    pub avoid: Vec<String>,
+}
+
+impl Prompts {
+    /// The wanted and the unwanted prompts, defaults included.
+    fn texts(&self) -> (Vec<&str>, Vec<&str>) {
+        let defaults = match self.subject {
+            Subject::World => defaults::WORLD,
+            Subject::Object => defaults::OBJECT,
+        };
+        let wanted = self.wanted.iter().map(String::as_str).collect();
+        let unwanted = defaults.unwanted.iter().copied().chain(self.avoid.iter().map(String::as_str)).collect();
+        (if self.wanted.is_empty() { defaults.wanted.to_vec() } else { wanted }, unwanted)
+    }
+
+    /// The vector whose dot product with a unit image embedding is the logit of the score.
+    pub(crate) fn direction(&self, files: &ModelFiles, tower: &TextTower, fingerprint: u64) -> Result<Vec<f32>> {
+        let (wanted, unwanted) = self.texts();
+        let mut vectors = stored(fingerprint);
+        let missing: Vec<_> = wanted.iter().chain(&unwanted).copied().filter(|t| !vectors.contains_key(*t)).collect();
+        if !missing.is_empty() {
+            let computed = text::embed(files.folder(), tower, &missing)?;
+            vectors.extend(missing.into_iter().map(str::to_owned).zip(computed));
+        }
+        let mean = |texts: &[&str], i: usize| texts.iter().map(|t| vectors[*t][i]).sum::<f32>() / texts.len() as f32;
+        Ok((0..tower.head.outputs()).map(|i| defaults::SHARPNESS * (mean(&wanted, i) - mean(&unwanted, i))).collect())
+    }
+}
+
+/// The stored vectors by prompt, or none if they came from another model.
+fn stored(fingerprint: u64) -> HashMap<String, Vec<f32>> {
+    let Ok(file) = SafeTensors::deserialize(STORED) else { return HashMap::new() };
+    let maker = SafeTensors::read_metadata(STORED).ok().and_then(|(_, header)| header.metadata().clone());
+    if maker.and_then(|mut entries| entries.remove(FINGERPRINT)) != Some(format!("{fingerprint:016x}")) {
+        return HashMap::new();
+    }
+    file.iter().map(|(text, tensor)| (text.to_owned(), bytemuck::pod_collect_to_vec(tensor.data()))).collect()
+}
+
+fn default_texts() -> Vec<&'static str> {
+    [defaults::WORLD, defaults::OBJECT].iter().flat_map(|set| [set.wanted, set.unwanted].concat()).collect()
+}
+
+fn text_tower(files: &ModelFiles) -> Result<(Box<TextTower>, u64)> {
+    match Model::open(files.folder())?.judge {
+        Judge::Text { tower, fingerprint } => Ok((tower, fingerprint)),
+        Judge::Classifier(_) => Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
+    }
+}
+
+/// The unit embedding of each text, from a SigLIP model's text tower in f32.
+pub fn embed_texts(files: &ModelFiles, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    text::embed(files.folder(), &text_tower(files)?.0, texts)
+}
+
+/// The default prompts' vectors under this model, as the contents of `src/prompts/vectors.safetensors`.
+pub fn default_prompt_file(files: &ModelFiles) -> Result<Vec<u8>> {
+    let ((tower, fingerprint), texts) = (text_tower(files)?, default_texts());
+    let vectors = text::embed(files.folder(), &tower, &texts)?;
+    let views = vectors.iter().map(|vector| {
+        TensorView::new(Dtype::F32, vec![vector.len()], bytemuck::cast_slice(vector)).expect("the shape is its length")
+    });
+    let tensors: HashMap<_, _> = texts.into_iter().zip(views).collect();
+    let metadata = HashMap::from([(FINGERPRINT.to_owned(), format!("{fingerprint:016x}"))]);
+    Ok(safetensors::serialize(tensors, Some(metadata)).expect("the tensors are well formed"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::dot;
+
+    #[test]
+    fn wanted_prompts_replace_and_avoided_ones_add() {
+        let prompts = Prompts { subject: Subject::Object, wanted: vec!["a door".into()], avoid: vec!["fog".into()] };
+        assert_eq!(prompts.texts(), (vec!["a door"], [defaults::OBJECT.unwanted, &["fog"]].concat()));
+        assert_eq!(Prompts::default().texts().0, defaults::WORLD.wanted);
+    }
+
+    #[test]
+    fn stored_vectors_are_current_and_belong_to_the_default_model_alone() {
+        let files = ModelFiles::locate(crate::DEFAULT_MODEL, &mut |_| {}).unwrap();
+        let (fingerprint, texts) = (text_tower(&files).unwrap().1, default_texts());
+        let vectors = stored(fingerprint);
+        for (text, fresh) in texts.iter().zip(embed_texts(&files, &texts).unwrap()) {
+            let current = vectors.get(*text).is_some_and(|vector| dot(vector, &fresh) > 0.99999);
+            assert!(current, "{text:?} is stale: cargo run -p belvedere-inference --example store_prompts");
+        }
+        assert!(stored(fingerprint ^ 1).is_empty());
+    }
+}

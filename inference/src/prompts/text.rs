@@ -1,0 +1,47 @@
+//! SigLIP's text tower. It always runs on the CPU, in f32, and is freed on return.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use tokenizers::EncodeOptions;
+
+use crate::cpu::{Encoder, InstructionSet, Matrix, Numbers};
+use crate::error::{Error, Result};
+use crate::model::{TOKENIZER, TextTower, normalise};
+
+/// The unit embedding of each text.
+pub fn embed(folder: &Path, tower: &TextTower, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    let width = tower.encoder.shape.width;
+    let tokens =
+        tokenize(&folder.join(TOKENIZER), texts, tower.positions.len() / width, tower.vocabulary.len() / width)?;
+    let encoder = Encoder::load(&tower.encoder, InstructionSet::best().isa(), Numbers::F32)?;
+    let embed = |ids: &Vec<usize>| {
+        let mut input = Matrix::from_rows(&tower.positions, width);
+        for (row, id) in input.rows_mut().zip(ids) {
+            let entry = tower.vocabulary.slice(id * width, width).read()?;
+            row.iter_mut().zip(entry).for_each(|(sum, value)| *sum += value);
+        }
+        let mut embedding = tower.head.apply(encoder.forward(&input, 1).row(ids.len() - 1))?;
+        normalise(&mut embedding);
+        Ok(embedding)
+    };
+    tokens.par_iter().map(embed).collect()
+}
+
+/// Exactly `length` ids for each text. SigLIP was trained on padded text with no mask, and pads with its end token.
+fn tokenize(path: &Path, texts: &[&str], length: usize, vocabulary: usize) -> Result<Vec<Vec<usize>>> {
+    let tokenizer = tokenizers::from_file(path).map_err(|error| Error::damaged(path, error))?;
+    let tokenize = |text: &&str| {
+        let encodings = tokenizer.encode(*text, &EncodeOptions::default()).wait();
+        let encodings = encodings.map_err(|error| Error::damaged(path, error))?;
+        let mut ids: Vec<_> = encodings.iter().flat_map(|e| e.ids()).map(|&id| u32::from(id) as usize).collect();
+        if ids.iter().any(|&id| id >= vocabulary) {
+            return Err(Error::damaged(path, "it has more tokens than the model knows"));
+        }
+        let end = ids.pop().filter(|_| !ids.is_empty()).ok_or_else(|| Error::EmptyPrompt((*text).to_owned()))?;
+        ids.truncate(length - 1);
+        ids.resize(length, end);
+        Ok(ids)
+    };
+    texts.iter().map(tokenize).collect()
+}

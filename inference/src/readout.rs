@@ -1,0 +1,61 @@
+//! From an image tower's feature vector to a score.
+
+use crate::error::{Error, Result};
+use crate::hub::ModelFiles;
+use crate::model::{Judge, dot, normalise};
+use crate::prompts::Prompts;
+
+/// What a scorer says about a list of tiles, in the order that they were listed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scores {
+    /// One a tile, in 0..=1. They compare across runs of one model and prompt set.
+    pub scores: Vec<f32>,
+    /// One row of unit length a tile. Empty unless asked for.
+    pub embeddings: Vec<f32>,
+    /// The length of an embedding.
+    pub dimension: usize,
+}
+
+/// A linear layer over the feature. One logit gives its logistic; more give the likeliest class's probability.
+pub struct Readout {
+    /// One row a logit.
+    pub weights: Vec<f32>,
+    pub bias: Vec<f32>,
+    /// Whether the layer sees the feature scaled to unit length.
+    pub unit_input: bool,
+}
+
+impl Readout {
+    pub fn new(files: &ModelFiles, judge: &Judge, prompts: &Prompts) -> Result<Self> {
+        let head = match judge {
+            Judge::Text { tower, fingerprint } => {
+                let weights = prompts.direction(files, tower, *fingerprint)?;
+                return Ok(Self { weights, bias: vec![0.0], unit_input: true });
+            }
+            Judge::Classifier(head) if prompts.wanted.is_empty() && prompts.avoid.is_empty() => head,
+            Judge::Classifier(_) => return Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
+        };
+        let (mut weights, mut bias) = (head.read()?, head.bias.clone());
+        if let [first, second] = bias[..] {
+            // The softmax of class 1 of two is the logistic of the difference of their logits.
+            weights = (0..head.inputs).map(|i| weights[head.inputs + i] - weights[i]).collect();
+            bias = vec![second - first];
+        }
+        Ok(Self { weights, bias, unit_input: false })
+    }
+
+    /// Scores a feature and leaves it with unit length.
+    pub fn score(&self, feature: &mut [f32]) -> f32 {
+        let scale = if self.unit_input { dot(feature, feature).sqrt().recip() } else { 1.0 };
+        let rows = self.weights.chunks(feature.len()).zip(&self.bias);
+        let logits: Vec<_> = rows.map(|(row, bias)| dot(row, feature) * scale + bias).collect();
+        normalise(feature);
+        let largest = logits.iter().copied().fold(f32::MIN, f32::max);
+        let total = match logits[..] {
+            [logit] => 1.0 + (-logit).exp(),
+            _ => logits.iter().map(|logit| (logit - largest).exp()).sum(),
+        };
+        // Weights large enough to overflow must not put a NaN into a search.
+        if total >= 1.0 { total.recip() } else { 0.0 }
+    }
+}
