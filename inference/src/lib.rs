@@ -11,6 +11,7 @@
 //! ```
 
 mod cpu;
+mod cuda;
 mod error;
 mod hub;
 mod model;
@@ -18,6 +19,7 @@ mod prompts;
 mod readout;
 
 pub use cpu::{CpuScorer, InstructionSet, Precision};
+pub use cuda::{CudaDevice, CudaScorer, ExportedSemaphores, ExportedSlot, ExportedTiles, cuda_devices, cuda_libraries};
 pub use error::{Error, ErrorKind, Result};
 pub use hub::{DEFAULT_MODEL, Download, ModelFiles};
 pub use prompts::{Prompts, Subject, default_prompt_file, embed_texts};

@@ -1,0 +1,88 @@
+//! Lists the GPUs that the back end can use, or says why there are none.
+
+use cudarc::driver::result::{self, device};
+use cudarc::driver::sys::{CUdevice_attribute, CUresult};
+
+use super::driver::Doing;
+use super::libraries::{CUBLAS_LT, MAJOR_VERSIONS, NVRTC, driver_version};
+use crate::error::{Error, Result};
+
+/// The kernels use asynchronous copies and matrix shapes that came with Ampere.
+const OLDEST_CARD: (u32, u32) = (8, 0);
+
+/// A GPU that can score tiles.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CudaDevice {
+    /// Its number among the devices that `CUDA_VISIBLE_DEVICES` leaves visible.
+    pub ordinal: usize,
+    /// Its product name.
+    pub name: String,
+    /// Equal to the `deviceUUID` of the same GPU in Vulkan.
+    pub uuid: [u8; 16],
+    /// Major and minor.
+    pub compute_capability: (u32, u32),
+    /// Its memory, in bytes.
+    pub memory: u64,
+}
+
+/// The usable GPUs, of which there is at least one. Otherwise the error says what is missing.
+pub fn cuda_devices() -> Result<Vec<CudaDevice>> {
+    let unusable = |cause: String, fix| Error::CudaUnusable { cause, fix };
+    let version = driver_version()?;
+    let major = version / 1000;
+    if major < MAJOR_VERSIONS[1] {
+        let cause = format!("the driver supports only CUDA {major}.{}", version % 1000 / 10);
+        return Err(unusable(cause, "install NVIDIA driver 525 or later"));
+    }
+    let count = match result::init() {
+        Err(error) if error.0 == CUresult::CUDA_ERROR_NO_DEVICE => 0,
+        started => started.and_then(|()| device::get_count()).doing("start")?,
+    };
+    let all = (0..count as usize).map(describe).collect::<Result<Vec<_>>>()?;
+    let (usable, old): (Vec<_>, Vec<_>) = all.into_iter().partition(|gpu| gpu.compute_capability >= OLDEST_CARD);
+    if usable.is_empty() {
+        return Err(match old.first() {
+            Some(gpu) => unusable(format!("{} is too old", gpu.name), "use a card of compute capability 8.0 or later"),
+            None => unusable("the driver sees no GPU".into(), "check CUDA_VISIBLE_DEVICES and any container's --gpus"),
+        });
+    }
+
+    let paths = [NVRTC.load(major)?, CUBLAS_LT.load(major)?];
+    let (mut nvrtc_major, mut nvrtc_minor) = (0, 0);
+    // SAFETY: both libraries are loaded. One call writes two integers, and the other takes nothing.
+    let cublas_version = unsafe {
+        cudarc::nvrtc::sys::nvrtcVersion(&mut nvrtc_major, &mut nvrtc_minor);
+        cudarc::cublaslt::sys::cublasLtGetCudartVersion()
+    };
+    for (path, built_for) in paths.iter().zip([nvrtc_major as u32, cublas_version as u32 / 1000]) {
+        if !(MAJOR_VERSIONS[1]..=major).contains(&built_for) {
+            let cause = format!("{} is for CUDA {built_for} and the driver for CUDA {major}", path.display());
+            return Err(unusable(cause, "put libraries of the driver's version on the loader's path in its place"));
+        }
+    }
+    Ok(usable)
+}
+
+fn describe(ordinal: usize) -> Result<CudaDevice> {
+    use CUdevice_attribute::*;
+    let query = || {
+        let gpu = device::get(ordinal as i32)?;
+        // SAFETY: `gpu` came from the driver.
+        let (major, minor, memory) = unsafe {
+            (
+                device::get_attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                device::get_attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                device::total_mem(gpu)?,
+            )
+        };
+        let (name, uuid) = (device::get_name(gpu)?, bytemuck::cast(device::get_uuid(gpu)?.bytes));
+        Ok::<_, result::DriverError>(CudaDevice {
+            ordinal,
+            name,
+            uuid,
+            compute_capability: (major as u32, minor as u32),
+            memory: memory as u64,
+        })
+    };
+    query().doing("describe a GPU")
+}
