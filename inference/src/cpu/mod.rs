@@ -10,6 +10,8 @@ mod product_i8;
 mod quantise;
 mod rowwise;
 mod simd;
+#[cfg(test)]
+mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 

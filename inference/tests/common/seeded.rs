@@ -1,0 +1,123 @@
+//! Small models with seeded weights, two blocks deep.
+
+use safetensors::Dtype;
+use tempfile::TempDir;
+
+use super::{Tensors, write_model};
+
+/// Uniform numbers in -1..1.
+pub fn noise(seed: u64) -> impl Iterator<Item = f32> {
+    let next =
+        |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
+    std::iter::successors(Some(seed), next).skip(2).map(|state| (state >> 40) as f32 / (1 << 23) as f32 - 1.0)
+}
+
+/// Tiles of noise, each with a colour of its own so that their embeddings differ.
+pub fn tiles(seed: u64, count: usize, size: u32) -> Vec<u8> {
+    let (bytes, tints): (_, Vec<_>) = (4 * size.pow(2) as usize, noise(!seed).take(4 * count).collect());
+    (0..count * bytes)
+        .zip(noise(seed))
+        .map(|(i, n)| (128.0 + 80.0 * tints[i / bytes * 4 + i % 4] + 45.0 * n) as u8)
+        .collect()
+}
+
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub width: usize,
+    pub heads: usize,
+    pub hidden: usize,
+    pub patch: usize,
+    pub across: usize,
+}
+
+pub const SMALL: Sizes = Sizes { width: 64, heads: 1, hidden: 80, patch: 4, across: 3 };
+
+pub struct Seeded {
+    pub config: String,
+    pub tensors: Tensors,
+    sizes: Sizes,
+}
+
+impl Seeded {
+    /// In timm's layout, where heads are always 64 wide.
+    pub fn classifier(sizes: Sizes, classes: usize) -> Self {
+        let Sizes { width, patch, across, .. } = sizes;
+        let config = r#"{"architecture": "vit_tiny_patch16_224",
+                         "pretrained_cfg": {"mean": [0.3, 0.4, 0.5], "std": [0.2, 0.3, 0.4]}}"#;
+        let mut model = Self { config: config.into(), tensors: Tensors::new(), sizes };
+        model.add("cls_token", &[1, 1, width], 0.0, 0.5);
+        model.add("pos_embed", &[1, 1 + across * across, width], 0.0, 0.5);
+        model.linear("patch_embed.proj", &[width, 3, patch, patch]);
+        for block in ["blocks.0", "blocks.1"] {
+            model.norm(&format!("{block}.norm1"));
+            model.linear(&format!("{block}.attn.qkv"), &[3 * width, width]);
+            model.linear(&format!("{block}.attn.proj"), &[width, width]);
+            model.mlp(block, "norm2");
+        }
+        model.norm("norm");
+        model.linear("head", &[classes, width]);
+        model
+    }
+
+    pub fn siglip(sizes: Sizes) -> Self {
+        let Sizes { width, heads, patch, across, .. } = sizes;
+        let tower = format!(r#"{{"num_attention_heads": {heads}}}"#);
+        let config = format!(r#"{{"model_type": "siglip", "vision_config": {tower}, "text_config": {tower}}}"#);
+        let mut model = Self { config, tensors: Tensors::new(), sizes };
+        for (tower, tokens) in [("vision_model", across * across), ("text_model", 8)] {
+            model.add(&format!("{tower}.embeddings.position_embedding.weight"), &[tokens, width], 0.0, 0.5);
+            for block in [0, 1].map(|index| format!("{tower}.encoder.layers.{index}")) {
+                model.norm(&format!("{block}.layer_norm1"));
+                for part in ["q", "k", "v", "out"] {
+                    model.linear(&format!("{block}.self_attn.{part}_proj"), &[width, width]);
+                }
+                model.mlp(&block, "layer_norm2");
+            }
+        }
+        model.linear("vision_model.embeddings.patch_embedding", &[width, 3, patch, patch]);
+        model.norm("vision_model.post_layernorm");
+        model.add("vision_model.head.probe", &[1, 1, width], 0.0, 1.0);
+        model.add("vision_model.head.attention.in_proj_weight", &[3 * width, width], 0.0, 0.2);
+        model.add("vision_model.head.attention.in_proj_bias", &[3 * width], 0.0, 0.1);
+        model.linear("vision_model.head.attention.out_proj", &[width, width]);
+        model.mlp("vision_model.head", "layernorm");
+        model.add("text_model.embeddings.token_embedding.weight", &[32000, width], 0.0, 1.0);
+        model.norm("text_model.final_layer_norm");
+        model.linear("text_model.head", &[width, width]);
+        model
+    }
+
+    /// A SigLIP borrows the default model's tokenizer.
+    pub fn write(&self) -> TempDir {
+        let folder = write_model(&self.config, &self.tensors, Dtype::F32);
+        if self.config.contains("siglip") {
+            let tokenizer = super::locate(belvedere_inference::DEFAULT_MODEL).folder().join("tokenizer.json");
+            std::fs::copy(tokenizer, folder.path().join("tokenizer.json")).unwrap();
+        }
+        folder
+    }
+
+    pub fn add(&mut self, name: &str, shape: &[usize], centre: f32, spread: f32) {
+        let values = noise(self.tensors.len() as u64).take(shape.iter().product()).map(|n| centre + spread * n);
+        self.tensors.insert(name.to_owned(), (shape.to_vec(), values.collect()));
+    }
+
+    /// Strong enough that attention is far from uniform.
+    fn linear(&mut self, name: &str, shape: &[usize]) {
+        let inputs: usize = shape[1..].iter().product();
+        self.add(&format!("{name}.weight"), shape, 0.0, 2.5 / (inputs as f32).sqrt());
+        self.add(&format!("{name}.bias"), &shape[..1], 0.0, 0.3);
+    }
+
+    fn norm(&mut self, name: &str) {
+        self.add(&format!("{name}.weight"), &[self.sizes.width], 1.0, 0.3);
+        self.add(&format!("{name}.bias"), &[self.sizes.width], 0.0, 0.2);
+    }
+
+    fn mlp(&mut self, parent: &str, norm: &str) {
+        let Sizes { width, hidden, .. } = self.sizes;
+        self.norm(&format!("{parent}.{norm}"));
+        self.linear(&format!("{parent}.mlp.fc1"), &[hidden, width]);
+        self.linear(&format!("{parent}.mlp.fc2"), &[width, hidden]);
+    }
+}

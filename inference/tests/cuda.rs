@@ -1,0 +1,174 @@
+//! The real CUDA back end and the real kernel source, run against stand-ins for NVIDIA's libraries and compared with
+//! the CPU back end.
+
+mod common;
+mod stand_in;
+
+use belvedere_inference::*;
+use common::seeded::{self, SMALL, Seeded, Sizes};
+use common::{assert_aligned, assert_close, locate, reference};
+use stand_in::{Renderer, StandIn};
+
+/// Runs a test, and then requires that it broke only as many rules as it meant to and freed everything.
+fn with_stand_in(planted_breaches: i64, test: impl FnOnce(&StandIn)) {
+    let stand_in = StandIn::lock();
+    let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
+    let (before, descriptors_before) = (stand_in.counters(), descriptors());
+    test(&stand_in);
+    stand_in.tidy();
+    let after = stand_in.counters();
+    assert_eq!((after.breaches - before.breaches, after.live_objects), (planted_breaches, 0));
+    assert_eq!(descriptors(), descriptors_before);
+}
+
+fn scorers(files: &ModelFiles) -> (CudaScorer, CpuScorer) {
+    let (device, prompts) = (&cuda_devices().unwrap()[0], &Prompts::default());
+    (CudaScorer::new(device, files, prompts).unwrap(), CpuScorer::new(files, prompts, Precision::F32).unwrap())
+}
+
+#[track_caller]
+fn assert_alike(actual: &Scores, expected: &Scores) {
+    assert_aligned(&actual.embeddings, &expected.embeddings, expected.dimension, 0.99999);
+    assert_close(&actual.scores, &expected.scores, 5e-3);
+}
+
+/// Scores one batch.
+fn score_once(gpu: &mut CudaScorer, tiles: &[u8], capacity: u32, indices: &[u32]) -> Scores {
+    let renderer = Renderer::new(capacity, gpu.tile_size());
+    gpu.import(renderer.export(true)).unwrap();
+    renderer.render(1, tiles, &[]);
+    gpu.acquire(1, capacity).unwrap();
+    gpu.score(1, indices, true).unwrap()
+}
+
+#[test]
+fn the_device_and_its_libraries_are_described() {
+    with_stand_in(0, |_| {
+        let device = &cuda_devices().unwrap()[0];
+        assert_eq!((&*device.name, &device.uuid, device.compute_capability), ("Stand-in", b"0123456789abcdef", (9, 0)));
+        for (name, path) in cuda_libraries() {
+            assert!(path.unwrap().ends_with(format!("{name}.so")));
+        }
+    });
+}
+
+#[test]
+fn both_architectures_score_like_the_cpu() {
+    with_stand_in(0, |_| {
+        // The real token counts, 196 and 197, end in a partial chunk of keys; 64 fills one exactly.
+        let sizes = Sizes { width: 128, heads: 2, hidden: 208, patch: 4, across: 14 };
+        let whole_chunk = Sizes { patch: 20, across: 8, ..SMALL };
+        for model in [
+            Seeded::siglip(sizes),
+            Seeded::classifier(sizes, 5),
+            Seeded::classifier(SMALL, 2),
+            Seeded::siglip(whole_chunk),
+        ] {
+            let (mut gpu, mut cpu) = scorers(&locate(&model.write()));
+            let (tiles, indices) = (seeded::tiles(1, 5, gpu.tile_size()), [4, 0, 2]);
+            assert_alike(&score_once(&mut gpu, &tiles, 5, &indices), &cpu.score(&tiles, &indices, true));
+        }
+    });
+}
+
+#[test]
+#[ignore = "emulates a ViT-B/16, which takes about a minute"]
+fn the_default_model_matches_transformers_in_16_bits() {
+    with_stand_in(0, |_| {
+        let (mut gpu, mut cpu) = scorers(&locate(DEFAULT_MODEL));
+        let scores = score_once(&mut gpu, &common::tiles(), 3, &[0, 1, 2]);
+        assert_aligned(&scores.embeddings, &reference("siglip.images"), 768, 0.9999);
+        assert_close(&scores.scores, &cpu.score(&common::tiles(), &[0, 1, 2], false).scores, 5e-3);
+    });
+}
+
+#[test]
+fn batches_go_round_the_slots_and_no_pixel_reaches_the_host() {
+    with_stand_in(0, |stand_in| {
+        let (mut gpu, mut cpu) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
+        for semaphores in [true, false] {
+            let renderer = Renderer::new(131, gpu.tile_size());
+            gpu.import(renderer.export(semaphores)).unwrap();
+            // Odd sizes, a batch that is not scored, one of more than a pass, and a graph that is used again.
+            for (batch, count) in (1..).zip([1, 7, 0, 131, 3]) {
+                let tiles = seeded::tiles(batch, 131, gpu.tile_size());
+                let statistics: Vec<_> = seeded::noise(batch).take(131 * 16).map(|n| n.to_bits() as u8).collect();
+                let indices: Vec<_> = (0..131).rev().take(count).collect();
+                renderer.render(batch, &tiles, &statistics);
+                let before = stand_in.counters().bytes_to_host;
+
+                assert_eq!(gpu.acquire(batch, 131).unwrap(), statistics);
+                let (embeddings, expected) = (batch % 2 == 0, cpu.score(&tiles, &indices, batch % 2 == 0));
+                assert_alike(&gpu.score(batch, &indices, embeddings).unwrap(), &expected);
+                let asked_for = statistics.len() + 4 * (count + expected.embeddings.len());
+                assert_eq!(stand_in.counters().bytes_to_host - before, asked_for as i64);
+
+                assert_eq!(renderer.consumed(), if semaphores { batch - 1 } else { 0 });
+                gpu.release(batch).unwrap();
+                assert_eq!(renderer.consumed(), if semaphores { batch } else { 0 });
+            }
+        }
+        assert!(stand_in.counters().graph_launches > 0);
+    });
+}
+
+#[test]
+fn another_thread_can_take_the_scorer_and_waits_for_a_late_renderer() {
+    with_stand_in(0, |_| {
+        let (mut gpu, _) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
+        let renderer = Renderer::new(1, gpu.tile_size());
+        gpu.import(renderer.export(true)).unwrap();
+        let waiting = std::thread::spawn(move || gpu.acquire(1, 1).unwrap());
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        renderer.render(1, &[], &[7; 16]);
+        assert_eq!(waiting.join().unwrap(), [7; 16]);
+    });
+}
+
+#[test]
+fn a_wrong_size_or_dedicated_flag_is_caught_and_leaks_nothing() {
+    with_stand_in(2, |_| {
+        let (mut gpu, _) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
+        let renderer = Renderer::new(2, gpu.tile_size());
+        let faults: [fn(&mut ExportedTiles); 4] = [
+            |tiles| tiles.slots[1].allocation_size -= 256,
+            |tiles| tiles.slots[0].dedicated = false,
+            |tiles| tiles.capacity = 10_000,
+            |tiles| tiles.slots.clear(),
+        ];
+        for fault in faults {
+            let mut tiles = renderer.export(true);
+            fault(&mut tiles);
+            assert!(matches!(gpu.import(tiles), Err(Error::Cuda { .. })));
+        }
+    });
+}
+
+#[test]
+fn calls_out_of_order_fail_without_waiting() {
+    with_stand_in(0, |_| {
+        let (mut gpu, _) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
+        assert!(gpu.acquire(1, 1).is_err());
+        let renderer = Renderer::new(2, gpu.tile_size());
+        gpu.import(renderer.export(true)).unwrap();
+        renderer.render(1, &[], &[]);
+        assert!(gpu.score(1, &[0], false).is_err());
+        assert!([(0, 1), (3, 1), (1, 3)].iter().all(|&(batch, tiles)| gpu.acquire(batch, tiles).is_err()));
+        gpu.acquire(1, 2).unwrap();
+        assert!(gpu.score(1, &[2], false).is_err());
+        gpu.release(1).unwrap();
+        assert!(gpu.score(1, &[0], false).is_err() && gpu.release(1).is_err());
+    });
+}
+
+#[test]
+fn models_that_the_kernels_cannot_run_are_left_to_the_cpu() {
+    with_stand_in(0, |_| {
+        let mut huge = Seeded::classifier(SMALL, 2);
+        huge.add("blocks.1.mlp.fc2.bias", &[SMALL.width], 1e6, 0.0);
+        for model in [huge, Seeded::siglip(Sizes { heads: 2, ..SMALL })] {
+            let scorer = CudaScorer::new(&cuda_devices().unwrap()[0], &locate(&model.write()), &Prompts::default());
+            assert!(matches!(scorer, Err(Error::CudaUnusable { .. })));
+        }
+    });
+}

@@ -1,0 +1,270 @@
+// A strict stand-in for libcuda: one GPU, one stream, and host memory for device memory.
+//
+// Exported memory is a file: its size and dedicated flag as two u64, then the bytes from offset 4096.
+// An exported timeline semaphore is a file that holds its value.
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <string>
+
+#include "stand_in.h"
+
+namespace {
+
+constexpr int INVALID_VALUE = 1, NOT_FOUND = 500, NOT_READY = 600;
+constexpr size_t PAGE = 4096;
+
+// Returns false while it must wait.
+using Work = std::function<bool()>;
+using Queue = std::deque<Work>;
+
+struct ExternalMemory {
+    int descriptor;
+    uint64_t size;
+    int mappings;
+};
+
+struct Allocation {
+    size_t bytes;
+    char* pages;
+    size_t page_bytes;
+    ExternalMemory* external;
+};
+
+struct Counters {
+    int64_t breaches, live_objects, bytes_to_host, graph_launches;
+} counters;
+
+bool started;
+int retained;
+thread_local bool current;
+Queue stream, *capture;
+std::map<uint64_t, Allocation> allocations;
+
+template <class T>
+int create(T** handle, T* object) {
+    REQUIRE(has_context());
+    *handle = object;
+    count_objects(1);
+    return 0;
+}
+
+template <class T>
+int destroy(T* object) {
+    REQUIRE(has_context() && stream.empty());
+    delete object;
+    count_objects(-1);
+    return 0;
+}
+
+int push(void* on, Work work) {
+    REQUIRE(has_context() && on == &stream);
+    (capture ? *capture : stream).push_back(work);
+    return 0;
+}
+
+uint64_t word(int descriptor, int index) {
+    uint64_t value = 0;
+    return pread(descriptor, &value, 8, 8 * index) == 8 ? value : 0;
+}
+
+}  // namespace
+
+int breach(const char* rule) {
+    fprintf(stderr, "CUDA rule broken: %s\n", rule);
+    ++counters.breaches;
+    return INVALID_VALUE;
+}
+
+bool has_context() { return retained > 0 && current; }
+bool is_capturing() { return capture; }
+void count_objects(int change) { counters.live_objects += change; }
+
+bool is_device_memory(uint64_t address, size_t bytes) {
+    auto after = allocations.upper_bound(address);
+    return after != allocations.begin() && address + bytes <= std::prev(after)->first + std::prev(after)->second.bytes;
+}
+
+int enqueue(void* on, std::function<void()> work) {
+    return push(on, [work] { return work(), true; });
+}
+
+extern "C" {
+
+Counters stand_in_counters() { return counters; }
+
+int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+int cuGetErrorString(int, const char** text) { return *text = "refused by the stand-in", 0; }
+int cuInit(unsigned flags) { return started = flags == 0, 0; }
+int cuDeviceGetCount(int* count) { return *count = 1, started ? 0 : breach("cuInit comes first"); }
+int cuDeviceGet(int* device, int ordinal) { return *device = 0, ordinal == 0 ? 0 : INVALID_VALUE; }
+int cuDeviceGetName(char* name, int size, int) { return snprintf(name, size, "Stand-in"), 0; }
+int cuDeviceGetUuid_v2(char* uuid, int) { return memcpy(uuid, "0123456789abcdef", 16), 0; }
+int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = size_t{1} << 33, 0; }
+
+int cuDeviceGetAttribute(int* value, int attribute, int) {
+    constexpr int CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76;
+    REQUIRE(attribute == CAPABILITY_MAJOR || attribute == CAPABILITY_MINOR);
+    return *value = attribute == CAPABILITY_MAJOR ? 9 : 0, 0;
+}
+
+int cuDevicePrimaryCtxRetain(void** context, int) { return *context = &retained, ++retained, 0; }
+int cuCtxSetCurrent(void* context) { return current = context == &retained, 0; }
+
+int cuDevicePrimaryCtxRelease_v2(int) {
+    REQUIRE(retained > 0);
+    REQUIRE(--retained > 0 || counters.live_objects == 0);
+    return 0;
+}
+
+int cuStreamCreate(Queue** handle, unsigned) { return create(handle, &stream); }
+int cuStreamDestroy_v2(void*) { return destroy<int>(nullptr); }
+
+int cuStreamQuery(void* on) {
+    REQUIRE(has_context() && on == &stream && !capture);
+    while (!stream.empty() && stream.front()()) stream.pop_front();
+    return stream.empty() ? 0 : NOT_READY;
+}
+
+// New memory is full of NaNs and ends at a page that faults.
+int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
+    REQUIRE(has_context() && !capture && bytes > 0);
+    const size_t padded = (bytes + 255) / 256 * 256, usable = (padded + PAGE - 1) / PAGE * PAGE;
+    char* pages = static_cast<char*>(mmap(nullptr, usable + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(pages, usable, PROT_READ | PROT_WRITE);
+    memset(pages, 0xff, usable);
+    *address = reinterpret_cast<uint64_t>(pages + usable - padded);
+    allocations[*address] = {bytes, pages, usable + PAGE, nullptr};
+    return count_objects(1), 0;
+}
+
+int cuMemFree_v2(uint64_t address) {
+    REQUIRE(has_context() && !capture && stream.empty() && allocations.count(address));
+    const Allocation allocation = allocations.extract(address).mapped();
+    if (allocation.external) --allocation.external->mappings;
+    munmap(allocation.pages, allocation.page_bytes);
+    return count_objects(-1), 0;
+}
+
+int cuMemcpyHtoDAsync_v2(uint64_t to, const void* from, size_t bytes, void* on) {
+    REQUIRE(is_device_memory(to, bytes));
+    return enqueue(on, [=] { memcpy(reinterpret_cast<void*>(to), from, bytes); });
+}
+
+int cuMemcpyDtoHAsync_v2(void* to, uint64_t from, size_t bytes, void* on) {
+    REQUIRE(is_device_memory(from, bytes));
+    return enqueue(on, [=] { memcpy(to, reinterpret_cast<void*>(from), bytes), counters.bytes_to_host += bytes; });
+}
+
+// The NVRTC stand-in's "machine code" is the path of a shared library.
+int cuModuleLoadData(void** module, const char* path) { return create(module, dlopen(path, RTLD_NOW)); }
+int cuModuleUnload(void* module) { return dlclose(module), destroy<int>(nullptr); }
+
+int cuModuleGetFunction(void** function, void* module, const char* name) {
+    *function = module ? dlsym(module, (std::string(name) + "_kernel").c_str()) : nullptr;
+    return *function ? 0 : NOT_FOUND;
+}
+
+int cuLaunchKernel(const Kernel* kernel, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned block_y,
+                   unsigned block_z, unsigned shared_bytes, void* on, void** arguments, void** extra) {
+    REQUIRE(x > 0 && y > 0 && z > 0 && y < 65536 && z < 65536);
+    REQUIRE(threads == kernel->threads && threads <= 1024 && block_y == 1 && block_z == 1);
+    REQUIRE(shared_bytes == 0 && !extra);
+    return enqueue(on, [=, bound = kernel->bind(arguments)] { kernel->run(bound, {x, y, z}, threads); });
+}
+
+int cuStreamBeginCapture_v2(void* on, int) {
+    REQUIRE(has_context() && on == &stream && !capture);
+    return capture = new Queue, 0;
+}
+
+int cuStreamEndCapture(void* on, Queue** graph) {
+    REQUIRE(on == &stream && capture);
+    Queue* recorded = capture;
+    return capture = nullptr, create(graph, recorded);
+}
+
+int cuGraphInstantiateWithFlags(Queue** executable, Queue* graph, uint64_t) { return create(executable, new Queue(*graph)); }
+int cuGraphDestroy(Queue* graph) { return destroy(graph); }
+int cuGraphExecDestroy(Queue* executable) { return destroy(executable); }
+
+int cuGraphLaunch(Queue* executable, void* on) {
+    ++counters.graph_launches;
+    return enqueue(on, [=] { for (Work& work : *executable) work(); });
+}
+
+struct MemoryDescription {
+    int type;
+    alignas(8) int descriptor;
+    void* rest_of_union;
+    uint64_t size;
+    unsigned flags, reserved[16];
+};
+
+int cuImportExternalMemory(ExternalMemory** memory, const MemoryDescription* description) {
+    constexpr int OPAQUE_FD = 1;
+    const int descriptor = description->descriptor;
+    REQUIRE(description->type == OPAQUE_FD);
+    for (unsigned reserved : description->reserved) REQUIRE(reserved == 0);
+    REQUIRE(description->size == word(descriptor, 0));
+    REQUIRE(description->flags == word(descriptor, 1));
+    return create(memory, new ExternalMemory{descriptor, description->size, 0});
+}
+
+struct BufferDescription {
+    uint64_t offset, size;
+    unsigned flags;
+};
+
+int cuExternalMemoryGetMappedBuffer(uint64_t* address, ExternalMemory* memory, const BufferDescription* buffer) {
+    REQUIRE(has_context() && buffer->flags == 0 && buffer->offset + buffer->size <= memory->size);
+    void* pages = mmap(nullptr, memory->size, PROT_READ, MAP_SHARED, memory->descriptor, PAGE);
+    REQUIRE(pages != MAP_FAILED);
+    *address = reinterpret_cast<uint64_t>(pages) + buffer->offset;
+    allocations[*address] = {buffer->size, static_cast<char*>(pages), memory->size, memory};
+    return ++memory->mappings, count_objects(1), 0;
+}
+
+// Closing fails if the caller has already closed a descriptor that it gave away.
+int cuDestroyExternalMemory(ExternalMemory* memory) {
+    REQUIRE(memory->mappings == 0);
+    REQUIRE(close(memory->descriptor) == 0);
+    return destroy(memory);
+}
+
+struct SemaphoreDescription {
+    int type;
+    alignas(8) int descriptor;
+    void* rest_of_union;
+    unsigned flags;
+};
+
+int cuImportExternalSemaphore(int** semaphore, const SemaphoreDescription* description) {
+    constexpr int TIMELINE_SEMAPHORE_FD = 9;
+    REQUIRE(description->type == TIMELINE_SEMAPHORE_FD && description->flags == 0);
+    return create(semaphore, new int(description->descriptor));
+}
+
+int cuDestroyExternalSemaphore(int* semaphore) {
+    REQUIRE(close(*semaphore) == 0);
+    return destroy(semaphore);
+}
+
+// Both kinds of parameters start with the timeline's value.
+int cuWaitExternalSemaphoresAsync(int* const* semaphores, const uint64_t* value, unsigned count, void* on) {
+    REQUIRE(count == 1 && !capture);
+    return push(on, [descriptor = **semaphores, value = *value] { return word(descriptor, 0) >= value; });
+}
+
+int cuSignalExternalSemaphoresAsync(int* const* semaphores, const uint64_t* value, unsigned count, void* on) {
+    REQUIRE(count == 1 && !capture);
+    return enqueue(on, [descriptor = **semaphores, value = *value] {
+        if (value <= word(descriptor, 0) || pwrite(descriptor, &value, 8, 0) != 8) breach("a timeline only rises");
+    });
+}
+}
