@@ -82,7 +82,7 @@ fn an_outlier_channel_does_not_drown_the_others_in_int8() {
     let (mut left, mut weights) = (noise(8, 768, 1), noise(64, 768, 2));
     left.rows_mut().for_each(|row| row[5] = 300.0);
     weights.rows_mut().for_each(|row| row[5] = 0.0);
-    for isa in each_isa().filter(|isa| !matches!(isa, Isa::Portable(_))) {
+    for isa in each_isa() {
         // With one scale and no rotation, every other input would round to zero: an error of about 0.006.
         assert!(product_error(isa, true, &left, &weights) < 0.003, "{isa:?}");
     }

@@ -6,41 +6,55 @@ use super::*;
 use crate::ErrorKind;
 
 const TIMM_CONFIG: &str = r#"{"architecture": "vit_tiny_patch16_224"}"#;
+/// Of the text `weights`.
+const WEIGHTS_SHA256: &str = "9a129038d9a00aed0cf6a7ea059ca50a813449061ab87848cf1a13eafdf33b2c";
 
-/// Serves one model, `owner/model`, as the hub would. Returns its address and the paths asked for.
-fn serve() -> (String, mpsc::Receiver<String>) {
+/// The hub's answer to a request, for its one model, `owner/model`. The config is behind a redirect within the hub.
+/// The weights are on a file server, which drops every connection after three bytes.
+fn answer(address: &str, head: &[String], weights: &str) -> String {
+    let start = head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok());
+    let (status, headers, length, body) = match head[0].split(' ').nth(1).unwrap() {
+        "/owner/model/resolve/main/config.json" | "/owner/model/resolve/c0ffee/config.json" => {
+            (307, "location: /small".to_owned(), 0, "")
+        }
+        "/small" => (200, "x-repo-commit: c0ffee\r\netag: W/\"abc\"".to_owned(), TIMM_CONFIG.len(), TIMM_CONFIG),
+        "/owner/model/resolve/c0ffee/model.safetensors" => {
+            let facts = format!("x-repo-commit: c0ffee\r\nx-linked-etag: \"{WEIGHTS_SHA256}\"\r\nx-linked-size: 7");
+            (302, format!("{facts}\r\nlocation: {address}/large"), 0, "")
+        }
+        "/large" => {
+            let rest = &weights[start.unwrap_or(0)..];
+            (206, "accept-ranges: bytes".to_owned(), rest.len(), &rest[..rest.len().min(3)])
+        }
+        _ => (404, "x-error-code: RepoNotFound".to_owned(), 0, ""),
+    };
+    let body = if head[0].starts_with("HEAD") { "" } else { body };
+    format!("HTTP/1.1 {status} -\r\nconnection: close\r\n{headers}\r\ncontent-length: {length}\r\n\r\n{body}")
+}
+
+/// Starts a hub. Returns its address, and the first line of each request.
+fn serve(weights: &'static str) -> (String, mpsc::Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
-    let (log, requests) = mpsc::channel();
+    let ((log, requests), own) = (mpsc::channel(), address.clone());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let head: Vec<_> =
-                BufReader::new(&stream).lines().map_while(|l| l.ok().filter(|l| !l.is_empty())).collect();
-            let path = head[0].split(' ').nth(1).unwrap();
-            log.send(path.to_owned()).ok();
-            let (status, body) = match path {
-                "/owner/model/resolve/main/config.json" => (200, TIMM_CONFIG),
-                "/owner/model/resolve/c0ffee/model.safetensors" => (200, "weights"),
-                _ => (404, ""),
-            };
-            let size = body.len();
-            let reply = format!(
-                "HTTP/1.1 {status} -\r\nconnection: close\r\nx-repo-commit: c0ffee\r\netag: e{size}\r\n\
-                 content-range: bytes 0-0/{size}\r\ncontent-length: {size}\r\n\r\n{body}"
-            );
-            stream.write_all(reply.as_bytes()).ok();
+            let lines = BufReader::new(&stream).lines().map_while(|line| line.ok().filter(|line| !line.is_empty()));
+            let head: Vec<_> = lines.collect();
+            log.send(head[0].clone()).ok();
+            stream.write_all(answer(&own, &head, weights).as_bytes()).ok();
         }
     });
     (address, requests)
 }
 
 fn hub(cache: &Path, endpoint: &str) -> Hub {
-    Hub { cache: cache.to_owned(), endpoint: Some(endpoint.to_owned()), offline: false }
+    Hub { cache: cache.to_owned(), endpoint: endpoint.to_owned(), offline: false }
 }
 
 #[test]
-fn downloads_with_progress_and_then_leaves_the_network_alone() {
-    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve());
+fn resumes_with_progress_and_then_leaves_the_network_alone() {
+    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
     let hub = hub(cache.path(), &address);
     let mut last = None;
     let folder = hub.snapshot("owner/model", &mut |d| last = Some((d.file.to_owned(), d.done, d.total))).unwrap();
@@ -55,15 +69,39 @@ fn downloads_with_progress_and_then_leaves_the_network_alone() {
 
 #[test]
 fn the_default_model_is_pinned_and_a_missing_one_is_named() {
-    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve());
+    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
     let error = hub(cache.path(), &address).snapshot(DEFAULT_MODEL, &mut |_| {}).unwrap_err();
     assert!(matches!(error, Error::NotOnHub { .. }), "{error}");
     assert!(requests.recv().unwrap().contains(DEFAULT_REVISION));
 }
 
 #[test]
+fn a_deleted_file_is_fetched_again() {
+    let (cache, (address, _requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
+    let hub = hub(cache.path(), &address);
+    let weights = hub.snapshot("owner/model", &mut |_| {}).unwrap().join(WEIGHTS);
+    // The error for a damaged file names the link, and advises deleting it.
+    fs::write(&weights, "rot").unwrap();
+    for path in [weights.clone(), weights.canonicalize().unwrap()] {
+        fs::remove_file(path).unwrap();
+        hub.snapshot("owner/model", &mut |_| {}).unwrap();
+        assert_eq!(fs::read(&weights).unwrap(), b"weights");
+    }
+}
+
+#[test]
+fn a_corrupt_or_short_transfer_never_enters_the_cache() {
+    for (weights, cause) in [("weighty", "checksum"), ("weig", "stopped at 4 of 7")] {
+        let (cache, (address, _requests)) = (tempfile::tempdir().unwrap(), serve(weights));
+        let error = hub(cache.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+        assert!(!cache.path().join("models--owner--model/blobs").join(WEIGHTS_SHA256).exists());
+    }
+}
+
+#[test]
 fn offline_mode_makes_no_request() {
-    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve());
+    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
     let error = Hub { offline: true, ..hub(cache.path(), &address) }.snapshot("owner/model", &mut |_| {}).unwrap_err();
     assert!(matches!(error, Error::Offline { .. }), "{error}");
     assert_eq!(requests.try_iter().count(), 0);
@@ -81,7 +119,7 @@ fn a_dropped_connection_is_the_machines_fault() {
 
 #[test]
 fn an_unusable_cache_folder_is_named() {
-    let (file, (address, _requests)) = (tempfile::NamedTempFile::new().unwrap(), serve());
+    let (file, (address, _requests)) = (tempfile::NamedTempFile::new().unwrap(), serve("weights"));
     let error = hub(file.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap_err();
     assert!(matches!(error, Error::Cache { .. }), "{error}");
 }

@@ -1,0 +1,184 @@
+//! Finds a model's files: in a folder, in the Hugging Face cache, or on the hub.
+//!
+//! The cache has the layout and the locks of Hugging Face's own clients, so the two share their downloads.
+
+mod client;
+#[cfg(test)]
+mod tests;
+
+use std::fs::{self, File};
+use std::path::{self, Path, PathBuf};
+use std::{env, io};
+
+use self::client::{Client, Failure, Remote};
+use crate::error::{Error, Result};
+use crate::model::{CONFIG, Config, PREPROCESSOR, TOKENIZER, WEIGHTS};
+
+/// The model that scores views unless another is named.
+pub const DEFAULT_MODEL: &str = "google/siglip-base-patch16-224";
+const DEFAULT_REVISION: &str = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed";
+
+/// How far the download of one file has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Download<'a> {
+    /// The file's name in the model's repository.
+    pub file: &'a str,
+    /// Bytes on disk so far.
+    pub done: u64,
+    /// The file's size in bytes.
+    pub total: u64,
+}
+
+/// A model whose files are on this machine.
+#[derive(Clone, Debug)]
+pub struct ModelFiles {
+    name: String,
+    folder: PathBuf,
+}
+
+impl ModelFiles {
+    /// Finds a model by folder or hub id, downloading whatever a later offline run would miss.
+    ///
+    /// A folder wins over an id of the same spelling. With a warm cache there is no network call.
+    pub fn locate(id_or_folder: &str, progress: &mut dyn FnMut(Download)) -> Result<Self> {
+        let folder = if Path::new(id_or_folder).is_dir() {
+            PathBuf::from(id_or_folder)
+        } else if is_hub_id(id_or_folder) {
+            Hub::from_env()?.snapshot(id_or_folder, progress)?
+        } else {
+            return Err(Error::UnknownModel(id_or_folder.to_owned()));
+        };
+        Ok(Self { name: id_or_folder.to_owned(), folder })
+    }
+
+    /// The folder that holds config.json and model.safetensors.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The id or folder that the model was asked for by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+fn is_hub_id(text: &str) -> bool {
+    let is_name = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)) && !Path::new(text).exists()
+}
+
+/// An environment variable that is set and not empty.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Where hub files come from and where they are kept.
+struct Hub {
+    cache: PathBuf,
+    endpoint: String,
+    offline: bool,
+}
+
+impl Hub {
+    /// Reads the variables that Hugging Face's own clients read, with the same precedence.
+    fn from_env() -> Result<Self> {
+        let folder = |name| variable(name).map(PathBuf::from);
+        let cache = folder("HF_HUB_CACHE")
+            .or_else(|| Some(folder("HF_HOME")?.join("hub")))
+            .or_else(|| Some(folder("XDG_CACHE_HOME")?.join("huggingface/hub")))
+            .or_else(|| Some(env::home_dir()?.join(".cache/huggingface/hub")))
+            .and_then(|cache| path::absolute(cache).ok())
+            .ok_or_else(|| Error::Cache { folder: "~/.cache".into(), cause: "there is no home folder".into() })?;
+        let offline = variable("HF_HUB_OFFLINE")
+            .is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()));
+        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+        Ok(Self { cache, endpoint, offline })
+    }
+
+    /// The folder of a complete copy of the model.
+    fn snapshot(&self, model: &str, progress: &mut dyn FnMut(Download)) -> Result<PathBuf> {
+        let known = match model {
+            DEFAULT_MODEL => Some(DEFAULT_REVISION.to_owned()),
+            _ => fs::read_to_string(self.repository(model).join("refs/main")).ok(),
+        };
+        let commit = self.fetch(model, known.as_deref().map(str::trim), CONFIG, progress)?;
+        let folder = self.repository(model).join("snapshots").join(&commit);
+        let files: &[&str] = match Config::read(&folder)? {
+            Config::Siglip(_) => &[PREPROCESSOR, TOKENIZER, WEIGHTS],
+            Config::Transformers(_) => &[PREPROCESSOR, WEIGHTS],
+            Config::Timm(_) => &[WEIGHTS],
+        };
+        // These come from the config's commit, even if the branch has moved since.
+        for file in files {
+            self.fetch(model, Some(&commit), file, progress)?;
+        }
+        Ok(folder)
+    }
+
+    fn repository(&self, model: &str) -> PathBuf {
+        self.cache.join(format!("models--{}", model.replace('/', "--")))
+    }
+
+    /// Makes sure that the cache has a file of `commit`, or else of the main branch, and returns its commit.
+    fn fetch(
+        &self,
+        model: &str,
+        commit: Option<&str>,
+        file: &str,
+        progress: &mut dyn FnMut(Download),
+    ) -> Result<String> {
+        let repository = self.repository(model);
+        if let Some(commit) = commit.filter(|commit| repository.join("snapshots").join(commit).join(file).exists()) {
+            return Ok(commit.to_owned());
+        }
+        let model = model.to_owned();
+        if self.offline {
+            return Err(Error::Offline { model });
+        }
+        let client = Client::new(&self.endpoint);
+        let mut download = || {
+            let remote = client.describe(&model, commit.unwrap_or("main"), file)?;
+            let lock = self.cache.join(".locks").join(repository.file_name().unwrap_or_default());
+            // Another process may be fetching the same file. It holds the lock until it is done or dies.
+            let lock = File::create(within(lock)?.join(format!("{}.lock", remote.etag)))?;
+            lock.lock()?;
+            let blob = within(repository.join("blobs"))?.join(&remote.etag);
+            if !blob.exists() || !remote.matches(&blob)? {
+                let partial = blob.with_extension("incomplete");
+                client
+                    .download(&remote, &partial, &mut |done| progress(Download { file, done, total: remote.size }))?;
+                fs::rename(partial, blob)?;
+            }
+            link(&repository, &remote, file, commit.is_none())?;
+            Ok(remote.commit)
+        };
+        download().map_err(|failure| match failure {
+            Failure::Refused => Error::NotOnHub { model, file: file.to_owned() },
+            Failure::Network(cause) => Error::Network { model, cause },
+            Failure::Disk(error) => Error::Cache { folder: self.cache.clone(), cause: error.to_string() },
+        })
+    }
+}
+
+/// The folder, made if need be.
+fn within(folder: PathBuf) -> io::Result<PathBuf> {
+    fs::create_dir_all(&folder).map(|()| folder)
+}
+
+/// Enters a downloaded file in its commit's snapshot.
+fn link(repository: &Path, remote: &Remote, file: &str, is_main: bool) -> io::Result<()> {
+    let entry = within(repository.join("snapshots").join(&remote.commit))?.join(file);
+    // A link whose file had been deleted works again by now.
+    if !entry.exists() {
+        std::os::unix::fs::symlink(Path::new("../../blobs").join(&remote.etag), entry)?;
+    }
+    if is_main {
+        let draft = repository.join("main.incomplete");
+        fs::write(&draft, &remote.commit)?;
+        fs::rename(draft, within(repository.join("refs"))?.join("main"))?;
+    }
+    Ok(())
+}
