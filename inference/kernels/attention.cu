@@ -3,7 +3,8 @@
 //
 // A block takes one head of one tile (grid z is the tile, y the head), and each warp 16 queries. Keys and values pass
 // through shared memory in chunks; the next chunk is copied while this one is used.
-// In a 16x8 fragment, lane l holds columns 2 (l % 4) and the next, of row l / 4 (elements 0, 1) and row l / 4 + 8 (2, 3).
+// In a 16x8 fragment, lane l holds column 2 (l % 4) and the next: of row l / 4 in elements 0 and 1, and of
+// row l / 4 + 8 in elements 2 and 3.
 #include "device.cuh"
 
 constexpr int HEAD_PAIRS = 32;

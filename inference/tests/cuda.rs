@@ -72,7 +72,7 @@ fn both_architectures_score_like_the_cpu() {
 }
 
 #[test]
-#[ignore = "emulates a ViT-B/16, which takes about a minute"]
+#[ignore = "emulates a ViT-B/16, which takes a minute or two"]
 fn the_default_model_matches_transformers_in_16_bits() {
     with_stand_in(0, |_| {
         let (mut gpu, mut cpu) = scorers(&locate(DEFAULT_MODEL));

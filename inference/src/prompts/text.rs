@@ -34,7 +34,7 @@ fn tokenize(path: &Path, texts: &[&str], length: usize, vocabulary: usize) -> Re
     let tokenize = |text: &&str| {
         let encodings = tokenizer.encode(*text, &EncodeOptions::default()).wait();
         let encodings = encodings.map_err(|error| Error::damaged(path, error))?;
-        let mut ids: Vec<_> = encodings.iter().flat_map(|e| e.ids()).map(|&id| u32::from(id) as usize).collect();
+        let mut ids: Vec<_> = encodings.iter().flat_map(|e| e.ids()).map(|&id| id as usize).collect();
         if ids.iter().any(|&id| id >= vocabulary) {
             return Err(Error::damaged(path, "it has more tokens than the model knows"));
         }

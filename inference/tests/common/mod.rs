@@ -11,7 +11,7 @@ use safetensors::{Dtype, SafeTensors};
 
 pub const TIMM_VIT: &str = "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k";
 
-pub fn locate(model: impl AsRef<Path>) -> ModelFiles {
+pub fn locate(model: &(impl AsRef<Path> + ?Sized)) -> ModelFiles {
     ModelFiles::locate(model.as_ref().to_str().unwrap(), &mut |_| {}).unwrap()
 }
 

@@ -123,11 +123,13 @@ int cublasLtMatmul(int*, Operation* operation, const float* alpha, uint64_t a, L
     REQUIRE(lb.columns == n && (op.transpose_a ? la.columns == m && la.rows == k : la.rows == m && la.columns == k));
     REQUIRE(algorithm->m == m && algorithm->n == n && algorithm->k == k && algorithm->epilogue == op.epilogue);
     REQUIRE(holds(a, la) && holds(b, lb) && holds(d, ld) && d != a && d != b);
-    REQUIRE(workspace % 256 == 0 && workspace_bytes >= algorithm->workspace && is_device_memory(workspace, workspace_bytes));
+    REQUIRE(workspace % 256 == 0 && workspace_bytes >= algorithm->workspace);
+    REQUIRE(is_device_memory(workspace, workspace_bytes));
     REQUIRE(*beta == 0 && (op.epilogue == BIAS || op.epilogue == GELU_BIAS) && holds(op.bias, {m, 1, m}));
 
     return enqueue(stream, [=, alpha = *alpha] {
-        const auto left = widen(a, la, !op.transpose_a), right = widen(b, lb, true), bias = widen(op.bias, {m, 1, m}, true);
+        const auto left = widen(a, la, !op.transpose_a), right = widen(b, lb, true);
+        const auto bias = widen(op.bias, {m, 1, m}, true);
         for (size_t column = 0; column < n; ++column) {
             std::vector<float> sums(m);
             for (size_t i = 0; i < k; ++i)

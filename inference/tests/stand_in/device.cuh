@@ -126,7 +126,9 @@ static void load_matrices(Half2 (&m)[4], const void* row, bool transposed) {
     const Row* rows = exchange(mine);
     const unsigned group = threadIdx.x % 32 / 4, pair = threadIdx.x % 4 * 2;
     for (unsigned i = 0; i < 4; ++i, rows += 8) {
-        const auto at = [&](unsigned r, unsigned c) -> Half2 { return transposed ? rows[c].values[r] : rows[r].values[c]; };
+        const auto at = [&](unsigned r, unsigned c) -> Half2 {
+            return transposed ? rows[c].values[r] : rows[r].values[c];
+        };
         m[i] = at(group, pair) | at(group, pair + 1) << 16;
     }
 }

@@ -189,7 +189,10 @@ int cuStreamEndCapture(void* on, Queue** graph) {
     return capture = nullptr, create(graph, recorded);
 }
 
-int cuGraphInstantiateWithFlags(Queue** executable, Queue* graph, uint64_t) { return create(executable, new Queue(*graph)); }
+int cuGraphInstantiateWithFlags(Queue** executable, Queue* graph, uint64_t) {
+    return create(executable, new Queue(*graph));
+}
+
 int cuGraphDestroy(Queue* graph) { return destroy(graph); }
 int cuGraphExecDestroy(Queue* executable) { return destroy(executable); }
 
