@@ -1,1 +1,47 @@
-//! Belvedere.
+//! Belvedere finds the best views of a 3D scene.
+//!
+//! [`shoot`] does the whole job, from a file to a folder of pictures:
+//!
+//! ```no_run
+//! use std::path::Path;
+//!
+//! let options = belvedere::ShootOptions::default();
+//! let shots = belvedere::shoot(Path::new("inn.glb"), Path::new("out"), &options, &mut |_| {})?;
+//! println!("the best view scored {}", shots.shots[0].score);
+//! # Ok::<(), belvedere::Error>(())
+//! ```
+//!
+//! A [`Viewfinder`] does the same for a scene in memory, and the parts can be used alone: [`scene`], [`renderer`],
+//! [`inference`] and [`search`].
+
+mod cameras;
+mod doctor;
+mod error;
+mod find;
+mod gate;
+mod look;
+mod machine;
+mod output;
+mod pipeline;
+mod progress;
+mod render;
+mod score;
+mod scorer;
+mod shoot;
+mod viewfinder;
+
+pub use doctor::{Diagnosis, diagnose};
+pub use error::{Error, ErrorKind};
+pub use find::{Findings, Found, SearchOptions, StrategyKind};
+pub use look::LookOptions;
+pub use machine::{Machine, MachineOptions};
+pub use output::{Format, Picture, Shot, Shots, ViewCounts};
+pub use progress::{Progress, locate_model};
+pub use render::{Quality, RenderOptions, Rendered, render};
+pub use score::{ImageScore, ImageScorer};
+pub use shoot::{ShootOptions, shoot};
+pub use viewfinder::{Mode, Size, Viewfinder};
+pub use {
+    belvedere_inference as inference, belvedere_renderer as renderer, belvedere_scene as scene,
+    belvedere_search as search,
+};

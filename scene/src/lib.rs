@@ -1,1 +1,39 @@
-//! Loads 3D files into Belvedere's structure-of-arrays scene.
+//! Loads 3D files into one structure-of-arrays scene, with clusters, levels of detail and a two-level BVH.
+//!
+//! [`load`] reads a file; [`SceneBuilder`] takes meshes from memory. Both give a [`Scene`], whose geometry is
+//! immutable and whose instances can change.
+
+mod bounds;
+mod builder;
+mod bvh;
+mod camera;
+mod cluster;
+mod error;
+mod geometry;
+mod gltf;
+mod instances;
+pub mod limits;
+mod load;
+mod material;
+mod mesh;
+mod ray;
+mod resolver;
+mod scene;
+pub mod shapes;
+mod subject;
+mod texture;
+
+pub use bounds::Bounds;
+pub use builder::SceneBuilder;
+pub use bvh::{Bvh, BvhNode};
+pub use camera::Camera;
+pub use cluster::Cluster;
+pub use error::{Error, LoadError, Warning};
+pub use geometry::{Geometry, Mesh};
+pub use instances::{Instance, Instances, visibility};
+pub use load::{LoadOptions, load};
+pub use material::{AlphaMode, Material, Sampler, Shading, TextureRef, TextureSlot, Wrap};
+pub use mesh::{MeshData, Topology};
+pub use ray::{Hit, RayQuery};
+pub use scene::Scene;
+pub use texture::{Encoding, Texture, linear_to_srgb, srgb_to_linear};

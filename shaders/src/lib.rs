@@ -1,1 +1,47 @@
 //! Belvedere's shaders as SPIR-V, and the structs that they share with Rust.
+//!
+//! Shading happens in *render space*: the scene's axes, with the scene's origin at zero and the subject's radius as the
+//! unit. That makes every shader indifferent to a scene's scale and position.
+
+pub mod constants;
+mod records;
+
+pub use records::*;
+
+/// A compiled shader. Its entry point is `main`.
+#[derive(Clone, Copy, Debug)]
+pub struct Shader {
+    /// The source file's name.
+    pub name: &'static str,
+    /// Little-endian SPIR-V, not aligned.
+    pub code: &'static [u8],
+}
+
+macro_rules! shaders {
+    ($($(#[$doc:meta])* $name:ident = $file:literal;)*) => {
+        $($(#[$doc])*
+        pub const $name: Shader =
+            Shader { name: $file, code: include_bytes!(concat!(env!("OUT_DIR"), "/", $file, ".spv")) };)*
+        /// Every shader.
+        pub const ALL: &[Shader] = &[$($name),*];
+    };
+}
+
+shaders! {
+    /// Places a mesh in a view's layer.
+    RASTER_VERTEX = "raster.vert";
+    /// Shades a rasterised fragment.
+    RASTER_FRAGMENT = "raster.frag";
+    /// Casts and shades one ray for each pixel.
+    TRACE = "trace.comp";
+    /// Estimates ambient occlusion from depth.
+    OCCLUSION = "occlusion.comp";
+    /// Removes that estimate's pattern.
+    OCCLUSION_BLUR = "occlusion_blur.comp";
+    /// Chooses each view's exposure.
+    METER = "meter.comp";
+    /// Writes tone-mapped pixels.
+    DEVELOP = "develop.comp";
+    /// Writes each view's statistics.
+    MEASURE = "measure.comp";
+}

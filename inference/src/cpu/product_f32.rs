@@ -80,6 +80,7 @@ pub fn multiply<S: Simd>(
                     *slot = &left.row((row + i).min(left.height - 1))[from + start..][..depth];
                 }
                 let out = &mut out.values[row * stride + to + column..];
+                fetch_output(s, out, stride, ROWS);
                 let tile = Tile { rows, panel, bias, add, stride, height: left.height - row };
                 match (right.outputs - column).min(S::PANEL).div_ceil(S::LANES) {
                     1 => tile.run::<S, 1>(s, out),
@@ -142,6 +143,18 @@ impl<'a, T> Ahead<'a, T> {
     pub fn fetch(&mut self, s: impl Simd) {
         for line in self.0.next().unwrap_or_default().chunks(Self::LINE) {
             s.prefetch(&line[0]);
+        }
+    }
+}
+
+/// Fetches a tile's outputs while its sums are computed. Their rows lie too far apart for the processor to foresee.
+#[inline(always)]
+pub fn fetch_output<S: Simd>(s: S, out: &[f32], stride: usize, rows: usize) {
+    for row in 0..rows {
+        for line in (0..S::PANEL).step_by(CACHE_LINE / size_of::<f32>()) {
+            if let Some(value) = out.get(row * stride + line) {
+                s.prefetch(value);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Sums are exact integers and a token's scale comes from that token alone, so a result never depends on its batch.
 
 use super::matrix::{Aligned, Matrix};
-use super::product_f32::{Ahead, Output};
+use super::product_f32::{Ahead, Output, fetch_output};
 use super::quantise::{self, ZERO};
 use super::simd::Simd;
 
@@ -84,6 +84,7 @@ fn multiply_bytes<S: Simd, const ROWS: usize>(
                 *slot = &left.row((row + i).min(left.height - 1)).as_chunks().0[..right.words / 2];
             }
             let out = &mut out.values[row * stride + column..];
+            fetch_output(s, out, stride, ROWS);
             let tile = Tile { rows, scales: &scales[row..], panel, right, column, output, stride };
             match (right.outputs - column).min(S::PANEL) / S::LANES {
                 1 => tile.run::<S, 1>(s, out),

@@ -51,6 +51,12 @@ impl ModelFiles {
         Ok(Self { name: id_or_folder.to_owned(), folder })
     }
 
+    /// The model of a hub id, if all its files are in the cache. There is no network call.
+    pub fn cached(id: &str) -> Option<Self> {
+        let folder = Hub { offline: true, ..Hub::from_env().ok()? }.snapshot(id, &mut |_| {}).ok()?;
+        Some(Self { name: id.to_owned(), folder })
+    }
+
     /// The folder that holds config.json and model.safetensors.
     pub fn folder(&self) -> &Path {
         &self.folder

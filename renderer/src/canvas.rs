@@ -1,0 +1,170 @@
+//! The layered images that a back end draws into, and the recording of one submit: draw, then the last stage.
+
+use ash::vk;
+use belvedere_scene::Scene;
+use belvedere_shaders::{Statistics, ViewRecord};
+
+use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Placement};
+use crate::last_stage::{LastStage, window_constants};
+use crate::lighting::Lighting;
+use crate::pass::{CustomCommand, PassArena, PassBuilder, Records, Stage, Target};
+use crate::trace::Tracer;
+use crate::{Backend, Error, Exposure, Renderer, View, Window};
+
+pub const COLOR_FORMAT: vk::Format = vk::Format::R16G16B16A16_SFLOAT;
+pub const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT;
+
+/// The shape of a canvas and of the buffer that it is developed into: every view's pixels, then their statistics.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// Output pixels in a view.
+    pub size: [u32; 2],
+    pub views: u32,
+    /// Samples along each side of a pixel. More than one makes a final picture.
+    pub supersample: u32,
+}
+
+impl Shape {
+    pub fn view_bytes(&self) -> usize {
+        self.size[0] as usize * self.size[1] as usize * 4
+    }
+
+    pub fn statistics_offset(&self) -> usize {
+        // No device needs a storage buffer aligned further.
+        (self.view_bytes() * self.views as usize).next_multiple_of(256)
+    }
+
+    pub fn output_bytes(&self) -> usize {
+        self.statistics_offset() + self.views as usize * size_of::<Statistics>()
+    }
+
+    fn samples(&self) -> [u32; 2] {
+        self.size.map(|side| side * self.supersample)
+    }
+
+    fn is_final(&self) -> bool {
+        self.supersample > 1
+    }
+}
+
+enum Painter {
+    Raster { depth: Image, arena: PassArena },
+    Trace { tracer: Tracer, revision: u64 },
+}
+
+/// Submits on one queue run in order, so the batches in flight share one canvas.
+pub struct Canvas {
+    pub shape: Shape,
+    pub lighting: Lighting,
+    painter: Painter,
+    last_stage: LastStage,
+    lit: Image,
+    unlit: Image,
+}
+
+/// What the host writes for one submit, and the set that names its output.
+pub struct Frame {
+    sets: DescriptorSets,
+    views: Buffer,
+    records: Records,
+}
+
+/// One submit's work.
+pub struct Job<'a> {
+    pub scene: &'a Scene,
+    pub views: &'a [View],
+    pub exposure: Exposure,
+    pub window: Window,
+    pub custom: &'a [CustomCommand<'a>],
+    pub instancing: bool,
+    /// The width of lines and the side of points, in samples.
+    pub stroke: f32,
+}
+
+impl Canvas {
+    pub fn new(renderer: &Renderer, scene: &Scene, shape: Shape, lighting: Lighting) -> Result<Self, Error> {
+        use vk::ImageUsageFlags as Usage;
+        let device = &renderer.device;
+        if shape.statistics_offset() as u64 > device.adapter.limits.max_storage_buffer_range.into() {
+            return Err(device.adapter.unsupported(format!("room for {} tiles in one storage buffer", shape.views)));
+        }
+        let image = |format, usage| Image::new(device, ImageSpec::layered(format, shape.samples(), shape.views, usage));
+        let painter = match renderer.backend {
+            Backend::Raster => Painter::Raster {
+                depth: image(DEPTH_FORMAT, Usage::DEPTH_STENCIL_ATTACHMENT)?,
+                arena: PassArena::default(),
+            },
+            Backend::Trace => {
+                Painter::Trace { tracer: Tracer::new(renderer, scene, shape.is_final())?, revision: scene.revision() }
+            }
+        };
+        Ok(Self {
+            shape,
+            lighting,
+            painter,
+            last_stage: LastStage::new(renderer, shape.size, shape.supersample)?,
+            lit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE)?,
+            unlit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE)?,
+        })
+    }
+
+    /// A frame that develops into `output`, which holds [`Shape::output_bytes`].
+    pub fn frame(&self, renderer: &Renderer, output: vk::Buffer) -> Result<Frame, Error> {
+        let (count, statistics) = (self.shape.views as usize, self.shape.statistics_offset());
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER;
+        let views = Buffer::new(&renderer.device, count * size_of::<ViewRecord>(), usage, Placement::Upload)?;
+        let content = [
+            Descriptor::storage(&self.lit),
+            Descriptor::storage(&self.unlit),
+            Descriptor::range(views.raw, 0, views.size),
+            Descriptor::range(output, 0, statistics),
+            Descriptor::range(output, statistics, count * size_of::<Statistics>()),
+        ];
+        Ok(Frame {
+            sets: DescriptorSets::new(&renderer.layouts.canvas, &[content])?,
+            views,
+            records: Records::default(),
+        })
+    }
+
+    /// Records `job`, and returns how many draw calls it took. The frame's previous submit is done.
+    pub fn record(
+        &mut self,
+        cmd: vk::CommandBuffer,
+        renderer: &Renderer,
+        frame: &mut Frame,
+        job: &Job,
+    ) -> Result<usize, Error> {
+        let (count, is_final) = (job.views.len() as u32, self.shape.is_final());
+        let records = frame.views.slice_mut::<ViewRecord>(job.views.len());
+        records.iter_mut().zip(job.views).for_each(|(record, view)| *record = view.record());
+        self.lighting.record.window = window_constants(job.window, self.shape.samples());
+        self.lighting.record.texels[3] = job.stroke * 2.0;
+        self.lighting.upload(renderer, cmd);
+
+        let sets = [self.lighting.set(), frame.sets.sets[0]];
+        let draws = match &mut self.painter {
+            Painter::Raster { depth, arena } => {
+                // A final picture's cost is its shading, which a prepass does once a sample. A tile's is its triangles.
+                let stages = &[Stage::Depth, Stage::Opaque, Stage::Blended][usize::from(!is_final)..];
+                let builder = PassBuilder::new(job.scene, &renderer.variants, job.views).stages(stages);
+                let pass = builder.custom(job.custom).instancing(job.instancing).build(arena);
+                let color = Some([&self.lit, &self.unlit]);
+                let target = Target { color, depth, lighting: sets[0], is_final, line_width: job.stroke };
+                pass.record(cmd, renderer, job.scene, &target, &mut frame.records)?;
+                pass.draw_count()
+            }
+            Painter::Trace { tracer, revision } => {
+                assert!(job.custom.is_empty(), "custom commands need the raster back end");
+                if *revision != job.scene.revision() {
+                    tracer.update(renderer, job.scene)?;
+                    *revision = job.scene.revision();
+                }
+                tracer.record(cmd, renderer, &sets, self.shape.samples(), count);
+                0
+            }
+        };
+        self.last_stage.record(cmd, &sets, count, job.exposure, job.window);
+        Ok(draws)
+    }
+}

@@ -1,0 +1,172 @@
+//! What a physical device is and can do, and what the renderer needs of it.
+
+use std::ffi::CStr;
+
+use ash::vk;
+
+use super::Instance;
+use crate::Error;
+
+/// The kinds of device, fastest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs, reason = "the usual meanings")]
+pub enum DeviceKind {
+    Discrete,
+    Integrated,
+    Other,
+    Software,
+}
+
+/// A physical device.
+#[derive(Clone, Debug)]
+pub struct Adapter {
+    /// Its handle in the instance that listed it.
+    pub raw: vk::PhysicalDevice,
+    /// Its name.
+    pub name: String,
+    /// Its driver's name and version.
+    pub driver: String,
+    /// Its kind.
+    pub kind: DeviceKind,
+    /// Whether NVIDIA made it.
+    pub is_nvidia: bool,
+    /// Equal to CUDA's UUID for the same GPU.
+    pub uuid: [u8; 16],
+    /// What it would need for the renderer to use it; `None` if it is usable.
+    pub lacks: Option<&'static str>,
+    /// Buffers can be exported as file descriptors.
+    pub exports_memory: bool,
+    /// Timeline semaphores can be too. lavapipe lists the extension without supporting this.
+    pub exports_semaphores: bool,
+    /// A family whose queues do graphics and compute.
+    pub queue_family: u32,
+    pub(crate) limits: vk::PhysicalDeviceLimits,
+    pub(crate) optional: vk::PhysicalDeviceFeatures,
+}
+
+/// What to enable when creating a device for the renderer.
+pub struct Requirements {
+    /// Device extensions.
+    pub extensions: Vec<&'static CStr>,
+    /// Core features.
+    pub features: vk::PhysicalDeviceFeatures,
+    /// Vulkan 1.2 features.
+    pub features_12: vk::PhysicalDeviceVulkan12Features<'static>,
+    /// Vulkan 1.3 features.
+    pub features_13: vk::PhysicalDeviceVulkan13Features<'static>,
+}
+
+impl Adapter {
+    pub(super) fn new(instance: &Instance, raw: vk::PhysicalDevice) -> Result<Self, Error> {
+        let instance = &instance.raw;
+        // SAFETY: `raw` came from this instance.
+        let (properties, families, extensions) = unsafe {
+            (
+                instance.get_physical_device_properties(raw),
+                instance.get_physical_device_queue_family_properties(raw),
+                instance.enumerate_device_extension_properties(raw)?,
+            )
+        };
+        let text = |name: Result<&CStr, _>| name.unwrap_or_default().to_string_lossy().into_owned();
+        let wanted = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        let family = families.iter().position(|family| family.queue_flags.contains(wanted));
+        let mut adapter = Self {
+            raw,
+            name: text(properties.device_name_as_c_str()),
+            driver: String::new(),
+            kind: match properties.device_type {
+                vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::Discrete,
+                vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceKind::Integrated,
+                vk::PhysicalDeviceType::CPU => DeviceKind::Software,
+                _ => DeviceKind::Other,
+            },
+            is_nvidia: properties.vendor_id == 0x10de,
+            uuid: [0; 16],
+            lacks: Some("Vulkan 1.3"),
+            exports_memory: false,
+            exports_semaphores: false,
+            queue_family: family.unwrap_or(0) as u32,
+            limits: properties.limits,
+            optional: vk::PhysicalDeviceFeatures::default(),
+        };
+        if properties.api_version < vk::API_VERSION_1_3 {
+            return Ok(adapter);
+        }
+
+        let mut identity = vk::PhysicalDeviceIDProperties::default();
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut identity).push_next(&mut driver);
+        let mut features_12 = vk::PhysicalDeviceVulkan12Features::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut features_12);
+        let buffer = vk::PhysicalDeviceExternalBufferInfo::default()
+            .usage(crate::tile_memory::USAGE)
+            .handle_type(vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD);
+        let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let semaphore = vk::PhysicalDeviceExternalSemaphoreInfo::default()
+            .handle_type(vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD)
+            .push_next(&mut timeline);
+        let (mut memory, mut signals) =
+            (vk::ExternalBufferProperties::default(), vk::ExternalSemaphoreProperties::default());
+        // SAFETY: the device supports Vulkan 1.3, which has all of these queries and structures.
+        unsafe {
+            instance.get_physical_device_properties2(raw, &mut properties);
+            instance.get_physical_device_features2(raw, &mut features);
+            instance.get_physical_device_external_buffer_properties(raw, &buffer, &mut memory);
+            instance.get_physical_device_external_semaphore_properties(raw, &semaphore, &mut signals);
+        }
+        let lists = |name: &CStr| extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+        adapter.optional = features.features;
+        adapter.uuid = identity.device_uuid;
+        adapter.driver = format!("{} {}", text(driver.driver_name_as_c_str()), text(driver.driver_info_as_c_str()));
+        adapter.exports_memory = lists(ash::khr::external_memory_fd::NAME)
+            && memory
+                .external_memory_properties
+                .external_memory_features
+                .contains(vk::ExternalMemoryFeatureFlags::EXPORTABLE);
+        adapter.exports_semaphores = lists(ash::khr::external_semaphore_fd::NAME)
+            && signals.external_semaphore_features.contains(vk::ExternalSemaphoreFeatureFlags::EXPORTABLE);
+        // The renderer's other features are mandatory in Vulkan 1.3.
+        let needs = [
+            (family.is_some(), "a graphics queue"),
+            (adapter.optional.independent_blend == vk::TRUE, "independentBlend"),
+            (features_12.shader_output_layer == vk::TRUE, "shaderOutputLayer"),
+        ];
+        adapter.lacks = needs.into_iter().find(|need| !need.0).map(|need| need.1);
+        Ok(adapter)
+    }
+
+    /// The extensions and features that the renderer uses on this device.
+    pub fn requirements(&self) -> Requirements {
+        let extensions = [
+            (self.exports_memory, ash::khr::external_memory_fd::NAME),
+            (self.exports_semaphores, ash::khr::external_semaphore_fd::NAME),
+        ];
+        Requirements {
+            extensions: extensions.into_iter().filter(|extension| extension.0).map(|extension| extension.1).collect(),
+            features: vk::PhysicalDeviceFeatures {
+                independent_blend: vk::TRUE,
+                wide_lines: self.optional.wide_lines,
+                large_points: self.optional.large_points,
+                sampler_anisotropy: self.filters_anisotropically().into(),
+                ..Default::default()
+            },
+            features_12: vk::PhysicalDeviceVulkan12Features::default()
+                .buffer_device_address(true)
+                .shader_output_layer(true)
+                .timeline_semaphore(true),
+            features_13: vk::PhysicalDeviceVulkan13Features::default()
+                .dynamic_rendering(true)
+                .synchronization2(true)
+                .maintenance4(true),
+        }
+    }
+
+    /// Anisotropic filtering is nearly free on a GPU, and many times the cost of a frame in software.
+    pub(crate) fn filters_anisotropically(&self) -> bool {
+        self.optional.sampler_anisotropy == vk::TRUE && self.kind != DeviceKind::Software
+    }
+
+    pub(crate) fn unsupported(&self, what: impl Into<String>) -> Error {
+        Error::Unsupported { device: self.name.clone(), what: what.into() }
+    }
+}

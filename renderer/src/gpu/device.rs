@@ -1,0 +1,103 @@
+//! A logical device with one queue and an allocator.
+
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ash::vk;
+
+use super::{Adapter, Instance};
+use crate::Error;
+
+/// A Vulkan device: our own, or an engine's.
+pub struct Device {
+    pub(crate) raw: ash::Device,
+    pub(crate) allocator: ManuallyDrop<vk_mem::Allocator>,
+    pub(crate) adapter: Adapter,
+    pub(crate) instance: Arc<Instance>,
+    queue: Arc<Mutex<vk::Queue>>,
+    owned: bool,
+}
+
+impl Device {
+    /// Creates a device on one of `instance`'s adapters.
+    pub fn new(instance: &Arc<Instance>, adapter: &Adapter) -> Result<Arc<Self>, Error> {
+        if let Some(what) = adapter.lacks {
+            return Err(adapter.unsupported(what));
+        }
+        let mut needs = adapter.requirements();
+        let extensions: Vec<_> = needs.extensions.iter().map(|name| name.as_ptr()).collect();
+        let queues =
+            [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .enabled_features(&needs.features)
+            .push_next(&mut needs.features_12)
+            .push_next(&mut needs.features_13);
+        // SAFETY: the adapter supports all that `info` asks for, and the device is made with its requirements.
+        unsafe {
+            let raw = instance.raw.create_device(adapter.raw, &info, None)?;
+            let queue = Arc::new(Mutex::new(raw.get_device_queue(adapter.queue_family, 0)));
+            Self::wrap(instance, adapter, raw.clone(), queue, true).inspect_err(|_| raw.destroy_device(None))
+        }
+    }
+
+    /// Wraps an engine's device, which is never destroyed from here. Every submit holds the lock on `queue`.
+    ///
+    /// # Safety
+    /// `raw` was created on `adapter` with its [`Adapter::requirements`], and outlives everything made from the result.
+    /// `queue` is one of its queues in `adapter.queue_family`, and the engine uses it only under the lock.
+    pub unsafe fn borrow(
+        instance: &Arc<Instance>,
+        adapter: &Adapter,
+        raw: ash::Device,
+        queue: Arc<Mutex<vk::Queue>>,
+    ) -> Result<Arc<Self>, Error> {
+        Self::wrap(instance, adapter, raw, queue, false)
+    }
+
+    fn wrap(
+        instance: &Arc<Instance>,
+        adapter: &Adapter,
+        raw: ash::Device,
+        queue: Arc<Mutex<vk::Queue>>,
+        owned: bool,
+    ) -> Result<Arc<Self>, Error> {
+        let mut info = vk_mem::AllocatorCreateInfo::new(&instance.raw, &raw, adapter.raw);
+        info.vulkan_api_version = vk::API_VERSION_1_3;
+        info.flags = vk_mem::AllocatorCreateFlags::BUFFER_DEVICE_ADDRESS;
+        // SAFETY: the allocator is dropped before the device, and the device holds the instance.
+        let allocator = ManuallyDrop::new(unsafe { vk_mem::Allocator::new(info) }?);
+        Ok(Arc::new(Self { raw, allocator, adapter: adapter.clone(), instance: instance.clone(), queue, owned }))
+    }
+
+    /// The physical device.
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    /// The device's functions, for custom commands.
+    pub fn raw(&self) -> &ash::Device {
+        &self.raw
+    }
+
+    /// # Safety
+    /// All that `submit` names stays alive until the work is done.
+    pub(crate) unsafe fn submit(&self, submit: vk::SubmitInfo2) -> Result<(), Error> {
+        let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the lock gives us the queue, and the caller keeps the work's objects alive.
+        Ok(unsafe { self.raw.queue_submit2(*queue, &[submit], vk::Fence::null()) }?)
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: every object holds the device, so none is left, and each owner waited for its work.
+        unsafe {
+            ManuallyDrop::drop(&mut self.allocator);
+            if self.owned {
+                self.raw.destroy_device(None);
+            }
+        }
+    }
+}

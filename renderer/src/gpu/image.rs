@@ -1,0 +1,150 @@
+//! Images in vk-mem's memory, each with one view of its whole.
+
+use std::sync::Arc;
+
+use ash::vk;
+use vk_mem::Alloc;
+
+use super::{Buffer, Device, Owned, Placement, commands};
+use crate::Error;
+
+#[derive(Clone, Copy)]
+pub struct ImageSpec {
+    pub format: vk::Format,
+    pub size: [u32; 2],
+    pub layers: u32,
+    pub levels: u32,
+    pub view: vk::ImageViewType,
+    pub usage: vk::ImageUsageFlags,
+}
+
+impl ImageSpec {
+    /// An array without mipmaps.
+    pub fn layered(format: vk::Format, size: [u32; 2], layers: u32, usage: vk::ImageUsageFlags) -> Self {
+        Self { format, size, layers, levels: 1, view: vk::ImageViewType::TYPE_2D_ARRAY, usage }
+    }
+
+    /// A single image without mipmaps.
+    pub fn flat(format: vk::Format, size: [u32; 2], usage: vk::ImageUsageFlags) -> Self {
+        Self { view: vk::ImageViewType::TYPE_2D, ..Self::layered(format, size, 1, usage) }
+    }
+}
+
+pub struct Image {
+    // Declared first, so that it is destroyed before the image.
+    pub view: Owned<vk::ImageView>,
+    pub spec: ImageSpec,
+    memory: Memory,
+}
+
+struct Memory {
+    raw: vk::Image,
+    allocation: vk_mem::Allocation,
+    device: Arc<Device>,
+}
+
+impl Image {
+    /// An image in the general layout, with undefined content.
+    pub fn new(device: &Arc<Device>, spec: ImageSpec) -> Result<Self, Error> {
+        let ([width, height], limits) = (spec.size, &device.adapter.limits);
+        if width.max(height) > limits.max_image_dimension2_d || spec.layers > limits.max_image_array_layers {
+            return Err(device.adapter.unsupported(format!("images of {width}x{height} in {} layers", spec.layers)));
+        }
+        let cube = spec.view == vk::ImageViewType::CUBE;
+        let info = vk::ImageCreateInfo::default()
+            .flags(if cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { vk::ImageCreateFlags::empty() })
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(spec.format)
+            .extent(vk::Extent3D { width, height, depth: 1 })
+            .mip_levels(spec.levels)
+            .array_layers(spec.layers)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(spec.usage);
+        let request =
+            vk_mem::AllocationCreateInfo { usage: vk_mem::MemoryUsage::AutoPreferDevice, ..Default::default() };
+        // SAFETY: `info` is within the device's limits, and the image is destroyed before its allocator.
+        let (raw, allocation) = unsafe { device.allocator.create_image(&info, &request) }?;
+        let memory = Memory { raw, allocation, device: device.clone() };
+
+        let depth = spec.format == vk::Format::D32_SFLOAT;
+        let whole = vk::ImageSubresourceRange::default()
+            .aspect_mask(if depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR })
+            .level_count(spec.levels)
+            .layer_count(spec.layers);
+        let info = vk::ImageViewCreateInfo::default()
+            .image(raw)
+            .view_type(spec.view)
+            .format(spec.format)
+            .subresource_range(whole);
+        // SAFETY: the view matches its image.
+        let view = Owned::new(device, unsafe { device.raw.create_image_view(&info, None) })?;
+        let image = Self { view, spec, memory };
+        commands::run(device, |cmd| {
+            image.transition(cmd, whole, vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL);
+            Ok(())
+        })?;
+        Ok(image)
+    }
+
+    fn transition(
+        &self,
+        cmd: vk::CommandBuffer,
+        range: vk::ImageSubresourceRange,
+        from: vk::ImageLayout,
+        to: vk::ImageLayout,
+    ) {
+        let barriers = [vk::ImageMemoryBarrier2::default()
+            .image(self.memory.raw)
+            .subresource_range(range)
+            .old_layout(from)
+            .new_layout(to)
+            .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+            .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
+            .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+            .dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)];
+        let dependency = vk::DependencyInfo::default().image_memory_barriers(&barriers);
+        // SAFETY: `cmd` is recording, outside any rendering, and its caller waits for it.
+        unsafe { self.memory.device.raw.cmd_pipeline_barrier2(cmd, &dependency) }
+    }
+
+    /// Fills one layer from tightly packed levels, largest first.
+    pub fn upload(&self, layer: u32, levels: &[&[u8]]) -> Result<(), Error> {
+        let device = &self.memory.device;
+        let total = levels.iter().map(|level| level.len()).sum();
+        let mut staging = Buffer::new(device, total, vk::BufferUsageFlags::TRANSFER_SRC, Placement::Upload)?;
+        let (mut regions, mut offset) = (Vec::new(), 0);
+        for (level, bytes) in (0..).zip(levels) {
+            staging.slice_mut::<u8>(total)[offset..][..bytes.len()].copy_from_slice(bytes);
+            let [width, height] = self.spec.size.map(|side| (side >> level).max(1));
+            regions.push(vk::BufferImageCopy {
+                buffer_offset: offset as u64,
+                image_subresource: vk::ImageSubresourceLayers {
+                    aspect_mask: vk::ImageAspectFlags::COLOR,
+                    mip_level: level,
+                    base_array_layer: layer,
+                    layer_count: 1,
+                },
+                image_extent: vk::Extent3D { width, height, depth: 1 },
+                ..Default::default()
+            });
+            offset += bytes.len();
+        }
+        let range = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+        let range = range.level_count(self.spec.levels).base_array_layer(layer).layer_count(1);
+        let writable = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
+        commands::run(device, |cmd| {
+            self.transition(cmd, range, vk::ImageLayout::GENERAL, writable);
+            // SAFETY: the regions lie inside both, which outlive `run`.
+            unsafe { device.raw.cmd_copy_buffer_to_image(cmd, staging.raw, self.memory.raw, writable, &regions) };
+            self.transition(cmd, range, writable, vk::ImageLayout::GENERAL);
+            Ok(())
+        })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: both are ours, and the owner has waited for the work that uses them.
+        unsafe { self.device.allocator.destroy_image(self.raw, &mut self.allocation) }
+    }
+}

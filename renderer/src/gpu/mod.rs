@@ -1,0 +1,24 @@
+//! A thin layer over Vulkan in which every object is owned by a type that frees it.
+//!
+//! Images stay in the general layout, and stages are separated by whole-device memory barriers. A batch has only a
+//! handful of stages, each of which needs all of the one before, so finer barriers would buy nothing.
+
+mod adapter;
+mod buffer;
+mod commands;
+mod descriptors;
+mod device;
+mod image;
+mod instance;
+mod owned;
+mod shader;
+
+pub use adapter::{Adapter, DeviceKind, Requirements};
+pub(crate) use buffer::{Buffer, Placement};
+pub(crate) use commands::{CommandBuffer, Timeline, barrier, run};
+pub(crate) use descriptors::{Descriptor, DescriptorSets, SetLayout};
+pub use device::Device;
+pub(crate) use image::{Image, ImageSpec};
+pub use instance::{Instance, Validation};
+pub(crate) use owned::Owned;
+pub(crate) use shader::{Compute, module, pipeline_layout, specialization_entries};

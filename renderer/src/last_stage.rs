@@ -1,0 +1,77 @@
+//! The last stage of both back ends: meter, develop and measure, straight into the output buffer.
+
+use ash::vk;
+use belvedere_shaders::constants::*;
+use belvedere_shaders::{DEVELOP, DevelopConstants, MEASURE, METER};
+use glam::DVec2;
+
+use crate::gpu::Compute;
+use crate::{Background, Error, Exposure, Renderer, Tonemap, Window};
+
+/// Surfaces nearer than this share of the subject's radius count as very near the camera.
+const VERY_NEAR: f32 = 0.002;
+
+pub struct LastStage {
+    meter: Compute<DevelopConstants>,
+    develop: Compute<DevelopConstants>,
+    measure: Compute<DevelopConstants>,
+    constants: DevelopConstants,
+    meter_range: [f32; 2],
+}
+
+/// The scale and offset from a pixel of a target of `size` to its place in the whole picture.
+pub fn window_constants(window: Window, size: [u32; 2]) -> [f32; 4] {
+    let scale = window.size / DVec2::from(size.map(f64::from));
+    [scale.x, scale.y, window.offset.x, window.offset.y].map(|value| value as f32)
+}
+
+impl LastStage {
+    /// For views of `size` output pixels, each `supersample` samples on a side.
+    pub fn new(renderer: &Renderer, size: [u32; 2], supersample: u32) -> Result<Self, Error> {
+        let look = &renderer.look;
+        let (background, color) = match look.background {
+            Background::Environment => (look.environment.backdrop, glam::Vec3::ZERO),
+            // The scorer ignores alpha, and would see black.
+            Background::Transparent if supersample == 1 => (look.environment.backdrop, glam::Vec3::ZERO),
+            Background::Transparent => (BACKGROUND_TRANSPARENT, glam::Vec3::ZERO),
+            Background::Color(color) => (BACKGROUND_COLOR, color),
+        };
+        let tonemap = match look.tonemap {
+            Tonemap::Neutral => TONEMAP_NEUTRAL,
+            Tonemap::Aces => TONEMAP_ACES,
+        };
+        let sets = [&renderer.layouts.lighting, &renderer.layouts.canvas];
+        let stage = |shader| Compute::new(shader, &sets, &[supersample, background, tonemap]);
+        let (exposure_base, room) = look.environment.exposure;
+        let background = color.extend(1.0).to_array();
+        Ok(Self {
+            meter: stage(METER)?,
+            develop: stage(DEVELOP)?,
+            measure: stage(MEASURE)?,
+            constants: DevelopConstants { background, size, exposure_base, near: VERY_NEAR, ..Default::default() },
+            meter_range: room.map(|stops| exposure_base + stops),
+        })
+    }
+
+    /// `sets` are the lighting and the canvas set.
+    pub fn record(
+        &self,
+        cmd: vk::CommandBuffer,
+        sets: &[vk::DescriptorSet; 2],
+        views: u32,
+        exposure: Exposure,
+        window: Window,
+    ) {
+        let constants = DevelopConstants {
+            window: window_constants(window, self.constants.size),
+            exposure_range: match exposure {
+                Exposure::Auto => self.meter_range,
+                Exposure::Fixed(stops) => [stops; 2],
+            },
+            ..self.constants
+        };
+        self.meter.dispatch(cmd, sets, &constants, [views, 1, 1]);
+        self.develop.dispatch_pixels(cmd, sets, &constants, constants.size, views);
+        self.measure.dispatch(cmd, sets, &constants, [views, 1, 1]);
+    }
+}

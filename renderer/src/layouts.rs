@@ -1,0 +1,37 @@
+//! The descriptor set layouts. Each matches the bindings of the GLSL file that its field names.
+
+use std::sync::Arc;
+
+use ash::vk::{DescriptorType as Type, ShaderStageFlags as Stages};
+use belvedere_shaders::constants::{TEXTURE_CLASSES, TEXTURE_SLOTS};
+
+use crate::Error;
+use crate::gpu::{Device, SetLayout};
+
+pub struct Layouts {
+    /// lighting.glsl
+    pub lighting: SetLayout,
+    /// raster.frag
+    pub material: SetLayout,
+    /// canvas.glsl and last_stage.glsl
+    pub canvas: SetLayout,
+    /// trace.comp
+    pub arrays: SetLayout,
+    /// depth_view.glsl
+    pub occlusion: SetLayout,
+}
+
+impl Layouts {
+    pub fn new(device: &Arc<Device>) -> Result<Self, Error> {
+        let (uniform, buffer, image) = ((Type::UNIFORM_BUFFER, 1), (Type::STORAGE_BUFFER, 1), (Type::STORAGE_IMAGE, 1));
+        let textures = |count| (Type::COMBINED_IMAGE_SAMPLER, count);
+        let (texture, everywhere) = (textures(1), Stages::VERTEX | Stages::FRAGMENT | Stages::COMPUTE);
+        Ok(Self {
+            lighting: SetLayout::new(device, everywhere, &[uniform, texture, texture, texture, texture])?,
+            material: SetLayout::new(device, Stages::FRAGMENT, &[uniform, textures(TEXTURE_SLOTS)])?,
+            canvas: SetLayout::new(device, Stages::COMPUTE, &[image, image, buffer, buffer, buffer])?,
+            arrays: SetLayout::new(device, Stages::COMPUTE, &[textures(TEXTURE_CLASSES)])?,
+            occlusion: SetLayout::new(device, Stages::COMPUTE, &[texture, image, image])?,
+        })
+    }
+}

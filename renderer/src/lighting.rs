@@ -1,0 +1,103 @@
+//! A canvas's lighting set: the lighting record, the sun's shadow map and the occlusion map.
+
+use ash::vk;
+use belvedere_scene::{Scene, visibility};
+use belvedere_shaders::LightingRecord;
+use glam::{DMat4, DVec3};
+
+use crate::canvas::{COLOR_FORMAT, DEPTH_FORMAT};
+use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Owned, Placement};
+use crate::pass::{PassArena, PassBuilder, Records, Stage, Target};
+use crate::view::rows;
+use crate::{Error, Renderer, Space, View};
+
+const SHADOW_SIZE: u32 = 2048;
+
+pub struct Lighting {
+    /// What [`Lighting::upload`] sends.
+    pub record: LightingRecord,
+    pub occlusion: Image,
+    sets: DescriptorSets,
+    buffer: Buffer,
+    shadow: Image,
+    _comparison: Owned<vk::Sampler>,
+}
+
+impl Lighting {
+    pub fn new(renderer: &Renderer, cascades: u32, occlusion_size: [u32; 2]) -> Result<Self, Error> {
+        use vk::{BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage};
+        let (device, environment, sun) = (&renderer.device, &renderer.environment, renderer.look.environment.sun);
+        let size = if sun.is_some() { SHADOW_SIZE } else { 1 };
+        let usage = Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED;
+        let shadow = Image::new(device, ImageSpec::layered(DEPTH_FORMAT, [size; 2], cascades, usage))?;
+        let occlusion =
+            Image::new(device, ImageSpec::flat(COLOR_FORMAT, occlusion_size, Usage::STORAGE | Usage::SAMPLED))?;
+        let usage = BufferUsage::UNIFORM_BUFFER | BufferUsage::TRANSFER_DST;
+        let buffer = Buffer::new(device, size_of::<LightingRecord>(), usage, Placement::Device)?;
+        // The border is zero: infinitely far from the sun, so all outside the map is lit.
+        let info = vk::SamplerCreateInfo::default()
+            .mag_filter(vk::Filter::LINEAR)
+            .min_filter(vk::Filter::LINEAR)
+            .address_mode_u(vk::SamplerAddressMode::CLAMP_TO_BORDER)
+            .address_mode_v(vk::SamplerAddressMode::CLAMP_TO_BORDER)
+            .compare_enable(true)
+            .compare_op(vk::CompareOp::GREATER_OR_EQUAL);
+        // SAFETY: `info` uses no optional feature.
+        let comparison = Owned::new(device, unsafe { device.raw.create_sampler(&info, None) })?;
+        let content = [
+            Descriptor::range(buffer.raw, 0, buffer.size),
+            Descriptor::sampled(&environment.prefiltered, *environment.sampler),
+            Descriptor::sampled(&environment.reflectance, *environment.sampler),
+            Descriptor::sampled(&shadow, *comparison),
+            Descriptor::sampled(&occlusion, *environment.sampler),
+        ];
+        let sets = DescriptorSets::new(&renderer.layouts.lighting, &[content])?;
+        let record = LightingRecord {
+            irradiance: environment.irradiance,
+            sun_direction: sun.map_or(glam::Vec3::Y, |sun| sun.direction).extend(0.0).to_array(),
+            sun_color: sun.map_or([0.0; 4], |sun| sun.color.extend(0.0).to_array()),
+            texels: [0.0, 0.0, 1.0 / size as f32, 1.0],
+            ..Default::default()
+        };
+        Ok(Self { record, occlusion, sets, buffer, shadow, _comparison: comparison })
+    }
+
+    pub fn set(&self) -> vk::DescriptorSet {
+        self.sets.sets[0]
+    }
+
+    /// Draws the shadow map, with each cascade fitted to one list of points in the scene, and waits for it.
+    pub fn cast_shadows(&mut self, renderer: &Renderer, scene: &Scene, cascades: &[&[DVec3]]) -> Result<(), Error> {
+        let Some(sun) = renderer.look.environment.sun.filter(|_| !scene.subject().is_empty()) else { return Ok(()) };
+        let to_uv = DMat4::from_translation(DVec3::new(0.5, 0.5, 0.0)) * DMat4::from_scale(DVec3::new(0.5, 0.5, 1.0));
+        let mut views = Vec::new();
+        for (cascade, receivers) in cascades.iter().enumerate() {
+            let (view, side) = View::from_sun(Space::of(scene), sun.direction.as_dvec3(), receivers, scene.subject());
+            self.record.shadow_rows[cascade * 3..][..3].copy_from_slice(&rows(to_uv * view.clip_from_relative));
+            self.record.texels[cascade] = side as f32 / SHADOW_SIZE as f32;
+            views.push(view);
+        }
+        let pass = PassBuilder::new(scene, &renderer.variants, &views).visibility(visibility::SHADOW);
+        self.draw_depth(renderer, scene, pass, &self.shadow)
+    }
+
+    /// Draws the depth of `pass` into `depth`, and waits for it.
+    pub fn draw_depth(
+        &self,
+        renderer: &Renderer,
+        scene: &Scene,
+        pass: PassBuilder,
+        depth: &Image,
+    ) -> Result<(), Error> {
+        let (mut arena, mut records) = (PassArena::default(), Records::default());
+        let pass = pass.stages(&[Stage::Depth]).build(&mut arena);
+        let target = Target { color: None, depth, lighting: self.set(), is_final: false, line_width: 1.0 };
+        gpu::run(&renderer.device, |cmd| pass.record(cmd, renderer, scene, &target, &mut records))
+    }
+
+    /// Sends the record, for the commands that follow the next barrier.
+    pub fn upload(&self, renderer: &Renderer, cmd: vk::CommandBuffer) {
+        // SAFETY: `cmd` is recording, outside any rendering, and the buffer holds one record.
+        unsafe { renderer.device.raw.cmd_update_buffer(cmd, self.buffer.raw, 0, bytemuck::bytes_of(&self.record)) }
+    }
+}

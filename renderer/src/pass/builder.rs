@@ -1,0 +1,160 @@
+//! Builds a pass: count, prefix sum, one allocation, parallel fill, sort, trim, merge, trim.
+
+use belvedere_scene::{Scene, visibility};
+use rayon::prelude::*;
+
+use super::cull::Frustum;
+use super::{Command, CustomCommand, Key, Pass, PassArena, Placement, Stage};
+use crate::{Variants, View};
+
+/// A job is one view and this many instances: enough to outweigh scheduling, few enough to share out a single view.
+const INSTANCES_PER_JOB: usize = 512;
+
+/// Says what a pass draws.
+#[derive(Clone, Copy)]
+pub struct PassBuilder<'a> {
+    scene: &'a Scene,
+    variants: &'a Variants,
+    views: &'a [View],
+    custom: &'a [CustomCommand<'a>],
+    stages: &'a [Stage],
+    mask: u8,
+    instancing: bool,
+}
+
+impl<'a> PassBuilder<'a> {
+    /// A colour pass over all that cameras see, with view `i` drawn into layer `i`.
+    pub fn new(scene: &'a Scene, variants: &'a Variants, views: &'a [View]) -> Self {
+        assert!(views.len() <= 1 << 16, "a command numbers its view in 16 bits");
+        let stages = &[Stage::Opaque, Stage::Blended];
+        Self { scene, variants, views, custom: &[], stages, mask: visibility::CAMERA, instancing: true }
+    }
+
+    /// The stages that get draws: [`Stage::Depth`] alone for a shadow map, or all three for a depth prepass.
+    pub fn stages(self, stages: &'a [Stage]) -> Self {
+        Self { stages, ..self }
+    }
+
+    /// Draws only the instances whose visibility mask shares a bit with `mask`.
+    pub fn visibility(self, mask: u8) -> Self {
+        Self { mask, ..self }
+    }
+
+    /// Adds the application's commands.
+    pub fn custom(self, custom: &'a [CustomCommand<'a>]) -> Self {
+        Self { custom, ..self }
+    }
+
+    /// Whether runs of one cluster become instanced draws. They do by default.
+    pub fn instancing(self, instancing: bool) -> Self {
+        Self { instancing, ..self }
+    }
+
+    /// Builds the pass in `arena`. Once that has held a pass as large, this allocates nothing.
+    pub fn build(self, arena: &'a mut PassArena) -> Pass<'a> {
+        // Culling runs twice, to count and to fill. That is cheaper than storing its result for every pair of view
+        // and cluster.
+        arena.offsets.clear();
+        arena.offsets.resize(self.views.len() * self.jobs_per_view() + 1, 0);
+        arena.offsets[1..].par_iter_mut().enumerate().for_each(|(job, count)| self.generate(job, |_| *count += 1));
+        let mut draws = 0;
+        for offset in &mut arena.offsets {
+            draws += *offset;
+            *offset = draws;
+        }
+
+        let (commands, offsets, placements) = arena.allocate(draws + self.custom.len() + 1);
+        self.fill(0, offsets, &mut commands[..draws]);
+        for (item, (command, custom)) in (0..).zip(commands[draws..].iter_mut().zip(self.custom)) {
+            let key = Key::custom(custom.channel, custom.stage, custom.phase, custom.order);
+            *command = Command { key, item, ..Command::SENTINEL };
+        }
+
+        // Ties are broken within each view, so that a tile is drawn in the same order whatever batch it is in.
+        commands.par_sort_unstable_by_key(|command| (command.key, command.view, command.first, command.item));
+        let sorted = length(commands);
+        let merged = self.merge(&mut commands[..sorted], placements);
+        commands[merged] = Command::SENTINEL;
+        Pass { commands: &commands[..merged], placements, views: self.views, custom: self.custom }
+    }
+
+    fn jobs_per_view(&self) -> usize {
+        self.scene.instances().len().div_ceil(INSTANCES_PER_JOB)
+    }
+
+    /// Gives each job its own range of `commands`. `offsets` starts at `first_job` and ends after the last.
+    fn fill(&self, first_job: usize, offsets: &[usize], commands: &mut [Command]) {
+        match offsets.len() - 1 {
+            _ if commands.is_empty() => {}
+            1 => {
+                let mut slots = commands.iter_mut();
+                self.generate(first_job, |command| *slots.next().expect("both walks find the same commands") = command);
+            }
+            jobs => {
+                let half = jobs / 2;
+                let (low, high) = commands.split_at_mut(offsets[half] - offsets[0]);
+                rayon::join(
+                    || self.fill(first_job, &offsets[..=half], low),
+                    || self.fill(first_job + half, &offsets[half..], high),
+                );
+            }
+        }
+    }
+
+    /// Emits one job's commands: one for each stage of each visible cluster.
+    fn generate(&self, job: usize, mut emit: impl FnMut(Command)) {
+        let (view, start) = (job / self.jobs_per_view(), job % self.jobs_per_view() * INSTANCES_PER_JOB);
+        let (geometry, instances) = (self.scene.geometry(), self.scene.instances());
+        let frustum = Frustum::new(&self.views[view]);
+        for instance in start..instances.len().min(start + INSTANCES_PER_JOB) {
+            if instances.masks()[instance] & self.mask == 0 || !frustum.may_see(self.scene.instance_bounds()[instance])
+            {
+                continue;
+            }
+            let (mesh_index, transform) = (instances.meshes()[instance], &instances.transforms()[instance]);
+            let (mesh, (variant, number)) = (&geometry.meshes[mesh_index as usize], self.variants.of(mesh_index));
+            let Some(root) = mesh.root_cluster else { continue };
+            let (channel, mirrored) = (instances.channels()[instance], transform.matrix3.determinant() < 0.0);
+            let state = Key::state(number, mirrored, mesh.material);
+            frustum.in_mesh(transform).select(&geometry.clusters, root, &mut |cluster, depth| {
+                for &stage in self.stages.iter().filter(|&&stage| variant.is_in(stage)) {
+                    let key = match stage {
+                        Stage::Blended => Key::blended(channel, cluster, depth),
+                        _ => Key::solid(channel, stage, state, cluster, depth),
+                    };
+                    emit(Command { key, item: cluster, first: instance as u32, count: 1, view: view as u16, mirrored });
+                }
+            });
+        }
+    }
+
+    /// Lists every draw's placement, and folds each run of one cluster into its first command. Instances of a draw
+    /// are rasterised in order, so this also holds for blended ones. Returns how many commands remain.
+    fn merge(&self, commands: &mut [Command], placements: &mut Vec<Placement>) -> usize {
+        placements.clear();
+        let mut kept = 0;
+        for index in 0..commands.len() {
+            let mut command = commands[index];
+            if command.key.is_draw() {
+                placements.push(Placement { instance: command.first, view: command.view.into() });
+                command.first = placements.len() as u32 - 1;
+                if let Some(run) = commands[..kept].last_mut()
+                    && self.instancing
+                    && run.key.same_section(command.key)
+                    && (run.item, run.mirrored) == (command.item, command.mirrored)
+                {
+                    run.count += 1;
+                    continue;
+                }
+            }
+            commands[kept] = command;
+            kept += 1;
+        }
+        kept
+    }
+}
+
+/// How many sorted commands come before the first sentinel.
+fn length(commands: &[Command]) -> usize {
+    commands.partition_point(|command| command.key != Key::SENTINEL)
+}

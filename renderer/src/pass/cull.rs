@@ -1,0 +1,68 @@
+//! Culling and the choice of level of detail, for one instance in one view.
+
+use belvedere_scene::{Bounds, Cluster};
+use glam::{DAffine3, DMat4, DVec4, Vec3A, Vec4};
+
+use crate::View;
+
+/// The four sides and the near plane. A point is inside where all are positive.
+fn planes(clip: DMat4) -> [DVec4; 5] {
+    let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip.row(row));
+    [w + x, w - x, w + y, w - y, w - z]
+}
+
+/// A view's frustum, for boxes in the scene's space.
+pub struct Frustum<'a> {
+    view: &'a View,
+    planes: [DVec4; 5],
+}
+
+impl<'a> Frustum<'a> {
+    pub fn new(view: &'a View) -> Self {
+        Self { view, planes: planes(view.clip_from_relative) }
+    }
+
+    pub fn may_see(&self, bounds: Bounds) -> bool {
+        let (center, half) = ((bounds.center() - self.view.eye).extend(self.view.space.unit), bounds.size() * 0.5);
+        !bounds.is_empty()
+            && self.planes.iter().all(|plane| plane.dot(center) + plane.truncate().abs().dot(half) >= 0.0)
+    }
+
+    /// The frustum in a mesh's space, where its clusters' boxes are.
+    pub fn in_mesh(&self, transform: &DAffine3) -> MeshFrustum {
+        let relative = self.view.relative_from(transform);
+        let clip = self.view.clip_from_relative * relative;
+        let scale = [0, 1, 2].map(|axis| relative.col(axis).length_squared()).into_iter().fold(0.0, f64::max).sqrt();
+        MeshFrustum {
+            planes: planes(clip).map(|plane| plane.as_vec4()),
+            depth: clip.row(3).as_vec4(),
+            tolerance: (self.view.tolerance / scale) as f32,
+        }
+    }
+}
+
+pub struct MeshFrustum {
+    planes: [Vec4; 5],
+    depth: Vec4,
+    /// The error allowed at unit depth, in the mesh's units.
+    tolerance: f32,
+}
+
+impl MeshFrustum {
+    /// Calls `visit` with each cluster to draw at or below `index`, and the depth of its middle.
+    pub fn select(&self, clusters: &[Cluster], index: u32, visit: &mut impl FnMut(u32, f32)) {
+        let cluster = &clusters[index as usize];
+        let (center, half) = (cluster.center.extend(1.0), Vec3A::from(cluster.half_size));
+        let reach = |plane: Vec4| Vec3A::from_vec4(plane).abs().dot(half);
+        if self.planes.iter().any(|&plane| plane.dot(center) + reach(plane) < 0.0) {
+            return;
+        }
+        let depth = self.depth.dot(center);
+        if cluster.child_count == 0 || cluster.error < self.tolerance * (depth - reach(self.depth)) {
+            return visit(index, depth);
+        }
+        for child in cluster.first_child..cluster.first_child + cluster.child_count {
+            self.select(clusters, child, visit);
+        }
+    }
+}

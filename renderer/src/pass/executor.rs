@@ -1,0 +1,201 @@
+//! Turns a pass into Vulkan calls, binding only what changes.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+use belvedere_scene::Scene;
+use belvedere_shaders::DrawRecord;
+use belvedere_shaders::constants::{FEATURE_DEPTH_ONLY, FEATURE_DOUBLE_SIDED, FEATURE_FINAL, FEATURE_UNLIT};
+use rayon::prelude::*;
+
+use super::{Pass, Stage};
+use crate::gpu::{self, Buffer, Device, Image};
+use crate::pipelines::PipelineKey;
+use crate::view::rows;
+use crate::{Error, Renderer};
+
+/// Where a pass draws.
+pub struct Target<'a> {
+    /// The lit and unlit images, unless only depth is drawn.
+    pub color: Option<[&'a Image; 2]>,
+    pub depth: &'a Image,
+    /// The lighting set.
+    pub lighting: vk::DescriptorSet,
+    /// Shades as a final picture.
+    pub is_final: bool,
+    /// The width of lines in pixels.
+    pub line_width: f32,
+}
+
+/// The buffer of a pass's [`DrawRecord`]s, kept from one pass to the next.
+#[derive(Default)]
+pub struct Records(Option<Buffer>);
+
+impl Records {
+    fn write(&mut self, device: &Arc<Device>, scene: &Scene, pass: &Pass) -> Result<vk::Buffer, Error> {
+        let size = pass.placements.len().max(1) * size_of::<DrawRecord>();
+        let buffer = match self.0.take().filter(|buffer| buffer.size >= size) {
+            Some(buffer) => buffer,
+            None => Buffer::new(device, size * 3 / 2, vk::BufferUsageFlags::VERTEX_BUFFER, gpu::Placement::Upload)?,
+        };
+        let buffer = self.0.insert(buffer);
+        let records = buffer.slice_mut::<DrawRecord>(pass.placements.len());
+        records.par_iter_mut().zip(pass.placements).with_min_len(1024).for_each(|(record, placement)| {
+            let view = &pass.views[placement.view as usize];
+            let relative = view.relative_from(&scene.instances().transforms()[placement.instance as usize]);
+            *record = DrawRecord {
+                clip_from_mesh: (view.clip_from_relative * relative).as_mat4().to_cols_array_2d(),
+                relative_from_mesh: rows(relative),
+                eye: view.space.point(view.eye).as_vec3().to_array(),
+                layer: placement.view as f32,
+            };
+        });
+        Ok(buffer.raw)
+    }
+}
+
+/// What the command buffer has bound. `None` is unknown.
+#[derive(Default)]
+struct Bound {
+    shared: Option<()>,
+    pipeline: Option<PipelineKey>,
+    material: Option<u32>,
+    double_sided: Option<bool>,
+    mirrored: Option<bool>,
+}
+
+/// Notes that `value` is wanted, and says whether it must be bound.
+fn changes<T: PartialEq + Copy>(bound: &mut Option<T>, value: T) -> bool {
+    bound.replace(value) != Some(value)
+}
+
+struct Executor<'a> {
+    renderer: &'a Renderer,
+    scene: &'a Scene,
+    target: &'a Target<'a>,
+    records: vk::Buffer,
+    cmd: vk::CommandBuffer,
+}
+
+impl Pass<'_> {
+    /// Clears a layer of `target` for each view and draws the whole pass, after all earlier commands.
+    pub(crate) fn record(
+        &self,
+        cmd: vk::CommandBuffer,
+        renderer: &Renderer,
+        scene: &Scene,
+        target: &Target,
+        records: &mut Records,
+    ) -> Result<(), Error> {
+        let device = &renderer.device;
+        let executor = Executor { renderer, scene, target, records: records.write(device, scene, self)?, cmd };
+        // Every target clears to zero: no light, no coverage, and in reversed depth, infinitely far.
+        let cleared = |image: &Image| {
+            vk::RenderingAttachmentInfo::default()
+                .image_view(*image.view)
+                .image_layout(vk::ImageLayout::GENERAL)
+                .load_op(vk::AttachmentLoadOp::CLEAR)
+        };
+        let (color, depth) = (target.color.map(|images| images.map(cleared)), cleared(target.depth));
+        let info = vk::RenderingInfo::default()
+            .render_area(executor.area())
+            .layer_count(self.views.len() as u32)
+            .color_attachments(color.as_ref().map_or(&[], |attachments| attachments))
+            .depth_attachment(&depth);
+        gpu::barrier(device, cmd);
+        // SAFETY: `cmd` is recording, and the attachments have a layer for each view.
+        unsafe { device.raw.cmd_begin_rendering(cmd, &info) };
+        let executed = executor.execute(self, 0..self.commands.len());
+        // SAFETY: rendering began above.
+        unsafe { device.raw.cmd_end_rendering(cmd) };
+        executed
+    }
+}
+
+impl Executor<'_> {
+    fn area(&self) -> vk::Rect2D {
+        let [width, height] = self.target.depth.spec.size;
+        vk::Extent2D { width, height }.into()
+    }
+
+    fn execute(&self, pass: &Pass, range: Range<usize>) -> Result<(), Error> {
+        let Self { renderer, cmd, .. } = *self;
+        let (device, geometry) = (&renderer.device.raw, self.scene.geometry());
+        let mut bound = Bound::default();
+        for command in &pass.commands[range] {
+            if !command.key.is_draw() {
+                (pass.custom[command.item as usize].record)(cmd);
+                bound = Bound::default();
+                continue;
+            }
+            let cluster = &geometry.clusters[command.item as usize];
+            let (variant, stage) = (renderer.variants.of(cluster.mesh).0, command.key.stage());
+            let features = variant.features_in(stage);
+            let shaded = features & (FEATURE_DEPTH_ONLY | FEATURE_UNLIT) == 0;
+            let key = PipelineKey {
+                features: if shaded && self.target.is_final { features | FEATURE_FINAL } else { features },
+                topology: variant.topology,
+                blends: stage == Stage::Blended,
+                has_color: self.target.color.is_some(),
+            };
+            let material = geometry.meshes[cluster.mesh as usize].material;
+            let double_sided = variant.features & FEATURE_DOUBLE_SIDED != 0;
+            // SAFETY: rendering is active, all that is bound outlives the work, and the cluster's indices were
+            // validated when the scene was built.
+            unsafe {
+                if changes(&mut bound.shared, ()) {
+                    self.bind_shared();
+                }
+                if changes(&mut bound.pipeline, key) {
+                    device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, renderer.pipelines.get(key)?);
+                }
+                if key.has_fragment_shader() && changes(&mut bound.material, material) {
+                    self.bind_set(1, renderer.materials.set(material));
+                }
+                if changes(&mut bound.double_sided, double_sided) {
+                    device.cmd_set_cull_mode(
+                        cmd,
+                        if double_sided { vk::CullModeFlags::NONE } else { vk::CullModeFlags::BACK },
+                    );
+                }
+                if changes(&mut bound.mirrored, command.mirrored) {
+                    let front =
+                        if command.mirrored { vk::FrontFace::CLOCKWISE } else { vk::FrontFace::COUNTER_CLOCKWISE };
+                    device.cmd_set_front_face(cmd, front);
+                }
+                device.cmd_draw_indexed(cmd, cluster.index_count, command.count, cluster.first_index, 0, command.first);
+            }
+        }
+        Ok(())
+    }
+
+    /// Binds what every draw has in common.
+    fn bind_shared(&self) {
+        let (device, geometry, area) = (&self.renderer.device, &self.renderer.geometry, self.area());
+        let (width, height) = (area.extent.width as f32, area.extent.height as f32);
+        let [a, b, c, d, e] = geometry.streams().map(|stream| stream.raw);
+        let line_width = if device.adapter.optional.wide_lines == vk::TRUE { self.target.line_width } else { 1.0 };
+        // SAFETY: rendering is active, and the buffers outlive the work.
+        unsafe {
+            device.raw.cmd_set_viewport(
+                self.cmd,
+                0,
+                &[vk::Viewport { width, height, max_depth: 1.0, ..Default::default() }],
+            );
+            device.raw.cmd_set_scissor(self.cmd, 0, &[area]);
+            device.raw.cmd_set_line_width(self.cmd, line_width);
+            device.raw.cmd_bind_vertex_buffers(self.cmd, 0, &[a, b, c, d, e, self.records], &[0; 6]);
+            device.raw.cmd_bind_index_buffer(self.cmd, geometry.indices.raw, 0, vk::IndexType::UINT32);
+        }
+        self.bind_set(0, self.target.lighting);
+    }
+
+    fn bind_set(&self, index: u32, set: vk::DescriptorSet) {
+        let (device, layout) = (&self.renderer.device.raw, *self.renderer.pipelines.layout);
+        // SAFETY: `cmd` is recording, and the set has the layout that the pipelines expect at `index`.
+        unsafe {
+            device.cmd_bind_descriptor_sets(self.cmd, vk::PipelineBindPoint::GRAPHICS, layout, index, &[set], &[])
+        }
+    }
+}

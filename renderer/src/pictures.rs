@@ -1,0 +1,116 @@
+//! Final pictures: supersampled, with fitted shadows and ambient occlusion, and drawn in pieces when large.
+
+use std::sync::Arc;
+
+use belvedere_scene::{Camera, RayQuery, Scene};
+use glam::{DVec2, DVec3};
+
+use crate::canvas::{Canvas, Frame, Job, Shape};
+use crate::gpu::{self, Buffer, DeviceKind, Placement};
+use crate::lighting::Lighting;
+use crate::occlusion::Occlusion;
+use crate::{Error, Exposure, Renderer, Space, View, Window, tile_memory};
+
+/// The most samples along a side of one piece, which bounds the canvas at 200 MB.
+const PIECE_SAMPLES: u32 = 3200;
+/// The share of the picture that gets the finer of the two shadow cascades.
+const NEAR_CASCADE: f64 = 0.6;
+
+/// Draws final pictures of one size.
+pub struct Pictures {
+    size: [u32; 2],
+    frame: Frame,
+    output: Buffer,
+    occlusion: Occlusion,
+    canvas: Canvas,
+    renderer: Arc<Renderer>,
+}
+
+impl Pictures {
+    /// Allocates what pictures of `size` need.
+    pub fn new(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
+        assert!(size[0] > 0 && size[1] > 0, "a picture cannot be empty");
+        renderer.check_scene(scene);
+        let large = u64::from(size[0]) * u64::from(size[1]) > 600_000;
+        let supersample = match renderer.device.adapter.kind {
+            DeviceKind::Software if large => 2,
+            DeviceKind::Software => 3,
+            _ => 4,
+        };
+        let piece = size.map(|side| side.div_ceil((side * supersample).div_ceil(PIECE_SAMPLES)));
+        let shape = Shape { size: piece, views: 1, supersample };
+        let lighting = Lighting::new(renderer, 2, Occlusion::size_for(renderer, size))?;
+        let occlusion = Occlusion::new(renderer, &lighting)?;
+        let canvas = Canvas::new(renderer, scene, shape, lighting)?;
+        let output = Buffer::new(&renderer.device, shape.output_bytes(), tile_memory::USAGE, Placement::Download)?;
+        Ok(Self {
+            size,
+            frame: canvas.frame(renderer, output.raw)?,
+            output,
+            occlusion,
+            canvas,
+            renderer: renderer.clone(),
+        })
+    }
+
+    /// The picture from `camera`, as rows of sRGB RGBA8 from the top. `exposure` is in stops; the statistics of a tile
+    /// from the same camera give the automatic one.
+    pub fn render(&mut self, scene: &Scene, camera: &Camera, exposure: f32) -> Result<Vec<u8>, Error> {
+        let (renderer, shape) = (&*self.renderer, self.canvas.shape);
+        renderer.check_scene(scene);
+        let whole = DVec2::from(self.size.map(f64::from));
+        let aspect = whole.x / whole.y;
+        if renderer.variants.any_lit() {
+            let seen = visible_points(scene, camera, aspect);
+            let near = &seen[..(seen.len() as f64 * NEAR_CASCADE).ceil() as usize];
+            self.canvas.lighting.cast_shadows(renderer, scene, &[near, &scene.subject().corners()])?;
+            self.occlusion.compute(renderer, scene, &self.canvas.lighting, camera, aspect)?;
+        }
+
+        let ([width, height], [piece_width, piece_height]) =
+            (self.size.map(|side| side as usize), shape.size.map(|side| side as usize));
+        let stroke = shape.supersample as f32 * (height as f32 / 720.0).max(1.0);
+        let mut pixels = vec![0; width * height * 4];
+        for top in (0..height).step_by(piece_height) {
+            for left in (0..width).step_by(piece_width) {
+                let offset = DVec2::new(left as f64, top as f64) / whole;
+                let window = Window { offset, size: DVec2::from(shape.size.map(f64::from)) / whole };
+                let views = &[View::perspective(Space::of(scene), camera, aspect, window)];
+                let job = Job {
+                    scene,
+                    views,
+                    exposure: Exposure::Fixed(exposure),
+                    window,
+                    custom: &[],
+                    instancing: true,
+                    stroke,
+                };
+                gpu::run(&renderer.device, |cmd| self.canvas.record(cmd, renderer, &mut self.frame, &job).map(drop))?;
+
+                let bytes = piece_width.min(width - left) * 4;
+                let rows = self.output.bytes().chunks_exact(piece_width * 4).take(piece_height);
+                for (row, source) in pixels.chunks_exact_mut(width * 4).skip(top).zip(rows) {
+                    row[left * 4..][..bytes].copy_from_slice(&source[..bytes]);
+                }
+            }
+        }
+        Ok(pixels)
+    }
+}
+
+/// Where a coarse grid of the camera's rays lands, nearest first; or the subject's corners, if none does.
+fn visible_points(scene: &Scene, camera: &Camera, aspect: f64) -> Vec<DVec3> {
+    const SIDE: u32 = 33;
+    let (basis, half) = (camera.basis(), camera.half_extent(aspect));
+    let cast = |i: u32| {
+        let place = DVec2::new((i % SIDE).into(), (i / SIDE).into()) / f64::from(SIDE - 1) * 2.0 - 1.0;
+        let direction = basis * (place * half).extend(-1.0).normalize();
+        scene
+            .cast(camera.position, direction, f64::INFINITY)
+            .map(|hit| (hit.distance, camera.position + direction * hit.distance))
+    };
+    let reach = scene.subject().grown(scene.subject().radius());
+    let mut hits: Vec<_> = (0..SIDE * SIDE).filter_map(cast).filter(|hit| reach.contains(hit.1)).collect();
+    hits.sort_by(|a, b| a.0.total_cmp(&b.0));
+    if hits.len() < 8 { scene.subject().corners().to_vec() } else { hits.into_iter().map(|hit| hit.1).collect() }
+}

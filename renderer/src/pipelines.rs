@@ -1,0 +1,150 @@
+//! Graphics pipelines, made when a draw first needs them.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ash::vk;
+use belvedere_scene::Topology;
+use belvedere_shaders::constants::FEATURE_DEPTH_ONLY;
+use belvedere_shaders::{DrawRecord, RASTER_FRAGMENT, RASTER_VERTEX};
+
+use crate::Error;
+use crate::canvas::{COLOR_FORMAT, DEPTH_FORMAT};
+use crate::geometry::STREAM_FORMATS;
+use crate::gpu::{self, Device, Owned};
+use crate::layouts::Layouts;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PipelineKey {
+    pub features: u32,
+    pub topology: Topology,
+    pub blends: bool,
+    /// The target has colour attachments, whether or not the pipeline writes them.
+    pub has_color: bool,
+}
+
+impl PipelineKey {
+    pub fn has_fragment_shader(&self) -> bool {
+        self.features != FEATURE_DEPTH_ONLY
+    }
+}
+
+pub struct Pipelines {
+    made: Mutex<HashMap<PipelineKey, Owned<vk::Pipeline>>>,
+    pub layout: Owned<vk::PipelineLayout>,
+    vertex: Owned<vk::ShaderModule>,
+    fragment: Owned<vk::ShaderModule>,
+}
+
+impl Pipelines {
+    pub fn new(device: &Arc<Device>, layouts: &Layouts) -> Result<Self, Error> {
+        Ok(Self {
+            made: Mutex::default(),
+            layout: gpu::pipeline_layout(&[&layouts.lighting, &layouts.material], 0)?,
+            vertex: gpu::module(device, RASTER_VERTEX)?,
+            fragment: gpu::module(device, RASTER_FRAGMENT)?,
+        })
+    }
+
+    pub fn get(&self, key: PipelineKey) -> Result<vk::Pipeline, Error> {
+        match self.made.lock().unwrap_or_else(PoisonError::into_inner).entry(key) {
+            Entry::Occupied(entry) => Ok(**entry.get()),
+            Entry::Vacant(entry) => Ok(**entry.insert(self.make(key)?)),
+        }
+    }
+
+    fn make(&self, key: PipelineKey) -> Result<Owned<vk::Pipeline>, Error> {
+        let entries = gpu::specialization_entries(1);
+        let features = vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::bytes_of(&key.features));
+        let stage = |stage, module| {
+            vk::PipelineShaderStageCreateInfo::default()
+                .stage(stage)
+                .module(module)
+                .name(c"main")
+                .specialization_info(&features)
+        };
+        let stages =
+            [stage(vk::ShaderStageFlags::VERTEX, *self.vertex), stage(vk::ShaderStageFlags::FRAGMENT, *self.fragment)];
+
+        let (bindings, attributes) = vertex_input();
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&bindings)
+            .vertex_attribute_descriptions(&attributes);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(match key.topology {
+            Topology::Triangles => vk::PrimitiveTopology::TRIANGLE_LIST,
+            Topology::Lines => vk::PrimitiveTopology::LINE_LIST,
+            Topology::Points => vk::PrimitiveTopology::POINT_LIST,
+        });
+        let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default();
+        let samples =
+            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        // Equal depth passes after a prepass, and fails where a blended mesh has already drawn its solid part.
+        let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(true)
+            .depth_write_enable(!key.blends)
+            .depth_compare_op(if key.blends { vk::CompareOp::GREATER } else { vk::CompareOp::GREATER_OR_EQUAL });
+        let targets = if key.has_color { 2 } else { 0 };
+        let blends = blend_states(key);
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends[..targets]);
+        use vk::DynamicState as State;
+        let dynamic = [State::VIEWPORT, State::SCISSOR, State::LINE_WIDTH, State::CULL_MODE, State::FRONT_FACE];
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
+        let mut formats = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&[COLOR_FORMAT; 2][..targets])
+            .depth_attachment_format(DEPTH_FORMAT);
+
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages[..1 + usize::from(key.has_fragment_shader())])
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&raster)
+            .multisample_state(&samples)
+            .depth_stencil_state(&depth)
+            .color_blend_state(&blend)
+            .dynamic_state(&dynamic)
+            .layout(*self.layout)
+            .push_next(&mut formats);
+        let device = &self.layout.device;
+        // SAFETY: all that `info` points to outlives the call.
+        let created = unsafe { device.raw.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
+        Owned::new(device, created.map(|pipelines| pipelines[0]).map_err(|failure| failure.1))
+    }
+}
+
+/// A binding for each vertex stream, then one for the draw records, which arrive as vectors of four floats.
+fn vertex_input() -> (Vec<vk::VertexInputBindingDescription>, Vec<vk::VertexInputAttributeDescription>) {
+    let (mut bindings, mut attributes) = (Vec::new(), Vec::new());
+    for (binding, (format, stride)) in (0..).zip(STREAM_FORMATS) {
+        bindings.push(vk::VertexInputBindingDescription { binding, stride, input_rate: vk::VertexInputRate::VERTEX });
+        attributes.push(vk::VertexInputAttributeDescription { location: binding, binding, format, offset: 0 });
+    }
+    let (binding, stride) = (bindings.len() as u32, size_of::<DrawRecord>() as u32);
+    bindings.push(vk::VertexInputBindingDescription { binding, stride, input_rate: vk::VertexInputRate::INSTANCE });
+    attributes.extend((0..stride / 16).map(|vector| vk::VertexInputAttributeDescription {
+        location: binding + vector,
+        binding,
+        format: vk::Format::R32G32B32A32_SFLOAT,
+        offset: vector * 16,
+    }));
+    (bindings, attributes)
+}
+
+/// For the lit and the unlit image. The second one's alpha holds the opaque surface's depth, which blending keeps.
+fn blend_states(key: PipelineKey) -> [vk::PipelineColorBlendAttachmentState; 2] {
+    use vk::ColorComponentFlags as Channels;
+    let over = vk::PipelineColorBlendAttachmentState::default()
+        .blend_enable(key.blends)
+        .src_color_blend_factor(vk::BlendFactor::ONE)
+        .dst_color_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
+        .src_alpha_blend_factor(vk::BlendFactor::ONE)
+        .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA);
+    let masks = match (key.features & FEATURE_DEPTH_ONLY != 0, key.blends) {
+        (true, _) => [Channels::empty(); 2],
+        (false, true) => [Channels::RGBA, Channels::R | Channels::G | Channels::B],
+        (false, false) => [Channels::RGBA; 2],
+    };
+    masks.map(|mask| over.color_write_mask(mask))
+}

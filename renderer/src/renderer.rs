@@ -1,0 +1,122 @@
+//! A scene on a device, with the look that it is drawn in.
+
+use std::sync::Arc;
+
+use belvedere_scene::{Scene, Topology};
+
+use crate::environment::DeviceEnvironment;
+use crate::geometry::DeviceGeometry;
+use crate::layouts::Layouts;
+use crate::materials::DeviceMaterials;
+use crate::pipelines::Pipelines;
+use crate::trace::DeviceBvh;
+use crate::{Adapter, Device, Error, Look, Variants};
+
+/// NVIDIA's compute cards, which run graphics stages on a few of their multiprocessors.
+const COMPUTE_CARDS: [&str; 13] =
+    ["A30", "A100", "A800", "H20", "H100", "H200", "H800", "GH200", "B100", "B200", "B300", "GB200", "GB300"];
+
+/// How visible surfaces are found. Both share the scene, the shading and the last stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    /// The pass, through the graphics pipeline.
+    Raster,
+    /// Rays through the BVH, in a compute shader. It draws triangles only.
+    Trace,
+}
+
+impl Backend {
+    /// The back end for a device, by its model and never by timing, so that a run can be repeated.
+    pub fn choose(adapter: &Adapter, scene: &Scene) -> Self {
+        if is_compute_card(&adapter.name) && Self::Trace.draws_all_of(scene) { Self::Trace } else { Self::Raster }
+    }
+
+    /// Whether it can draw every mesh of `scene`.
+    pub fn draws_all_of(self, scene: &Scene) -> bool {
+        self == Self::Raster || scene.geometry().meshes.iter().all(|mesh| mesh.topology == Topology::Triangles)
+    }
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Raster => "raster",
+            Self::Trace => "trace",
+        }
+    }
+}
+
+fn is_compute_card(name: &str) -> bool {
+    name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| COMPUTE_CARDS.contains(&word))
+}
+
+/// What never changes about a scene, on a device. Drawing takes the scene again, for its instances as they are then.
+pub struct Renderer {
+    pub(crate) look: Look,
+    pub(crate) backend: Backend,
+    pub(crate) variants: Variants,
+    pub(crate) pipelines: Pipelines,
+    pub(crate) geometry: DeviceGeometry,
+    pub(crate) bottom_level: Option<DeviceBvh>,
+    pub(crate) materials: DeviceMaterials,
+    pub(crate) environment: DeviceEnvironment,
+    pub(crate) layouts: Layouts,
+    pub(crate) device: Arc<Device>,
+    geometry_id: u64,
+}
+
+impl Renderer {
+    /// Uploads the geometry, materials and textures of `scene`.
+    pub fn new(device: &Arc<Device>, scene: &Scene, look: Look, backend: Backend) -> Result<Arc<Self>, Error> {
+        let layouts = Layouts::new(device)?;
+        Ok(Arc::new(Self {
+            backend,
+            variants: Variants::new(scene),
+            pipelines: Pipelines::new(device, &layouts)?,
+            geometry: DeviceGeometry::new(device, scene.geometry())?,
+            bottom_level: (backend == Backend::Trace)
+                .then(|| DeviceBvh::new(device, &scene.geometry().bvh))
+                .transpose()?,
+            materials: DeviceMaterials::new(device, &layouts, scene)?,
+            environment: DeviceEnvironment::new(device, &look.environment)?,
+            look,
+            layouts,
+            device: device.clone(),
+            geometry_id: scene.id(),
+        }))
+    }
+
+    /// The device that it draws on.
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// The back end.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// The look.
+    pub fn look(&self) -> &Look {
+        &self.look
+    }
+
+    /// Another scene's clusters would index past the uploaded buffers.
+    pub(crate) fn check_scene(&self, scene: &Scene) {
+        assert_eq!(scene.id(), self.geometry_id, "a renderer draws only the scene that it was made from");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn compute_cards_are_known_by_model() {
+        for name in ["NVIDIA H100 80GB HBM3", "NVIDIA H200", "NVIDIA A100-SXM4-40GB", "NVIDIA GH200 480GB"] {
+            assert!(super::is_compute_card(name), "{name}");
+        }
+        for name in
+            ["NVIDIA GeForce RTX 4090", "NVIDIA RTX A1000", "NVIDIA L40S", "NVIDIA A10G", "llvmpipe (LLVM 15.0.6)"]
+        {
+            assert!(!super::is_compute_card(name), "{name}");
+        }
+    }
+}

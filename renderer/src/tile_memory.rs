@@ -1,0 +1,157 @@
+//! The memory that tiles land in, and its export. All use of file descriptors is here.
+
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::Error;
+use crate::gpu::{Buffer, Device, Owned, Placement, Timeline};
+
+/// The usage of a slot's buffer, which an importing Vulkan device must match.
+pub const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
+    vk::BufferUsageFlags::STORAGE_BUFFER.as_raw() | vk::BufferUsageFlags::TRANSFER_SRC.as_raw(),
+);
+const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+
+/// Who reads the tiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Consumer {
+    /// This process, in place, from cached host memory.
+    Host,
+    /// CUDA or another Vulkan device, from exported device memory. The host never maps it.
+    External,
+}
+
+/// One slot's memory: a dedicated allocation with the buffer at offset 0.
+#[derive(Debug)]
+pub struct ExportedSlot {
+    /// An opaque descriptor.
+    pub memory: OwnedFd,
+    /// The size to import, which may exceed the buffer's.
+    pub allocation_size: u64,
+    /// The memory type, for a Vulkan importer.
+    pub memory_type: u32,
+}
+
+/// All that a consumer needs to read a ring's tiles.
+#[derive(Debug)]
+pub struct Export {
+    /// Batch `n` lands in slot `(n - 1) % slots.len()`.
+    pub slots: Vec<ExportedSlot>,
+    /// The size of each slot's buffer. Its tiles start at 0, as rows of sRGB RGBA8 from the top.
+    pub buffer_size: u64,
+    /// The buffers' usage.
+    pub usage: vk::BufferUsageFlags,
+    /// Where the tiles' [`crate::Statistics`] start.
+    pub statistics_offset: u64,
+    /// The timelines `rendered` and `consumed`. Where the driver cannot export them, [`crate::TileRing::wait`] and
+    /// [`crate::TileRing::release`] alone keep order.
+    pub semaphores: Option<[OwnedFd; 2]>,
+}
+
+pub enum TileMemory {
+    Host(Buffer),
+    External { buffer: Owned<vk::Buffer>, memory: Owned<vk::DeviceMemory>, allocation_size: u64, memory_type: u32 },
+}
+
+impl TileMemory {
+    pub fn new(device: &Arc<Device>, size: usize, consumer: Consumer) -> Result<Self, Error> {
+        if consumer == Consumer::Host {
+            return Buffer::new(device, size, USAGE, Placement::Download).map(Self::Host);
+        }
+        if !device.adapter.exports_memory {
+            return Err(device.adapter.unsupported("memory export (VK_KHR_external_memory_fd)"));
+        }
+        // vk-mem decides by itself whether an allocation is dedicated, and the importer must be told, so this is raw.
+        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HANDLE);
+        let info = vk::BufferCreateInfo::default().size(size as u64).usage(USAGE).push_next(&mut external);
+        // SAFETY: the adapter exports such buffers, and the memory is allocated to the buffer's own requirements.
+        unsafe {
+            let buffer = Owned::new(device, device.raw.create_buffer(&info, None))?;
+            let needs = device.raw.get_buffer_memory_requirements(*buffer);
+            let memory = device.instance.raw.get_physical_device_memory_properties(device.adapter.raw);
+            let fits = |&index: &u32| {
+                let local =
+                    memory.memory_types[index as usize].property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL);
+                local && needs.memory_type_bits & 1 << index != 0
+            };
+            let memory_type = (0..memory.memory_type_count).find(fits).ok_or(Error::OutOfMemory)?;
+            let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(HANDLE);
+            let mut dedicated = vk::MemoryDedicatedAllocateInfo::default().buffer(*buffer);
+            let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(memory_type);
+            let memory = Owned::new(
+                device,
+                device.raw.allocate_memory(&info.push_next(&mut export).push_next(&mut dedicated), None),
+            )?;
+            device.raw.bind_buffer_memory(*buffer, *memory, 0)?;
+            Ok(Self::External { buffer, memory, allocation_size: needs.size, memory_type })
+        }
+    }
+
+    pub fn raw(&self) -> vk::Buffer {
+        match self {
+            Self::Host(buffer) => buffer.raw,
+            Self::External { buffer, .. } => **buffer,
+        }
+    }
+
+    pub fn export(&self) -> Result<ExportedSlot, Error> {
+        let Self::External { memory, allocation_size, memory_type, .. } = self else {
+            panic!("only a ring with an external consumer exports its memory");
+        };
+        let functions = ash::khr::external_memory_fd::Device::new(&memory.device.instance.raw, &memory.device.raw);
+        let info = vk::MemoryGetFdInfoKHR::default().memory(**memory).handle_type(HANDLE);
+        // SAFETY: the memory was allocated for export, and each call gives a new descriptor that is ours.
+        let memory = unsafe { OwnedFd::from_raw_fd(functions.get_memory_fd(&info)?) };
+        Ok(ExportedSlot { memory, allocation_size: *allocation_size, memory_type: *memory_type })
+    }
+
+    /// Takes exported memory from its consumer, before drawing.
+    pub fn acquire(&self, cmd: vk::CommandBuffer) {
+        self.transfer(cmd, |barrier, ours| {
+            let barrier = barrier.src_queue_family_index(vk::QUEUE_FAMILY_EXTERNAL).dst_queue_family_index(ours);
+            barrier.dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)
+        });
+    }
+
+    /// Hands it back, after drawing.
+    pub fn release(&self, cmd: vk::CommandBuffer) {
+        self.transfer(cmd, |barrier, ours| {
+            let barrier = barrier.src_queue_family_index(ours).dst_queue_family_index(vk::QUEUE_FAMILY_EXTERNAL);
+            barrier.src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
+        });
+    }
+
+    fn transfer(
+        &self,
+        cmd: vk::CommandBuffer,
+        direct: impl FnOnce(vk::BufferMemoryBarrier2, u32) -> vk::BufferMemoryBarrier2,
+    ) {
+        let Self::External { buffer, .. } = self else { return };
+        let whole = vk::BufferMemoryBarrier2::default()
+            .buffer(**buffer)
+            .size(vk::WHOLE_SIZE)
+            .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+            .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
+        let barriers = [direct(whole, buffer.device.adapter.queue_family)];
+        // SAFETY: `cmd` is recording, outside any rendering.
+        unsafe {
+            buffer
+                .device
+                .raw
+                .cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().buffer_memory_barriers(&barriers))
+        }
+    }
+}
+
+/// A descriptor for a timeline that was created exportable.
+pub fn export_timeline(timeline: &Timeline) -> Result<OwnedFd, Error> {
+    let device = &timeline.0.device;
+    let functions = ash::khr::external_semaphore_fd::Device::new(&device.instance.raw, &device.raw);
+    let info = vk::SemaphoreGetFdInfoKHR::default()
+        .semaphore(*timeline.0)
+        .handle_type(vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD);
+    // SAFETY: the semaphore was created for export, and each call gives a new descriptor that is ours.
+    Ok(unsafe { OwnedFd::from_raw_fd(functions.get_semaphore_fd(&info)?) })
+}

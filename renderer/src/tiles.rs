@@ -1,0 +1,235 @@
+//! A ring of slots that batches of tiles are drawn into while earlier ones are read.
+
+use std::sync::Arc;
+
+use belvedere_scene::{Camera, Scene};
+use belvedere_shaders::Statistics;
+
+use crate::canvas::{Canvas, Frame, Job, Shape};
+use crate::gpu::{CommandBuffer, Timeline};
+use crate::lighting::Lighting;
+use crate::pass::CustomCommand;
+use crate::tile_memory::{self, TileMemory};
+use crate::{Consumer, Error, Export, Renderer, Space, View, Window};
+
+/// The shape of a [`TileRing`].
+#[derive(Clone, Copy, Debug)]
+pub struct TileOptions {
+    /// A tile's width and height in pixels.
+    pub size: u32,
+    /// The most tiles in a batch.
+    pub capacity: u32,
+    /// The most batches in flight.
+    pub slots: u32,
+    /// Who reads the tiles.
+    pub consumer: Consumer,
+    /// The error in pixels that a level of detail may have. Zero draws full detail.
+    pub detail_error: f64,
+    /// Whether the pass merges runs into instanced draws.
+    pub instancing: bool,
+}
+
+impl TileOptions {
+    /// Two slots of 32 tiles for the default scorer, read by the host.
+    pub const DEFAULT: Self =
+        Self { size: 224, capacity: 32, slots: 2, consumer: Consumer::Host, detail_error: 0.5, instancing: true };
+}
+
+/// A batch that has been submitted. It holds its slot until it is given to [`TileRing::release`].
+#[derive(Debug)]
+#[must_use = "every batch must be released, scored or not"]
+pub struct Batch {
+    number: u64,
+    tiles: u32,
+    draws: usize,
+}
+
+impl Batch {
+    /// Its place among the ring's batches, from 1. Both timelines reach this value for it.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// How many tiles it has.
+    pub fn tiles(&self) -> u32 {
+        self.tiles
+    }
+
+    /// How many draw calls it took; none when tracing.
+    pub fn draws(&self) -> usize {
+        self.draws
+    }
+}
+
+/// A finished batch, in place in mapped memory.
+pub struct HostTiles<'a> {
+    /// One tile after another, each as rows of sRGB RGBA8 from the top.
+    pub pixels: &'a [u8],
+    /// One for each tile.
+    pub statistics: &'a [Statistics],
+}
+
+struct Slot {
+    commands: CommandBuffer,
+    frame: Frame,
+    memory: TileMemory,
+}
+
+/// Draws batches of square tiles. Batches are released in the order in which they were submitted.
+pub struct TileRing {
+    options: TileOptions,
+    slots: Vec<Slot>,
+    canvas: Canvas,
+    /// Reaches `n` when batch `n` is drawn.
+    rendered: Timeline,
+    /// Reaches `n` when an external consumer has finished with batch `n`, where the driver can export it.
+    consumed: Option<Timeline>,
+    submitted: u64,
+    released: u64,
+    /// The scene's revision that the shadow map shows.
+    shadowed: Option<u64>,
+    renderer: Arc<Renderer>,
+}
+
+impl TileRing {
+    /// Allocates the canvas and every slot.
+    pub fn new(renderer: &Arc<Renderer>, scene: &Scene, options: TileOptions) -> Result<Self, Error> {
+        assert!(options.size > 0 && options.capacity > 0 && options.slots > 0, "a ring cannot be empty");
+        renderer.check_scene(scene);
+        let device = &renderer.device;
+        let shape = Shape { size: [options.size; 2], views: options.capacity, supersample: 1 };
+        let canvas = Canvas::new(renderer, scene, shape, Lighting::new(renderer, 1, [1; 2])?)?;
+        let slot = |_| {
+            let memory = TileMemory::new(device, shape.output_bytes(), options.consumer)?;
+            Ok(Slot { commands: CommandBuffer::new(device)?, frame: canvas.frame(renderer, memory.raw())?, memory })
+        };
+        let shared = options.consumer == Consumer::External && device.adapter.exports_semaphores;
+        Ok(Self {
+            options,
+            slots: (0..options.slots).map(slot).collect::<Result<_, Error>>()?,
+            canvas,
+            rendered: Timeline::new(device, shared)?,
+            consumed: shared.then(|| Timeline::new(device, true)).transpose()?,
+            submitted: 0,
+            released: 0,
+            shadowed: None,
+            renderer: renderer.clone(),
+        })
+    }
+
+    /// The ring's shape.
+    pub fn options(&self) -> &TileOptions {
+        &self.options
+    }
+
+    /// Whether [`TileRing::submit`] has a slot to draw into.
+    pub fn has_free_slot(&self) -> bool {
+        self.submitted - self.released < self.slots.len() as u64
+    }
+
+    fn slot_of(&self, batch: u64) -> usize {
+        ((batch - 1) % self.slots.len() as u64) as usize
+    }
+
+    /// Starts drawing a tile for each camera, and returns at once. A tile shows the whole of a picture whose
+    /// width-to-height ratio is `aspect`, squeezed into a square.
+    ///
+    /// # Panics
+    /// If no slot is free, or `cameras` is empty or beyond the ring's capacity.
+    pub fn submit(
+        &mut self,
+        scene: &Scene,
+        cameras: &[Camera],
+        aspect: f64,
+        custom: &[CustomCommand],
+    ) -> Result<Batch, Error> {
+        assert!(self.has_free_slot(), "release a batch before submitting another");
+        assert!((1..=self.options.capacity as usize).contains(&cameras.len()), "a batch must fit its ring");
+        let (renderer, options) = (&*self.renderer, &self.options);
+        renderer.check_scene(scene);
+        if renderer.variants.any_lit() && self.shadowed != Some(scene.revision()) {
+            self.canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
+            self.shadowed = Some(scene.revision());
+        }
+        let view = |camera| View::perspective(Space::of(scene), camera, aspect, Window::WHOLE);
+        let views: Vec<View> =
+            cameras.iter().map(|camera| view(camera).with_error(options.detail_error, [options.size; 2])).collect();
+        let (exposure, instancing) = (renderer.look.exposure, options.instancing);
+        let job = Job { scene, views: &views, exposure, window: Window::WHOLE, custom, instancing, stroke: 1.0 };
+
+        let (number, mut draws) = (self.submitted + 1, 0);
+        let previous = number.saturating_sub(self.slots.len() as u64);
+        // A batch may be released unread, so its frame is not known to be idle until now.
+        self.rendered.wait(previous)?;
+        let wait = self.consumed.as_ref().filter(|_| previous > 0).map(|consumed| consumed.at(previous));
+        let index = self.slot_of(number);
+        let Slot { commands, frame, memory } = &mut self.slots[index];
+        let record = |cmd| {
+            memory.acquire(cmd);
+            draws = self.canvas.record(cmd, renderer, frame, &job)?;
+            memory.release(cmd);
+            Ok(())
+        };
+        // SAFETY: the slot's previous submit was waited for above, and dropping the ring waits for this one.
+        unsafe { commands.submit(wait, self.rendered.at(number), record) }?;
+        self.submitted = number;
+        Ok(Batch { number, tiles: cameras.len() as u32, draws })
+    }
+
+    /// Blocks until `batch` is drawn.
+    pub fn wait(&self, batch: &Batch) -> Result<(), Error> {
+        self.rendered.wait(batch.number)
+    }
+
+    /// Waits for `batch` and lends its tiles.
+    ///
+    /// # Panics
+    /// If the ring's consumer is not the host.
+    pub fn read(&self, batch: &Batch) -> Result<HostTiles<'_>, Error> {
+        let TileMemory::Host(buffer) = &self.slots[self.slot_of(batch.number)].memory else {
+            panic!("exported tiles are not mapped");
+        };
+        self.wait(batch)?;
+        let (shape, count) = (&self.canvas.shape, batch.tiles as usize);
+        let statistics = &buffer.bytes()[shape.statistics_offset()..][..count * size_of::<Statistics>()];
+        Ok(HostTiles {
+            pixels: &buffer.bytes()[..count * shape.view_bytes()],
+            statistics: bytemuck::cast_slice(statistics),
+        })
+    }
+
+    /// Frees the oldest batch's slot. An external consumer has finished with it or, where there are semaphores, has
+    /// issued its signal of `consumed`.
+    pub fn release(&mut self, batch: Batch) {
+        assert_eq!(batch.number, self.released + 1, "batches are released in order");
+        self.released = batch.number;
+    }
+
+    /// New handles to the slots and the timelines.
+    ///
+    /// # Panics
+    /// If the ring's consumer is the host.
+    pub fn export(&self) -> Result<Export, Error> {
+        let timelines = |consumed| {
+            Ok::<_, Error>([tile_memory::export_timeline(&self.rendered)?, tile_memory::export_timeline(consumed)?])
+        };
+        Ok(Export {
+            slots: self.slots.iter().map(|slot| slot.memory.export()).collect::<Result<_, _>>()?,
+            buffer_size: self.canvas.shape.output_bytes() as u64,
+            usage: tile_memory::USAGE,
+            statistics_offset: self.canvas.shape.statistics_offset() as u64,
+            semaphores: self.consumed.as_ref().map(timelines).transpose()?,
+        })
+    }
+}
+
+impl Drop for TileRing {
+    fn drop(&mut self) {
+        // A consumer that failed may owe signals, and the queue would wait for them for ever. Errors here mean a lost
+        // device, whose objects may be destroyed at once.
+        if let Some(consumed) = &self.consumed {
+            let _ = consumed.raise(self.submitted.saturating_sub(self.slots.len() as u64));
+        }
+        let _ = self.rendered.wait(self.submitted);
+    }
+}

@@ -1,0 +1,128 @@
+//! The `trace` back end's tables and dispatch.
+
+use ash::vk;
+use belvedere_scene::{Bvh, BvhNode, Scene, visibility};
+use belvedere_shaders::constants::{FEATURE_FINAL, TRACE_STACK};
+use belvedere_shaders::{InstanceRecord, TRACE, TraceConstants};
+use glam::{DAffine3, DMat4, DVec3};
+
+use crate::gpu::{Buffer, Compute, DescriptorSets};
+use crate::view::{NEAR, rows};
+use crate::{Error, Renderer, Space};
+
+// A ray holds one entry for each level of both trees, and one for the rest of a top-level leaf.
+const _: () = assert!(TRACE_STACK as usize > 2 * Bvh::MAX_DEPTH + 1);
+
+/// One level of the BVH on the device.
+pub struct DeviceBvh {
+    nodes: Buffer,
+    items: Buffer,
+}
+
+impl DeviceBvh {
+    pub fn new(device: &std::sync::Arc<crate::Device>, bvh: &Bvh) -> Result<Self, Error> {
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER;
+        Ok(Self {
+            nodes: Buffer::with_data(device, &bvh.nodes, usage)?,
+            items: Buffer::with_data(device, &bvh.items, usage)?,
+        })
+    }
+}
+
+/// The instance table and the top level of the BVH, in render space.
+struct TopLevel {
+    tree: DeviceBvh,
+    instances: Buffer,
+}
+
+impl TopLevel {
+    fn new(renderer: &Renderer, scene: &Scene) -> Result<Self, Error> {
+        let (space, instances) = (Space::of(scene), scene.instances());
+        let mut tree = scene.top_level().clone();
+        for node in &mut tree.nodes {
+            let scaled = |corner: glam::Vec3| (corner.as_dvec3() / space.unit).as_vec3();
+            *node = BvhNode { min: scaled(node.min), max: scaled(node.max), ..*node };
+            if node.count > 0 {
+                // The shader takes a leaf's instances one at a time, until it meets this mark.
+                tree.items[(node.first + node.count - 1) as usize] |= 1 << 31;
+            }
+        }
+        let scene_from_render =
+            DAffine3::from_translation(space.origin) * DAffine3::from_scale(DVec3::splat(space.unit));
+        let record = |i: usize| {
+            let mesh = &scene.geometry().meshes[instances.meshes()[i] as usize];
+            InstanceRecord {
+                mesh_from_render: rows((scene.inverse_transforms()[i] * scene_from_render).into()),
+                render_from_mesh: rows(DMat4::from_mat3(instances.transforms()[i].matrix3 / space.unit)),
+                root: mesh.root_node.unwrap_or(u32::MAX),
+                material: mesh.material,
+                features: renderer.variants.of(instances.meshes()[i]).0.features,
+                visible: (instances.masks()[i] & visibility::CAMERA).into(),
+            }
+        };
+        let records: Vec<_> = (0..instances.len()).map(record).collect();
+        Ok(Self {
+            tree: DeviceBvh::new(&renderer.device, &tree)?,
+            instances: Buffer::with_data(&renderer.device, &records, vk::BufferUsageFlags::STORAGE_BUFFER)?,
+        })
+    }
+}
+
+pub struct Tracer {
+    pipeline: Compute<TraceConstants>,
+    arrays: DescriptorSets,
+    top: TopLevel,
+}
+
+impl Tracer {
+    pub fn new(renderer: &Renderer, scene: &Scene, is_final: bool) -> Result<Self, Error> {
+        let (layouts, (arrays, present)) = (&renderer.layouts, renderer.materials.all_arrays());
+        let features = renderer.variants.union() | if is_final { FEATURE_FINAL } else { 0 };
+        Ok(Self {
+            pipeline: Compute::new(
+                TRACE,
+                &[&layouts.lighting, &layouts.canvas, &layouts.arrays],
+                &[features, present],
+            )?,
+            arrays: DescriptorSets::new(&layouts.arrays, &[arrays])?,
+            top: TopLevel::new(renderer, scene)?,
+        })
+    }
+
+    /// Follows a change in the instance table. The upload waits for earlier work, so the old tables are then free.
+    pub fn update(&mut self, renderer: &Renderer, scene: &Scene) -> Result<(), Error> {
+        self.top = TopLevel::new(renderer, scene)?;
+        Ok(())
+    }
+
+    /// Fills the canvas of `sets` for `views` views of `size` samples.
+    pub fn record(
+        &self,
+        cmd: vk::CommandBuffer,
+        renderer: &Renderer,
+        sets: &[vk::DescriptorSet; 2],
+        size: [u32; 2],
+        views: u32,
+    ) {
+        let bottom = renderer.bottom_level.as_ref().expect("a renderer that traces has uploaded its BVH");
+        let [positions, normals, tangents, uvs, colors] = renderer.geometry.streams().map(Buffer::address);
+        let constants = TraceConstants {
+            top_nodes: self.top.tree.nodes.address(),
+            top_items: self.top.tree.items.address(),
+            instances: self.top.instances.address(),
+            nodes: bottom.nodes.address(),
+            items: bottom.items.address(),
+            indices: renderer.geometry.indices.address(),
+            positions,
+            normals,
+            tangents,
+            uvs,
+            colors,
+            materials: renderer.materials.table.address(),
+            size,
+            near: NEAR as f32,
+            has_geometry: (self.top.tree.nodes.size > 0).into(),
+        };
+        self.pipeline.dispatch_pixels(cmd, &[sets[0], sets[1], self.arrays.sets[0]], &constants, size, views);
+    }
+}

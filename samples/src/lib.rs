@@ -1,0 +1,11 @@
+//! Generated scenes for the demo, the tests and the benchmarks, and the small glTF writer behind them.
+
+mod gltf;
+mod island;
+mod model;
+mod room;
+
+pub use gltf::Gltf;
+pub use island::island;
+pub use model::{Model, rgb};
+pub use room::{robot, room};

@@ -1,0 +1,132 @@
+//! A binary bounding volume hierarchy in a layout that the CPU and shaders both read.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Vec3, Vec3A};
+use obvhs::BvhBuildParams;
+use obvhs::aabb::Aabb;
+
+/// One box of a [`Bvh`].
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct BvhNode {
+    /// The lowest corner.
+    pub min: Vec3,
+    /// The number of items in a leaf; zero for an inner node.
+    pub count: u32,
+    /// The highest corner.
+    pub max: Vec3,
+    /// A leaf's first entry in `items`, or the first of an inner node's two adjacent children.
+    pub first: u32,
+}
+
+/// One or more trees over numbered items.
+#[derive(Clone, Debug, Default)]
+pub struct Bvh {
+    /// The boxes of every tree.
+    pub nodes: Vec<BvhNode>,
+    /// What the leaves hold.
+    pub items: Vec<u32>,
+}
+
+impl Bvh {
+    /// No leaf lies deeper than this, so a traversal's stack has a fixed size.
+    pub const MAX_DEPTH: usize = 48;
+
+    /// A tree over `boxes` with its root at node 0, or no node if there is no box. `item` names each box.
+    pub(crate) fn build(boxes: &[(Vec3, Vec3)], leaf_size: u32, item: impl Fn(u32) -> u32) -> Self {
+        if boxes.is_empty() {
+            return Self::default();
+        }
+        // The builder compares areas in f32, which overflow or vanish at the scales that scenes come in.
+        let (min, max) = boxes.iter().fold(boxes[0], |all, one| (all.0.min(one.0), all.1.max(one.1)));
+        let scale = (max - min).max_element().max(1e-30).recip();
+        let unit = |point: Vec3| Vec3A::from((point - min) * scale);
+        let scaled: Vec<Aabb> = boxes.iter().map(|&(low, high)| Aabb::new(unit(low), unit(high))).collect();
+        let settings = BvhBuildParams { max_prims_per_leaf: leaf_size, ..BvhBuildParams::fast_build() };
+        let built = obvhs::bvh2::builder::build_bvh2(&scaled, settings, &mut Default::default());
+
+        let mut bvh = Self { nodes: vec![BvhNode::zeroed()], items: Vec::with_capacity(boxes.len()) };
+        bvh.copy_node(&built, 0, 0, 0, boxes);
+        bvh.items.iter_mut().for_each(|index| *index = item(*index));
+        bvh
+    }
+
+    /// Copies a subtree with exact boxes. One that would pass the depth limit becomes a single leaf.
+    fn copy_node(&mut self, built: &obvhs::bvh2::Bvh2, from: usize, to: usize, depth: usize, boxes: &[(Vec3, Vec3)]) {
+        let source = &built.nodes[from];
+        if !source.is_leaf() && depth < Self::MAX_DEPTH {
+            let first = self.nodes.len();
+            self.nodes.extend([BvhNode::zeroed(); 2]);
+            for child in 0..2 {
+                self.copy_node(built, source.first_index as usize + child, first + child, depth + 1, boxes);
+            }
+            let (a, b) = (self.nodes[first], self.nodes[first + 1]);
+            self.nodes[to] = BvhNode { min: a.min.min(b.min), max: a.max.max(b.max), count: 0, first: first as u32 };
+            return;
+        }
+        let first = self.items.len();
+        let (mut next, mut later) = (Some(source), Vec::new());
+        while let Some(node) = next {
+            let start = node.first_index as usize;
+            match node.is_leaf() {
+                true => self.items.extend(&built.primitive_indices[start..][..node.prim_count as usize]),
+                false => later.extend(&built.nodes[start..][..2]),
+            }
+            next = later.pop();
+        }
+        let held = self.items[first..].iter().map(|&index| boxes[index as usize]);
+        let (min, max) = held.fold((Vec3::INFINITY, Vec3::NEG_INFINITY), |a, b| (a.0.min(b.0), a.1.max(b.1)));
+        self.nodes[to] = BvhNode { min, max, count: (self.items.len() - first) as u32, first: first as u32 };
+    }
+
+    /// Adds another tree, with `offset` added to its items, and returns its root.
+    pub(crate) fn append(&mut self, other: &Self, offset: u32) -> u32 {
+        let (root, items) = (self.nodes.len() as u32, self.items.len() as u32);
+        let moved =
+            |node: &BvhNode| BvhNode { first: node.first + if node.count == 0 { root } else { items }, ..*node };
+        self.nodes.extend(other.nodes.iter().map(moved));
+        self.items.extend(other.items.iter().map(|item| item + offset));
+        root
+    }
+
+    /// Visits the items that a ray may hit before `reach`, near ones first. `visit` returns the new reach.
+    pub(crate) fn traverse(
+        &self,
+        root: u32,
+        origin: Vec3,
+        direction: Vec3,
+        mut reach: f32,
+        mut visit: impl FnMut(u32, f32) -> f32,
+    ) -> f32 {
+        let origin = Vec3A::from(origin);
+        let inverse = Vec3A::from(direction).recip().clamp(Vec3A::splat(-1e30), Vec3A::splat(1e30));
+        let entry = |index: u32, reach: f32| {
+            let node = &self.nodes[index as usize];
+            let (a, b) = ((Vec3A::from(node.min) - origin) * inverse, (Vec3A::from(node.max) - origin) * inverse);
+            let (near, far) = (a.min(b).max_element().max(0.0), a.max(b).min_element().min(reach));
+            // The slack covers rounding, which would otherwise lose flat boxes.
+            if near <= far * 1.000_001 { near } else { f32::INFINITY }
+        };
+        let mut stack = [(0, 0.0); Self::MAX_DEPTH + 2];
+        stack[0] = (root, entry(root, reach));
+        let mut height = 1;
+        while height > 0 {
+            height -= 1;
+            let (index, near) = stack[height];
+            if near == f32::INFINITY || near > reach {
+                continue;
+            }
+            let node = &self.nodes[index as usize];
+            if node.count > 0 {
+                for &item in &self.items[node.first as usize..][..node.count as usize] {
+                    reach = visit(item, reach);
+                }
+            } else {
+                let (a, b) = ((node.first, entry(node.first, reach)), (node.first + 1, entry(node.first + 1, reach)));
+                (stack[height], stack[height + 1]) = if a.1 < b.1 { (b, a) } else { (a, b) };
+                height += 2;
+            }
+        }
+        reach
+    }
+}

@@ -1,0 +1,60 @@
+//! What can go wrong with a scene, fatally or not.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Why a scene cannot be built. Each message gives the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages document the variants")]
+pub enum Error {
+    #[error("cannot be read ({0}); check the path and its permissions")]
+    Unreadable(#[from] std::io::Error),
+    #[error("the file is empty; copy or export it again")]
+    Empty,
+    #[error("this is {found}, not a glTF scene; {fix}")]
+    Foreign { found: &'static str, fix: &'static str },
+    #[error("the file is truncated ({what} needs {expected} bytes and has {actual}); copy or export it again")]
+    Truncated { what: String, expected: u64, actual: u64 },
+    #[error("the file is damaged ({0}); export it again")]
+    Damaged(String),
+    #[error("it needs {0}, which is not supported; export it as glTF 2.0 without that")]
+    Unsupported(String),
+    #[error("it needs the side file {name:?}, which {problem}")]
+    SideFile { name: String, problem: String },
+    #[error("it has no geometry to draw; check that the export included the meshes")]
+    NoGeometry,
+    #[error("it has {amount} {what}, and the limit is {most}; simplify the scene")]
+    Limit { what: &'static str, amount: u64, most: u64 },
+}
+
+/// An [`Error`] with the file that caused it.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct LoadError {
+    /// The file as the caller named it.
+    pub path: PathBuf,
+    /// What is wrong with it.
+    pub cause: Error,
+}
+
+/// Something that the user should know about a result that was delivered anyway.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Warning {
+    /// A stable name for programs to match, such as `missing-texture`.
+    pub code: String,
+    /// One line for a person.
+    pub message: String,
+}
+
+impl Warning {
+    /// A warning of the kind `code`.
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+}
+
+/// Looks up an index that came from a file.
+pub(crate) fn indexed<'a, T>(items: &'a [T], index: usize, what: &str) -> Result<&'a T, Error> {
+    items.get(index).ok_or_else(|| Error::Damaged(format!("{what} {index} is named, but there are {}", items.len())))
+}

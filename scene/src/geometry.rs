@@ -1,0 +1,134 @@
+//! The immutable part of a scene: vertex streams, indices, clusters and each mesh's BVH.
+
+use glam::{Vec2, Vec3};
+
+use crate::mesh::Vertex;
+use crate::{Bounds, Bvh, Cluster, MeshData, Topology, cluster};
+
+/// A range of the scene's geometry with one material.
+#[derive(Clone, Debug)]
+pub struct Mesh {
+    /// What its indices list.
+    pub topology: Topology,
+    /// An index into the scene's materials.
+    pub material: u32,
+    /// The first of its indices at full detail.
+    pub first_index: u32,
+    /// How many there are at full detail. Zero if none of its primitives was usable.
+    pub index_count: u32,
+    /// The root of its cluster tree, unless it is empty.
+    pub root_cluster: Option<u32>,
+    /// The root of its tree in [`Geometry::bvh`], if it has triangles.
+    pub root_node: Option<u32>,
+    /// In its own space.
+    pub bounds: Bounds,
+    /// Whether any vertex is not white.
+    pub has_colors: bool,
+}
+
+/// Every mesh of a scene. The vertex streams are equally long.
+#[derive(Clone, Debug, Default)]
+pub struct Geometry {
+    /// In each mesh's own space.
+    pub positions: Vec<Vec3>,
+    /// Signed normalised. Zero where faces are shaded flat.
+    pub normals: Vec<[i16; 4]>,
+    /// Signed normalised, with the bitangent's sign last. Zero where absent.
+    pub tangents: Vec<[i16; 4]>,
+    /// Both sets of texture coordinates.
+    pub uvs: Vec<[Vec2; 2]>,
+    /// Linear, unsigned normalised.
+    pub colors: Vec<[u16; 4]>,
+    /// Into the streams, for every level of detail.
+    pub indices: Vec<u32>,
+    /// The meshes.
+    pub meshes: Vec<Mesh>,
+    /// The cluster trees of all meshes.
+    pub clusters: Vec<Cluster>,
+    /// The bottom level of the BVH. An item is the place in `indices` where a triangle starts.
+    pub bvh: Bvh,
+}
+
+/// A mesh with its trees built, numbered from zero. Meshes are prepared in parallel and then appended in order.
+pub(crate) struct PreparedMesh {
+    topology: Topology,
+    material: u32,
+    vertices: Vec<Vertex>,
+    indices: Vec<u32>,
+    index_count: usize,
+    clusters: Vec<Cluster>,
+    bvh: Bvh,
+}
+
+impl PreparedMesh {
+    pub fn new(data: MeshData) -> Self {
+        let MeshData { topology, material, .. } = data;
+        if data.indices.is_empty() {
+            let (vertices, indices, clusters, bvh) = Default::default();
+            return Self { topology, material, vertices, indices, index_count: 0, clusters, bvh };
+        }
+        let (vertices, mut indices) = data.welded();
+        drop(data);
+        cluster::sort_spatially(&mut indices, &vertices, topology);
+        let vertices = in_order_of_use(&mut indices, &vertices);
+        let index_count = indices.len();
+
+        let triangles = if topology == Topology::Triangles { indices.as_chunks::<3>().0 } else { &[] };
+        let corners = triangles.iter().map(|triangle| triangle.map(|i| vertices[i as usize].position));
+        let boxes: Vec<_> = corners.map(|[a, b, c]| (a.min(b).min(c), a.max(b).max(c))).collect();
+        let (clusters, bvh) = rayon::join(
+            || cluster::build(&mut indices, &vertices, topology),
+            || Bvh::build(&boxes, 4, |triangle| triangle * 3),
+        );
+        Self { topology, material, vertices, indices, index_count, clusters, bvh }
+    }
+}
+
+/// Renumbers vertices by first use, so that a cluster's vertices lie together.
+fn in_order_of_use(indices: &mut [u32], vertices: &[Vertex]) -> Vec<Vertex> {
+    let (mut ordered, mut places) = (Vec::with_capacity(vertices.len()), vec![u32::MAX; vertices.len()]);
+    for index in indices {
+        let place = &mut places[*index as usize];
+        if *place == u32::MAX {
+            *place = ordered.len() as u32;
+            ordered.push(vertices[*index as usize]);
+        }
+        *index = *place;
+    }
+    ordered
+}
+
+impl Geometry {
+    pub(crate) fn append(&mut self, mesh: PreparedMesh) {
+        let (first_vertex, first_index) = (self.positions.len() as u32, self.indices.len() as u32);
+        let (first_cluster, id) = (self.clusters.len() as u32, self.meshes.len() as u32);
+        let vertices = || mesh.vertices.iter();
+        self.positions.extend(vertices().map(|vertex| vertex.position));
+        self.normals.extend(vertices().map(|vertex| vertex.normal));
+        self.tangents.extend(vertices().map(|vertex| vertex.tangent));
+        self.uvs.extend(vertices().map(|vertex| vertex.uvs));
+        self.colors.extend(vertices().map(|vertex| vertex.color));
+        self.indices.extend(mesh.indices.iter().map(|index| index + first_vertex));
+        self.clusters.extend(mesh.clusters.iter().map(|cluster| Cluster {
+            first_index: cluster.first_index + first_index,
+            first_child: cluster.first_child + first_cluster,
+            mesh: id,
+            ..*cluster
+        }));
+        self.meshes.push(Mesh {
+            topology: mesh.topology,
+            material: mesh.material,
+            first_index,
+            index_count: mesh.index_count as u32,
+            root_cluster: (!mesh.clusters.is_empty()).then_some(first_cluster),
+            root_node: (!mesh.bvh.nodes.is_empty()).then(|| self.bvh.append(&mesh.bvh, first_index)),
+            bounds: Bounds::of(vertices().map(|vertex| vertex.position.as_dvec3())),
+            has_colors: vertices().any(|vertex| vertex.color != [u16::MAX; 4]),
+        });
+    }
+
+    /// A mesh's indices at full detail.
+    pub fn mesh_indices(&self, mesh: &Mesh) -> &[u32] {
+        &self.indices[mesh.first_index as usize..][..mesh.index_count as usize]
+    }
+}

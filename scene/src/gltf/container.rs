@@ -1,0 +1,59 @@
+//! Splits a .glb or .gltf file into its document and its binary chunk.
+
+use serde::Deserialize;
+
+use super::schema::Document;
+use crate::Error;
+
+pub fn parse(file: &[u8]) -> Result<(Document, Option<&[u8]>), Error> {
+    let (json, binary) = if file.starts_with(b"glTF") { chunks(file)? } else { (file, None) };
+    // Some exporters pad the JSON chunk with zeros, and some write names in a legacy encoding.
+    let json = String::from_utf8_lossy(json);
+    let json = json.trim_end_matches('\0');
+    let parsed = serde_json::from_str::<Header>(json).map_err(describe)?;
+    let Some(asset) = parsed.asset else {
+        return Err(Error::Foreign { found: "JSON with no \"asset\"", fix: "name a .glb or .gltf file" });
+    };
+    let version = asset.version.as_str().map_or_else(|| asset.version.to_string(), String::from);
+    if !version.starts_with('2') {
+        return Err(Error::Unsupported(format!("glTF version {version:?}")));
+    }
+    Ok((serde_json::from_str(json).map_err(describe)?, binary))
+}
+
+/// Read before the rest, since other versions of glTF do not fit the schema.
+#[derive(Deserialize)]
+struct Header {
+    asset: Option<Asset>,
+}
+
+#[derive(Deserialize)]
+struct Asset {
+    #[serde(default)]
+    version: serde_json::Value,
+}
+
+fn describe(error: serde_json::Error) -> Error {
+    match error.is_eof() {
+        true => Error::Damaged(format!("it is truncated: its JSON stops at line {}", error.line())),
+        false => Error::Damaged(format!("in its JSON, {error}")),
+    }
+}
+
+fn chunks(file: &[u8]) -> Result<(&[u8], Option<&[u8]>), Error> {
+    let part = |what: &str, start: usize, length: usize| {
+        let truncated =
+            || Error::Truncated { what: what.into(), expected: (start + length) as u64, actual: file.len() as u64 };
+        file.get(start..start + length).ok_or_else(truncated)
+    };
+    let word =
+        |at: usize| part("the GLB header", at, 4).map(|bytes| bytemuck::pod_read_unaligned::<u32>(bytes) as usize);
+    if word(4)? != 2 {
+        return Err(Error::Unsupported(format!("glTF version \"{}.0\"", word(4)?)));
+    }
+    let length = part("the GLB", 0, word(8)?)?.len();
+    let json = part("the JSON chunk", 20, word(12)?)?;
+    let next = 20 + json.len();
+    let has_binary = next + 8 <= length && &file[next + 4..next + 8] == b"BIN\0";
+    Ok((json, if has_binary { Some(part("the binary chunk", next + 8, word(next)?)?) } else { None }))
+}

@@ -1,0 +1,93 @@
+//! The node tree, flattened to transforms in the scene's space.
+
+use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec3, Vec4};
+
+use super::accessor::Accessors;
+use super::schema::{Document, Node};
+use crate::error::indexed;
+use crate::{Error, limits};
+
+pub struct Tree {
+    /// For every node, in the scene or not: a joint may lie outside it.
+    pub transforms: Vec<DAffine3>,
+    /// The nodes of the default scene, parents first.
+    pub in_scene: Vec<usize>,
+}
+
+impl Tree {
+    pub fn new(document: &Document) -> Result<Self, Error> {
+        let nodes = &document.nodes;
+        let mut parents = vec![None; nodes.len()];
+        for (parent, node) in nodes.iter().enumerate() {
+            for &child in &node.children {
+                indexed(nodes, child, "node")?;
+                if parents[child].replace(parent).is_some_and(|other| other != parent) {
+                    return Err(Error::Damaged(format!("node {child} has two parents, or is part of a cycle")));
+                }
+            }
+        }
+        let roots: Vec<usize> = (0..nodes.len()).filter(|&node| parents[node].is_none()).collect();
+        let order = descend(nodes, &roots)?;
+        if order.len() < nodes.len() {
+            return Err(Error::Damaged("its nodes form a cycle".into()));
+        }
+        let mut transforms = vec![DAffine3::IDENTITY; nodes.len()];
+        for &node in &order {
+            transforms[node] =
+                parents[node].map_or(DAffine3::IDENTITY, |parent| transforms[parent]) * local(&nodes[node]);
+        }
+        let in_scene = match document.scenes.is_empty() {
+            true => order,
+            false => descend(nodes, &indexed(&document.scenes, document.scene.unwrap_or(0), "scene")?.nodes)?,
+        };
+        Ok(Self { transforms, in_scene })
+    }
+}
+
+/// Each node at or below `roots` once, parents first. It keeps its own stack, so depth costs nothing.
+fn descend(nodes: &[Node], roots: &[usize]) -> Result<Vec<usize>, Error> {
+    let (mut order, mut visited) = (Vec::new(), vec![false; nodes.len()]);
+    let mut stack: Vec<usize> = roots.iter().rev().copied().collect();
+    while let Some(index) = stack.pop() {
+        let node = indexed(nodes, index, "node")?;
+        if !std::mem::replace(&mut visited[index], true) {
+            order.push(index);
+            stack.extend(node.children.iter().rev());
+        }
+    }
+    Ok(order)
+}
+
+fn local(node: &Node) -> DAffine3 {
+    match &node.matrix {
+        Some(matrix) => DAffine3::from_mat4(DMat4::from_cols_array(matrix)),
+        None => compose(
+            node.translation.into(),
+            node.rotation.map_or(DVec4::W, DVec4::from),
+            node.scale.map_or(DVec3::ONE, DVec3::from),
+        ),
+    }
+}
+
+fn compose(translation: DVec3, rotation: DVec4, scale: DVec3) -> DAffine3 {
+    DAffine3::from_scale_rotation_translation(scale, DQuat::from_vec4(rotation.normalize_or(DVec4::W)), translation)
+}
+
+/// The transforms of a node's copies under EXT_mesh_gpu_instancing, or the identity alone.
+pub fn copies(accessors: &Accessors, node: &Node) -> Result<Vec<DAffine3>, Error> {
+    let Some(instancing) = &node.extensions.instancing else { return Ok(vec![DAffine3::IDENTITY]) };
+    let column = |name: &str| match instancing.attributes.get(name) {
+        Some(&accessor) => {
+            limits::INSTANCES.check(accessors.get(accessor)?.count as u64)?;
+            accessors.floats::<4>(accessor)
+        }
+        None => Ok(Vec::new()),
+    };
+    let (translations, rotations, scales) = (column("TRANSLATION")?, column("ROTATION")?, column("SCALE")?);
+    let at = |column: &[[f32; 4]], i: usize, absent: Vec4| column.get(i).map_or(absent, |&row| row.into()).as_dvec4();
+    let copy = |i: usize| {
+        let scale = at(&scales, i, Vec3::ONE.extend(0.0)).truncate();
+        compose(at(&translations, i, Vec4::ZERO).truncate(), at(&rotations, i, Vec4::W), scale)
+    };
+    Ok((0..translations.len().max(rotations.len()).max(scales.len()).max(1)).map(copy).collect())
+}

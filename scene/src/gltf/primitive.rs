@@ -1,0 +1,97 @@
+//! One glTF primitive to one mesh.
+
+use glam::{DAffine3, DVec3, Vec3};
+
+use super::accessor::Accessors;
+use super::materials::Imported;
+use super::schema::Primitive;
+use super::{draco, skin};
+use crate::{Error, MeshData, Topology};
+
+/// A primitive's attributes, wherever they are stored.
+struct Attributes<'a> {
+    accessors: &'a Accessors<'a>,
+    primitive: &'a Primitive,
+    draco: Option<draco::Decoded<'a>>,
+}
+
+impl Attributes<'_> {
+    /// Empty if the primitive lacks the attribute.
+    fn read<T: From<[f32; N]>, const N: usize>(&self, name: &str) -> Result<Vec<T>, Error> {
+        let Some(&index) = self.primitive.attributes.get(name) else { return Ok(Vec::new()) };
+        let decoded = match &self.draco {
+            Some(draco) => draco.floats(name, self.accessors.get(index)?)?,
+            None => None,
+        };
+        Ok(decoded.map_or_else(|| self.accessors.floats(index), Ok)?.into_iter().map(T::from).collect())
+    }
+}
+
+/// The mesh with its morph weights and joints applied, and for a skinned one, where in the scene its origin lies.
+/// `None` for a primitive without positions, which the specification says to skip.
+pub fn read(
+    accessors: &Accessors,
+    primitive: &Primitive,
+    material: Imported,
+    morph_weights: &[f32],
+    joints: Option<&[DAffine3]>,
+) -> Result<Option<(MeshData, Option<DVec3>)>, Error> {
+    let draco = primitive.extensions.draco.as_ref().map(|draco| draco::Decoded::new(accessors, draco)).transpose()?;
+    let attributes = Attributes { accessors, primitive, draco };
+    let positions: Vec<Vec3> = attributes.read::<_, 3>("POSITION")?;
+    if positions.is_empty() {
+        return Ok(None);
+    }
+    let (topology, indices) = match (&attributes.draco, primitive.indices) {
+        (Some(draco), _) => (Topology::Triangles, draco.indices()),
+        (None, Some(indices)) => as_list(primitive.mode, accessors.indices(indices)?)?,
+        (None, None) => as_list(primitive.mode, (0..positions.len() as u32).collect())?,
+    };
+    let uvs = |set: Option<u32>| set.map_or(Ok(Vec::new()), |set| attributes.read::<_, 2>(&format!("TEXCOORD_{set}")));
+    let mut mesh = MeshData {
+        topology,
+        indices,
+        positions,
+        normals: attributes.read::<_, 3>("NORMAL")?,
+        tangents: if material.needs_tangents { attributes.read::<_, 4>("TANGENT")? } else { Vec::new() },
+        uvs: [uvs(material.uv_sets[0])?, uvs(material.uv_sets[1])?],
+        colors: attributes.read::<_, 4>("COLOR_0")?,
+        material: material.index,
+    };
+
+    for (target, &weight) in primitive.targets.iter().zip(morph_weights).filter(|(_, weight)| **weight != 0.0) {
+        for (name, values) in [("POSITION", &mut mesh.positions), ("NORMAL", &mut mesh.normals)] {
+            let offsets = target.get(name).map_or(Ok(Vec::new()), |&accessor| accessors.floats::<3>(accessor))?;
+            values.iter_mut().zip(offsets).for_each(|(value, offset)| *value += Vec3::from(offset) * weight);
+        }
+    }
+
+    let Some(joints) = joints.filter(|_| primitive.attributes.contains_key("JOINTS_0")) else {
+        return Ok(Some((mesh, None)));
+    };
+    let influences = |set: usize| {
+        let joints = attributes.read::<_, 4>(&format!("JOINTS_{set}"))?;
+        Ok(skin::Influences { joints, weights: attributes.read::<_, 4>(&format!("WEIGHTS_{set}"))? })
+    };
+    let sets = (0..).take_while(|set| primitive.attributes.contains_key(&format!("JOINTS_{set}")));
+    let origin = skin::pose(&mut mesh, &sets.map(influences).collect::<Result<Vec<_>, Error>>()?, joints)?;
+    Ok(Some((mesh, Some(origin))))
+}
+
+/// Unrolls strips, fans and loops.
+fn as_list(mode: Option<u32>, indices: Vec<u32>) -> Result<(Topology, Vec<u32>), Error> {
+    let strip = || indices.windows(2).flatten().copied();
+    Ok(match mode.unwrap_or(4) {
+        0 => (Topology::Points, indices),
+        1 => (Topology::Lines, indices),
+        2 => (Topology::Lines, strip().chain(indices.last().into_iter().chain(indices.first()).copied()).collect()),
+        3 => (Topology::Lines, strip().collect()),
+        4 => (Topology::Triangles, indices),
+        5 => {
+            let triangle = |(i, w): (usize, &[u32])| [w[0], w[1 + i % 2], w[2 - i % 2]];
+            (Topology::Triangles, indices.windows(3).enumerate().flat_map(triangle).collect())
+        }
+        6 => (Topology::Triangles, indices.windows(2).skip(1).flat_map(|w| [w[0], w[1], indices[0]]).collect()),
+        other => return Err(Error::Damaged(format!("{other} is not a primitive mode"))),
+    })
+}

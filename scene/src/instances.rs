@@ -1,0 +1,95 @@
+//! The part of a scene that can change: which mesh stands where.
+
+use glam::DAffine3;
+
+/// Bits of an instance's visibility mask. A pass draws the instances that share a bit with its own mask; the bits that
+/// are not named here are the application's.
+pub mod visibility {
+    /// Cameras and the search's rays see it.
+    pub const CAMERA: u8 = 1;
+    /// It casts shadows.
+    pub const SHADOW: u8 = 2;
+}
+
+/// One placed mesh.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Instance {
+    /// An index into the scene's meshes.
+    pub mesh: u32,
+    /// From the mesh's space to the scene's.
+    pub transform: DAffine3,
+    /// Bits from [`visibility`]. Zero hides it.
+    pub mask: u8,
+    /// From 0 to 3. A pass draws all of one channel before the next.
+    pub channel: u8,
+}
+
+impl Instance {
+    /// The channel of ordinary geometry, which leaves room before and after it.
+    pub const DEFAULT_CHANNEL: u8 = 1;
+
+    /// A visible instance that casts shadows.
+    pub fn new(mesh: u32, transform: DAffine3) -> Self {
+        Self { mesh, transform, mask: visibility::CAMERA | visibility::SHADOW, channel: Self::DEFAULT_CHANNEL }
+    }
+}
+
+/// The instance table, with a column for each field of [`Instance`].
+#[derive(Clone, Debug, Default)]
+pub struct Instances {
+    meshes: Vec<u32>,
+    transforms: Vec<DAffine3>,
+    masks: Vec<u8>,
+    channels: Vec<u8>,
+}
+
+impl Instances {
+    /// The number of rows, hidden ones included.
+    pub fn len(&self) -> usize {
+        self.meshes.len()
+    }
+
+    /// Whether there is no row.
+    pub fn is_empty(&self) -> bool {
+        self.meshes.is_empty()
+    }
+
+    /// Adds a row and returns its index, which never changes.
+    pub fn push(&mut self, instance: Instance) -> u32 {
+        self.meshes.push(instance.mesh);
+        self.transforms.push(instance.transform);
+        self.masks.push(instance.mask);
+        self.channels.push(instance.channel);
+        self.meshes.len() as u32 - 1
+    }
+
+    /// The mesh column.
+    pub fn meshes(&self) -> &[u32] {
+        &self.meshes
+    }
+
+    /// The transform column.
+    pub fn transforms(&self) -> &[DAffine3] {
+        &self.transforms
+    }
+
+    /// The transform column, to move instances.
+    pub fn transforms_mut(&mut self) -> &mut [DAffine3] {
+        &mut self.transforms
+    }
+
+    /// The visibility column.
+    pub fn masks(&self) -> &[u8] {
+        &self.masks
+    }
+
+    /// The visibility column, to hide and show instances.
+    pub fn masks_mut(&mut self) -> &mut [u8] {
+        &mut self.masks
+    }
+
+    /// The channel column.
+    pub fn channels(&self) -> &[u8] {
+        &self.channels
+    }
+}

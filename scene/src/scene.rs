@@ -1,0 +1,177 @@
+//! The scene: immutable geometry and materials, an instance table, and what is derived from that table.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use glam::{DAffine3, DVec3};
+
+use crate::{Bounds, Bvh, Geometry, Instances, Material, Texture, Warning, subject, visibility};
+
+/// Everything that is drawn and searched.
+#[derive(Debug)]
+pub struct Scene {
+    geometry: Geometry,
+    materials: Vec<Material>,
+    textures: Vec<Texture>,
+    instances: Instances,
+    warnings: Vec<Warning>,
+    derived: Derived,
+    id: u64,
+}
+
+/// What follows from the instance table.
+#[derive(Debug)]
+struct Derived {
+    instance_bounds: Vec<Bounds>,
+    inverses: Vec<DAffine3>,
+    bounds: Bounds,
+    subject: Bounds,
+    top: Bvh,
+    revision: u64,
+}
+
+impl Derived {
+    fn new(geometry: &Geometry, instances: &Instances) -> Self {
+        static REVISIONS: AtomicU64 = AtomicU64::new(0);
+        let mesh = |instance: usize| &geometry.meshes[instances.meshes()[instance] as usize];
+        let instance_bounds: Vec<Bounds> = (instances.transforms().iter().enumerate())
+            .map(|(i, transform)| match mesh(i).index_count > 0 && transform.is_finite() {
+                true => mesh(i).bounds.transformed(transform),
+                false => Bounds::EMPTY,
+            })
+            .collect();
+        let inverses: Vec<DAffine3> = instances.transforms().iter().map(invert).collect();
+        let present = (0..instances.len()).filter(|&i| !instance_bounds[i].is_empty());
+        let seen: Vec<usize> = present.clone().filter(|&i| instances.masks()[i] & visibility::CAMERA != 0).collect();
+        let bounds = seen.iter().fold(Bounds::EMPTY, |bounds, &i| bounds.union(instance_bounds[i]));
+        let subject = subject::bounds(geometry, instances, &seen);
+
+        let traced: Vec<usize> = present.filter(|&i| mesh(i).root_node.is_some() && inverses[i].is_finite()).collect();
+        let origin = origin(subject);
+        let relative = |&i: &usize| {
+            let Bounds { min, max } = instance_bounds[i];
+            // Rounding to f32 must not shrink the box.
+            let slack = (min - origin).abs().max((max - origin).abs()).max_element() * 1e-6;
+            ((min - origin - slack).as_vec3(), (max - origin + slack).as_vec3())
+        };
+        let top = Bvh::build(&traced.iter().map(relative).collect::<Vec<_>>(), 1, |i| traced[i as usize] as u32);
+        Self { instance_bounds, inverses, bounds, subject, top, revision: REVISIONS.fetch_add(1, Ordering::Relaxed) }
+    }
+}
+
+/// The inverse, also of a transform that flattens one axis, which is given a negligible thickness.
+fn invert(transform: &DAffine3) -> DAffine3 {
+    let mut thick = *transform;
+    for axis in 0..3 {
+        let (a, b) = (transform.matrix3.col((axis + 1) % 3), transform.matrix3.col((axis + 2) % 3));
+        if transform.matrix3.col(axis) == DVec3::ZERO {
+            *thick.matrix3.col_mut(axis) = a.cross(b).normalize_or_zero() * a.length() * 1e-6;
+        }
+    }
+    if thick.matrix3.determinant().is_normal() { thick.inverse() } else { DAffine3::NAN }
+}
+
+fn origin(subject: Bounds) -> DVec3 {
+    if subject.is_empty() { DVec3::ZERO } else { subject.center() }
+}
+
+impl Scene {
+    pub(crate) fn new(
+        geometry: Geometry,
+        materials: Vec<Material>,
+        textures: Vec<Texture>,
+        instances: Instances,
+        warnings: Vec<Warning>,
+    ) -> Self {
+        let derived = Derived::new(&geometry, &instances);
+        Self { id: derived.revision, derived, geometry, materials, textures, instances, warnings }
+    }
+
+    /// Moves, adds or hides instances, then rebuilds the bounds and the top of the BVH.
+    ///
+    /// # Panics
+    /// If an added instance names a mesh that the scene does not have.
+    pub fn edit_instances(&mut self, edit: impl FnOnce(&mut Instances)) {
+        edit(&mut self.instances);
+        self.derived = Derived::new(&self.geometry, &self.instances);
+    }
+
+    /// Vertices, meshes, clusters and the bottom of the BVH.
+    pub fn geometry(&self) -> &Geometry {
+        &self.geometry
+    }
+
+    /// The material table.
+    pub fn materials(&self) -> &[Material] {
+        &self.materials
+    }
+
+    /// The textures that the materials name.
+    pub fn textures(&self) -> &[Texture] {
+        &self.textures
+    }
+
+    /// The instance table.
+    pub fn instances(&self) -> &Instances {
+        &self.instances
+    }
+
+    /// Each instance's box in the scene; empty for one that has nothing to draw.
+    pub fn instance_bounds(&self) -> &[Bounds] {
+        &self.derived.instance_bounds
+    }
+
+    /// Each instance's transform from the scene's space to its mesh's.
+    pub fn inverse_transforms(&self) -> &[DAffine3] {
+        &self.derived.inverses
+    }
+
+    /// The top of the BVH. Its items are instances, and its boxes are relative to [`Scene::origin`].
+    pub fn top_level(&self) -> &Bvh {
+        &self.derived.top
+    }
+
+    /// A point near the subject. Positions relative to it keep their precision in f32.
+    pub fn origin(&self) -> DVec3 {
+        origin(self.derived.subject)
+    }
+
+    /// The box round everything that cameras see.
+    pub fn bounds(&self) -> Bounds {
+        self.derived.bounds
+    }
+
+    /// The box round what the scene is about, without far strays and ground that runs to the horizon.
+    pub fn subject(&self) -> Bounds {
+        self.derived.subject
+    }
+
+    /// Differs between any two scenes, and never changes.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// Differs between any two states of any scenes' instance tables, so it can key a cache.
+    pub fn revision(&self) -> u64 {
+        self.derived.revision
+    }
+
+    /// What was wrong with the input and was worked round.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Triangles, lines and points at full detail, with every instance counted.
+    pub fn primitive_count(&self) -> u64 {
+        let meshes = self.instances.meshes().iter().map(|&mesh| &self.geometry.meshes[mesh as usize]);
+        meshes.map(|mesh| u64::from(mesh.index_count) / mesh.topology.corners() as u64).sum()
+    }
+
+    /// Vertices of the subject, in the scene's space: all of them, or about `most` taken evenly.
+    pub fn subject_points(&self, most: usize) -> Vec<DVec3> {
+        let seen: Vec<usize> = (0..self.instances.len())
+            .filter(|&i| self.instances.masks()[i] & visibility::CAMERA != 0 && !self.instance_bounds()[i].is_empty())
+            .collect();
+        let within = self.subject().grown(self.subject().radius() * 1e-6);
+        subject::corners(&self.geometry, &self.instances, &seen, most).filter(|&point| within.contains(point)).collect()
+    }
+}

@@ -1,0 +1,49 @@
+//! Places a camera so that a set of points fills its picture.
+
+use belvedere_scene::{Bounds, Camera};
+use glam::{DVec2, DVec3};
+
+/// The closest camera that looks along `forward` and holds all `points` within the share `fill` of its picture's width
+/// and height, with equal margins on opposite sides.
+pub fn frame(points: &[DVec3], forward: DVec3, fov: f64, aspect: f64, fill: f64) -> Camera {
+    let lens = Camera::looking_at(DVec3::ZERO, forward, fov);
+    let (basis, slopes) = (lens.basis(), lens.half_extent(aspect) * fill);
+    let origin = points.first().copied().unwrap_or_default();
+    let local: Vec<DVec3> = points.iter().map(|&point| basis.transpose() * (point - origin)).collect();
+    let bounds = Bounds::of(local.iter().copied());
+
+    // On each axis, push the two side planes in until they touch the points. The eye is where they meet.
+    let (mut low, mut high) = (DVec2::INFINITY, DVec2::NEG_INFINITY);
+    for point in &local {
+        low = low.min(point.truncate() - slopes * point.z);
+        high = high.max(point.truncate() + slopes * point.z);
+    }
+    let back = ((high - low) / (2.0 * slopes)).max_element().max(bounds.max.z + bounds.radius() * 0.1);
+    let mut eye = ((low + high) * 0.5).extend(back);
+    // The axis with room to spare is centred for a nearer eye, so centre it again on what is projected.
+    for _ in 0..3 {
+        let seen = Bounds::of(local.iter().map(|point| ((*point - eye).truncate() / (eye.z - point.z)).extend(0.0)));
+        eye += seen.center() * (eye.z - bounds.center().z);
+    }
+    let position = origin + basis * eye;
+    Camera { position, target: position + lens.forward() * (eye.z - bounds.center().z), ..lens }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn points_fill_the_frame_and_are_centred() {
+        let corners = Bounds { min: DVec3::new(100.0, 0.0, 3.0), max: DVec3::new(104.0, 1.0, 5.0) }.corners();
+        for aspect in [0.5, 1.0, 3.0] {
+            let camera = frame(&corners, DVec3::new(-1.0, -0.5, -2.0), 35.0, aspect, 0.9);
+            let seen = Bounds::of(corners.map(|corner| {
+                let local = camera.basis().transpose() * (corner - camera.position);
+                (local.truncate() / (-local.z * camera.half_extent(aspect))).extend(0.0)
+            }));
+            assert!((seen.max.max_element() - 0.9).abs() < 0.005, "{seen:?}");
+            assert!(seen.center().length() < 0.005, "{seen:?}");
+        }
+    }
+}

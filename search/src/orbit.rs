@@ -1,0 +1,76 @@
+//! The search for a single object: walk round it, then look closer at the best sides.
+
+use belvedere_scene::Camera;
+use fastrand::Rng;
+use glam::DVec3;
+
+use crate::sampling::{heading, nudge};
+use crate::{Answer, Goal, Proposal, Strategy, frame};
+
+/// A long lens, as in product photography.
+const FOV: f64 = 30.0;
+/// The share of the picture that the object spans.
+const FILL: f64 = 0.86;
+/// The share of the budget that the first walk takes.
+const WALK: f64 = 0.7;
+/// The first walk's pitches, in turn. Most objects look best from a little above; flat ones need a steeper view.
+const PITCHES: [f64; 8] = [16.0, 22.0, 12.0, 38.0, 18.0, 10.0, 26.0, 55.0];
+
+/// Where a camera stands, seen from the object, and the answer for it.
+struct Stop {
+    yaw: f64,
+    pitch: f64,
+    answer: Option<Answer>,
+}
+
+/// The default strategy for objects. Every camera shows the whole object, upright and filling the frame.
+pub struct Orbit {
+    points: Vec<DVec3>,
+    goal: Goal,
+    rng: Rng,
+    stops: Vec<Stop>,
+}
+
+impl Orbit {
+    /// A search round the object whose vertices, or enough of them to outline it, are `points`.
+    pub fn new(points: Vec<DVec3>, goal: Goal) -> Self {
+        Self { points, goal, rng: Rng::with_seed(goal.seed), stops: Vec::new() }
+    }
+
+    /// `camera`'s view of the object `points`, framed for another aspect.
+    pub fn reframe(points: &[DVec3], camera: &Camera, aspect: f64) -> Camera {
+        frame(points, camera.forward(), camera.fov, aspect, FILL)
+    }
+
+    fn next_stop(&mut self) -> (f64, f64) {
+        let (index, walk) = (self.stops.len(), (self.goal.budget as f64 * WALK).ceil() as usize);
+        let mut scored: Vec<_> = self.stops.iter().filter_map(|stop| Some((stop.answer?.score()?, stop))).collect();
+        if index < walk || scored.is_empty() {
+            // Golden-angle steps leave no large gap after any number of stops. The first is the three-quarter view
+            // of a model that faces +Z, as glTF asks.
+            let yaw = -30.0 + 137.508 * index as f64 + if index > 0 { nudge(&mut self.rng, 4.0) } else { 0.0 };
+            return (yaw, PITCHES[index % PITCHES.len()]);
+        }
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let leader = scored[(self.rng.f64().powi(2) * scored.len().min(3) as f64) as usize].1;
+        (leader.yaw + nudge(&mut self.rng, 28.0), (leader.pitch + nudge(&mut self.rng, 14.0)).clamp(6.0, 70.0))
+    }
+}
+
+impl Strategy for Orbit {
+    fn ask(&mut self, most: usize) -> Vec<Proposal> {
+        let propose = |_| {
+            let (yaw, pitch) = self.next_stop();
+            self.stops.push(Stop { yaw, pitch, answer: None });
+            let camera = frame(&self.points, -heading(yaw, pitch), FOV, self.goal.aspect, FILL);
+            Proposal { id: self.stops.len() as u64 - 1, camera }
+        };
+        (0..most).map(propose).collect()
+    }
+
+    fn tell(&mut self, id: u64, answer: Answer) {
+        if let Some(stop) = self.stops.get_mut(id as usize) {
+            stop.answer.get_or_insert(answer);
+        }
+    }
+}

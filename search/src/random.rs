@@ -1,0 +1,37 @@
+//! The baseline: cameras anywhere in the bounds, looking anywhere.
+
+use belvedere_scene::{Bounds, Camera};
+use fastrand::Rng;
+
+use crate::sampling::{heading, point_in, uniform};
+use crate::{Answer, Proposal, Strategy};
+
+/// Uniform random search with a 60° lens.
+pub struct Random {
+    bounds: Bounds,
+    rng: Rng,
+    asked: u64,
+}
+
+impl Random {
+    /// A search inside `bounds`.
+    pub fn new(bounds: Bounds, seed: u64) -> Self {
+        Self { bounds, rng: Rng::with_seed(seed), asked: 0 }
+    }
+}
+
+impl Strategy for Random {
+    fn ask(&mut self, most: usize) -> Vec<Proposal> {
+        let first = self.asked;
+        self.asked += most as u64;
+        let propose = |id| {
+            let position = point_in(&mut self.rng, self.bounds);
+            let (yaw, height) = (uniform(&mut self.rng, 0.0, 360.0), uniform(&mut self.rng, -1.0, 1.0));
+            let ahead = heading(yaw, height.asin().to_degrees()) * self.bounds.radius();
+            Proposal { id, camera: Camera::looking_at(position, position + ahead, 60.0) }
+        };
+        (first..self.asked).map(propose).collect()
+    }
+
+    fn tell(&mut self, _: u64, _: Answer) {}
+}

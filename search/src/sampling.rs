@@ -1,0 +1,42 @@
+//! Random numbers and directions.
+
+use belvedere_scene::Bounds;
+use fastrand::Rng;
+use glam::DVec3;
+
+pub fn uniform(rng: &mut Rng, low: f64, high: f64) -> f64 {
+    low + (high - low) * rng.f64()
+}
+
+/// Even over orders of magnitude, for lengths whose scale is unknown.
+pub fn log_uniform(rng: &mut Rng, low: f64, high: f64) -> f64 {
+    uniform(rng, low.ln(), high.ln()).exp()
+}
+
+/// Bell-shaped within ±`reach`.
+pub fn nudge(rng: &mut Rng, reach: f64) -> f64 {
+    (rng.f64() - rng.f64()) * reach
+}
+
+pub fn point_in(rng: &mut Rng, bounds: Bounds) -> DVec3 {
+    bounds.min + bounds.size() * DVec3::new(rng.f64(), rng.f64(), rng.f64())
+}
+
+/// The unit vector `yaw` degrees round from +Z towards +X, and `pitch` degrees above the horizon.
+pub fn heading(yaw: f64, pitch: f64) -> DVec3 {
+    let (yaw, pitch) = (yaw.to_radians(), pitch.to_radians());
+    DVec3::new(yaw.sin() * pitch.cos(), pitch.sin(), yaw.cos() * pitch.cos())
+}
+
+/// The inverse of [`heading`].
+pub fn yaw_and_pitch(direction: DVec3) -> (f64, f64) {
+    (direction.x.atan2(direction.z).to_degrees(), direction.y.clamp(-1.0, 1.0).asin().to_degrees())
+}
+
+/// Direction `index` of `count` on a Fibonacci sphere, from straight up to straight down.
+pub fn fibonacci(index: usize, count: usize) -> DVec3 {
+    let y = 1.0 - 2.0 * index as f64 / (count.max(2) - 1) as f64;
+    let (sin, cos) = (std::f64::consts::TAU * std::f64::consts::GOLDEN_RATIO * index as f64).sin_cos();
+    let ring = (1.0 - y * y).max(0.0).sqrt();
+    DVec3::new(ring * cos, y, ring * sin)
+}

@@ -1,0 +1,132 @@
+//! What a camera sees, judged from a coarse grid of rays at a thousandth of the cost of scoring it.
+
+use belvedere_scene::{Camera, Hit, RayQuery};
+use glam::{DMat3, DVec2, DVec3};
+
+/// Rays in the grid, whatever its aspect.
+const RAYS: f64 = 112.0;
+
+/// A coarse depth picture and what follows from it. Shares are of the whole picture.
+#[derive(Clone, Debug)]
+pub struct Sight {
+    /// The camera.
+    pub camera: Camera,
+    /// The share that shows geometry.
+    pub coverage: f64,
+    /// The share that looks through the back of one-sided faces: the camera is inside something, or behind the set.
+    pub inside: f64,
+    /// The share that shows the back of two-sided faces, which is often but not always a fault.
+    pub backs: f64,
+    /// The share hidden by something upright that is much nearer than the rest.
+    pub blocked: f64,
+    /// The share of neighbouring rays that land on different planes.
+    pub richness: f64,
+    /// The largest share that any one plane takes.
+    pub flat: f64,
+    /// The share that looks down into nothing, past the edge of the world.
+    pub void: f64,
+    /// The median distance to what it sees, or zero.
+    pub distance: f64,
+    basis: DMat3,
+    half_extent: DVec2,
+    columns: usize,
+    /// Where each ray landed, row by row.
+    points: Vec<Option<DVec3>>,
+}
+
+impl Sight {
+    /// Casts the grid for a picture whose width over its height is `aspect`.
+    pub fn new(rays: &dyn RayQuery, camera: Camera, aspect: f64) -> Self {
+        let columns = (RAYS * aspect).sqrt().clamp(4.0, RAYS / 4.0).round() as usize;
+        let rows = (RAYS / columns as f64).round() as usize;
+        let (basis, half_extent) = (camera.basis(), camera.half_extent(aspect));
+        let direction = |i: usize| {
+            let place =
+                DVec2::new(((i % columns) as f64 + 0.5) / columns as f64, ((i / columns) as f64 + 0.5) / rows as f64);
+            basis * ((place * 2.0 - 1.0) * half_extent).extend(-1.0).normalize()
+        };
+        let cast = |direction: DVec3| {
+            rays.cast(camera.position, direction, f64::INFINITY)
+                .map(|hit| (hit, camera.position + direction * hit.distance))
+        };
+        let grid: Vec<Option<(Hit, DVec3)>> = (0..columns * rows).map(direction).map(cast).collect();
+
+        let total = grid.len() as f64;
+        let hits = || grid.iter().flatten();
+        let share = |test: &dyn Fn(&Hit) -> bool| hits().filter(|(hit, _)| test(hit)).count() as f64 / total;
+        let mut distances: Vec<f64> = hits().map(|(hit, _)| hit.distance).collect();
+        distances.sort_by(f64::total_cmp);
+        let quantile = |share: f64| distances.get((distances.len() as f64 * share) as usize).copied().unwrap_or(0.0);
+        let against_lens = quantile(0.8) * 0.22;
+
+        let coplanar = |(hit, point): &(Hit, DVec3), (other, there): &(Hit, DVec3)| {
+            hit.normal.dot(other.normal) > 0.9 && hit.normal.dot(*there - *point).abs() < 0.015 * hit.distance
+        };
+        let neighbours = (0..grid.len())
+            .flat_map(|i| [(i % columns > 0).then(|| (i, i - 1)), i.checked_sub(columns).map(|j| (i, j))]);
+        let edges = neighbours.flatten().filter(|&(i, j)| match (&grid[i], &grid[j]) {
+            (Some(a), Some(b)) => !coplanar(a, b),
+            (a, b) => a.is_some() != b.is_some(),
+        });
+        let largest_plane = hits().step_by(5).map(|a| hits().filter(|b| coplanar(a, b)).count()).max();
+        Self {
+            camera,
+            coverage: distances.len() as f64 / total,
+            inside: share(&|hit| hit.back && !hit.double_sided),
+            backs: share(&|hit| hit.back && hit.double_sided),
+            blocked: share(&|hit| hit.distance < against_lens && hit.normal.y < 0.7),
+            richness: edges.count() as f64 / (2.0 * total),
+            flat: largest_plane.unwrap_or(0) as f64 / total,
+            void: (0..grid.len()).filter(|&i| grid[i].is_none() && direction(i).y < -0.1).count() as f64 / total,
+            distance: quantile(0.5),
+            basis,
+            half_extent,
+            columns,
+            points: grid.iter().map(|ray| ray.map(|(_, point)| point)).collect(),
+        }
+    }
+
+    /// Whether the picture could be a shot at all: not from inside geometry, not blocked, not empty.
+    pub fn is_valid(&self) -> bool {
+        self.coverage >= 0.12 && self.inside <= 0.15 * self.coverage && self.blocked <= 0.25
+    }
+
+    /// How likely the view is to be a good picture of a world whose radius is `radius`, from 0 to 1. The scorer is
+    /// fond of close-ups and forgiving of half-empty frames; this is not.
+    pub fn promise(&self, radius: f64) -> f64 {
+        let ramp = |value: f64, from: f64, to: f64| ((value - from) / (to - from)).clamp(0.02, 1.0);
+        ramp(self.richness, 0.0, 0.55)
+            * ramp(self.coverage, 0.05, 0.6)
+            * ramp(self.inside, 0.2, 0.02)
+            * ramp(self.backs, 1.3, 0.1)
+            * ramp(self.blocked, 0.35, 0.03)
+            * ramp(self.flat, 0.95, 0.35)
+            * ramp(self.void, 1.2, 0.03)
+            * ramp((self.distance / radius).ln(), 0.006_f64.ln(), 0.25_f64.ln())
+    }
+
+    /// How alike two pictures are, from 0 to 1: how much of each the other shows too, from a similar direction.
+    pub fn likeness(&self, other: &Self) -> f64 {
+        let (a, b) = (self.shown_in(other), other.shown_in(self));
+        0.5 * (a.min(b) + 0.5 * (a + b))
+    }
+
+    fn shown_in(&self, other: &Self) -> f64 {
+        let rows = other.points.len() / other.columns;
+        let weight = |point: &DVec3| {
+            let (ours, theirs) = (*point - self.camera.position, *point - other.camera.position);
+            let local = other.basis.transpose() * theirs;
+            let place = local.truncate() / (-local.z * other.half_extent) * 0.5 + 0.5;
+            if !(local.z < 0.0 && place.min_element() >= 0.0 && place.max_element() < 1.0) {
+                return 0.0;
+            }
+            // The grid is coarse, so only a point far behind what the other camera sees there counts as hidden.
+            let ray = (place.y * rows as f64) as usize * other.columns + (place.x * other.columns as f64) as usize;
+            let hidden =
+                other.points[ray].is_some_and(|seen| seen.distance(other.camera.position) * 1.6 < theirs.length());
+            if hidden { 0.0 } else { (1.0 - ours.angle_between(theirs).to_degrees() / 120.0).max(0.0) }
+        };
+        let points = || self.points.iter().flatten();
+        points().map(weight).sum::<f64>() / points().count().max(1) as f64
+    }
+}

@@ -1,0 +1,22 @@
+// One workgroup surveys one view: each thread takes a row of a coarse grid of cells.
+
+const uint CELLS = 56u;
+layout(local_size_x = 56) in;
+
+shared vec4 partial_sums[CELLS];
+
+uvec2 cell_pixel(uint column, uint row) {
+    return min((uvec2(column, row) * 2u + 1u) * develop.size / (CELLS * 2u), develop.size - 1u);
+}
+
+// The mean over all cells, in thread 0. The order is fixed, so a tile's figures never depend on its batch.
+vec4 grid_mean(vec4 row_sum) {
+    barrier();
+    partial_sums[gl_LocalInvocationIndex] = row_sum;
+    barrier();
+    vec4 sum = vec4(0.0);
+    if (gl_LocalInvocationIndex == 0u) {
+        for (uint row = 0u; row < CELLS; row++) sum += partial_sums[row];
+    }
+    return sum / float(CELLS * CELLS);
+}

@@ -1,0 +1,129 @@
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_buffer_reference : require
+// The `trace` back end: one ray for each pixel, followed through cutouts and blended surfaces until it is absorbed.
+#include "records.glsl"
+#include "surface.glsl"
+#include "lighting.glsl"
+#include "canvas.glsl"
+#include "traversal.glsl"
+
+layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
+
+// The features that any mesh uses and the texture arrays that exist. The rest is compiled out.
+layout(constant_id = 0) const uint SCENE_FEATURES = 0u;
+layout(constant_id = 1) const uint SCENE_ARRAYS = 0u;
+layout(set = 2, binding = 0) uniform sampler2DArray arrays[TEXTURE_CLASSES];
+
+// Surfaces that one ray may pass through. What lies behind more is not drawn.
+const int MOST_LAYERS = 64;
+
+uint hit_features;
+uint hit_material;
+#define has(feature) ((SCENE_FEATURES & (feature)) != 0u && (hit_features & (feature)) != 0u)
+#define MATERIAL scene.materials.at[hit_material].record
+#include "material.glsl"
+
+// Each array has one repeating sampler, so the other modes move the coordinates instead.
+vec3 wrapped(TextureRecord map, Footprint at, float size) {
+    float texel = max(length(at.dx), length(at.dy));
+    vec2 uv = mix(at.uv, 1.0 - abs(mod(at.uv, 2.0) - 1.0), equal(map.wrap, uvec2(WRAP_MIRROR)));
+    float margin = min(max(0.5 / size, texel), 0.5);
+    uv = mix(clamp(uv, margin, 1.0 - margin), uv, equal(map.wrap, uvec2(WRAP_REPEAT)));
+    return vec3(map.nearest != 0u && texel * size < 1.0 ? (floor(uv * size) + 0.5) / size : uv, map.layer);
+}
+
+vec4 read_texture(Surface surface, TextureRecord map) {
+    Footprint at = footprint(surface, map);
+    float size = float(64u << (map.array / 2u));
+    vec3 place = wrapped(map, at, size);
+    float level = log2(max(max(length(at.dx), length(at.dy)) * size, 1.0));
+    vec4 texel = vec4(1.0);
+// lavapipe cannot index samplers at run time.
+#define ARRAY(i) if ((SCENE_ARRAYS & (1u << i)) != 0u && map.array == i) texel = textureLod(arrays[i], place, level);
+    ARRAY(0u) ARRAY(1u) ARRAY(2u) ARRAY(3u) ARRAY(4u) ARRAY(5u) ARRAY(6u)
+    ARRAY(7u) ARRAY(8u) ARRAY(9u) ARRAY(10u) ARRAY(11u) ARRAY(12u) ARRAY(13u)
+    return texel;
+}
+
+vec4 snorm(uvec2 words) {
+    return vec4(unpackSnorm2x16(words.x), unpackSnorm2x16(words.y));
+}
+
+vec4 unorm(uvec2 words) {
+    return vec4(unpackUnorm2x16(words.x), unpackUnorm2x16(words.y));
+}
+
+// The surface at a hit. Its gradients are those of the triangle's plane (Igehy, "Tracing ray differentials", 1999).
+Surface surface_at(Hit hit, vec3 eye, vec3 direction, vec3 across, vec3 down, out bool back) {
+    InstanceRecord instance = scene.instances.at[hit.instance];
+    mat3 linear = transpose(mat3(instance.render_from_mesh));
+    uvec3 v = triangle_vertices(hit.triangle);
+    vec3 a = vertex_position(v.x), ab = vertex_position(v.y) - a, ac = vertex_position(v.z) - a;
+    vec3 offset = vec4(eye + direction * hit.depth, 1.0) * instance.mesh_from_render - a;
+
+    // `weights` takes a step in the mesh's space to the change in the three corners' weights.
+    float scale = 1.0 / max(length(ab), length(ac));
+    vec3 plane = cross(ab * scale, ac * scale);
+    vec3 to_b = cross(ac * scale, plane) * (scale / dot(plane, plane));
+    vec3 to_c = cross(plane, ab * scale) * (scale / dot(plane, plane));
+    mat3 weights = transpose(mat3(-to_b - to_c, to_b, to_c));
+    vec3 w = clamp(weights * offset + vec3(1.0, 0.0, 0.0), 0.0, 1.0);
+
+    vec3 face = unit(mat3(instance.mesh_from_render) * unit(plane));
+    back = dot(face, direction) > 0.0;
+    vec3 dpdx = hit.depth * (across - direction * (dot(face, across) / dot(face, direction)));
+    vec3 dpdy = hit.depth * (down - direction * (dot(face, down) / dot(face, direction)));
+
+    mat3x4 uvs = mat3x4(scene.uvs.at[v.x], scene.uvs.at[v.y], scene.uvs.at[v.z]);
+    vec4 color = vec4(1.0), tangent = vec4(0.0);
+    vec3 normal = (mat3x4(snorm(scene.normals.at[v.x]), snorm(scene.normals.at[v.y]), snorm(scene.normals.at[v.z])) * w).xyz;
+    if (has(FEATURE_VERTEX_COLOR)) {
+        color = mat3x4(unorm(scene.colors.at[v.x]), unorm(scene.colors.at[v.y]), unorm(scene.colors.at[v.z])) * w;
+    }
+    if (has(1u << SLOT_NORMAL)) {
+        tangent = mat3x4(snorm(scene.tangents.at[v.x]), snorm(scene.tangents.at[v.y]), snorm(scene.tangents.at[v.z])) * w;
+    }
+    turn_frame(linear, normal, tangent);
+    return Surface(eye, direction * hit.depth, dpdx, dpdy, normal, tangent, uvs * w,
+                   uvs * (weights * (vec4(dpdx, 0.0) * instance.mesh_from_render)),
+                   uvs * (weights * (vec4(dpdy, 0.0) * instance.mesh_from_render)), color,
+                   vec2(gl_GlobalInvocationID.xy) + 0.5, hit.depth);
+}
+
+void main() {
+    if (any(greaterThanEqual(gl_GlobalInvocationID.xy, scene.size))) return;
+    ViewRecord view = views[gl_WorkGroupID.z];
+    vec3 across = view.across.xyz / float(scene.size.x), down = view.down.xyz / float(scene.size.y);
+    vec2 pixel = vec2(gl_GlobalInvocationID.xy) + 0.5;
+    vec3 direction = view.corner.xyz + pixel.x * across + pixel.y * down;
+
+    vec4 lit = vec4(0.0), unlit = vec4(0.0);
+    Hit hit = Hit(scene.near, NONE, NONE);
+    for (int layer = 0; layer < MOST_LAYERS && lit.a < 0.998; layer++) {
+        hit = next_hit(view.eye.xyz, direction, hit);
+        if (hit.instance == NONE) break;
+        hit_material = scene.instances.at[hit.instance].material;
+        hit_features = scene.instances.at[hit.instance].features | FEATURE_FINAL;
+        bool back;
+        Surface surface = surface_at(hit, view.eye.xyz, direction, across, down, back);
+        // One loop, so that the code that chooses an array exists once.
+        [[dont_unroll]] for (uint slot = 0u; slot < TEXTURE_SLOTS; slot++) {
+            texels[slot] = vec4(1.0);
+            if (has(1u << slot)) texels[slot] = read_texture(surface, MATERIAL.textures[slot]);
+        }
+
+        vec4 base = base_color(surface);
+        bool solid = has(FEATURE_CUTOUT | FEATURE_BLEND) ? base.a >= MATERIAL.cutoff : true;
+        float weight = (1.0 - lit.a) * (solid ? 1.0 : has(FEATURE_BLEND) ? saturate(base.a) : 0.0);
+        if (solid) unlit.a = min(hit.depth, 6e4) * (back ? -1.0 : 1.0);
+        if (weight > 0.0) {
+            if (has(FEATURE_UNLIT)) unlit.rgb += base.rgb * weight;
+            else lit.rgb += shade(surface, base.rgb) * weight;
+            lit.a += weight;
+        }
+    }
+    imageStore(lit_image, ivec3(gl_GlobalInvocationID), lit);
+    imageStore(unlit_image, ivec3(gl_GlobalInvocationID), unlit);
+}

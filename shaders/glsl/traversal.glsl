@@ -1,0 +1,156 @@
+// Finds a ray's next triangle in the scene's two-level BVH, which it reaches by buffer address.
+
+struct Node {
+    vec3 low;
+    uint count;
+    vec3 high;
+    uint first;
+};
+
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Nodes { Node at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Instances { InstanceRecord at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Words { uint at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Floats { float at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 8) readonly buffer Pairs { uvec2 at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Vectors { vec4 at[]; };
+struct PaddedMaterial {
+    MaterialRecord record;
+    vec4 padding[MATERIAL_STRIDE / 16u - 4u - 3u * TEXTURE_SLOTS];
+};
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Materials { PaddedMaterial at[]; };
+
+layout(push_constant) uniform TraceConstants {
+    Nodes top_nodes;
+    Words top_items;
+    Instances instances;
+    Nodes nodes;
+    Words items;
+    Words indices;
+    Floats positions;
+    Pairs normals;
+    Pairs tangents;
+    Vectors uvs;
+    Pairs colors;
+    Materials materials;
+    uvec2 size;
+    float near;
+    uint has_geometry;
+} scene;
+
+const uint NONE = ~0u;
+const float FAR = 1e30;
+
+struct Hit {
+    float depth;
+    uint instance;
+    uint triangle;  // where it starts in the indices
+};
+
+// Hits at one depth are ordered too, so a ray that passes through a cutout still finds the surface that it lies on.
+// The later triangle comes first, as the later draw wins in the rasteriser.
+bool before(Hit a, Hit b) {
+    return a.depth != b.depth ? a.depth < b.depth : a.triangle != b.triangle ? a.triangle > b.triangle : a.instance > b.instance;
+}
+
+vec3 vertex_position(uint vertex) {
+    return vec3(scene.positions.at[vertex * 3u], scene.positions.at[vertex * 3u + 1u], scene.positions.at[vertex * 3u + 2u]);
+}
+
+uvec3 triangle_vertices(uint triangle) {
+    return uvec3(scene.indices.at[triangle], scene.indices.at[triangle + 1u], scene.indices.at[triangle + 2u]);
+}
+
+struct Ray {
+    vec3 origin;
+    vec3 inverse;
+    uint axis;   // the longest of the direction's
+    vec3 shear;  // takes the direction to (0, 0, 1) once that axis is last
+};
+
+vec3 axis_last(vec3 v, uint axis) {
+    return axis == 0u ? v.yzx : axis == 1u ? v.zxy : v;
+}
+
+Ray make_ray(vec3 origin, vec3 direction) {
+    vec3 size = abs(direction);
+    uint axis = size.x > size.y && size.x > size.z ? 0u : size.y > size.z ? 1u : 2u;
+    vec3 turned = axis_last(direction, axis);
+    return Ray(origin, clamp(1.0 / direction, -FAR, FAR), axis, vec3(turned.xy, 1.0) / turned.z);
+}
+
+// The depth at which the ray enters a box within `from` and `to`, or FAR. The slack covers rounding.
+float enter(Ray ray, Node node, float from, float to) {
+    vec3 a = (node.low - ray.origin) * ray.inverse, b = (node.high - ray.origin) * ray.inverse;
+    vec3 entries = min(a, b), exits = max(a, b);
+    float entry = max(max(entries.x, entries.y), max(entries.z, from));
+    return entry <= min(min(exits.x, exits.y), min(exits.z, to)) * 1.000002 ? entry : FAR;
+}
+
+// Woop, Benthin and Wald, "Watertight ray/triangle intersection" (2013). Two triangles get exactly opposite values for
+// the edge that they share, provided that no product is fused, and zero counts as inside for both.
+float intersect(Ray ray, uint triangle, bool double_sided) {
+    uvec3 corners = triangle_vertices(triangle);
+    precise vec3 a = axis_last(vertex_position(corners.x) - ray.origin, ray.axis);
+    precise vec3 b = axis_last(vertex_position(corners.y) - ray.origin, ray.axis);
+    precise vec3 c = axis_last(vertex_position(corners.z) - ray.origin, ray.axis);
+    precise vec3 x = vec3(a.x, b.x, c.x) - ray.shear.x * vec3(a.z, b.z, c.z);
+    precise vec3 y = vec3(a.y, b.y, c.y) - ray.shear.y * vec3(a.z, b.z, c.z);
+    precise vec3 edges = x.zxy * y.yzx - y.zxy * x.yzx;
+    float area = edges.x + edges.y + edges.z;
+    bool inside = all(greaterThanEqual(edges, vec3(0.0))) || all(lessThanEqual(edges, vec3(0.0)));
+    bool drawn = area != 0.0 && (double_sided || (area > 0.0) == (ray.shear.z > 0.0));
+    return inside && drawn ? dot(edges / area, vec3(a.z, b.z, c.z)) * ray.shear.z : FAR;
+}
+
+// The first hit after `last`. One loop walks both levels, so that a subgroup's rays wait for each other as little as
+// possible. A top-level leaf is entered once for each of its instances, which wait on the stack under INSTANCE.
+Hit next_hit(vec3 origin, vec3 direction, Hit last) {
+    const uint INSTANCE = 1u << 31;
+    uint stack[TRACE_STACK];
+    uint height = 0u, floor_height = 0u, instance = NONE, next = scene.has_geometry != 0u ? 0u : NONE;
+    bool double_sided = false;
+    Ray outer = make_ray(origin, direction), ray = outer;
+    Hit nearest = Hit(FAR, NONE, NONE);
+
+    while (next != NONE) {
+        if (next >= INSTANCE) {
+            // Its low bits index the top-level items, in which the last of each leaf is marked.
+            uint item = scene.top_items.at[next - INSTANCE];
+            if (item < INSTANCE) stack[height++] = next + 1u;
+            instance = item & ~INSTANCE;
+            mat3x4 mesh_from_render = scene.instances.at[instance].mesh_from_render;
+            ray = make_ray(vec4(origin, 1.0) * mesh_from_render, vec4(direction, 0.0) * mesh_from_render);
+            double_sided = (scene.instances.at[instance].features & FEATURE_DOUBLE_SIDED) != 0u;
+            floor_height = height;
+            next = scene.instances.at[instance].visible != 0u ? scene.instances.at[instance].root : NONE;
+        } else {
+            Nodes nodes = scene.nodes;
+            if (instance == NONE) nodes = scene.top_nodes;
+            uint count = nodes.at[next].count, first = nodes.at[next].first;
+            next = NONE;
+            if (count == 0u) {
+                float a = enter(ray, nodes.at[first], last.depth, nearest.depth);
+                float b = enter(ray, nodes.at[first + 1u], last.depth, nearest.depth);
+                if (min(a, b) < FAR) next = first + uint(b < a);
+                if (max(a, b) < FAR) stack[height++] = first + uint(b >= a);
+            } else if (instance == NONE) {
+                next = first | INSTANCE;
+            } else {
+                for (uint i = 0u; i < count; i++) {
+                    uint triangle = scene.items.at[first + i];
+                    Hit hit = Hit(intersect(ray, triangle, double_sided), instance, triangle);
+                    if (hit.depth < FAR && before(last, hit) && before(hit, nearest)) nearest = hit;
+                }
+            }
+        }
+        if (next == NONE && height > 0u) {
+            if (height == floor_height) {
+                instance = NONE;
+                ray = outer;
+                floor_height = 0u;
+            }
+            next = stack[--height];
+        }
+    }
+    return nearest;
+}

@@ -1,0 +1,181 @@
+//! The Rust side of the structs in glsl/records.glsl. tests/layout.rs holds the two together.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::constants::TEXTURE_SLOTS;
+
+/// One instance in one view: the per-instance vertex attributes of a draw.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct DrawRecord {
+    /// Columns. Composed in f64, so that large translations cancel before they are rounded.
+    pub clip_from_mesh: [[f32; 4]; 4],
+    /// Rows. Gives positions relative to the eye, in render units.
+    pub relative_from_mesh: [[f32; 4]; 3],
+    /// In render space.
+    pub eye: [f32; 3],
+    /// The view's layer of the target.
+    pub layer: f32,
+}
+
+/// One texture of a material.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct TextureRecord {
+    /// The row of the coordinate transform that gives u.
+    pub to_u: [f32; 3],
+    /// The layer in its class's array.
+    pub layer: f32,
+    /// The row that gives v.
+    pub to_v: [f32; 3],
+    /// 0 or 1.
+    pub uv_set: f32,
+    /// The `WRAP_` mode along u and v.
+    pub wrap: [u32; 2],
+    /// Its array: twice the size class, plus one for sRGB.
+    pub array: u32,
+    /// Whether magnified texels stay square.
+    pub nearest: u32,
+}
+
+/// A row of the material table.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+#[allow(missing_docs, reason = "the fields are those of the scene's materials")]
+pub struct MaterialRecord {
+    pub base_color: [f32; 4],
+    pub emissive: [f32; 3],
+    pub cutoff: f32,
+    pub specular: [f32; 3],
+    pub metallic: f32,
+    pub roughness: f32,
+    pub normal_scale: f32,
+    pub occlusion_strength: f32,
+    pub unused: f32,
+    pub textures: [TextureRecord; TEXTURE_SLOTS as usize],
+}
+
+/// The light on a scene.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct LightingRecord {
+    /// What a white diffuse surface reflects, as coefficients of 1, y, z, x, xy, yz, 3z²-1, xz and x²-y² in its normal.
+    pub irradiance: [[f32; 4]; 9],
+    /// The unit direction towards the sun.
+    pub sun_direction: [f32; 4],
+    /// Irradiance on a surface that faces the sun.
+    pub sun_color: [f32; 4],
+    /// For each cascade, rows from render space to the shadow map's u, v and depth.
+    pub shadow_rows: [[f32; 4]; 6],
+    /// For each cascade, a texel's side in render units. Then a texel's side in u, and the side of a point in pixels.
+    pub texels: [f32; 4],
+    /// Scale and offset from a pixel of the target to its place, from 0 to 1, in the whole picture.
+    pub window: [f32; 4],
+}
+
+/// One view, for the shaders that make their own rays. The ray through (x, y), each from 0 to 1 over the target, runs
+/// along `corner + x * across + y * down`, which has unit depth.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+#[allow(missing_docs, reason = "described above")]
+pub struct ViewRecord {
+    /// In render space.
+    pub eye: [f32; 4],
+    pub corner: [f32; 4],
+    pub across: [f32; 4],
+    pub down: [f32; 4],
+}
+
+/// What the last stage says about a tile.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Statistics {
+    /// The share of the tile that shows geometry.
+    pub coverage: f32,
+    /// The share that shows back faces.
+    pub back_faces: f32,
+    /// The share that is very near the camera.
+    pub near: f32,
+    /// The share of the tile's cells whose colour differs visibly from the next cell's.
+    pub detail: f32,
+    /// The exposure that was applied, in stops.
+    pub exposure: f32,
+    /// The mean of the displayed luma, from 0 to 1.
+    pub brightness: f32,
+    /// Its standard deviation.
+    pub contrast: f32,
+    /// The geometric mean of the opaque surfaces' depth, in render units.
+    pub depth: f32,
+}
+
+/// Push constants of the last stage's three shaders.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct DevelopConstants {
+    /// The linear colour of `BACKGROUND_COLOR`.
+    pub background: [f32; 4],
+    /// As in [`LightingRecord::window`], for output pixels.
+    pub window: [f32; 4],
+    /// Output pixels in each view.
+    pub size: [u32; 2],
+    /// The lowest and highest exposure, in stops. Equal for a fixed exposure.
+    pub exposure_range: [f32; 2],
+    /// The exposure that suits the lighting, whatever the view.
+    pub exposure_base: f32,
+    /// Surfaces nearer than this, in render units, count as very near.
+    pub near: f32,
+}
+
+/// Push constants of the occlusion shaders.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct OcclusionConstants {
+    /// Half the picture's width and height at unit depth.
+    pub half_extent: [f32; 2],
+    /// The near plane in render units.
+    pub near: f32,
+    /// How far occluders are looked for, as a share of the picture's height.
+    pub reach: f32,
+}
+
+/// One instance, for rays.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct InstanceRecord {
+    /// Rows, from render space.
+    pub mesh_from_render: [[f32; 4]; 3],
+    /// Rows of the inverse's linear part.
+    pub render_from_mesh: [[f32; 4]; 3],
+    /// The root of its mesh's BVH.
+    pub root: u32,
+    /// Its row in the material table.
+    pub material: u32,
+    /// `FEATURE_` bits.
+    pub features: u32,
+    /// Zero if cameras do not see it.
+    pub visible: u32,
+}
+
+/// Push constants of the ray caster: the addresses of the scene's tables, and the size of a view.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+#[allow(missing_docs, reason = "the fields are named after the scene's tables")]
+pub struct TraceConstants {
+    pub top_nodes: u64,
+    pub top_items: u64,
+    pub instances: u64,
+    pub nodes: u64,
+    pub items: u64,
+    pub indices: u64,
+    pub positions: u64,
+    pub normals: u64,
+    pub tangents: u64,
+    pub uvs: u64,
+    pub colors: u64,
+    pub materials: u64,
+    pub size: [u32; 2],
+    /// The near plane in render units.
+    pub near: f32,
+    /// Zero if the top level has no node.
+    pub has_geometry: u32,
+}

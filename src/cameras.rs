@@ -1,0 +1,76 @@
+//! Reads the cameras that `render` is given: a JSON array of them, or a shots.json.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::scene::Camera;
+use crate::{Error, Mode, Shots, Size};
+
+/// Far above any real list: about two million cameras.
+const LARGEST_FILE: u64 = 256 << 20;
+
+pub struct CameraList {
+    /// Each with the exposure that its shot had.
+    pub cameras: Vec<(Camera, Option<f32>)>,
+    pub mode: Option<Mode>,
+    pub size: Option<Size>,
+}
+
+/// Of a shot's pictures, the one with the aspect nearest to that of `size` gives the camera, or else the first.
+pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
+    use std::io::Read;
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path).map(|file| file.take(LARGEST_FILE + 1));
+    file.and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|cause| Error::unreadable(path, cause))?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(Error::input(path, format!("is larger than the limit of {} MiB; split it", LARGEST_FILE >> 20)));
+    }
+    // Windows tools save JSON with a byte-order mark, often in UTF-16.
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let invalid = |cause: String| {
+        Error::input(
+            path,
+            format!(r#"{cause}; give a shots.json or [{{"position": [x, y, z], "target": [x, y, z]}}, ...]"#),
+        )
+    };
+    let malformed = |cause: serde_json::Error| invalid(format!("is not a list of cameras ({cause})"));
+
+    let list = match serde_json::from_str(&text).map_err(malformed)? {
+        Value::Object(fields) if fields.contains_key("shots") => {
+            if let Some(format) = fields.get("format").filter(|format| **format != Shots::FORMAT) {
+                return Err(Error::input(
+                    path,
+                    format!("has format {format}, and this version reads {}; update Belvedere", Shots::FORMAT),
+                ));
+            }
+            from_shots(serde_json::from_str(&text).map_err(malformed)?, size)
+        }
+        other => {
+            let cameras: Result<Vec<Camera>, _> = match other.is_object() {
+                true => serde_json::from_str(&text).map(|camera| vec![camera]),
+                false => serde_json::from_str(&text),
+            };
+            CameraList {
+                cameras: cameras.map_err(malformed)?.into_iter().map(|camera| (camera, None)).collect(),
+                mode: None,
+                size,
+            }
+        }
+    };
+    match list.cameras.iter().enumerate().find_map(|(index, (camera, _))| Some((index, camera.fault()?))) {
+        Some((index, fault)) => Err(Error::input(path, format!("camera {index} cannot be used: {fault}"))),
+        None if list.cameras.is_empty() => Err(invalid("holds no camera".into())),
+        None => Ok(list),
+    }
+}
+
+fn from_shots(shots: Shots, size: Option<Size>) -> CameraList {
+    let size = size.or(shots.shots.iter().flat_map(|shot| &shot.pictures).next().map(|picture| picture.size));
+    let mismatch = |other: Size| size.map_or(0.0, |size| (other.aspect() / size.aspect()).ln().abs());
+    let nearest = |shot: &crate::Shot| {
+        let picture = shot.pictures.iter().min_by(|a, b| mismatch(a.size).total_cmp(&mismatch(b.size)))?;
+        Some((picture.camera, Some(picture.exposure)))
+    };
+    CameraList { cameras: shots.shots.iter().filter_map(nearest).collect(), mode: Some(shots.mode), size }
+}

@@ -1,0 +1,192 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use belvedere::inference::{DEFAULT_MODEL, Precision};
+use belvedere::renderer::{Backend, Background, Exposure, Tonemap};
+use belvedere::{Format, Mode, Quality, Size, StrategyKind};
+use clap::{Args, Parser, Subcommand};
+
+use super::values::{self, Auto, one_of};
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 done; 1 an input could not be processed; 2 wrong usage; 3 this machine cannot do the job.";
+const MODES: &[(&str, Auto<Mode>)] = &[("auto", None), ("world", Some(Mode::World)), ("object", Some(Mode::Object))];
+
+/// Finds the best views of a 3D scene.
+#[derive(Parser)]
+#[command(name = "belvedere", version, after_help = EXIT_STATUS)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find a scene's best views and write their pictures
+    Shoot(Shoot),
+    /// Render a scene from given cameras
+    Render(Render),
+    /// Score images as the search does, one JSON line each
+    Score(Score),
+    /// Show what this machine can do, and how to fix what it cannot
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        hardware: Hardware,
+    },
+    /// Fetch a model's weights for offline use, and print their folder
+    Download {
+        /// A Hugging Face hub id
+        #[arg(long, value_name = "ID", default_value = DEFAULT_MODEL)]
+        model: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Shoot {
+    /// A .glb or .gltf file
+    pub scene: PathBuf,
+    /// The folder for the pictures, shots.json and index.html
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// How many different shots to deliver
+    #[arg(long, value_name = "N", default_value_t = 6)]
+    pub count: usize,
+    /// Picture size; repeat it for more [default: 1280x720 for a world, 1024x1024 for an object]
+    #[arg(long, value_name = "WxH", value_parser = values::size)]
+    pub size: Vec<Size>,
+    #[command(flatten)]
+    pub taste: Taste,
+    /// Views that the scorer sees [default: 210 for a world, 32 for an object; on CUDA 4200 and 256]
+    #[arg(long, value_name = "N")]
+    pub budget: Option<usize>,
+    /// Stop searching after this long, such as 30s or 2m, and deliver the best so far
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    pub time_limit: Option<Duration>,
+    /// The same seed on the same machine gives the same shots
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Search inside a world, or round an object
+    #[arg(long, default_value = "auto", value_parser = one_of(MODES))]
+    pub mode: Auto<Mode>,
+    /// How cameras are proposed
+    #[arg(long, default_value = "default", value_parser = one_of(&[
+        ("default", StrategyKind::Default), ("panotree", StrategyKind::PanoTree), ("random", StrategyKind::Random),
+    ]))]
+    pub strategy: StrategyKind,
+    #[command(flatten)]
+    pub loading: Loading,
+    #[command(flatten)]
+    pub look: Look,
+    #[command(flatten)]
+    pub hardware: Hardware,
+}
+
+#[derive(Args)]
+pub struct Render {
+    /// A .glb or .gltf file
+    pub scene: PathBuf,
+    /// A JSON array of cameras, or a shots.json
+    #[arg(long, value_name = "FILE")]
+    pub cameras: PathBuf,
+    /// The folder for 0000.png and onward
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// Picture size [default: that of the shots.json, or as for shoot]
+    #[arg(long, value_name = "WxH", value_parser = values::size)]
+    pub size: Option<Size>,
+    /// A tile is exactly what the scorer is shown: the picture squeezed to 224x224
+    #[arg(long, default_value = "final", value_parser = one_of(&[("final", Quality::Final), ("tile", Quality::Tile)]))]
+    pub quality: Quality,
+    /// Light the scene with a sky, as a world, or in a studio, as an object
+    #[arg(long, default_value = "auto", value_parser = one_of(MODES))]
+    pub mode: Auto<Mode>,
+    #[command(flatten)]
+    pub loading: Loading,
+    #[command(flatten)]
+    pub look: Look,
+    #[command(flatten)]
+    pub hardware: Hardware,
+}
+
+#[derive(Args)]
+pub struct Score {
+    /// PNG, JPEG or WebP files
+    #[arg(required = true, value_name = "IMAGE")]
+    pub images: Vec<PathBuf>,
+    #[command(flatten)]
+    pub taste: Taste,
+    /// Which default prompts to use
+    #[arg(long, default_value = "world", value_parser = one_of(&[("world", Mode::World), ("object", Mode::Object)]))]
+    pub mode: Mode,
+    /// Auto is 8-bit integers, as in a search on the CPU
+    #[arg(long, default_value = "auto", value_parser = one_of(&[("auto", Precision::Auto), ("f32", Precision::F32)]))]
+    pub precision: Precision,
+    /// Also print each image's unit embedding
+    #[arg(long)]
+    pub embedding: bool,
+}
+
+#[derive(Args)]
+pub struct Taste {
+    /// What a good picture shows, in place of the default prompts; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub prompt: Vec<String>,
+    /// What it does not show, as well as the defaults; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub avoid: Vec<String>,
+    /// A Hugging Face hub id, or a folder
+    #[arg(long, value_name = "ID|PATH", default_value = DEFAULT_MODEL)]
+    pub model: String,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Loading")]
+pub struct Loading {
+    /// The folder that side files may come from [default: the scene's own]
+    #[arg(long, value_name = "DIR")]
+    pub asset_root: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Look")]
+pub struct Look {
+    /// Auto traces on datacentre cards and rasterises elsewhere
+    #[arg(long, default_value = "auto", value_parser = one_of(&[
+        ("auto", None), ("raster", Some(Backend::Raster)), ("trace", Some(Backend::Trace)),
+    ]))]
+    pub backend: Auto<Backend>,
+    /// An equirectangular map that replaces the built-in light
+    #[arg(long, value_name = "FILE.hdr")]
+    pub environment: Option<PathBuf>,
+    /// What shows behind the scene. In a JPEG, transparent is white
+    #[arg(long, value_name = "environment|transparent|#rrggbb", default_value = "environment", value_parser = values::background)]
+    pub background: Background,
+    /// The tone curve
+    #[arg(long, default_value = "neutral", value_parser = one_of(&[("neutral", Tonemap::Neutral), ("aces", Tonemap::Aces)]))]
+    pub tonemap: Tonemap,
+    /// In stops; 0 leaves radiance unscaled
+    #[arg(long, value_name = "auto|EV", default_value = "auto", allow_negative_numbers = true, value_parser = values::exposure)]
+    pub exposure: Exposure,
+    /// The pictures' file format
+    #[arg(long, default_value = "png", value_parser = one_of(&[("png", Format::Png), ("jpeg", Format::Jpeg), ("webp", Format::WebP)]))]
+    pub format: Format,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Hardware")]
+pub struct Hardware {
+    /// A CUDA ordinal, a UUID, or part of a Vulkan device's name
+    #[arg(long, value_name = "DEVICE")]
+    pub device: Option<String>,
+    /// Fail with status 3 rather than render or score on the CPU
+    #[arg(long)]
+    pub require_gpu: bool,
+    /// Run under the Vulkan validation layers, and fail on any message
+    #[arg(long, env = "BELVEDERE_VALIDATE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub validate: bool,
+}

@@ -1,0 +1,85 @@
+//! Results to standard output; progress, warnings and errors to standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use belvedere::scene::Warning;
+use belvedere::{Error, Progress};
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Prints one result. A reader that has gone away, as `head` does, is no error.
+pub fn result(text: impl Display) -> Result<(), Error> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(source) if source.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::Output { path: "standard output".into(), source })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints one line of commentary. Names from files cannot break the line or send codes to the terminal.
+pub fn note(text: impl Display) {
+    let line = text.to_string().replace(char::is_control, " ");
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+pub fn warnings(warnings: &[Warning]) {
+    warnings.iter().for_each(|warning| note(format_args!("warning: {}", warning.message)));
+}
+
+/// Shows progress: a bar on a terminal, and elsewhere a line for each quarter of each step.
+#[derive(Default)]
+pub struct Meter {
+    step: String,
+    quarter: u64,
+    bar: Option<ProgressBar>,
+}
+
+impl Meter {
+    pub fn show(&mut self, progress: Progress) {
+        let (step, done, total, detail) = match progress {
+            Progress::Downloading { file, done, total } => (
+                format!("downloading {file}"),
+                done,
+                total,
+                format!("{} of {} MB", done / 1_000_000, total.div_ceil(1_000_000)),
+            ),
+            Progress::Searching { done: 0, total, .. } => ("searching".into(), 0, total, format!("0 of {total} views")),
+            Progress::Searching { done, total, best } => {
+                ("searching".into(), done, total, format!("{done} of {total} views, best {best:.2}"))
+            }
+            Progress::Rendering { done, total } => {
+                ("rendering".into(), done, total, format!("{done} of {total} pictures"))
+            }
+        };
+        let quarter = done * 4 / total.max(1);
+        let is_new = self.step != step;
+        if io::stderr().is_terminal() {
+            let style =
+                ProgressStyle::with_template("{prefix} {wide_bar} {msg} ({eta} left)").expect("the template is valid");
+            let bar = self.bar.get_or_insert_with(|| ProgressBar::new(total).with_style(style));
+            if is_new {
+                bar.reset();
+                bar.set_length(total);
+                bar.set_prefix(step.clone());
+            }
+            bar.set_message(detail);
+            bar.set_position(done);
+        } else if is_new || quarter > self.quarter {
+            note(format_args!("{step}: {detail}"));
+        }
+        (self.step, self.quarter) = (step, quarter);
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+/// Runs `job` with a progress meter that is gone by the time anything else is printed.
+pub fn metered<T>(job: impl FnOnce(&mut dyn FnMut(Progress)) -> T) -> T {
+    let mut meter = Meter::default();
+    job(&mut |progress| meter.show(progress))
+}

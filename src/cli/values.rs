@@ -1,0 +1,50 @@
+//! Parsers for the values of flags.
+
+use std::time::Duration;
+
+use belvedere::Size;
+use belvedere::renderer::{Background, Exposure};
+use belvedere::scene::srgb_to_linear;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+/// A value, or `auto`. Under this name clap does not take the flag itself to be optional.
+pub type Auto<T> = Option<T>;
+
+/// Accepts the listed names.
+pub fn one_of<T: Copy + Send + Sync>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    let value = |name: String| choices.iter().find(|choice| choice.0 == name).expect("clap checked the name").1;
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(value)
+}
+
+pub fn size(text: &str) -> Result<Size, String> {
+    let sides =
+        text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
+    Size::try_from(sides.ok_or("give a width and a height in pixels, such as 1280x720")?)
+        .map_err(|error| error.to_string())
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.or(humantime::parse_duration(text).ok()).ok_or("give a time, such as 30s or 2m")
+}
+
+pub fn exposure(text: &str) -> Result<Exposure, &'static str> {
+    match text.parse() {
+        Ok(stops @ -30.0..=30.0) => Ok(Exposure::Fixed(stops)),
+        _ if text == "auto" => Ok(Exposure::Auto),
+        _ => Err("give auto, or a number of stops from -30 to 30"),
+    }
+}
+
+pub fn background(text: &str) -> Result<Background, &'static str> {
+    let digits = text.strip_prefix('#').unwrap_or(text);
+    match (text, u32::from_str_radix(digits, 16)) {
+        ("environment", _) => Ok(Background::Environment),
+        ("transparent", _) => Ok(Background::Transparent),
+        (_, Ok(color)) if digits.len() == 6 && !digits.starts_with('+') => {
+            let [_, red, green, blue] = color.to_be_bytes();
+            Ok(Background::Color([red, green, blue].map(|channel| srgb_to_linear(f32::from(channel) / 255.0)).into()))
+        }
+        _ => Err("give environment, transparent, or a colour such as '#1e2a38'"),
+    }
+}

@@ -1,0 +1,59 @@
+//! Every failure, sorted by who can fix it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{inference, renderer, scene};
+
+/// Who can fix a failure. The command line's exit status is the discriminant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// An input could not be processed, here or anywhere.
+    Input = 1,
+    /// The request is wrong.
+    Usage = 2,
+    /// This machine cannot do the job; another might.
+    Machine = 3,
+}
+
+/// A failure. Each message is one line, with the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages document the variants")]
+pub enum Error {
+    #[error(transparent)]
+    Scene(#[from] scene::LoadError),
+    #[error(transparent)]
+    Renderer(#[from] renderer::Error),
+    #[error(transparent)]
+    Inference(#[from] inference::Error),
+    #[error("{}: {problem}", path.display())]
+    Input { path: PathBuf, problem: String },
+    #[error("every view of the scene came out blank; check that its materials are not fully transparent")]
+    Blank,
+    #[error("{0}")]
+    Usage(String),
+    #[error("a GPU is required, but {0}")]
+    NoGpu(String),
+    #[error("{}: cannot be written ({source}); free some space, or name a folder that you can write to", path.display())]
+    Output { path: PathBuf, source: io::Error },
+}
+
+impl Error {
+    /// Who can fix it.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Scene(_) | Self::Input { .. } | Self::Blank => ErrorKind::Input,
+            Self::Usage(_) => ErrorKind::Usage,
+            Self::Inference(error) if error.kind() == inference::ErrorKind::Usage => ErrorKind::Usage,
+            Self::Inference(_) | Self::Renderer(_) | Self::NoGpu(_) | Self::Output { .. } => ErrorKind::Machine,
+        }
+    }
+
+    pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
+        Self::Input { path: path.into(), problem: problem.into() }
+    }
+
+    pub(crate) fn unreadable(path: &Path, cause: io::Error) -> Self {
+        Self::input(path, format!("cannot be read ({cause}); check the path and its permissions"))
+    }
+}

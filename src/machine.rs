@@ -1,0 +1,114 @@
+//! Chooses the Vulkan device and, where it has one, its CUDA twin.
+
+use std::sync::Arc;
+
+use crate::Error;
+use crate::inference::{self, CudaDevice};
+use crate::renderer::{self, Adapter, Device, DeviceKind, Instance, Validation};
+use crate::scene::Warning;
+
+/// The fix for the usual reason that CUDA sees a GPU and Vulkan does not.
+pub(crate) const NO_TWIN_FIX: &str = "install NVIDIA's Vulkan driver; in a container, add `graphics` to \
+    NVIDIA_DRIVER_CAPABILITIES; a MIG slice has no Vulkan, so use a whole GPU";
+
+/// Which hardware to use.
+#[derive(Clone, Debug, Default)]
+pub struct MachineOptions {
+    /// A CUDA ordinal, which counts within `CUDA_VISIBLE_DEVICES`; a UUID or its start; or part of a Vulkan device's
+    /// name. By default, the first CUDA device that Vulkan sees too, or else the fastest kind of Vulkan device.
+    pub device: Option<String>,
+    /// Fail rather than render in software or score on the CPU.
+    pub require_gpu: bool,
+    /// Run under the validation layers, which report here.
+    pub validation: Option<Validation>,
+}
+
+/// The hardware that a job runs on.
+pub struct Machine {
+    /// Renders.
+    pub device: Arc<Device>,
+    /// Scores, if there is one; otherwise the CPU does.
+    pub cuda: Option<CudaDevice>,
+    /// Why an NVIDIA GPU that is present will not score.
+    pub passed_over: Option<String>,
+    pub(crate) require_gpu: bool,
+}
+
+impl Machine {
+    /// Opens the devices.
+    pub fn open(options: &MachineOptions) -> Result<Self, Error> {
+        let instance = Instance::new(options.validation.clone())?;
+        let choice = choose(&instance.adapters()?, inference::cuda_devices(), options.device.as_deref())?;
+        if options.require_gpu && choice.adapter.kind == DeviceKind::Software {
+            let cause =
+                choice.passed_over.unwrap_or_else(|| "none was found; `belvedere doctor` shows what was".into());
+            return Err(Error::NoGpu(cause));
+        }
+        let Choice { adapter, cuda, passed_over } = choice;
+        Ok(Self { device: Device::new(&instance, &adapter)?, cuda, passed_over, require_gpu: options.require_gpu })
+    }
+
+    pub(crate) fn passed_over_warning(cause: &str) -> Warning {
+        Warning::new("gpu-passed-over", format!("scoring on the CPU, since {cause}"))
+    }
+}
+
+pub(crate) struct Choice {
+    pub adapter: Adapter,
+    pub cuda: Option<CudaDevice>,
+    pub passed_over: Option<String>,
+}
+
+/// A UUID as `nvidia-smi -L` writes it, without the `GPU-`.
+pub(crate) fn uuid_text(uuid: &[u8; 16]) -> String {
+    let digits = |(i, byte): (usize, &u8)| format!("{}{byte:02x}", if matches!(i, 4 | 6 | 8 | 10) { "-" } else { "" });
+    uuid.iter().enumerate().map(digits).collect()
+}
+
+/// `adapters` come fastest first. CUDA's device is chosen before Vulkan's, since Vulkan ignores `CUDA_VISIBLE_DEVICES`.
+pub(crate) fn choose(
+    adapters: &[Adapter],
+    cuda: inference::Result<Vec<CudaDevice>>,
+    wanted: Option<&str>,
+) -> Result<Choice, Error> {
+    let (gpus, cuda_fault) = match cuda {
+        Ok(gpus) => (gpus, None),
+        Err(error) => (Vec::new(), (!error.is_no_driver()).then(|| error.to_string())),
+    };
+    let twin = |adapter: &Adapter| gpus.iter().find(|gpu| gpu.uuid == adapter.uuid);
+    let usable = || adapters.iter().filter(|adapter| adapter.lacks.is_none());
+    // CUDA does not list a card that CUDA_VISIBLE_DEVICES hides, and that card is someone else's.
+    let masked = std::env::var_os("CUDA_VISIBLE_DEVICES").is_some();
+    let hidden = |adapter: &Adapter| masked && adapter.is_nvidia && twin(adapter).is_none();
+    let adapter = match wanted {
+        None => (usable()
+            .filter(|adapter| twin(adapter).is_some())
+            .min_by_key(|adapter| twin(adapter).map(|gpu| gpu.ordinal)))
+        .or(usable().find(|adapter| !hidden(adapter)))
+        .or(adapters.iter().find(|adapter| !hidden(adapter)))
+        .ok_or(renderer::Error::NoDriver)?,
+        Some(wanted) => {
+            let text = wanted.to_lowercase();
+            let matches = |adapter: &&Adapter| match wanted.parse::<u8>() {
+                Ok(ordinal) => twin(adapter).is_some_and(|gpu| gpu.ordinal == usize::from(ordinal)),
+                Err(_) => {
+                    adapter.name.to_lowercase().contains(&text)
+                        || uuid_text(&adapter.uuid).starts_with(text.trim_start_matches("gpu-"))
+                }
+            };
+            let unknown = || Error::Usage(format!("no device matches {wanted:?}; `belvedere doctor` lists them"));
+            adapters.iter().filter(matches).min_by_key(|adapter| hidden(adapter)).ok_or_else(unknown)?
+        }
+    };
+    let cuda = twin(adapter).filter(|_| adapter.exports_memory).cloned();
+    let passed_over = match (&cuda, gpus.first()) {
+        (Some(_), _) => None,
+        (None, None) => cuda_fault,
+        (None, Some(_)) if twin(adapter).is_some() => {
+            Some(format!("{} cannot export memory; update its driver", adapter.name))
+        }
+        (None, Some(gpu)) if wanted.is_some() => Some(format!("another device than {} was asked for", gpu.name)),
+        (None, Some(gpu)) => Some(format!("Vulkan does not see {}: {NO_TWIN_FIX}", gpu.name)),
+    };
+    Ok(Choice { adapter: adapter.clone(), cuda, passed_over })
+}

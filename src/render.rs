@@ -1,0 +1,102 @@
+//! Renders given cameras.
+
+use std::path::Path;
+
+use crate::output::Folder;
+use crate::renderer::{Background, Exposure, Pictures};
+use crate::scene::{self, Camera, LoadOptions, Warning};
+use crate::{Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, Size, Viewfinder, cameras, gate};
+
+/// How well to draw.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quality {
+    /// As `shoot` draws its pictures.
+    #[default]
+    Final,
+    /// Exactly what the default scorer is shown: the picture squeezed into a square tile.
+    Tile,
+}
+
+/// Everything that [`render`] can be told.
+#[derive(Clone, Debug, Default)]
+pub struct RenderOptions {
+    /// How the scene is loaded.
+    pub load: LoadOptions,
+    /// The hardware.
+    pub machine: MachineOptions,
+    /// Chooses the built-in light. By default, that of the shots.json, or else the scene's shape decides.
+    pub mode: Option<Mode>,
+    /// By default, that of the shots.json, or else the mode's size.
+    pub size: Option<Size>,
+    /// How well to draw.
+    pub quality: Quality,
+    /// The light and the back end.
+    pub look: LookOptions,
+    /// The pictures' file format.
+    pub format: Format,
+}
+
+/// What [`render`] did.
+#[derive(Clone, Debug)]
+pub struct Rendered {
+    /// The names of the pictures in the folder, in the order of the cameras.
+    pub files: Vec<String>,
+    /// The device and the back end.
+    pub renderer: String,
+    /// What the user should know.
+    pub warnings: Vec<Warning>,
+}
+
+/// Renders the scene at `path` from each camera in the file `cameras` into `folder`, as 0000.png and onward.
+pub fn render(
+    path: &Path,
+    cameras: &Path,
+    folder: &Path,
+    options: &RenderOptions,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Rendered, Error> {
+    let list = cameras::read(cameras, options.size)?;
+    let scene = scene::load(path, &options.load)?;
+    let machine = Machine::open(&options.machine)?;
+    let viewfinder = Viewfinder::new(&machine, &scene, options.mode.or(list.mode), &options.look)?;
+    let size = list.size.unwrap_or(viewfinder.mode.default_size());
+    let files: Vec<String> =
+        (0..list.cameras.len()).map(|index| format!("{index:04}.{}", options.format.extension())).collect();
+    let mut folder = Folder::open(folder, files.iter().cloned())?;
+    let total = files.len() as u64;
+    let mut write = |index: usize, encoded: Vec<u8>| {
+        progress(Progress::Rendering { done: index as u64 + 1, total });
+        folder.write("render", &files[index], &encoded)
+    };
+
+    // Tiles come first in any case: they meter the exposure, and show which cameras see nothing.
+    let cameras: Vec<Camera> = list.cameras.iter().map(|entry| entry.0).collect();
+    let (mut metered, mut blank) = (Vec::new(), Vec::new());
+    viewfinder.each_tile(&cameras, size.aspect(), |index, side, pixels, statistics| {
+        metered.push(statistics.exposure);
+        blank.extend(gate::is_blank(statistics).then_some(index));
+        match options.quality {
+            Quality::Tile => write(index, options.format.encode(pixels, [side; 2], Background::Environment)),
+            Quality::Final => Ok(()),
+        }
+    })?;
+    if options.quality == Quality::Final {
+        // A shot keeps its exposure for as long as it keeps its light.
+        let keeps_exposure = options.look.exposure == Exposure::Auto
+            && options.look.environment.is_none()
+            && Some(viewfinder.mode) == list.mode;
+        let mut pictures = Pictures::new(&viewfinder.renderer, &scene, size.pixels())?;
+        for (index, (camera, stored)) in list.cameras.iter().enumerate() {
+            let pixels =
+                pictures.render(&scene, camera, stored.filter(|_| keeps_exposure).unwrap_or(metered[index]))?;
+            write(index, options.format.encode(&pixels, size.pixels(), options.look.background))?;
+        }
+    }
+
+    let (renderer, mut warnings) = (viewfinder.describe(), viewfinder.warnings);
+    if let Some(first) = blank.first() {
+        let message = format!("{} of {total} cameras see none of the scene; the first is camera {first}", blank.len());
+        warnings.push(Warning::new("blank-picture", message));
+    }
+    Ok(Rendered { files, renderer, warnings })
+}

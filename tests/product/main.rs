@@ -1,0 +1,7 @@
+//! The `belvedere` command, run as a user runs it. Vulkan runs under the validation layers.
+
+mod bad_input;
+mod common;
+mod folder;
+mod render;
+mod shoot;
