@@ -2,8 +2,11 @@
 
 use std::sync::LazyLock;
 
+use glam::Vec2;
 use image::RgbaImage;
 use image::imageops::{self, FilterType};
+
+use crate::{Sampler, Wrap};
 
 /// Decodes one sRGB channel in 0..1.
 pub fn srgb_to_linear(value: f32) -> f32 {
@@ -61,6 +64,19 @@ impl Texture {
             levels.push(halve(&levels[level], size as usize >> level, encoding));
         }
         Self { size, encoding, levels }
+    }
+
+    /// The texel of the first level that holds `uv`.
+    pub fn texel(&self, uv: Vec2, sampler: Sampler) -> [u8; 4] {
+        let [x, y] = [0, 1].map(|axis| {
+            let share = match sampler.wrap[axis] {
+                Wrap::Repeat => uv[axis].rem_euclid(1.0),
+                Wrap::Clamp => uv[axis],
+                Wrap::Mirror => 1.0 - (uv[axis].rem_euclid(2.0) - 1.0).abs(),
+            };
+            ((share * self.size as f32) as u32).min(self.size - 1)
+        });
+        self.levels[0][(y * self.size + x) as usize]
     }
 }
 

@@ -21,7 +21,7 @@ pub fn frame(points: &[DVec3], forward: DVec3, fov: f64, aspect: f64, fill: f64)
     let back = ((high - low) / (2.0 * slopes)).max_element().max(bounds.max.z + bounds.radius() * 0.1);
     let mut eye = ((low + high) * 0.5).extend(back);
     // The axis with room to spare is centred for a nearer eye, so centre it again on what is projected.
-    for _ in 0..3 {
+    for _ in 0..10 {
         let seen = Bounds::of(local.iter().map(|point| ((*point - eye).truncate() / (eye.z - point.z)).extend(0.0)));
         eye += seen.center() * (eye.z - bounds.center().z);
     }

@@ -32,8 +32,12 @@ impl Layout {
         let cast = |from: DVec3, direction: DVec3| rays.cast(from, direction, f64::INFINITY);
         let probe = |seed: u64| {
             let point = point_in(&mut Rng::with_seed(seed), bounds);
-            let facing = (0..DIRECTIONS).filter_map(|i| cast(point, fibonacci(i, DIRECTIONS))).filter(|hit| !hit.back);
-            let has_floor = cast(point, DVec3::NEG_Y).is_some_and(|floor| !floor.back && floor.normal.y > 0.9);
+            let faced = |direction| {
+                cast(point, direction)
+                    .filter(|hit| !hit.back && !rays.leaves_solid(point, direction, hit.distance * 0.85))
+            };
+            let facing = (0..DIRECTIONS).filter_map(|i| faced(fibonacci(i, DIRECTIONS)));
+            let has_floor = faced(DVec3::NEG_Y).is_some_and(|floor| floor.normal.y > 0.9);
             let room = has_floor && facing.count() * 10 >= DIRECTIONS * 6;
 
             let above = point.with_y(bounds.max.y + bounds.radius());

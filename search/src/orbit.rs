@@ -1,6 +1,6 @@
 //! The search for a single object: walk round it, then look closer at the best sides.
 
-use belvedere_scene::Camera;
+use belvedere_scene::{Bounds, Camera};
 use fastrand::Rng;
 use glam::DVec3;
 
@@ -26,15 +26,29 @@ struct Stop {
 /// The default strategy for objects. Every camera shows the whole object, upright and filling the frame.
 pub struct Orbit {
     points: Vec<DVec3>,
+    size: DVec3,
     goal: Goal,
     rng: Rng,
     stops: Vec<Stop>,
 }
 
 impl Orbit {
+    /// How well a view from `pitch` degrees above suits an object of `size`, from 0 to 1. The scorer likes to look
+    /// down on everything, but only flat things are photographed that way.
+    pub(crate) fn suitability(size: DVec3, pitch: f64) -> f64 {
+        let flatness = (1.0 - size.y / size.x.min(size.z).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+        1.0 - 0.012 * (pitch - 22.0 - 35.0 * flatness).clamp(0.0, 50.0)
+    }
+
     /// A search round the object whose vertices, or enough of them to outline it, are `points`.
     pub fn new(points: Vec<DVec3>, goal: Goal) -> Self {
-        Self { points, goal, rng: Rng::with_seed(goal.seed), stops: Vec::new() }
+        Self {
+            size: Bounds::of(points.iter().copied()).size(),
+            points,
+            goal,
+            rng: Rng::with_seed(goal.seed),
+            stops: Vec::new(),
+        }
     }
 
     /// `camera`'s view of the object `points`, framed for another aspect.
@@ -44,7 +58,13 @@ impl Orbit {
 
     fn next_stop(&mut self) -> (f64, f64) {
         let (index, walk) = (self.stops.len(), (self.goal.budget as f64 * WALK).ceil() as usize);
-        let mut scored: Vec<_> = self.stops.iter().filter_map(|stop| Some((stop.answer?.score()?, stop))).collect();
+        let mut scored: Vec<_> = self
+            .stops
+            .iter()
+            .filter_map(|stop| {
+                Some((f64::from(stop.answer?.score()?) * Self::suitability(self.size, stop.pitch), stop))
+            })
+            .collect();
         if index < walk || scored.is_empty() {
             // Golden-angle steps leave no large gap after any number of stops. The first is the three-quarter view
             // of a model that faces +Z, as glTF asks.

@@ -112,7 +112,7 @@ impl Scout<'_> {
         for _ in 0..STOREYS {
             let Some(hit) = self.rays.cast(from, DVec3::NEG_Y, f64::INFINITY) else { break };
             from.y -= hit.distance;
-            if hit.normal.y > 0.8 && (!hit.back || hit.double_sided) && (open || hit.distance > radius * 0.01) {
+            if hit.normal.y > 0.8 && (open || hit.distance > radius * 0.01) {
                 floors.push((from, if open { f64::INFINITY } else { hit.distance }));
             }
             (from.y, open) = (from.y - radius * 1e-5, false);

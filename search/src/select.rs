@@ -3,7 +3,8 @@
 use belvedere_scene::{Camera, RayQuery};
 use rayon::prelude::*;
 
-use crate::Sight;
+use crate::sampling::yaw_and_pitch;
+use crate::{Orbit, Sight};
 
 /// Views considered for each one wanted, from the top of the scores.
 const SHORTLIST: usize = 40;
@@ -52,7 +53,11 @@ pub fn select(rays: &dyn RayQuery, candidates: &[Candidate], aspect: f64, count:
     let entry = |(_, index): (usize, usize)| {
         let Candidate { camera, score, .. } = candidates[index];
         let sight = Sight::new(rays, camera, aspect);
-        let merit = if world { merit(score, sight.promise(rays.subject().radius())) } else { score.into() };
+        let merit = if world {
+            merit(score, sight.promise(rays.subject().radius()))
+        } else {
+            f64::from(score) * Orbit::suitability(rays.subject().size(), -yaw_and_pitch(camera.forward()).1)
+        };
         Entry { index, sight, merit, resemblance: 0.0 }
     };
     let mut entries: Vec<Entry> = shortlist.collect::<Vec<_>>().into_par_iter().map(entry).collect();
@@ -75,6 +80,11 @@ pub fn select(rays: &dyn RayQuery, candidates: &[Candidate], aspect: f64, count:
         let pick = entries.remove(best);
         let between = |value: f64, (from, to): (f64, f64)| (value - from) / (to - from);
         for entry in &mut entries {
+            // Shots are listed by score. A view that outscores the first pick lost to it for a fault that rays found,
+            // and must not take its place at the top.
+            if picks.is_empty() && candidates[entry.index].score > candidates[pick.index].score {
+                entry.resemblance = 3.0;
+            }
             let cosine: f32 = candidates[entry.index]
                 .embedding
                 .iter()

@@ -68,12 +68,18 @@ impl Sight {
             (Some(a), Some(b)) => !coplanar(a, b),
             (a, b) => a.is_some() != b.is_some(),
         });
+        // A back face just in front of a visible one is no fault: toon outlines are drawn that way.
+        let leaves_solid = |&i: &usize| {
+            let reach = grid[i].map_or(f64::INFINITY, |(hit, _)| hit.distance * 0.85);
+            rays.leaves_solid(camera.position, direction(i), reach)
+        };
+        let probes = || (0..grid.len()).step_by(3);
         let largest_plane = hits().step_by(5).map(|a| hits().filter(|b| coplanar(a, b)).count()).max();
         Self {
             camera,
             coverage: distances.len() as f64 / total,
-            inside: share(&|hit| hit.back && !hit.double_sided),
-            backs: share(&|hit| hit.back && hit.double_sided),
+            inside: probes().filter(leaves_solid).count() as f64 / probes().len() as f64,
+            backs: share(&|hit| hit.back),
             blocked: share(&|hit| hit.distance < against_lens && hit.normal.y < 0.7),
             richness: edges.count() as f64 / (2.0 * total),
             flat: largest_plane.unwrap_or(0) as f64 / total,

@@ -35,7 +35,8 @@ fn exploring_stays_out_of_walls_and_keeps_the_horizon_level() {
     let scene = room().scene();
     for (camera, _) in run(&mut Explore::new(&scene, GOAL), 200, corner) {
         let inside_solid = [DVec3::X, DVec3::Y, DVec3::Z, DVec3::NEG_X, DVec3::NEG_Z].into_iter().all(|direction| {
-            scene.cast(camera.position, direction, f64::INFINITY).is_some_and(|hit| hit.back && !hit.double_sided)
+            let reach = scene.cast(camera.position, direction, f64::INFINITY).map_or(f64::INFINITY, |hit| hit.distance);
+            scene.leaves_solid(camera.position, direction, reach)
         });
         assert!(!inside_solid && camera.position.y > 0.0 && camera.basis().x_axis.y.abs() < 1e-9, "{camera:?}");
     }

@@ -32,10 +32,15 @@ float shadow_tap(vec3 place, float cascade, vec2 offset) {
 }
 
 // The share of the sun that a point sees. The map's border is lit.
-float sunlight(vec3 position, vec3 face, bool final) {
+float sunlight(Surface surface, vec3 face, bool final) {
+    vec3 position = surface.eye + surface.position;
     float facing = dot(face, lighting.sun_direction.xyz);
     vec3 lift = face * (facing < 0.0 ? -1.0 : 1.0) * (0.3 + sqrt(saturate(1.0 - facing * facing)));
-    if (!final) return shadow_tap(shadow_place(0u, position, lift, 1.3), 0.0, vec2(0.0));
+    if (!final) {
+        // A tile's level of detail may lie up to a pixel inside the surface that the map holds.
+        position += unit(lift) * min(length(surface.dpdx), length(surface.dpdy));
+        return shadow_tap(shadow_place(0u, position, lift, 1.3), 0.0, vec2(0.0));
+    }
 
     vec3 fine = shadow_place(0u, position, lift, 2.6);
     bool inside = all(lessThan(abs(fine.xy - 0.5), vec2(0.5 - 4.0 * lighting.texels.z)));

@@ -79,7 +79,7 @@ vec3 shade(Surface surface, vec3 base) {
     vec3 fresnel = f0 + (1.0 - f0) * (grazing * grazing * grazing * grazing * grazing);
     // The sun is a disc, so its highlight has a size even on a mirror.
     float lobe = specular_lobe(n_l, n_v, saturate(dot(normal, halfway)), max(roughness, 0.12));
-    float sun = n_l * sunlight(surface.eye + surface.position, face, has(FEATURE_FINAL));
+    float sun = n_l * sunlight(surface, face, has(FEATURE_FINAL));
     radiance += lighting.sun_color.rgb * sun * (diffuse / PI + fresnel * lobe * rebound);
 
     // The target is half precision, and one infinity would spoil the meter.

@@ -114,7 +114,8 @@ fn levels_of_detail_stay_close_to_full_detail() {
             (batch.draws(), read(&mut ring, batch).remove(0).pixels)
         });
         assert!(coarse * 8 < full, "{coarse} draws against {full}");
-        assert!(mean_error(&picture, &exact) < 1.0);
+        let error = mean_error(&picture, &exact);
+        assert!(error < 1.0, "off by {error}");
     });
 }
 
