@@ -7,9 +7,6 @@ use serde_json::Value;
 use crate::scene::Camera;
 use crate::{Error, Mode, Shots, Size};
 
-/// Far above any real list: about two million cameras.
-const LARGEST_FILE: u64 = 256 << 20;
-
 pub struct CameraList {
     /// Each with the exposure that its shot had.
     pub cameras: Vec<(Camera, Option<f32>)>,
@@ -19,15 +16,7 @@ pub struct CameraList {
 
 /// Of a shot's pictures, the one with the aspect nearest to that of `size` gives the camera, or else the first.
 pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
-    use std::io::Read;
-    let mut bytes = Vec::new();
-    let file = std::fs::File::open(path).map(|file| file.take(LARGEST_FILE + 1));
-    file.and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|cause| Error::unreadable(path, cause))?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(Error::input(path, format!("is larger than the limit of {} MiB; split it", LARGEST_FILE >> 20)));
-    }
-    // Windows tools save JSON with a byte-order mark, often in UTF-16.
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let text = crate::text::read(path)?;
     let invalid = |cause: String| {
         Error::input(
             path,

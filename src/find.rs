@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use glam::DVec3;
 
+use crate::feed::Feed;
 use crate::gate::{self, Gate};
-use crate::inference::{ModelFiles, Prompts, Subject};
-use crate::pipeline::Pipeline;
+use crate::inference::{Prompts, Subject};
+use crate::pipeline::{FEWEST_ROUNDS, Pipeline};
 use crate::scene::{Camera, Warning};
-use crate::scorer::TileScorer;
 use crate::search::{self, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Random, Strategy};
-use crate::{Error, Mode, Progress, ViewCounts, Viewfinder};
+use crate::{Error, Mode, Progress, Scorer, ViewCounts, Viewfinder};
 
 /// Vertices that an object is framed by. More would not move the camera by a pixel.
 const FRAMING_POINTS: usize = 60_000;
@@ -128,15 +128,15 @@ impl Viewfinder<'_> {
     /// best so far, once it has scored anything.
     pub fn find(
         &self,
-        model: &ModelFiles,
+        scorer: &mut Scorer,
         options: &SearchOptions,
         aspect: f64,
         deadline: Option<Instant>,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Findings, Error> {
         options.check()?;
-        let mut warnings = Vec::new();
-        let scorer = TileScorer::new(self, model, &self.mode.prompts(&options.prompts, &options.avoid), &mut warnings)?;
+        scorer.set_prompts(&self.mode.prompts(&options.prompts, &options.avoid))?;
+        let (mut warnings, description) = (scorer.warnings.clone(), scorer.describe());
         let budget = options.budget.unwrap_or(match (self.mode, scorer.is_cuda()) {
             (Mode::World, false) => 210,
             (Mode::Object, false) => 32,
@@ -144,7 +144,9 @@ impl Viewfinder<'_> {
             (Mode::Object, true) => 256,
         });
         let goal = Goal { aspect, count: options.count, budget, seed: options.seed };
-        let mut pipeline = Pipeline { viewfinder: self, scorer, goal, deadline };
+        let mut feed = Feed::new(self, scorer, budget.div_ceil(FEWEST_ROUNDS))?;
+        warnings.extend(feed.warning.take());
+        let mut pipeline = Pipeline { viewfinder: self, feed, goal, deadline };
 
         let bounds = self.scene.subject();
         let first: Option<(Box<dyn Strategy>, Gate)> = match (options.strategy, self.mode) {
@@ -201,6 +203,6 @@ impl Viewfinder<'_> {
                 format!("only {} of {} shots were found; a larger budget may find more", views.len(), options.count);
             warnings.push(Warning::new("few-shots", message));
         }
-        Ok(Findings { views, counts, scorer: pipeline.scorer.describe(), warnings, aspect, framed })
+        Ok(Findings { views, counts, scorer: description, warnings, aspect, framed })
     }
 }

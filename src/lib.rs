@@ -14,9 +14,12 @@
 //! A [`Viewfinder`] does the same for a scene in memory, and the parts can be used alone: [`scene`], [`renderer`],
 //! [`inference`] and [`search`].
 
+pub mod bench;
 mod cameras;
+pub mod check;
 mod doctor;
 mod error;
+mod feed;
 mod find;
 mod gate;
 mod look;
@@ -28,6 +31,7 @@ mod render;
 mod score;
 mod scorer;
 mod shoot;
+mod text;
 mod viewfinder;
 
 pub use doctor::{Diagnosis, diagnose};
@@ -38,7 +42,8 @@ pub use machine::{Machine, MachineOptions};
 pub use output::{Format, Picture, Shot, Shots, ViewCounts};
 pub use progress::{Progress, locate_model};
 pub use render::{Quality, RenderOptions, Rendered, render};
-pub use score::{ImageScore, ImageScorer};
+pub use score::ImageScore;
+pub use scorer::Scorer;
 pub use shoot::{ShootOptions, shoot};
 pub use viewfinder::{Mode, Size, Viewfinder};
 pub use {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use crate::Error;
 use crate::inference::{self, CudaDevice};
 use crate::renderer::{self, Adapter, Device, DeviceKind, Instance, Validation};
-use crate::scene::Warning;
 
 /// The fix for the usual reason that CUDA sees a GPU and Vulkan does not.
 pub(crate) const NO_TWIN_FIX: &str = "install NVIDIA's Vulkan driver; in a container, add `graphics` to \
-    NVIDIA_DRIVER_CAPABILITIES; a MIG slice has no Vulkan, so use a whole GPU";
+    NVIDIA_DRIVER_CAPABILITIES and install libegl1; a MIG slice has no Vulkan, so use a whole GPU";
 
 /// Which hardware to use.
 #[derive(Clone, Debug, Default)]
@@ -46,10 +45,6 @@ impl Machine {
         }
         let Choice { adapter, cuda, passed_over } = choice;
         Ok(Self { device: Device::new(&instance, &adapter)?, cuda, passed_over, require_gpu: options.require_gpu })
-    }
-
-    pub(crate) fn passed_over_warning(cause: &str) -> Warning {
-        Warning::new("gpu-passed-over", format!("scoring on the CPU, since {cause}"))
     }
 }
 

@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
+use crate::feed::Feed;
 use crate::gate::Gate;
 use crate::renderer::Statistics;
 use crate::scene::Camera;
-use crate::scorer::TileScorer;
 use crate::search::{Answer, Goal, Strategy};
 use crate::{Error, Progress, Viewfinder};
 
 /// Tiles drawn for each view of the budget before a search whose tiles are nearly all rejected gives up.
 const MOST_TILES_PER_VIEW: usize = 8;
 /// A strategy gets at least this many rounds of answers to steer by, however large a batch could be.
-const FEWEST_ROUNDS: usize = 6;
+pub const FEWEST_ROUNDS: usize = 6;
 
 /// A view that the scorer saw.
 pub struct Scored {
@@ -32,7 +32,7 @@ pub struct Outcome {
 
 pub struct Pipeline<'a> {
     pub viewfinder: &'a Viewfinder<'a>,
-    pub scorer: TileScorer,
+    pub feed: Feed<'a>,
     pub goal: Goal,
     pub deadline: Option<Instant>,
 }
@@ -46,8 +46,7 @@ impl Pipeline<'_> {
         gate: Gate,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, Error> {
-        let Self { viewfinder, scorer, goal, deadline } = self;
-        let batch_size = scorer.capacity().min(goal.budget.div_ceil(FEWEST_ROUNDS));
+        let Self { viewfinder, feed, goal, deadline } = self;
         let (mut outcome, mut in_flight, mut due, mut best) = (Outcome::default(), VecDeque::new(), 0, 0.0_f32);
         loop {
             progress(Progress::Searching { done: outcome.scored.len() as u64, total: goal.budget as u64, best });
@@ -55,26 +54,27 @@ impl Pipeline<'_> {
             outcome.timed_out =
                 left > 0 && left < goal.budget && deadline.is_some_and(|deadline| Instant::now() >= deadline);
 
-            while scorer.has_free_slot()
+            while feed.ring.has_free_slot()
                 && due < left
                 && !outcome.timed_out
                 && outcome.rendered < goal.budget * MOST_TILES_PER_VIEW
             {
-                let proposals = strategy.ask(batch_size.min(left - due));
+                let proposals = strategy.ask(feed.capacity().min(left - due));
                 if proposals.is_empty() {
                     break;
                 }
                 let cameras: Vec<Camera> = proposals.iter().map(|proposal| proposal.camera).collect();
                 (due, outcome.rendered) = (due + cameras.len(), outcome.rendered + cameras.len());
-                in_flight.push_back((scorer.submit(viewfinder, &cameras, goal.aspect)?, proposals));
+                in_flight.push_back((feed.ring.submit(viewfinder.scene, &cameras, goal.aspect, &[])?, proposals));
             }
 
             let Some((batch, proposals)) = in_flight.pop_front() else { return Ok(outcome) };
             due -= proposals.len();
-            let statistics = scorer.statistics(&batch)?;
+            let statistics = feed.statistics(&batch)?;
             let admitted = |&tile: &u32| !outcome.timed_out && gate.admits(&statistics[tile as usize]);
             let admitted: Vec<u32> = (0..batch.tiles()).filter(admitted).collect();
-            let scores = scorer.score_and_release(batch, &admitted)?;
+            let scores = feed.score(&batch, &admitted)?;
+            feed.release(batch)?;
 
             let mut answers = vec![Answer::Rejected; proposals.len()];
             for (row, (&tile, &score)) in admitted.iter().zip(&scores.scores).enumerate() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::output::Folder;
-use crate::renderer::{Background, Exposure, Pictures};
+use crate::renderer::{Background, Exposure, Pictures, TileOptions};
 use crate::scene::{self, Camera, LoadOptions, Warning};
 use crate::{Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, Size, Viewfinder, cameras, gate};
 
@@ -13,8 +13,8 @@ pub enum Quality {
     /// As `shoot` draws its pictures.
     #[default]
     Final,
-    /// Exactly what the default scorer is shown: the picture squeezed into a square tile.
-    Tile,
+    /// Exactly what a scorer is shown: the picture squeezed into a square tile with this side.
+    Tile(u32),
 }
 
 /// Everything that [`render`] can be told.
@@ -72,11 +72,12 @@ pub fn render(
     // Tiles come first in any case: they meter the exposure, and show which cameras see nothing.
     let cameras: Vec<Camera> = list.cameras.iter().map(|entry| entry.0).collect();
     let (mut metered, mut blank) = (Vec::new(), Vec::new());
-    viewfinder.each_tile(&cameras, size.aspect(), |index, side, pixels, statistics| {
+    let side = if let Quality::Tile(side) = options.quality { side } else { TileOptions::DEFAULT.size };
+    viewfinder.each_tile(&cameras, size.aspect(), side, |index, pixels, statistics| {
         metered.push(statistics.exposure);
         blank.extend(gate::is_blank(statistics).then_some(index));
         match options.quality {
-            Quality::Tile => write(index, options.format.encode(pixels, [side; 2], Background::Environment)),
+            Quality::Tile(_) => write(index, options.format.encode(pixels, [side; 2], Background::Environment)),
             Quality::Final => Ok(()),
         }
     })?;

@@ -7,8 +7,7 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::Error;
-use crate::inference::{CpuScorer, ModelFiles, Precision, Prompts};
+use crate::{Error, Scorer};
 
 /// What transparent pixels are shown over: the middle of the studio's sweep.
 const MATTE: u32 = 200;
@@ -25,26 +24,17 @@ pub struct ImageScore {
     pub embedding: Option<Vec<f32>>,
 }
 
-/// Scores PNG, JPEG and WebP files on the CPU.
-pub struct ImageScorer(CpuScorer);
-
-impl ImageScorer {
-    /// Loads the model.
-    pub fn new(model: &ModelFiles, prompts: &Prompts, precision: Precision) -> Result<Self, Error> {
-        Ok(Self(CpuScorer::new(model, prompts, precision)?))
-    }
-
-    /// The model, back end and precision.
-    pub fn describe(&self) -> String {
-        self.0.describe()
-    }
-
-    /// A result for each of `paths`, in order. One bad file costs only its own.
-    pub fn score(&mut self, paths: &[PathBuf], embeddings: bool) -> Vec<Result<ImageScore, Error>> {
-        let size = self.0.tile_size();
+impl Scorer {
+    /// A result for each of the PNG, JPEG or WebP files `paths`, in order. One bad file costs only its own.
+    pub fn score_files(
+        &mut self,
+        paths: &[PathBuf],
+        embeddings: bool,
+    ) -> Result<Vec<Result<ImageScore, Error>>, Error> {
+        let size = self.tile_size();
         let tiles: Vec<Result<Vec<u8>, Error>> = paths.par_iter().map(|path| read_tile(path, size)).collect();
         let pixels: Vec<u8> = tiles.iter().flatten().flatten().copied().collect();
-        let scores = self.0.score(&pixels, &(0..tiles.iter().flatten().count() as u32).collect::<Vec<_>>(), embeddings);
+        let scores = self.score_pixels(&pixels, &Vec::from_iter(0..tiles.iter().flatten().count() as u32))?;
         let mut rows = 0..;
         let result = |(tile, path): (Result<Vec<u8>, Error>, &PathBuf)| {
             let row = tile.map(|_| rows.next().unwrap_or_default())?;
@@ -52,7 +42,7 @@ impl ImageScorer {
                 embeddings.then(|| scores.embeddings[row * scores.dimension..][..scores.dimension].to_vec());
             Ok(ImageScore { file: path.to_string_lossy().into_owned(), score: scores.scores[row], embedding })
         };
-        tiles.into_iter().zip(paths).map(result).collect()
+        Ok(tiles.into_iter().zip(paths).map(result).collect())
     }
 }
 

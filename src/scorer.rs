@@ -1,150 +1,98 @@
-//! Joins a ring of tiles to the scorer that reads it: the CPU through mapped memory, or CUDA through exported memory.
+//! A loaded model on the CPU or on CUDA. It outlives scenes, so a run over many loads it once.
 
-use crate::inference::{self, CpuScorer, CudaDevice, CudaScorer, ModelFiles, Precision, Prompts, Scores};
-use crate::renderer::{self, Batch, Consumer, Statistics, TileOptions, TileRing};
-use crate::scene::{Camera, Warning};
-use crate::{Error, Machine, Viewfinder};
+use crate::inference::{CpuScorer, CudaScorer, ModelFiles, Precision, Prompts, Scores};
+use crate::scene::Warning;
+use crate::{Error, ErrorKind, Machine};
 
-/// A CPU gains nothing from large batches, and small ones let the search learn sooner.
-const CPU_BATCH: u32 = 12;
-/// Enough to fill a GPU. It is halved for as long as memory runs out.
-const CUDA_BATCH: u32 = 256;
-const SMALLEST_CUDA_BATCH: u32 = 8;
-
-enum Scorer {
+pub(crate) enum Engine {
     Cpu(Box<CpuScorer>),
     Cuda(Box<CudaScorer>),
 }
 
-pub struct TileScorer {
-    // Declared first: CUDA must let go of the memory and the semaphores before Vulkan frees them.
-    scorer: Scorer,
-    ring: TileRing,
+/// Judges tiles.
+pub struct Scorer {
+    pub(crate) engine: Engine,
+    prompts: Prompts,
+    /// Why a GPU that is present does not score.
+    pub warnings: Vec<Warning>,
 }
 
-impl TileScorer {
+impl Scorer {
     /// On CUDA where the machine has it and it starts; otherwise on the CPU, with a warning that says why.
-    pub fn new(
-        viewfinder: &Viewfinder,
-        model: &ModelFiles,
-        prompts: &Prompts,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Self, Error> {
-        let machine = viewfinder.machine;
-        let passed_over = match machine.cuda.as_ref().map(|gpu| Self::on_cuda(viewfinder, gpu, model, prompts)) {
-            Some(Ok(scorer)) => return Ok(scorer),
-            Some(Err(error)) if error.kind() == crate::ErrorKind::Usage => return Err(error),
+    pub fn new(machine: &Machine, model: &ModelFiles, prompts: &Prompts) -> Result<Self, Error> {
+        let on_cuda = machine.cuda.as_ref().map(|gpu| CudaScorer::new(gpu, model, prompts).map_err(Error::from));
+        let passed_over = match on_cuda {
+            Some(Ok(scorer)) => return Ok(Self::with(Engine::Cuda(Box::new(scorer)), prompts)),
+            Some(Err(error)) if error.kind() == ErrorKind::Usage => return Err(error),
             Some(Err(error)) => Some(error.to_string()),
             None => machine.passed_over.clone(),
         };
         if machine.require_gpu {
-            return Err(Error::NoGpu(
-                passed_over.unwrap_or_else(|| "scoring needs an NVIDIA GPU, and there is none".into()),
-            ));
+            let cause = passed_over.unwrap_or_else(|| "scoring needs an NVIDIA GPU, and there is none".into());
+            return Err(Error::NoGpu(cause));
         }
-        warnings.extend(passed_over.as_deref().map(Machine::passed_over_warning));
-        let scorer = CpuScorer::new(model, prompts, Precision::Auto)?;
-        let options = TileOptions { size: scorer.tile_size(), capacity: CPU_BATCH, ..TileOptions::DEFAULT };
+        let warning = |cause| Warning::new("gpu-passed-over", format!("scoring on the CPU, since {cause}"));
         Ok(Self {
-            scorer: Scorer::Cpu(Box::new(scorer)),
-            ring: TileRing::new(&viewfinder.renderer, viewfinder.scene, options)?,
+            warnings: passed_over.map(warning).into_iter().collect(),
+            ..Self::on_cpu(model, prompts, Precision::Auto)?
         })
     }
 
-    fn on_cuda(
-        viewfinder: &Viewfinder,
-        gpu: &CudaDevice,
-        model: &ModelFiles,
-        prompts: &Prompts,
-    ) -> Result<Self, Error> {
-        let scorer = Box::new(CudaScorer::new(gpu, model, prompts)?);
-        let mut options = TileOptions {
-            size: scorer.tile_size(),
-            capacity: CUDA_BATCH,
-            consumer: Consumer::External,
-            ..TileOptions::DEFAULT
-        };
-        let ring = loop {
-            match TileRing::new(&viewfinder.renderer, viewfinder.scene, options) {
-                Err(renderer::Error::OutOfMemory | renderer::Error::Unsupported { .. })
-                    if options.capacity > SMALLEST_CUDA_BATCH =>
-                {
-                    options.capacity /= 2;
-                }
-                ring => break ring?,
-            }
-        };
-        let export = ring.export()?;
-        let slot = |slot: renderer::ExportedSlot| inference::ExportedSlot {
-            memory: slot.memory,
-            allocation_size: slot.allocation_size,
-            dedicated: true,
-        };
-        let tiles = inference::ExportedTiles {
-            slots: export.slots.into_iter().map(slot).collect(),
-            capacity: options.capacity,
-            statistics_offset: export.statistics_offset,
-            statistics_stride: size_of::<Statistics>() as u64,
-            semaphores: export
-                .semaphores
-                .map(|[rendered, consumed]| inference::ExportedSemaphores { rendered, consumed }),
-        };
-        // Joined before the import, so that a failure also tears down in the right order.
-        let mut joined = Self { scorer: Scorer::Cuda(scorer), ring };
-        if let Scorer::Cuda(scorer) = &mut joined.scorer {
-            scorer.import(tiles)?;
-        }
-        Ok(joined)
+    /// On the CPU, whatever the machine has.
+    pub fn on_cpu(model: &ModelFiles, prompts: &Prompts, precision: Precision) -> Result<Self, Error> {
+        Ok(Self::with(Engine::Cpu(Box::new(CpuScorer::new(model, prompts, precision)?)), prompts))
     }
 
+    /// On the first CUDA device, for tiles from the host. It needs no Vulkan.
+    pub fn on_cuda(model: &ModelFiles, prompts: &Prompts) -> Result<Self, Error> {
+        let gpu = &crate::inference::cuda_devices()?[0];
+        Ok(Self::with(Engine::Cuda(Box::new(CudaScorer::new(gpu, model, prompts)?)), prompts))
+    }
+
+    fn with(engine: Engine, prompts: &Prompts) -> Self {
+        Self { engine, prompts: prompts.clone(), warnings: Vec::new() }
+    }
+
+    /// Judges by `prompts` from now on.
+    pub fn set_prompts(&mut self, prompts: &Prompts) -> Result<(), Error> {
+        match &mut self.engine {
+            _ if self.prompts == *prompts => {}
+            Engine::Cpu(scorer) => scorer.set_prompts(prompts)?,
+            Engine::Cuda(scorer) => scorer.set_prompts(prompts)?,
+        }
+        self.prompts = prompts.clone();
+        Ok(())
+    }
+
+    /// The model, back end and precision.
     pub fn describe(&self) -> String {
-        match &self.scorer {
-            Scorer::Cpu(scorer) => scorer.describe(),
-            Scorer::Cuda(scorer) => scorer.describe(),
+        match &self.engine {
+            Engine::Cpu(scorer) => scorer.describe(),
+            Engine::Cuda(scorer) => scorer.describe(),
         }
     }
 
+    /// The side of the square tiles that it takes, in pixels.
+    pub fn tile_size(&self) -> u32 {
+        match &self.engine {
+            Engine::Cpu(scorer) => scorer.tile_size(),
+            Engine::Cuda(scorer) => scorer.tile_size(),
+        }
+    }
+
+    /// Whether it runs on a GPU.
     pub fn is_cuda(&self) -> bool {
-        matches!(self.scorer, Scorer::Cuda(_))
+        matches!(self.engine, Engine::Cuda(_))
     }
 
-    /// The most tiles in a batch.
-    pub fn capacity(&self) -> usize {
-        self.ring.options().capacity as usize
-    }
-
-    pub fn has_free_slot(&self) -> bool {
-        self.ring.has_free_slot()
-    }
-
-    pub fn submit(&mut self, viewfinder: &Viewfinder, cameras: &[Camera], aspect: f64) -> Result<Batch, Error> {
-        Ok(self.ring.submit(viewfinder.scene, cameras, aspect, &[])?)
-    }
-
-    /// Waits for a batch, and gives each tile's statistics.
-    pub fn statistics(&mut self, batch: &Batch) -> Result<Vec<Statistics>, Error> {
-        match &mut self.scorer {
-            Scorer::Cpu(_) => Ok(self.ring.read(batch)?.statistics.to_vec()),
-            Scorer::Cuda(scorer) => {
-                // The host needs the statistics before it can go on, so it may as well wait here, where a lost
-                // device gives an error. CUDA's own wait on a semaphore has no time limit.
-                self.ring.wait(batch)?;
-                Ok(bytemuck::pod_collect_to_vec(&scorer.acquire(batch.number(), batch.tiles())?))
-            }
+    /// Scores the tiles at `indices`, with their embeddings. `tiles` holds consecutive squares of sRGB RGBA8.
+    ///
+    /// # Panics
+    /// If an index lies beyond `tiles`.
+    pub fn score_pixels(&mut self, tiles: &[u8], indices: &[u32]) -> Result<Scores, Error> {
+        match &mut self.engine {
+            Engine::Cpu(scorer) => Ok(scorer.score(tiles, indices, true)),
+            Engine::Cuda(scorer) => Ok(scorer.score_pixels(tiles, indices, true)?),
         }
-    }
-
-    /// Scores the tiles `indices` of a batch whose statistics have been read, then frees its slot.
-    pub fn score_and_release(&mut self, batch: Batch, indices: &[u32]) -> Result<Scores, Error> {
-        let scores = match &mut self.scorer {
-            Scorer::Cpu(scorer) => scorer.score(self.ring.read(&batch)?.pixels, indices, true),
-            Scorer::Cuda(scorer) => {
-                let scores = scorer.score(batch.number(), indices, true)?;
-                scorer.release(batch.number())?;
-                scores
-            }
-        };
-        self.ring.release(batch);
-        Ok(scores)
     }
 }

@@ -8,7 +8,8 @@ use crate::output::{self, Folder, Picture, Shot, Shots};
 use crate::renderer::Pictures;
 use crate::scene::{self, LoadOptions};
 use crate::{
-    Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, SearchOptions, Size, Viewfinder, locate_model,
+    Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, Scorer, SearchOptions, Size, Viewfinder,
+    locate_model,
 };
 
 const SHOTS_FILE: &str = "shots.json";
@@ -65,13 +66,18 @@ pub fn shoot(
     let mut folder = Folder::open(folder, names.chain([SHOTS_FILE.into(), SHEET_FILE.into()]))?;
 
     let model = locate_model(options.model.as_deref().unwrap_or(DEFAULT_MODEL), progress)?;
+    let prompts = viewfinder.mode.prompts(&options.search.prompts, &options.search.avoid);
+    let mut scorer = Scorer::new(&machine, &model, &prompts)?;
     let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
-    let findings = viewfinder.find(&model, &options.search, sizes[0].aspect(), deadline, progress).map_err(
-        |error| match error {
-            Error::Blank => Error::input(path, error.to_string()),
-            other => other,
-        },
-    )?;
+    let findings =
+        viewfinder.find(&mut scorer, &options.search, sizes[0].aspect(), deadline, progress).map_err(|error| {
+            match error {
+                Error::Blank => Error::input(path, error.to_string()),
+                other => other,
+            }
+        })?;
+
+    drop(scorer);
 
     let mut shots: Vec<Shot> =
         findings.views.iter().map(|view| Shot { score: view.score, pictures: Vec::new() }).collect();

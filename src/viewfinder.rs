@@ -82,7 +82,7 @@ pub struct Viewfinder<'a> {
     pub mode: Mode,
     /// Draws it; see [`crate::renderer::Pictures`].
     pub renderer: Arc<Renderer>,
-    /// The scene's warnings, and those about how it is drawn.
+    /// The scene's warnings.
     pub warnings: Vec<Warning>,
 }
 
@@ -90,14 +90,8 @@ impl<'a> Viewfinder<'a> {
     /// Uploads `scene`. Without a `mode`, the scene's shape decides.
     pub fn new(machine: &'a Machine, scene: &'a Scene, mode: Option<Mode>, look: &LookOptions) -> Result<Self, Error> {
         let mode = mode.unwrap_or_else(|| Mode::of(scene));
-        let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter(), scene));
-        let mut warnings = scene.warnings().to_vec();
-        if !backend.draws_all_of(scene) {
-            warnings.push(Warning::new(
-                "lines-not-traced",
-                "the trace back end leaves out lines and points; raster draws them",
-            ));
-        }
+        let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
+        let warnings = scene.warnings().to_vec();
         Ok(Self {
             machine,
             scene,
@@ -117,9 +111,11 @@ impl<'a> Viewfinder<'a> {
         &self,
         cameras: &[Camera],
         aspect: f64,
-        mut take: impl FnMut(usize, u32, &[u8], &crate::renderer::Statistics) -> Result<(), Error>,
+        size: u32,
+        mut take: impl FnMut(usize, &[u8], &crate::renderer::Statistics) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let options = TileOptions { capacity: cameras.len().clamp(1, 32) as u32, slots: 1, ..TileOptions::DEFAULT };
+        let options =
+            TileOptions { size, capacity: cameras.len().clamp(1, 32) as u32, slots: 1, ..TileOptions::DEFAULT };
         let mut ring = TileRing::new(&self.renderer, self.scene, options)?;
         let mut done = 0;
         for part in cameras.chunks(options.capacity as usize) {
@@ -127,7 +123,7 @@ impl<'a> Viewfinder<'a> {
             let tiles = ring.read(&batch)?;
             for (pixels, statistics) in tiles.pixels.chunks_exact(tiles.pixels.len() / part.len()).zip(tiles.statistics)
             {
-                take(done, options.size, pixels, statistics)?;
+                take(done, pixels, statistics)?;
                 done += 1;
             }
             ring.release(batch);

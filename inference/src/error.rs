@@ -49,6 +49,8 @@ pub enum Error {
     MissingLibrary { library: &'static str, package: &'static str },
     #[error("CUDA cannot be used: {cause}; {fix}")]
     CudaUnusable { cause: String, fix: &'static str },
+    #[error("the GPU ran out of memory; close other programs that use it, or choose another with --device")]
+    CudaOutOfMemory,
     #[error("CUDA failed to {action}: {cause}; check the GPU with `belvedere doctor`, or score on the CPU")]
     Cuda { action: &'static str, cause: String },
 }

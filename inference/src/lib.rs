@@ -19,7 +19,10 @@ mod prompts;
 mod readout;
 
 pub use cpu::{CpuScorer, InstructionSet, Precision};
-pub use cuda::{CudaDevice, CudaScorer, ExportedSemaphores, ExportedSlot, ExportedTiles, cuda_devices, cuda_libraries};
+pub use cuda::{
+    CudaDevice, CudaScorer, ExportedSemaphores, ExportedSlot, ExportedTiles, KernelCheck, check_kernels, cuda_devices,
+    cuda_libraries,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use hub::{DEFAULT_MODEL, Download, ModelFiles};
 pub use prompts::{Prompts, Subject, default_prompt_file, embed_texts};

@@ -6,8 +6,8 @@ use std::fs;
 use std::path::Path;
 
 use belvedere_inference::*;
+use belvedere_samples::seeded::{self, SMALL, Seeded, Sizes};
 use common::locate;
-use common::seeded::{self, SMALL, Seeded, Sizes};
 
 #[track_caller]
 fn refusal(folder: &Path, prompts: &Prompts) -> Error {

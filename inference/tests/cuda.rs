@@ -5,7 +5,7 @@ mod common;
 mod stand_in;
 
 use belvedere_inference::*;
-use common::seeded::{self, SMALL, Seeded, Sizes};
+use belvedere_samples::seeded::{self, SMALL, Seeded, Sizes};
 use common::{assert_aligned, assert_close, locate, reference};
 use stand_in::{Renderer, StandIn};
 
@@ -52,11 +52,97 @@ fn the_device_and_its_libraries_are_described() {
     });
 }
 
+/// The kernels that miss their reference.
+fn failing_kernels() -> Vec<&'static str> {
+    let checks = check_kernels(&cuda_devices().unwrap()[0], 128).unwrap();
+    assert_eq!(checks.len(), 14);
+    let mut failing: Vec<_> = checks.iter().filter(|check| !check.passed()).map(|check| check.kernel).collect();
+    failing.sort();
+    failing.dedup();
+    failing
+}
+
+#[test]
+fn each_kernel_matches_its_reference_and_planted_faults_do_not() {
+    with_stand_in(0, |stand_in| {
+        assert_eq!(failing_kernels(), [""; 0]);
+        let faults = [
+            (c"i % 2 < keys_left", c"i % 2 <= keys_left", "attention"),
+            (c"(row % base_rows)", c"(row / base_rows)", "add_norm"),
+            (c"right >> 8 * channel", c"left >> 8 * channel", "patches"),
+        ];
+        for (from, to, kernel) in faults {
+            stand_in.plant(from, to);
+            let failing = failing_kernels();
+            stand_in.plant(c"", c"");
+            assert_eq!(failing, [kernel]);
+        }
+    });
+}
+
+#[test]
+fn the_stand_in_catches_a_wrong_semaphore_type_a_closed_descriptor_and_a_wrong_teardown() {
+    use std::os::fd::{AsRawFd, IntoRawFd};
+
+    use cudarc::driver::sys::{self, CUexternalSemaphoreHandleType as Type};
+    with_stand_in(3, |_| {
+        // The scorer makes a context current.
+        let (gpu, _) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
+        let mut tiles = Renderer::new(1, gpu.tile_size()).export(true);
+        let (slot, timeline) = (tiles.slots.remove(0), tiles.semaphores.unwrap().rendered);
+        let binary = sys::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC {
+            type_: Type::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD,
+            handle: sys::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__bindgen_ty_1 { fd: timeline.as_raw_fd() },
+            flags: 0,
+            reserved: [0; 16],
+        };
+        let fd = slot.memory.into_raw_fd();
+        let description = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
+            type_: sys::CUexternalMemoryHandleType::CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
+            handle: sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1 { fd },
+            size: slot.allocation_size,
+            flags: sys::CUDA_EXTERNAL_MEMORY_DEDICATED,
+            reserved: [0; 16],
+        };
+        // SAFETY: the stand-in refuses each wrong call without acting on it.
+        unsafe {
+            assert!(sys::cuImportExternalSemaphore(&mut std::ptr::null_mut(), &binary).result().is_err());
+            let mut memory = std::ptr::null_mut();
+            sys::cuImportExternalMemory(&mut memory, &description).result().unwrap();
+            let mapped = cudarc::driver::result::external_memory::get_mapped_buffer(memory, 0, 16).unwrap();
+            assert!(sys::cuDestroyExternalMemory(memory).result().is_err());
+            sys::cuMemFree_v2(mapped).result().unwrap();
+            let spare = libc::dup(fd);
+            libc::close(fd);
+            assert!(sys::cuDestroyExternalMemory(memory).result().is_err());
+            libc::dup2(spare, fd);
+            libc::close(spare);
+            sys::cuDestroyExternalMemory(memory).result().unwrap();
+        }
+    });
+}
+
+#[test]
+fn uploaded_tiles_and_new_prompts_score_like_the_cpu() {
+    with_stand_in(0, |_| {
+        let model = Seeded::siglip(SMALL).write();
+        let (mut gpu, mut cpu) = scorers(&locate(&model));
+        let tiles = seeded::tiles(1, 5, gpu.tile_size());
+        let before = gpu.score_pixels(&tiles, &[1, 0], true).unwrap();
+        assert_alike(&before, &cpu.score(&tiles, &[1, 0], true));
+        let prompts = Prompts { wanted: vec!["zebra".into()], ..Prompts::default() };
+        gpu.set_prompts(&prompts).and(cpu.set_prompts(&prompts)).unwrap();
+        let after = gpu.score_pixels(&tiles, &[1, 4], true).unwrap();
+        assert_alike(&after, &cpu.score(&tiles, &[1, 4], true));
+        assert_ne!(before.scores[0], after.scores[0]);
+    });
+}
+
 #[test]
 fn both_architectures_score_like_the_cpu() {
     with_stand_in(0, |_| {
         // The real token counts, 196 and 197, end in a partial chunk of keys; 64 fills one exactly.
-        let sizes = Sizes { width: 128, heads: 2, hidden: 208, patch: 4, across: 14 };
+        let sizes = Sizes { width: 128, heads: 2, hidden: 208, across: 14, ..SMALL };
         let whole_chunk = Sizes { patch: 20, across: 8, ..SMALL };
         for model in [
             Seeded::siglip(sizes),
@@ -74,11 +160,14 @@ fn both_architectures_score_like_the_cpu() {
 #[test]
 #[ignore = "emulates a ViT-B/16, which takes a minute or two"]
 fn the_default_model_matches_transformers_in_16_bits() {
-    with_stand_in(0, |_| {
+    with_stand_in(0, |stand_in| {
         let (mut gpu, mut cpu) = scorers(&locate(DEFAULT_MODEL));
         let scores = score_once(&mut gpu, &common::tiles(), 3, &[0, 1, 2]);
         assert_aligned(&scores.embeddings, &reference("siglip.images"), 768, 0.9999);
         assert_close(&scores.scores, &cpu.score(&common::tiles(), &[0, 1, 2], false).scores, 5e-3);
+        let largest = stand_in.counters().largest_half;
+        println!("the largest 16-bit activation is {largest}");
+        assert!((1..65504 / 8).contains(&largest), "f16 has less than three bits to spare");
     });
 }
 

@@ -2,9 +2,10 @@
 
 use ash::vk;
 use belvedere_scene::Scene;
+use belvedere_shaders::constants::{FEATURE_LINES, FEATURE_POINTS};
 use belvedere_shaders::{Statistics, ViewRecord};
 
-use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Placement};
+use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Placement, Timestamps};
 use crate::last_stage::{LastStage, window_constants};
 use crate::lighting::Lighting;
 use crate::pass::{CustomCommand, PassArena, PassBuilder, Records, Stage, Target};
@@ -13,6 +14,8 @@ use crate::{Backend, Error, Exposure, Renderer, View, Window};
 
 pub const COLOR_FORMAT: vk::Format = vk::Format::R16G16B16A16_SFLOAT;
 pub const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT;
+/// Lines are a pixel wide in a picture of this height, and keep that share of others.
+pub const STROKE_HEIGHT: f32 = 720.0;
 
 /// The shape of a canvas and of the buffer that it is developed into: every view's pixels, then their statistics.
 #[derive(Clone, Copy)]
@@ -47,16 +50,14 @@ impl Shape {
     }
 }
 
-enum Painter {
-    Raster { depth: Image, arena: PassArena },
-    Trace { tracer: Tracer, revision: u64 },
-}
-
 /// Submits on one queue run in order, so the batches in flight share one canvas.
 pub struct Canvas {
     pub shape: Shape,
     pub lighting: Lighting,
-    painter: Painter,
+    tracer: Option<Tracer>,
+    /// For the pass, which draws all that rays do not: lines and points, or everything.
+    depth: Option<Image>,
+    arena: PassArena,
     last_stage: LastStage,
     lit: Image,
     unlit: Image,
@@ -67,6 +68,8 @@ pub struct Frame {
     sets: DescriptorSets,
     views: Buffer,
     records: Records,
+    /// The start, the end of drawing, and the end of the last stage.
+    pub timestamps: Timestamps<3>,
 }
 
 /// One submit's work.
@@ -77,7 +80,7 @@ pub struct Job<'a> {
     pub window: Window,
     pub custom: &'a [CustomCommand<'a>],
     pub instancing: bool,
-    /// The width of lines and the side of points, in samples.
+    /// The width of lines, in samples. Points are twice that.
     pub stroke: f32,
 }
 
@@ -89,19 +92,17 @@ impl Canvas {
             return Err(device.adapter.unsupported(format!("room for {} tiles in one storage buffer", shape.views)));
         }
         let image = |format, usage| Image::new(device, ImageSpec::layered(format, shape.samples(), shape.views, usage));
-        let painter = match renderer.backend {
-            Backend::Raster => Painter::Raster {
-                depth: image(DEPTH_FORMAT, Usage::DEPTH_STENCIL_ATTACHMENT)?,
-                arena: PassArena::default(),
-            },
-            Backend::Trace => {
-                Painter::Trace { tracer: Tracer::new(renderer, scene, shape.is_final())?, revision: scene.revision() }
-            }
-        };
+        let traces = renderer.backend == Backend::Trace;
+        let rasterises = !traces || renderer.variants.union() & (FEATURE_LINES | FEATURE_POINTS) != 0;
+        let depth = rasterises
+            .then(|| image(DEPTH_FORMAT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::TRANSFER_DST))
+            .transpose()?;
         Ok(Self {
             shape,
             lighting,
-            painter,
+            tracer: traces.then(|| Tracer::new(renderer, scene, shape.is_final(), depth.as_ref())).transpose()?,
+            depth,
+            arena: PassArena::default(),
             last_stage: LastStage::new(renderer, shape.size, shape.supersample)?,
             lit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE)?,
             unlit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE)?,
@@ -124,6 +125,7 @@ impl Canvas {
             sets: DescriptorSets::new(&renderer.layouts.canvas, &[content])?,
             views,
             records: Records::default(),
+            timestamps: Timestamps::new(&renderer.device)?,
         })
     }
 
@@ -139,32 +141,30 @@ impl Canvas {
         let records = frame.views.slice_mut::<ViewRecord>(job.views.len());
         records.iter_mut().zip(job.views).for_each(|(record, view)| *record = view.record());
         self.lighting.record.window = window_constants(job.window, self.shape.samples());
-        self.lighting.record.texels[3] = job.stroke * 2.0;
+        self.lighting.record.texels[3] = job.stroke;
+        frame.timestamps.mark(cmd, 0);
         self.lighting.upload(renderer, cmd);
 
         let sets = [self.lighting.set(), frame.sets.sets[0]];
-        let draws = match &mut self.painter {
-            Painter::Raster { depth, arena } => {
-                // A final picture's cost is its shading, which a prepass does once a sample. A tile's is its triangles.
-                let stages = &[Stage::Depth, Stage::Opaque, Stage::Blended][usize::from(!is_final)..];
-                let builder = PassBuilder::new(job.scene, &renderer.variants, job.views).stages(stages);
-                let pass = builder.custom(job.custom).instancing(job.instancing).build(arena);
-                let color = Some([&self.lit, &self.unlit]);
-                let target = Target { color, depth, lighting: sets[0], is_final, line_width: job.stroke };
-                pass.record(cmd, renderer, job.scene, &target, &mut frame.records)?;
-                pass.draw_count()
-            }
-            Painter::Trace { tracer, revision } => {
-                assert!(job.custom.is_empty(), "custom commands need the raster back end");
-                if *revision != job.scene.revision() {
-                    tracer.update(renderer, job.scene)?;
-                    *revision = job.scene.revision();
-                }
-                tracer.record(cmd, renderer, &sets, self.shape.samples(), count);
-                0
-            }
-        };
+        if let Some(tracer) = &mut self.tracer {
+            assert!(job.custom.is_empty(), "custom commands need the raster back end");
+            tracer.update(renderer, job.scene)?;
+            tracer.record(cmd, renderer, &sets, self.shape.samples(), count, self.depth.as_ref());
+        }
+        let mut draws = 0;
+        if let Some(depth) = &self.depth {
+            // A final picture's cost is its shading, which a prepass does once a sample. A tile's is its triangles.
+            let stages = &[Stage::Depth, Stage::Opaque, Stage::Blended][usize::from(!is_final)..];
+            let (color, keeps) = (Some([&self.lit, &self.unlit]), self.tracer.is_some());
+            let builder = PassBuilder::new(job.scene, &renderer.variants, job.views).stages(stages).triangles(!keeps);
+            let pass = builder.custom(job.custom).instancing(job.instancing).build(&mut self.arena);
+            let target = Target { color, depth, keeps, lighting: sets[0], is_final, line_width: job.stroke };
+            pass.record(cmd, renderer, job.scene, &target, &mut frame.records)?;
+            draws = pass.draw_count();
+        }
+        frame.timestamps.mark(cmd, 1);
         self.last_stage.record(cmd, &sets, count, job.exposure, job.window);
+        frame.timestamps.mark(cmd, 2);
         Ok(draws)
     }
 }

@@ -32,6 +32,6 @@ pub use look::{Background, Exposure, Look, Tonemap};
 pub use pictures::Pictures;
 pub use renderer::{Backend, Renderer};
 pub use tile_memory::{Consumer, Export, ExportedSlot};
-pub use tiles::{Batch, HostTiles, TileOptions, TileRing};
+pub use tiles::{Batch, HostTiles, TileOptions, TileRing, Timings};
 pub use variants::Variants;
 pub use view::{Space, View, Window};

@@ -91,7 +91,8 @@ impl Lighting {
     ) -> Result<(), Error> {
         let (mut arena, mut records) = (PassArena::default(), Records::default());
         let pass = pass.stages(&[Stage::Depth]).build(&mut arena);
-        let target = Target { color: None, depth, lighting: self.set(), is_final: false, line_width: 1.0 };
+        let target =
+            Target { color: None, depth, keeps: false, lighting: self.set(), is_final: false, line_width: 1.0 };
         gpu::run(&renderer.device, |cmd| pass.record(cmd, renderer, scene, &target, &mut records))
     }
 

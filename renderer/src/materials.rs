@@ -116,7 +116,12 @@ fn record(material: &Material, places: &[(u32, u32)]) -> MaterialRecord {
         }
     };
     MaterialRecord {
-        base_color: material.base_color.to_array(),
+        base_color: if material.alpha == AlphaMode::Opaque {
+            material.base_color.with_w(1.0)
+        } else {
+            material.base_color
+        }
+        .to_array(),
         emissive: material.emissive.to_array(),
         cutoff: match material.alpha {
             AlphaMode::Mask(cutoff) => cutoff,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belvedere_scene::{Camera, RayQuery, Scene};
 use glam::{DVec2, DVec3};
 
-use crate::canvas::{Canvas, Frame, Job, Shape};
+use crate::canvas::{Canvas, Frame, Job, STROKE_HEIGHT, Shape};
 use crate::gpu::{self, Buffer, DeviceKind, Placement};
 use crate::lighting::Lighting;
 use crate::occlusion::Occlusion;
@@ -69,7 +69,7 @@ impl Pictures {
 
         let ([width, height], [piece_width, piece_height]) =
             (self.size.map(|side| side as usize), shape.size.map(|side| side as usize));
-        let stroke = shape.supersample as f32 * (height as f32 / 720.0).max(1.0);
+        let stroke = shape.supersample as f32 * (height as f32 / STROKE_HEIGHT).max(1.0);
         let mut pixels = vec![0; width * height * 4];
         for top in (0..height).step_by(piece_height) {
             for left in (0..width).step_by(piece_width) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use belvedere_scene::{Scene, Topology};
+use belvedere_scene::Scene;
 
 use crate::environment::DeviceEnvironment;
 use crate::geometry::DeviceGeometry;
@@ -21,19 +21,14 @@ const COMPUTE_CARDS: [&str; 13] =
 pub enum Backend {
     /// The pass, through the graphics pipeline.
     Raster,
-    /// Rays through the BVH, in a compute shader. It draws triangles only.
+    /// Rays through the BVH, in a compute shader. Lines and points are still rasterised.
     Trace,
 }
 
 impl Backend {
     /// The back end for a device, by its model and never by timing, so that a run can be repeated.
-    pub fn choose(adapter: &Adapter, scene: &Scene) -> Self {
-        if is_compute_card(&adapter.name) && Self::Trace.draws_all_of(scene) { Self::Trace } else { Self::Raster }
-    }
-
-    /// Whether it can draw every mesh of `scene`.
-    pub fn draws_all_of(self, scene: &Scene) -> bool {
-        self == Self::Raster || scene.geometry().meshes.iter().all(|mesh| mesh.topology == Topology::Triangles)
+    pub fn choose(adapter: &Adapter) -> Self {
+        if is_compute_card(&adapter.name) { Self::Trace } else { Self::Raster }
     }
 
     /// Its name on the command line.

@@ -1,11 +1,12 @@
 //! A ring of slots that batches of tiles are drawn into while earlier ones are read.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use belvedere_scene::{Camera, Scene};
 use belvedere_shaders::Statistics;
 
-use crate::canvas::{Canvas, Frame, Job, Shape};
+use crate::canvas::{Canvas, Frame, Job, STROKE_HEIGHT, Shape};
 use crate::gpu::{CommandBuffer, Timeline};
 use crate::lighting::Lighting;
 use crate::pass::CustomCommand;
@@ -42,6 +43,18 @@ pub struct Batch {
     number: u64,
     tiles: u32,
     draws: usize,
+    record: Duration,
+}
+
+/// Where a batch's time went. The device's times are zero if it has no timestamps.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timings {
+    /// On the host: building the pass and recording it.
+    pub record: Duration,
+    /// On the device: finding and shading surfaces.
+    pub draw: Duration,
+    /// On the device: exposure, tone mapping and statistics.
+    pub last_stage: Duration,
 }
 
 impl Batch {
@@ -80,10 +93,11 @@ pub struct TileRing {
     options: TileOptions,
     slots: Vec<Slot>,
     canvas: Canvas,
-    /// Reaches `n` when batch `n` is drawn.
-    rendered: Timeline,
-    /// Reaches `n` when an external consumer has finished with batch `n`, where the driver can export it.
-    consumed: Option<Timeline>,
+    /// Reaches `n` when batch `n` is drawn. The host waits on this one, which no consumer can touch.
+    done: Timeline,
+    /// `rendered`, which follows `done`, and `consumed`, which reaches `n` when an external consumer has finished with
+    /// batch `n`. They exist where the driver can export them.
+    shared: Option<[Timeline; 2]>,
     submitted: u64,
     released: u64,
     /// The scene's revision that the shadow map shows.
@@ -108,8 +122,8 @@ impl TileRing {
             options,
             slots: (0..options.slots).map(slot).collect::<Result<_, Error>>()?,
             canvas,
-            rendered: Timeline::new(device, shared)?,
-            consumed: shared.then(|| Timeline::new(device, true)).transpose()?,
+            done: Timeline::new(device, false)?,
+            shared: if shared { Some([Timeline::new(device, true)?, Timeline::new(device, true)?]) } else { None },
             submitted: 0,
             released: 0,
             shadowed: None,
@@ -155,30 +169,56 @@ impl TileRing {
         let views: Vec<View> =
             cameras.iter().map(|camera| view(camera).with_error(options.detail_error, [options.size; 2])).collect();
         let (exposure, instancing) = (renderer.look.exposure, options.instancing);
-        let job = Job { scene, views: &views, exposure, window: Window::WHOLE, custom, instancing, stroke: 1.0 };
+        let job = Job {
+            scene,
+            views: &views,
+            exposure,
+            window: Window::WHOLE,
+            custom,
+            instancing,
+            stroke: options.size as f32 / STROKE_HEIGHT,
+        };
 
-        let (number, mut draws) = (self.submitted + 1, 0);
+        let mut batch =
+            Batch { number: self.submitted + 1, tiles: cameras.len() as u32, draws: 0, record: Duration::ZERO };
+        let number = batch.number;
         let previous = number.saturating_sub(self.slots.len() as u64);
         // A batch may be released unread, so its frame is not known to be idle until now.
-        self.rendered.wait(previous)?;
-        let wait = self.consumed.as_ref().filter(|_| previous > 0).map(|consumed| consumed.at(previous));
+        self.done.wait(previous)?;
+        let wait = self.shared.as_ref().filter(|_| previous > 0).map(|[_, consumed]| consumed.at(previous));
+        let signals: Vec<_> = self
+            .shared
+            .iter()
+            .map(|[rendered, _]| rendered)
+            .chain([&self.done])
+            .map(|timeline| timeline.at(number))
+            .collect();
         let index = self.slot_of(number);
         let Slot { commands, frame, memory } = &mut self.slots[index];
         let record = |cmd| {
+            let start = Instant::now();
             memory.acquire(cmd);
-            draws = self.canvas.record(cmd, renderer, frame, &job)?;
+            batch.draws = self.canvas.record(cmd, renderer, frame, &job)?;
             memory.release(cmd);
+            batch.record = start.elapsed();
             Ok(())
         };
         // SAFETY: the slot's previous submit was waited for above, and dropping the ring waits for this one.
-        unsafe { commands.submit(wait, self.rendered.at(number), record) }?;
+        unsafe { commands.submit(wait, &signals, record) }?;
         self.submitted = number;
-        Ok(Batch { number, tiles: cameras.len() as u32, draws })
+        Ok(batch)
     }
 
     /// Blocks until `batch` is drawn.
     pub fn wait(&self, batch: &Batch) -> Result<(), Error> {
-        self.rendered.wait(batch.number)
+        self.done.wait(batch.number)
+    }
+
+    /// Waits for `batch` and says how long its stages took.
+    pub fn timings(&self, batch: &Batch) -> Result<Timings, Error> {
+        self.wait(batch)?;
+        let [_, drawn, done] = self.slots[self.slot_of(batch.number)].frame.timestamps.read()?.unwrap_or_default();
+        Ok(Timings { record: batch.record, draw: drawn, last_stage: done.saturating_sub(drawn) })
     }
 
     /// Waits for `batch` and lends its tiles.
@@ -210,15 +250,15 @@ impl TileRing {
     /// # Panics
     /// If the ring's consumer is the host.
     pub fn export(&self) -> Result<Export, Error> {
-        let timelines = |consumed| {
-            Ok::<_, Error>([tile_memory::export_timeline(&self.rendered)?, tile_memory::export_timeline(consumed)?])
+        let timelines = |[rendered, consumed]: &[Timeline; 2]| {
+            Ok::<_, Error>([tile_memory::export_timeline(rendered)?, tile_memory::export_timeline(consumed)?])
         };
         Ok(Export {
             slots: self.slots.iter().map(|slot| slot.memory.export()).collect::<Result<_, _>>()?,
             buffer_size: self.canvas.shape.output_bytes() as u64,
             usage: tile_memory::USAGE,
             statistics_offset: self.canvas.shape.statistics_offset() as u64,
-            semaphores: self.consumed.as_ref().map(timelines).transpose()?,
+            semaphores: self.shared.as_ref().map(timelines).transpose()?,
         })
     }
 }
@@ -227,9 +267,9 @@ impl Drop for TileRing {
     fn drop(&mut self) {
         // A consumer that failed may owe signals, and the queue would wait for them for ever. Errors here mean a lost
         // device, whose objects may be destroyed at once.
-        if let Some(consumed) = &self.consumed {
+        if let Some([_, consumed]) = &self.shared {
             let _ = consumed.raise(self.submitted.saturating_sub(self.slots.len() as u64));
         }
-        let _ = self.rendered.wait(self.submitted);
+        let _ = self.done.wait(self.submitted);
     }
 }

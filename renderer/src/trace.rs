@@ -6,7 +6,7 @@ use belvedere_shaders::constants::{FEATURE_FINAL, TRACE_STACK};
 use belvedere_shaders::{InstanceRecord, TRACE, TraceConstants};
 use glam::{DAffine3, DMat4, DVec3};
 
-use crate::gpu::{Buffer, Compute, DescriptorSets};
+use crate::gpu::{self, Buffer, Compute, DescriptorSets, Image, ImageSpec, Placement};
 use crate::view::{NEAR, rows};
 use crate::{Error, Renderer, Space};
 
@@ -72,10 +72,17 @@ pub struct Tracer {
     pipeline: Compute<TraceConstants>,
     arrays: DescriptorSets,
     top: TopLevel,
+    /// The scene's revision that `top` shows.
+    revision: u64,
+    /// The rays' depths, on their way to the image that lines and points are tested against.
+    depths: Option<Buffer>,
 }
 
 impl Tracer {
-    pub fn new(renderer: &Renderer, scene: &Scene, is_final: bool) -> Result<Self, Error> {
+    /// With a `depth` image, tracing fills it.
+    pub fn new(renderer: &Renderer, scene: &Scene, is_final: bool, depth: Option<&Image>) -> Result<Self, Error> {
+        let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+        let bytes = |ImageSpec { size: [width, height], layers, .. }| (width * height * layers) as usize * 4;
         let (layouts, (arrays, present)) = (&renderer.layouts, renderer.materials.all_arrays());
         let features = renderer.variants.union() | if is_final { FEATURE_FINAL } else { 0 };
         Ok(Self {
@@ -86,12 +93,18 @@ impl Tracer {
             )?,
             arrays: DescriptorSets::new(&layouts.arrays, &[arrays])?,
             top: TopLevel::new(renderer, scene)?,
+            revision: scene.revision(),
+            depths: depth
+                .map(|depth| Buffer::new(&renderer.device, bytes(depth.spec), usage, Placement::Device))
+                .transpose()?,
         })
     }
 
     /// Follows a change in the instance table. The upload waits for earlier work, so the old tables are then free.
     pub fn update(&mut self, renderer: &Renderer, scene: &Scene) -> Result<(), Error> {
-        self.top = TopLevel::new(renderer, scene)?;
+        if self.revision != scene.revision() {
+            (self.top, self.revision) = (TopLevel::new(renderer, scene)?, scene.revision());
+        }
         Ok(())
     }
 
@@ -103,6 +116,7 @@ impl Tracer {
         sets: &[vk::DescriptorSet; 2],
         size: [u32; 2],
         views: u32,
+        depth: Option<&Image>,
     ) {
         let bottom = renderer.bottom_level.as_ref().expect("a renderer that traces has uploaded its BVH");
         let [positions, normals, tangents, uvs, colors] = renderer.geometry.streams().map(Buffer::address);
@@ -119,10 +133,22 @@ impl Tracer {
             uvs,
             colors,
             materials: renderer.materials.table.address(),
+            depths: self.depths.as_ref().map_or(0, Buffer::address),
             size,
             near: NEAR as f32,
             has_geometry: (self.top.tree.nodes.size > 0).into(),
         };
         self.pipeline.dispatch_pixels(cmd, &[sets[0], sets[1], self.arrays.sets[0]], &constants, size, views);
+        if let Some((depth, depths)) = depth.zip(self.depths.as_ref()) {
+            let layers =
+                vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::DEPTH).layer_count(views);
+            let extent = vk::Extent3D { width: size[0], height: size[1], depth: 1 };
+            gpu::barrier(&renderer.device, cmd);
+            depth.copy_from(
+                cmd,
+                depths,
+                &[vk::BufferImageCopy::default().image_subresource(layers).image_extent(extent)],
+            );
+        }
     }
 }

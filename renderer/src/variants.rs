@@ -16,9 +16,12 @@ pub(crate) struct Variant {
 }
 
 impl Variant {
-    fn new(mesh: &Mesh, material: &Material) -> Self {
-        // A line or a point has no face to light.
-        let unlit = material.shading == Shading::Unlit || mesh.topology != Topology::Triangles;
+    fn new(mesh: &Mesh, material: &Material, among_lit_faces: bool) -> Self {
+        // Lines and points have no face to light, so they keep their colours. But the edges that CAD programs export
+        // beside their faces would then glow.
+        let lines = mesh.topology == Topology::Lines;
+        let faced = mesh.topology == Topology::Triangles || lines && among_lit_faces;
+        let unlit = material.shading == Shading::Unlit || !faced;
         let textures =
             (0..).zip(&material.textures).filter(|(slot, texture)| texture.is_some() && (*slot == 0 || !unlit));
         let flags = [
@@ -26,13 +29,14 @@ impl Variant {
             (unlit, FEATURE_UNLIT),
             (matches!(material.shading, Shading::SpecularGlossiness { .. }), FEATURE_SPECULAR_GLOSSINESS),
             (matches!(material.alpha, AlphaMode::Mask(_)), FEATURE_CUTOUT),
-            (material.alpha == AlphaMode::Blend, FEATURE_BLEND),
+            (material.alpha == AlphaMode::Blend || lines, FEATURE_BLEND),
+            (lines, FEATURE_LINES),
             (material.double_sided, FEATURE_DOUBLE_SIDED),
             (mesh.topology == Topology::Points, FEATURE_POINTS),
         ];
         let bits =
             textures.map(|(slot, _)| 1 << slot).chain(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1));
-        Self { features: bits.sum(), topology: mesh.topology, has_solid: !material.is_see_through() }
+        Self { features: bits.sum(), topology: mesh.topology, has_solid: !material.is_see_through() && !lines }
     }
 
     /// Whether the mesh has a command in `stage`.
@@ -72,8 +76,11 @@ impl Variants {
     /// Classifies the meshes of `scene`.
     pub fn new(scene: &Scene) -> Self {
         let mut distinct = Vec::new();
+        let material = |mesh: &Mesh| &scene.materials()[mesh.material as usize];
+        let is_lit = |mesh: &Mesh| mesh.topology == Topology::Triangles && material(mesh).shading != Shading::Unlit;
+        let among_lit_faces = scene.geometry().meshes.iter().any(is_lit);
         let mut number = |mesh: &Mesh| {
-            let variant = Variant::new(mesh, &scene.materials()[mesh.material as usize]);
+            let variant = Variant::new(mesh, material(mesh), among_lit_faces);
             distinct.iter().position(|known| *known == variant).unwrap_or_else(|| {
                 distinct.push(variant);
                 distinct.len() - 1

@@ -1,9 +1,11 @@
-//! Generated scenes for the demo, the tests and the benchmarks, and the small glTF writer behind them.
+//! Generated scenes and models for the demo, the tests and the benchmarks, and the small glTF writer behind them.
 
 mod gltf;
 mod island;
 mod model;
 mod room;
+pub mod seeded;
+pub mod stress;
 
 pub use gltf::Gltf;
 pub use island::island;

@@ -34,7 +34,7 @@ float specular_lobe(float n_l, float n_v, float n_h, float roughness) {
 // The radiance that a lit surface sends to the eye.
 vec3 shade(Surface surface, vec3 base) {
     vec3 view = unit(-surface.position);
-    vec3 face = unit(cross(unit(surface.dpdy), unit(surface.dpdx)));
+    vec3 face = has(FEATURE_LINES) ? view : unit(cross(unit(surface.dpdy), unit(surface.dpdx)));
     face = dot(face, view) < 0.0 ? -face : face;
     vec3 normal = dot(surface.normal, surface.normal) > 1e-6 ? unit(surface.normal) : face;
     // Judging the side by the normal, not the winding, also lights meshes whose winding is inconsistent.

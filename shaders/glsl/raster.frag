@@ -44,6 +44,8 @@ void main() {
 
     // When blending, alpha weighs both targets, and the pipeline leaves the second one's own alpha alone.
     float alpha = has(FEATURE_BLEND) ? saturate(base.a) : 1.0;
+    // A line that should be thinner than a pixel is drawn fainter.
+    if (has(FEATURE_LINES)) alpha *= min(lighting.texels.w, 1.0);
     float depth = min(surface.depth, 6e4) * (gl_FrontFacing ? 1.0 : -1.0);
     lit = vec4(has(FEATURE_UNLIT) ? vec3(0.0) : shade(surface, base.rgb), 1.0) * alpha;
     unlit = vec4(has(FEATURE_UNLIT) ? base.rgb * alpha : vec3(0.0), has(FEATURE_BLEND) ? alpha : depth);

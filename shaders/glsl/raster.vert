@@ -31,7 +31,9 @@ invariant gl_Position;
 void main() {
     gl_Position = clip_from_mesh * vec4(position, 1.0);
     gl_Layer = int(eye_and_layer.w);
-    if ((FEATURES & FEATURE_POINTS) != 0u) gl_PointSize = lighting.texels.w;
+    if ((FEATURES & FEATURE_POINTS) != 0u) gl_PointSize = max(lighting.texels.w * 2.0, 2.0);
+    // Lines often trace the edges of faces, and must win against them.
+    if ((FEATURES & FEATURE_LINES) != 0u) gl_Position.z *= 1.003;
     if ((FEATURES & ((1u << TEXTURE_SLOTS) - 1u)) != 0u) out_uvs = uvs;
     if ((FEATURES & FEATURE_VERTEX_COLOR) != 0u) out_color = color;
     if ((FEATURES & (FEATURE_UNLIT | FEATURE_DEPTH_ONLY)) != 0u) return;

@@ -124,6 +124,10 @@ void main() {
             lit.a += weight;
         }
     }
+    if ((SCENE_FEATURES & (FEATURE_LINES | FEATURE_POINTS)) != 0u) {
+        uvec3 at = gl_GlobalInvocationID;
+        scene.depths.at[(at.z * scene.size.y + at.y) * scene.size.x + at.x] = unlit.a == 0.0 ? 0.0 : scene.near / abs(unlit.a);
+    }
     imageStore(lit_image, ivec3(gl_GlobalInvocationID), lit);
     imageStore(unlit_image, ivec3(gl_GlobalInvocationID), unlit);
 }

@@ -13,6 +13,7 @@ layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Wor
 layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Floats { float at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 8) readonly buffer Pairs { uvec2 at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Vectors { vec4 at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) writeonly buffer Depths { float at[]; };
 struct PaddedMaterial {
     MaterialRecord record;
     vec4 padding[MATERIAL_STRIDE / 16u - 4u - 3u * TEXTURE_SLOTS];
@@ -32,6 +33,7 @@ layout(push_constant) uniform TraceConstants {
     Vectors uvs;
     Pairs colors;
     Materials materials;
+    Depths depths;
     uvec2 size;
     float near;
     uint has_geometry;

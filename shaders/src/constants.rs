@@ -40,6 +40,8 @@ constants! {
     FEATURE_FINAL = 1 << 12;
     /// The mesh is a cloud of points.
     FEATURE_POINTS = 1 << 13;
+    /// The mesh is made of lines.
+    FEATURE_LINES = 1 << 14;
 
     /// Texture arrays: seven sizes, each in linear and in sRGB.
     TEXTURE_CLASSES = 14;

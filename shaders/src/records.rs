@@ -67,7 +67,7 @@ pub struct LightingRecord {
     pub sun_color: [f32; 4],
     /// For each cascade, rows from render space to the shadow map's u, v and depth.
     pub shadow_rows: [[f32; 4]; 6],
-    /// For each cascade, a texel's side in render units. Then a texel's side in u, and the side of a point in pixels.
+    /// For each cascade, a texel's side in render units. Then a texel's side in u, and the width of a line in pixels.
     pub texels: [f32; 4],
     /// Scale and offset from a pixel of the target to its place, from 0 to 1, in the whole picture.
     pub window: [f32; 4],
@@ -173,6 +173,8 @@ pub struct TraceConstants {
     pub uvs: u64,
     pub colors: u64,
     pub materials: u64,
+    /// A float for each sample, as the rasteriser would write it. Written only if the scene has lines or points.
+    pub depths: u64,
     pub size: [u32; 2],
     /// The near plane in render units.
     pub near: f32,

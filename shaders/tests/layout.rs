@@ -6,9 +6,10 @@ use std::mem::offset_of;
 use belvedere_shaders::*;
 
 type Fields = BTreeMap<String, usize>;
+type Named<T> = Vec<(String, T)>;
 
 /// Each struct that has explicit offsets, by name, and each stride of an array of structs.
-fn reflect(shader: &Shader) -> (Vec<(String, Fields)>, Vec<(String, usize)>) {
+fn reflect(shader: &Shader) -> (Named<Fields>, Named<usize>) {
     const NAME: u32 = 5;
     const MEMBER_NAME: u32 = 6;
     const ARRAY: u32 = 28;
@@ -66,7 +67,7 @@ fn shared_structs_have_one_layout() {
         OcclusionConstants { half_extent near reach }
         InstanceRecord { mesh_from_render render_from_mesh root material features visible }
         TraceConstants {
-            top_nodes top_items instances nodes items indices positions normals tangents uvs colors materials size near
+            top_nodes top_items instances nodes items indices positions normals tangents uvs colors materials depths size near
             has_geometry
         }
     };

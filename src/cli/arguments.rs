@@ -5,13 +5,17 @@ use std::time::Duration;
 
 use belvedere::inference::{DEFAULT_MODEL, Precision};
 use belvedere::renderer::{Backend, Background, Exposure, Tonemap};
-use belvedere::{Format, Mode, Quality, Size, StrategyKind};
+use belvedere::{Format, Mode, Size, StrategyKind};
 use clap::{Args, Parser, Subcommand};
 
+use super::measure::{Bench, Check, Sample};
 use super::values::{self, Auto, one_of};
 
 const EXIT_STATUS: &str =
     "Exit status: 0 done; 1 an input could not be processed; 2 wrong usage; 3 this machine cannot do the job.";
+pub const BACKENDS: &[(&str, Auto<Backend>)] =
+    &[("auto", None), ("raster", Some(Backend::Raster)), ("trace", Some(Backend::Trace))];
+pub const PRECISIONS: &[(&str, Precision)] = &[("auto", Precision::Auto), ("f32", Precision::F32)];
 const MODES: &[(&str, Auto<Mode>)] = &[("auto", None), ("world", Some(Mode::World)), ("object", Some(Mode::Object))];
 
 /// Finds the best views of a 3D scene.
@@ -30,6 +34,12 @@ pub enum Command {
     Render(Render),
     /// Score images as the search does, one JSON line each
     Score(Score),
+    /// Measure speed
+    Bench(Bench),
+    /// Check that this machine's drivers compute what they should, one JSON line each
+    Check(Check),
+    /// Write a generated scene or model to try things on
+    Sample(Sample),
     /// Show what this machine can do, and how to fix what it cannot
     Doctor {
         /// Print JSON
@@ -99,9 +109,12 @@ pub struct Render {
     /// Picture size [default: that of the shots.json, or as for shoot]
     #[arg(long, value_name = "WxH", value_parser = values::size)]
     pub size: Option<Size>,
-    /// A tile is exactly what the scorer is shown: the picture squeezed to 224x224
-    #[arg(long, default_value = "final", value_parser = one_of(&[("final", Quality::Final), ("tile", Quality::Tile)]))]
-    pub quality: Quality,
+    /// A tile is exactly what the scorer is shown: the picture squeezed to a square
+    #[arg(long, default_value = "final", value_parser = ["final", "tile"])]
+    pub quality: String,
+    /// A tile's side, for a model that takes another
+    #[arg(long, value_name = "N", default_value_t = 224, value_parser = clap::value_parser!(u32).range(1..=1024))]
+    pub tile_size: u32,
     /// Light the scene with a sky, as a world, or in a studio, as an object
     #[arg(long, default_value = "auto", value_parser = one_of(MODES))]
     pub mode: Auto<Mode>,
@@ -124,11 +137,14 @@ pub struct Score {
     #[arg(long, default_value = "world", value_parser = one_of(&[("world", Mode::World), ("object", Mode::Object)]))]
     pub mode: Mode,
     /// Auto is 8-bit integers, as in a search on the CPU
-    #[arg(long, default_value = "auto", value_parser = one_of(&[("auto", Precision::Auto), ("f32", Precision::F32)]))]
+    #[arg(long, default_value = "auto", value_parser = one_of(PRECISIONS))]
     pub precision: Precision,
     /// Also print each image's unit embedding
     #[arg(long)]
     pub embedding: bool,
+    /// Score on CUDA, which takes seconds to start, or fail with status 3
+    #[arg(long, conflicts_with = "precision")]
+    pub require_gpu: bool,
 }
 
 #[derive(Args)]
@@ -156,9 +172,7 @@ pub struct Loading {
 #[command(next_help_heading = "Look")]
 pub struct Look {
     /// Auto traces on datacentre cards and rasterises elsewhere
-    #[arg(long, default_value = "auto", value_parser = one_of(&[
-        ("auto", None), ("raster", Some(Backend::Raster)), ("trace", Some(Backend::Trace)),
-    ]))]
+    #[arg(long, default_value = "auto", value_parser = one_of(BACKENDS))]
     pub backend: Auto<Backend>,
     /// An equirectangular map that replaces the built-in light
     #[arg(long, value_name = "FILE.hdr")]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod console;
+mod measure;
 mod values;
 
 use std::process::ExitCode;
@@ -9,7 +10,7 @@ use std::process::ExitCode;
 use belvedere::renderer::Validation;
 use belvedere::scene::LoadOptions;
 use belvedere::{
-    Error, ErrorKind, ImageScorer, LookOptions, MachineOptions, RenderOptions, SearchOptions, ShootOptions,
+    Error, ErrorKind, LookOptions, MachineOptions, Quality, RenderOptions, Scorer, SearchOptions, ShootOptions,
 };
 
 pub use arguments::Arguments;
@@ -28,6 +29,9 @@ pub fn run(arguments: Arguments) -> ExitCode {
         Command::Shoot(arguments) => shoot(arguments, &validation),
         Command::Render(arguments) => render(arguments, &validation),
         Command::Score(arguments) => score(arguments),
+        Command::Bench(arguments) => measure::bench(arguments, &validation),
+        Command::Check(arguments) => measure::check(arguments, &validation),
+        Command::Sample(arguments) => measure::sample(arguments),
         Command::Doctor { json, hardware } => doctor(json, &hardware.options(&validation)),
         Command::Download { model } => download(&model),
     };
@@ -68,7 +72,8 @@ fn shoot(arguments: Shoot, validation: &Validation) -> Outcome {
 }
 
 fn render(arguments: Render, validation: &Validation) -> Outcome {
-    let Render { scene, cameras, output, size, quality, mode, loading, look, hardware } = arguments;
+    let Render { scene, cameras, output, size, quality, tile_size, mode, loading, look, hardware } = arguments;
+    let quality = if quality == "tile" { Quality::Tile(tile_size) } else { Quality::Final };
     let (load, machine) = (loading.options(), hardware.options(validation));
     let options = RenderOptions { load, machine, mode, size, quality, look: look.options(), format: look.format };
     let rendered = metered(|progress| belvedere::render(&scene, &cameras, &output, &options, progress))?;
@@ -78,17 +83,21 @@ fn render(arguments: Render, validation: &Validation) -> Outcome {
     Ok(None)
 }
 
-fn score(Score { images, taste, mode, precision, embedding }: Score) -> Outcome {
+fn score(Score { images, taste, mode, precision, embedding, require_gpu }: Score) -> Outcome {
     let model = metered(|progress| belvedere::locate_model(&taste.model, progress))?;
-    let mut scorer = ImageScorer::new(&model, &mode.prompts(&taste.prompt, &taste.avoid), precision)?;
+    let prompts = mode.prompts(&taste.prompt, &taste.avoid);
+    let mut scorer =
+        if require_gpu { Scorer::on_cuda(&model, &prompts) } else { Scorer::on_cpu(&model, &prompts, precision) }?;
     note(format_args!("scorer: {}", scorer.describe()));
     let mut failure = None;
-    for result in images.chunks(SCORE_BATCH).flat_map(|paths| scorer.score(paths, embedding)) {
-        match result {
-            Ok(score) => console::result(json(&score))?,
-            Err(error) => {
-                note(format_args!("error: {error}"));
-                failure = Some(error.kind());
+    for paths in images.chunks(SCORE_BATCH) {
+        for result in scorer.score_files(paths, embedding)? {
+            match result {
+                Ok(score) => console::result(json(&score))?,
+                Err(error) => {
+                    note(format_args!("error: {error}"));
+                    failure = Some(error.kind());
+                }
             }
         }
     }
@@ -124,9 +133,9 @@ impl Look {
 }
 
 impl Hardware {
-    fn options(self, validation: &Validation) -> MachineOptions {
+    fn options(&self, validation: &Validation) -> MachineOptions {
         MachineOptions {
-            device: self.device,
+            device: self.device.clone(),
             require_gpu: self.require_gpu,
             validation: self.validate.then(|| validation.clone()),
         }

@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod common;
+mod corpus;
 mod folder;
+mod gpu;
 mod render;
 mod shoot;

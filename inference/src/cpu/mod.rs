@@ -45,6 +45,7 @@ pub enum Precision {
 pub struct CpuScorer {
     tower: image::ImageTower,
     readout: Readout,
+    files: ModelFiles,
     description: String,
 }
 
@@ -69,7 +70,18 @@ impl CpuScorer {
             _ => (Numbers::Int8, "int8"),
         };
         let tower = image::ImageTower::load(&model.image, instructions.isa(), numbers)?;
-        Ok(Self { tower, readout, description: format!("{}, CPU ({}), {name}", files.name(), instructions.name()) })
+        Ok(Self {
+            tower,
+            readout,
+            files: files.clone(),
+            description: format!("{}, CPU ({}), {name}", files.name(), instructions.name()),
+        })
+    }
+
+    /// Judges by other prompts from now on. The image tower stays loaded.
+    pub fn set_prompts(&mut self, prompts: &Prompts) -> Result<()> {
+        self.readout = Readout::new(&self.files, &Model::open(self.files.folder())?.judge, prompts)?;
+        Ok(())
     }
 
     /// The side of the square tiles that the model takes, in pixels.

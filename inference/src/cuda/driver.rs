@@ -23,6 +23,9 @@ pub trait Doing<T> {
 impl<T> Doing<T> for std::result::Result<T, DriverError> {
     fn doing(self, action: &'static str) -> Result<T> {
         self.map_err(|error| {
+            if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+                return Error::CudaOutOfMemory;
+            }
             let cause = error.error_string().map_or("unknown error".into(), |text| text.to_string_lossy());
             Error::Cuda { action, cause: format!("{cause} (error {})", error.0 as u32) }
         })

@@ -9,6 +9,8 @@ use crate::model::{Gelu, Patches, Shape};
 
 /// Memory for one pass. Each matrix has one row a token.
 pub struct Activations {
+    /// The most tiles in a pass.
+    pub capacity: usize,
     /// The address of each tile: the pass's input.
     pub addresses: Buffer,
     /// The only matrix in f32.
@@ -27,6 +29,7 @@ impl Activations {
     pub fn new(gpu: &Gpu, patches: &Patches, Shape { width, hidden, .. }: Shape, tiles: usize) -> Result<Self> {
         let rows = tiles * patches.tokens();
         Ok(Self {
+            capacity: tiles,
             addresses: gpu.allocate(8 * tiles)?,
             residual: gpu.allocate(4 * rows * width)?,
             narrow: gpu.allocate(2 * rows * width)?,
@@ -51,7 +54,7 @@ impl Network {
     /// Puts a pass over `tiles` tiles on the stream. It neither waits nor allocates, so it can be captured.
     pub fn forward(&mut self, tiles: usize) -> Result<()> {
         let Self { weights, kernels, products, shape, .. } = self;
-        let Activations { addresses, residual, narrow, wide, delta, scores, embeddings } = &self.activations;
+        let Activations { addresses, residual, narrow, wide, delta, scores, embeddings, .. } = &self.activations;
         let (tokens, width) = (self.patches.tokens(), shape.width);
         let rows = tiles * tokens;
         let add_norm = |base, norm, rows| kernels.add_norm(base, delta, norm, rows, [residual, narrow]);

@@ -1,5 +1,6 @@
 //! Scoring on an NVIDIA GPU, straight from the renderer's memory.
 
+mod check;
 mod compile;
 mod devices;
 mod driver;
@@ -14,11 +15,12 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::mem::ManuallyDrop;
 
+pub use check::{KernelCheck, check_kernels};
 pub use devices::{CudaDevice, cuda_devices};
 pub use import::{ExportedSemaphores, ExportedSlot, ExportedTiles};
 pub use libraries::cuda_libraries;
 
-use self::driver::{Gpu, Graph};
+use self::driver::{Buffer, Gpu, Graph};
 use self::forward::{Activations, Network};
 use self::import::{Imported, misuse};
 use crate::error::{Error, Result};
@@ -27,10 +29,9 @@ use crate::model::Model;
 use crate::prompts::Prompts;
 use crate::readout::{Readout, Scores};
 
-/// A pass is padded to one of these numbers of tiles, each of which gets a captured graph when first used.
-const PASS_SIZES: [usize; 6] = [4, 16, 32, 64, 96, LARGEST_PASS];
-/// A ViT-B/16 needs about 310 MB of activations for this many.
-const LARGEST_PASS: usize = 128;
+/// A pass is padded to one of these numbers of tiles, each of which gets a captured graph when first used. The largest
+/// that fits in memory is the limit: a ViT-B/16 needs about 2.4 MB of activations a tile.
+const PASS_SIZES: [usize; 7] = [1, 4, 16, 32, 64, 96, 128];
 
 /// Scores tiles where the renderer drew them. No pixel is copied to the host.
 ///
@@ -38,6 +39,7 @@ const LARGEST_PASS: usize = 128;
 /// of times, and [released](Self::release). Drop the scorer before the Vulkan objects that it imported.
 pub struct CudaScorer {
     state: ManuallyDrop<State>,
+    files: ModelFiles,
     description: String,
 }
 
@@ -45,6 +47,8 @@ pub struct CudaScorer {
 struct State {
     graphs: HashMap<usize, Graph>,
     imported: Option<Imported>,
+    /// For tiles that come from the host, with its size in bytes.
+    staging: Option<(Buffer, usize)>,
     network: Network,
     gpu: Gpu,
 }
@@ -72,10 +76,23 @@ impl CudaScorer {
             kernels: kernels::Kernels::load(&gpu, &patches, shape, device.compute_capability)?,
             products: products::Products::new(&gpu)?,
             weights: weights::Weights::upload(&gpu, &model.image, &readout)?,
-            activations: Activations::new(&gpu, &patches, shape, LARGEST_PASS)?,
+            activations: (PASS_SIZES.into_iter().rev().map(|tiles| Activations::new(&gpu, &patches, shape, tiles)))
+                .find(|result| !matches!(result, Err(Error::CudaOutOfMemory)))
+                .unwrap_or(Err(Error::CudaOutOfMemory))?,
         };
-        let state = ManuallyDrop::new(State { graphs: HashMap::new(), imported: None, network, gpu });
-        Ok(Self { state, description: format!("{}, CUDA ({}), f16", files.name(), device.name) })
+        let state = ManuallyDrop::new(State { graphs: HashMap::new(), imported: None, staging: None, network, gpu });
+        Ok(Self { state, files: files.clone(), description: format!("{}, CUDA ({}), f16", files.name(), device.name) })
+    }
+
+    /// Judges by other prompts from now on. The image tower stays loaded.
+    pub fn set_prompts(&mut self, prompts: &Prompts) -> Result<()> {
+        let readout = Readout::new(&self.files, &Model::open(self.files.folder())?.judge, prompts)?;
+        let State { graphs, network, gpu, .. } = &mut *self.state;
+        gpu.make_current()?;
+        // They hold the old weights' address.
+        graphs.clear();
+        network.weights.readout = weights::Readout::upload(gpu, &readout)?;
+        Ok(())
     }
 
     /// The side of the square tiles that the model takes, in pixels.
@@ -90,10 +107,16 @@ impl CudaScorer {
 
     /// Takes over the renderer's descriptors, in place of any imported before. Batches then count from 1 again.
     pub fn import(&mut self, tiles: ExportedTiles) -> Result<()> {
+        self.forget_import()?;
+        self.state.imported = Some(Imported::new(tiles, self.state.network.patches.tile_bytes() as u64)?);
+        Ok(())
+    }
+
+    /// Lets go of the renderer's memory and semaphores, which it may then destroy.
+    pub fn forget_import(&mut self) -> Result<()> {
         self.state.gpu.make_current()?;
         self.state.gpu.drain("finish earlier work")?;
         self.state.imported = None;
-        self.state.imported = Some(Imported::new(tiles, self.state.network.patches.tile_bytes() as u64)?);
         Ok(())
     }
 
@@ -108,9 +131,31 @@ impl CudaScorer {
     /// Scores the tiles at `indices` of an acquired batch.
     pub fn score(&mut self, batch: u64, indices: &[u32], embeddings: bool) -> Result<Scores> {
         let addresses = self.state.hand_off()?.1.addresses(batch, indices)?;
+        self.score_at(&addresses, embeddings)
+    }
+
+    /// Uploads `tiles`, laid out as for [`crate::CpuScorer::score`], and scores those at `indices`.
+    ///
+    /// # Panics
+    ///
+    /// If an index lies beyond `tiles`.
+    pub fn score_pixels(&mut self, tiles: &[u8], indices: &[u32], embeddings: bool) -> Result<Scores> {
+        let State { staging, network, gpu, .. } = &mut *self.state;
+        let bytes = network.patches.tile_bytes();
+        let used = &tiles[..indices.iter().max().map_or(0, |&last| (last as usize + 1) * bytes)];
+        gpu.make_current()?;
+        let kept = staging.take().filter(|staging| staging.1 >= used.len());
+        let size = used.len().max(bytes);
+        let address = staging.insert(kept.map_or_else(|| gpu.allocate(size).map(|new| (new, size)), Ok)?).0.handle;
+        gpu.write(address, used)?;
+        let addresses: Vec<u64> = indices.iter().map(|&index| address + u64::from(index) * bytes as u64).collect();
+        self.score_at(&addresses, embeddings)
+    }
+
+    fn score_at(&mut self, addresses: &[u64], embeddings: bool) -> Result<Scores> {
         let dimension = self.state.network.shape.width;
         let mut scores = Scores { dimension, ..Scores::default() };
-        for addresses in addresses.chunks(LARGEST_PASS) {
+        for addresses in addresses.chunks(self.state.network.activations.capacity) {
             self.state.run(addresses)?;
             let (gpu, results) = (&self.state.gpu, &self.state.network.activations);
             scores.scores.extend(gpu.read::<f32>(results.scores.handle, addresses.len())?);

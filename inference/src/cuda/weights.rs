@@ -108,12 +108,14 @@ impl Weights {
             blocks: tower.encoder.blocks.iter().map(block).collect::<Result<_>>()?,
             final_norm: norm(&tower.encoder.final_norm)?,
             pool: tower.pool.as_ref().map(pool).transpose()?,
-            readout: Readout {
-                weights: gpu.upload(&readout.weights)?,
-                bias: gpu.upload(&readout.bias)?,
-                classes: readout.bias.len(),
-                unit_input: readout.unit_input,
-            },
+            readout: Readout::upload(gpu, readout)?,
         })
+    }
+}
+
+impl Readout {
+    pub fn upload(gpu: &Gpu, readout: &readout::Readout) -> Result<Self> {
+        let (weights, bias) = (gpu.upload(&readout.weights)?, gpu.upload(&readout.bias)?);
+        Ok(Self { weights, bias, classes: readout.bias.len(), unit_input: readout.unit_input })
     }
 }

@@ -27,7 +27,7 @@ pub enum Subject {
 }
 
 /// What a good view looks like.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompts {
     /// Chooses the default prompts.
     pub subject: Subject,

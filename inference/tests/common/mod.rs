@@ -1,8 +1,6 @@
 //! Inputs and comparisons that the tests share.
 #![allow(dead_code, reason = "each test program uses its own part")]
 
-pub mod seeded;
-
 use std::path::Path;
 
 use belvedere_inference::ModelFiles;

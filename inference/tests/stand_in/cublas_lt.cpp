@@ -132,13 +132,16 @@ int cublasLtMatmul(int*, Operation* operation, const float* alpha, uint64_t a, L
         const auto bias = widen(op.bias, {m, 1, m}, true);
         for (size_t column = 0; column < n; ++column) {
             std::vector<float> sums(m);
+            float largest = 0;
             for (size_t i = 0; i < k; ++i)
                 for (size_t row = 0; row < m; ++row) sums[row] += left[i * m + row] * right[column * k + i];
             for (size_t row = 0; row < m; ++row) {
                 float x = alpha * sums[row] + bias[row];
                 if (op.epilogue == GELU_BIAS) x *= 0.5f + 0.5f * std::tanh(0.7978846f * (x + 0.044715f * x * x * x));
                 reinterpret_cast<_Float16*>(d)[column * ld.leading + row] = static_cast<_Float16>(x);
+                largest = std::fmax(largest, std::fabs(x));
             }
+            note_magnitude(largest);
         }
     });
 }

@@ -1,7 +1,10 @@
 // A strict stand-in for libcuda: one GPU, one stream, and host memory for device memory.
 //
-// Exported memory is a file: its size and dedicated flag as two u64, then the bytes from offset 4096.
+// Exported memory is a file with its bytes from offset 4096, as lavapipe's is. stand_in.h lists the words before them.
 // An exported timeline semaphore is a file that holds its value.
+//
+// STAND_IN_MEMORY limits the bytes of device memory, STAND_IN_LAUNCHES loses the device after that many kernels, and
+// STAND_IN_REPORT names a file for the counters at exit.
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,7 +19,8 @@
 
 namespace {
 
-constexpr int INVALID_VALUE = 1, NOT_FOUND = 500, NOT_READY = 600;
+constexpr int INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, NOT_FOUND = 500, NOT_READY = 600;
+constexpr int LAUNCH_FAILED = 719;
 constexpr size_t PAGE = 4096;
 
 // Returns false while it must wait.
@@ -37,8 +41,15 @@ struct Allocation {
 };
 
 struct Counters {
-    int64_t breaches, live_objects, bytes_to_host, graph_launches;
+    int64_t breaches, live_objects, bytes_to_host, graph_launches, semaphore_waits, largest_half;
 } counters;
+
+int64_t memory_left = setting("STAND_IN_MEMORY"), launches_left = setting("STAND_IN_LAUNCHES");
+
+__attribute__((destructor)) void report() {
+    const char* path = getenv("STAND_IN_REPORT");
+    if (FILE* file = path ? fopen(path, "w") : nullptr) fwrite(&counters, sizeof counters, 1, file), fclose(file);
+}
 
 bool started;
 int retained;
@@ -68,11 +79,6 @@ int push(void* on, Work work) {
     return 0;
 }
 
-uint64_t word(int descriptor, int index) {
-    uint64_t value = 0;
-    return pread(descriptor, &value, 8, 8 * index) == 8 ? value : 0;
-}
-
 }  // namespace
 
 int breach(const char* rule) {
@@ -84,6 +90,8 @@ int breach(const char* rule) {
 bool has_context() { return retained > 0 && current; }
 bool is_capturing() { return capture; }
 void count_objects(int change) { counters.live_objects += change; }
+
+void note_magnitude(float value) { counters.largest_half = std::max<int64_t>(counters.largest_half, value); }
 
 bool is_device_memory(uint64_t address, size_t bytes) {
     auto after = allocations.upper_bound(address);
@@ -100,11 +108,16 @@ Counters stand_in_counters() { return counters; }
 
 int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
 int cuGetErrorString(int, const char** text) { return *text = "refused by the stand-in", 0; }
-int cuInit(unsigned flags) { return started = flags == 0, 0; }
+
+int cuInit(unsigned flags) {
+    const char* visible = getenv("CUDA_VISIBLE_DEVICES");
+    return started = flags == 0, visible && *visible != '0' ? NO_DEVICE : 0;
+}
+
 int cuDeviceGetCount(int* count) { return *count = 1, started ? 0 : breach("cuInit comes first"); }
 int cuDeviceGet(int* device, int ordinal) { return *device = 0, ordinal == 0 ? 0 : INVALID_VALUE; }
 int cuDeviceGetName(char* name, int size, int) { return snprintf(name, size, "Stand-in"), 0; }
-int cuDeviceGetUuid_v2(char* uuid, int) { return memcpy(uuid, "0123456789abcdef", 16), 0; }
+int cuDeviceGetUuid_v2(char* uuid, int) { return memcpy(uuid, DEVICE_UUID, 16), 0; }
 int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = size_t{1} << 33, 0; }
 
 int cuDeviceGetAttribute(int* value, int attribute, int) {
@@ -127,6 +140,7 @@ int cuStreamDestroy_v2(void*) { return destroy<int>(nullptr); }
 
 int cuStreamQuery(void* on) {
     REQUIRE(has_context() && on == &stream && !capture);
+    if (launches_left < 0) return LAUNCH_FAILED;
     while (!stream.empty() && stream.front()()) stream.pop_front();
     return stream.empty() ? 0 : NOT_READY;
 }
@@ -134,6 +148,8 @@ int cuStreamQuery(void* on) {
 // New memory is full of NaNs and ends at a page that faults.
 int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
     REQUIRE(has_context() && !capture && bytes > 0);
+    if (static_cast<int64_t>(bytes) > memory_left) return OUT_OF_MEMORY;
+    memory_left -= bytes;
     const size_t padded = (bytes + 255) / 256 * 256, usable = (padded + PAGE - 1) / PAGE * PAGE;
     char* pages = static_cast<char*>(mmap(nullptr, usable + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     mprotect(pages, usable, PROT_READ | PROT_WRITE);
@@ -147,6 +163,7 @@ int cuMemFree_v2(uint64_t address) {
     REQUIRE(has_context() && !capture && stream.empty() && allocations.count(address));
     const Allocation allocation = allocations.extract(address).mapped();
     if (allocation.external) --allocation.external->mappings;
+    else memory_left += allocation.bytes;
     munmap(allocation.pages, allocation.page_bytes);
     return count_objects(-1), 0;
 }
@@ -175,6 +192,7 @@ int cuLaunchKernel(const Kernel* kernel, unsigned x, unsigned y, unsigned z, uns
     REQUIRE(x > 0 && y > 0 && z > 0 && y < 65536 && z < 65536);
     REQUIRE(threads == kernel->threads && threads <= 1024 && block_y == 1 && block_z == 1);
     REQUIRE(shared_bytes == 0 && !extra);
+    --launches_left;
     return enqueue(on, [=, bound = kernel->bind(arguments)] { kernel->run(bound, {x, y, z}, threads); });
 }
 
@@ -214,8 +232,9 @@ int cuImportExternalMemory(ExternalMemory** memory, const MemoryDescription* des
     const int descriptor = description->descriptor;
     REQUIRE(description->type == OPAQUE_FD);
     for (unsigned reserved : description->reserved) REQUIRE(reserved == 0);
-    REQUIRE(description->size == word(descriptor, 0));
-    REQUIRE(description->flags == word(descriptor, 1));
+    REQUIRE(description->size == word(descriptor, SIZE));
+    REQUIRE(description->flags == word(descriptor, DEDICATED));
+    set_word(descriptor, IMPORTS, word(descriptor, IMPORTS) + 1);
     return create(memory, new ExternalMemory{descriptor, description->size, 0});
 }
 
@@ -236,6 +255,7 @@ int cuExternalMemoryGetMappedBuffer(uint64_t* address, ExternalMemory* memory, c
 // Closing fails if the caller has already closed a descriptor that it gave away.
 int cuDestroyExternalMemory(ExternalMemory* memory) {
     REQUIRE(memory->mappings == 0);
+    set_word(memory->descriptor, IMPORTS, word(memory->descriptor, IMPORTS) - 1);
     REQUIRE(close(memory->descriptor) == 0);
     return destroy(memory);
 }
@@ -250,10 +270,12 @@ struct SemaphoreDescription {
 int cuImportExternalSemaphore(int** semaphore, const SemaphoreDescription* description) {
     constexpr int TIMELINE_SEMAPHORE_FD = 9;
     REQUIRE(description->type == TIMELINE_SEMAPHORE_FD && description->flags == 0);
+    set_word(description->descriptor, IMPORTS, 1);
     return create(semaphore, new int(description->descriptor));
 }
 
 int cuDestroyExternalSemaphore(int* semaphore) {
+    set_word(*semaphore, IMPORTS, 0);
     REQUIRE(close(*semaphore) == 0);
     return destroy(semaphore);
 }
@@ -261,13 +283,14 @@ int cuDestroyExternalSemaphore(int* semaphore) {
 // Both kinds of parameters start with the timeline's value.
 int cuWaitExternalSemaphoresAsync(int* const* semaphores, const uint64_t* value, unsigned count, void* on) {
     REQUIRE(count == 1 && !capture);
-    return push(on, [descriptor = **semaphores, value = *value] { return word(descriptor, 0) >= value; });
+    ++counters.semaphore_waits;
+    return push(on, [descriptor = **semaphores, value = *value] { return word(descriptor, VALUE) >= value; });
 }
 
 int cuSignalExternalSemaphoresAsync(int* const* semaphores, const uint64_t* value, unsigned count, void* on) {
     REQUIRE(count == 1 && !capture);
     return enqueue(on, [descriptor = **semaphores, value = *value] {
-        if (value <= word(descriptor, 0) || pwrite(descriptor, &value, 8, 0) != 8) breach("a timeline only rises");
+        if (value <= word(descriptor, VALUE) || !set_word(descriptor, VALUE, value)) breach("a timeline only rises");
     });
 }
 }

@@ -1,25 +1,16 @@
 //! Builds and loads the stand-ins for NVIDIA's libraries, and plays the renderer's part in the hand-off.
 
+mod build;
+
+use std::ffi::{CStr, c_char};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::process::Command;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use belvedere_inference::{ExportedSemaphores, ExportedSlot, ExportedTiles};
 use libloading::Library;
 
-/// Fortified `longjmp` refuses to change stacks, which is how the emulated threads take turns.
-const COMPILER: &str = "c++ -std=c++17 -O3 -march=native -fPIC -shared -fno-strict-aliasing -U_FORTIFY_SOURCE";
-const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand_in");
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Counters {
-    pub breaches: i64,
-    pub live_objects: i64,
-    pub bytes_to_host: i64,
-    pub graph_launches: i64,
-}
+use self::build::Counters;
 
 pub struct StandIn {
     /// The driver comes first.
@@ -34,28 +25,19 @@ impl StandIn {
         LOADED.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Each library takes the first name that cudarc asks for, so it wins even where the real one is installed.
     fn build() -> Self {
         let output = format!("{}/stand-in-{}", env!("CARGO_TARGET_TMPDIR"), std::process::id());
-        std::fs::create_dir_all(&output).unwrap();
-        let build = |source: &str, name: &str, needs: &[&str]| {
-            let (path, mut words) = (format!("{output}/{name}"), COMPILER.split(' '));
-            let status = Command::new(words.next().unwrap())
-                .args(words)
-                .args([format!("{SOURCES}/{source}"), format!("-o{path}"), format!("-Wl,-soname,{name}")])
-                .args(
-                    [("COMPILER", COMPILER), ("SOURCES", SOURCES), ("OUTPUT", &output)]
-                        .map(|(k, v)| format!("-D{k}={v:?}")),
-                )
-                .args(needs.iter().map(|library| format!("{output}/{library}")))
-                .status();
-            assert!(status.unwrap().success(), "{source} does not compile");
-            // SAFETY: the library was just built from this folder's source.
-            unsafe { Library::new(&path) }.unwrap()
-        };
-        let driver = build("driver.cpp", "libcuda.so", &[]);
-        let cublas = build("cublas_lt.cpp", "libcublasLt.so", &["libcuda.so"]);
-        Self { libraries: [driver, cublas, build("nvrtc.cpp", "libnvrtc.so", &[])], output }
+        let paths = build::cuda(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand_in"), &output);
+        // SAFETY: the libraries were just built from this folder's source.
+        Self { libraries: paths.map(|path| unsafe { Library::new(path) }.unwrap()), output }
+    }
+
+    /// Has the kernel source `from` compiled as `to`.
+    pub fn plant(&self, from: &CStr, to: &CStr) {
+        // SAFETY: nvrtc.cpp defines the function with this signature.
+        let plant =
+            unsafe { self.libraries[2].get::<extern "C" fn(*const c_char, *const c_char)>(b"stand_in_plant\0") };
+        plant.unwrap()(from.as_ptr(), to.as_ptr());
     }
 
     /// Deletes what has been built so far. Loaded libraries keep working.
@@ -88,7 +70,7 @@ impl Renderer {
         let renderer = Self { slots: [file(), file()], rendered: file(), consumed: file(), capacity, tile_bytes };
         for (slot, dedicated) in renderer.slots.iter().zip([1, 0]) {
             slot.set_len(Self::PAYLOAD + renderer.allocation_size()).unwrap();
-            slot.write_all_at(bytemuck::bytes_of(&[renderer.allocation_size(), dedicated]), 0).unwrap();
+            slot.write_all_at(bytemuck::bytes_of(&[renderer.allocation_size(), dedicated]), 2048).unwrap();
         }
         renderer.consumed.set_len(8).unwrap();
         renderer

@@ -1,5 +1,7 @@
 // A stand-in for NVRTC that builds the real kernel source for the CPU, with this folder's device.cuh.
-// Its "machine code" is the path of a shared library. COMPILER, SOURCES and OUTPUT are defined by mod.rs.
+// Its "machine code" is the path of a shared library. COMPILER, SOURCES and OUTPUT are defined by build.rs.
+#include <unistd.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -10,18 +12,26 @@ struct Program {
     std::string folder, library;
 };
 
+static std::string correct, planted;
+
 extern "C" {
+
+// From now on, `from` is compiled as `to`.
+void stand_in_plant(const char* from, const char* to) { correct = from, planted = to; }
 
 int nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, 0; }
 
 int nvrtcCreateProgram(Program** program, const char* source, const char*, int count, const char* const* headers,
                        const char* const* names) {
     static int programs;
-    const std::string folder = OUTPUT "/program" + std::to_string(++programs) + "/";
+    const std::string folder = OUTPUT "/program" + std::to_string(getpid()) + "-" + std::to_string(++programs) + "/";
     std::filesystem::create_directories(folder);
     std::ofstream(folder + "main.cpp") << source;
-    for (int i = 0; i < count; ++i)
-        if (strcmp(names[i], "device.cuh") != 0) std::ofstream(folder + names[i]) << headers[i];
+    for (int i = 0; i < count; ++i) {
+        std::string text = headers[i];
+        if (const size_t at = text.find(correct); at != text.npos) text.replace(at, correct.size(), planted);
+        if (strcmp(names[i], "device.cuh") != 0) std::ofstream(folder + names[i]) << text;
+    }
     return *program = new Program{folder, folder + "kernels.so"}, 0;
 }
 

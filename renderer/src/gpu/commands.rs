@@ -81,17 +81,17 @@ impl CommandBuffer {
     /// Records and submits. The work sees all that was submitted before it, and the host sees its results.
     ///
     /// # Safety
-    /// The previous submit is done, and all that `record` uses stays alive until `signal` is reached.
+    /// The previous submit is done, and all that `record` uses stays alive until `signals` are reached.
     pub unsafe fn submit(
         &mut self,
         wait: Option<vk::SemaphoreSubmitInfo>,
-        signal: vk::SemaphoreSubmitInfo,
+        signals: &[vk::SemaphoreSubmitInfo],
         record: impl FnOnce(vk::CommandBuffer) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let device = &self.pool.device;
         let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        let (buffers, signals) = ([vk::CommandBufferSubmitInfo::default().command_buffer(self.raw)], [signal]);
-        let submit = vk::SubmitInfo2::default().command_buffer_infos(&buffers).signal_semaphore_infos(&signals);
+        let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(self.raw)];
+        let submit = vk::SubmitInfo2::default().command_buffer_infos(&buffers).signal_semaphore_infos(signals);
         // SAFETY: the caller's promise; `&mut self` gives us the pool.
         unsafe {
             device.raw.reset_command_pool(*self.pool, vk::CommandPoolResetFlags::empty())?;
@@ -109,7 +109,7 @@ impl CommandBuffer {
 pub fn run(device: &Arc<Device>, record: impl FnOnce(vk::CommandBuffer) -> Result<(), Error>) -> Result<(), Error> {
     let (mut commands, done) = (CommandBuffer::new(device)?, Timeline::new(device, false)?);
     // SAFETY: the buffer is new, and what `record` borrows outlives the wait.
-    unsafe { commands.submit(None, done.at(1), record) }?;
+    unsafe { commands.submit(None, &[done.at(1)], record) }?;
     done.wait(1)
 }
 

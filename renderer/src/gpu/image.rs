@@ -129,16 +129,24 @@ impl Image {
             });
             offset += bytes.len();
         }
-        let range = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
-        let range = range.level_count(self.spec.levels).base_array_layer(layer).layer_count(1);
-        let writable = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
         commands::run(device, |cmd| {
-            self.transition(cmd, range, vk::ImageLayout::GENERAL, writable);
-            // SAFETY: the regions lie inside both, which outlive `run`.
-            unsafe { device.raw.cmd_copy_buffer_to_image(cmd, staging.raw, self.memory.raw, writable, &regions) };
-            self.transition(cmd, range, writable, vk::ImageLayout::GENERAL);
+            self.copy_from(cmd, &staging, &regions);
             Ok(())
         })
+    }
+
+    /// Records a copy into the first levels of some layers, one region a level. `source` outlives the work.
+    pub fn copy_from(&self, cmd: vk::CommandBuffer, source: &Buffer, regions: &[vk::BufferImageCopy]) {
+        let vk::ImageSubresourceLayers { aspect_mask, base_array_layer, layer_count, .. } =
+            regions[0].image_subresource;
+        let level_count = regions.len() as u32;
+        let range =
+            vk::ImageSubresourceRange { aspect_mask, base_mip_level: 0, level_count, base_array_layer, layer_count };
+        let writable = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
+        self.transition(cmd, range, vk::ImageLayout::GENERAL, writable);
+        // SAFETY: `cmd` is recording, outside any rendering, and the regions lie inside both.
+        unsafe { self.memory.device.raw.cmd_copy_buffer_to_image(cmd, source.raw, self.memory.raw, writable, regions) };
+        self.transition(cmd, range, writable, vk::ImageLayout::GENERAL);
     }
 }
 

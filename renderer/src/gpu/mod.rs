@@ -12,6 +12,7 @@ mod image;
 mod instance;
 mod owned;
 mod shader;
+mod timestamps;
 
 pub use adapter::{Adapter, DeviceKind, Requirements};
 pub(crate) use buffer::{Buffer, Placement};
@@ -22,3 +23,4 @@ pub(crate) use image::{Image, ImageSpec};
 pub use instance::{Instance, Validation};
 pub(crate) use owned::Owned;
 pub(crate) use shader::{Compute, module, pipeline_layout, specialization_entries};
+pub(crate) use timestamps::Timestamps;

@@ -1,6 +1,6 @@
 //! Builds a pass: count, prefix sum, one allocation, parallel fill, sort, trim, merge, trim.
 
-use belvedere_scene::{Scene, visibility};
+use belvedere_scene::{Scene, Topology, visibility};
 use rayon::prelude::*;
 
 use super::cull::Frustum;
@@ -20,6 +20,7 @@ pub struct PassBuilder<'a> {
     stages: &'a [Stage],
     mask: u8,
     instancing: bool,
+    triangles: bool,
 }
 
 impl<'a> PassBuilder<'a> {
@@ -27,7 +28,16 @@ impl<'a> PassBuilder<'a> {
     pub fn new(scene: &'a Scene, variants: &'a Variants, views: &'a [View]) -> Self {
         assert!(views.len() <= 1 << 16, "a command numbers its view in 16 bits");
         let stages = &[Stage::Opaque, Stage::Blended];
-        Self { scene, variants, views, custom: &[], stages, mask: visibility::CAMERA, instancing: true }
+        Self {
+            scene,
+            variants,
+            views,
+            custom: &[],
+            stages,
+            mask: visibility::CAMERA,
+            instancing: true,
+            triangles: true,
+        }
     }
 
     /// The stages that get draws: [`Stage::Depth`] alone for a shadow map, or all three for a depth prepass.
@@ -48,6 +58,11 @@ impl<'a> PassBuilder<'a> {
     /// Whether runs of one cluster become instanced draws. They do by default.
     pub fn instancing(self, instancing: bool) -> Self {
         Self { instancing, ..self }
+    }
+
+    /// Whether triangles are drawn, or only lines and points. They are by default.
+    pub fn triangles(self, triangles: bool) -> Self {
+        Self { triangles, ..self }
     }
 
     /// Builds the pass in `arena`. Once that has held a pass as large, this allocates nothing.
@@ -113,7 +128,10 @@ impl<'a> PassBuilder<'a> {
             }
             let (mesh_index, transform) = (instances.meshes()[instance], &instances.transforms()[instance]);
             let (mesh, (variant, number)) = (&geometry.meshes[mesh_index as usize], self.variants.of(mesh_index));
-            let Some(root) = mesh.root_cluster else { continue };
+            let Some(root) = mesh.root_cluster.filter(|_| self.triangles || mesh.topology != Topology::Triangles)
+            else {
+                continue;
+            };
             let (channel, mirrored) = (instances.channels()[instance], transform.matrix3.determinant() < 0.0);
             let state = Key::state(number, mirrored, mesh.material);
             frustum.in_mesh(transform).select(&geometry.clusters, root, &mut |cluster, depth| {

@@ -20,6 +20,8 @@ pub struct Target<'a> {
     /// The lit and unlit images, unless only depth is drawn.
     pub color: Option<[&'a Image; 2]>,
     pub depth: &'a Image,
+    /// Draws over what the images hold, instead of clearing them.
+    pub keeps: bool,
     /// The lighting set.
     pub lighting: vk::DescriptorSet,
     /// Shades as a final picture.
@@ -79,7 +81,7 @@ struct Executor<'a> {
 }
 
 impl Pass<'_> {
-    /// Clears a layer of `target` for each view and draws the whole pass, after all earlier commands.
+    /// Draws the whole pass into a layer of `target` for each view, after all earlier commands.
     pub(crate) fn record(
         &self,
         cmd: vk::CommandBuffer,
@@ -95,7 +97,7 @@ impl Pass<'_> {
             vk::RenderingAttachmentInfo::default()
                 .image_view(*image.view)
                 .image_layout(vk::ImageLayout::GENERAL)
-                .load_op(vk::AttachmentLoadOp::CLEAR)
+                .load_op(if target.keeps { vk::AttachmentLoadOp::LOAD } else { vk::AttachmentLoadOp::CLEAR })
         };
         let (color, depth) = (target.color.map(|images| images.map(cleared)), cleared(target.depth));
         let info = vk::RenderingInfo::default()
@@ -175,7 +177,8 @@ impl Executor<'_> {
         let (device, geometry, area) = (&self.renderer.device, &self.renderer.geometry, self.area());
         let (width, height) = (area.extent.width as f32, area.extent.height as f32);
         let [a, b, c, d, e] = geometry.streams().map(|stream| stream.raw);
-        let line_width = if device.adapter.optional.wide_lines == vk::TRUE { self.target.line_width } else { 1.0 };
+        let line_width =
+            if device.adapter.optional.wide_lines == vk::TRUE { self.target.line_width.max(1.0) } else { 1.0 };
         // SAFETY: rendering is active, and the buffers outlive the work.
         unsafe {
             device.raw.cmd_set_viewport(

@@ -145,11 +145,16 @@ fn the_sun_lights_by_the_cosine_and_casts_a_shadow() {
 fn lines_and_points_are_drawn() {
     with_device(|device| {
         let positions = vec![Vec3::new(-0.9, 0.01, 0.0), Vec3::new(0.9, 0.01, 0.0)];
-        for (topology, expected) in [(Topology::Lines, 57..=59), (Topology::Points, 2..=8)] {
+        // A screen hides the right half.
+        let screen = (shapes::quad(), unlit([0.0, 0.0, 1.0, 1.0]), at(1.0, 0.0, 0.1));
+        for (topology, expected) in [(Topology::Lines, 28..=30), (Topology::Points, 4..=4)] {
             let mesh = MeshData { topology, indices: vec![0, 1], positions: positions.clone(), ..MeshData::default() };
-            let scene = scene_of([(mesh, unlit([1.0; 4]), DAffine3::IDENTITY)]);
-            let tile = tile(device, &scene, plain(Environment::sky()), Backend::Raster, front(1.0));
-            assert!(expected.contains(&tile.pixels.iter().filter(|pixel| pixel[0] == 255).count()), "{topology:?}");
+            let scene = scene_of([(mesh, unlit([1.0; 4]), DAffine3::IDENTITY), screen.clone()]);
+            for backend in BACKENDS {
+                let tile = tile(device, &scene, plain(Environment::sky()), backend, front(1.0));
+                let drawn = tile.pixels.iter().filter(|pixel| pixel[0] > 0).count();
+                assert!(expected.contains(&drawn), "{drawn} pixels of {topology:?} on {backend:?}");
+            }
         }
     });
 }

@@ -1,0 +1,119 @@
+//! A benchmark's figures, with the machine that gave them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// One figure. Higher is better.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Measurement {
+    /// What was measured.
+    pub name: String,
+    /// Such as `views/s`.
+    pub unit: String,
+    /// Of the repeats.
+    pub median: f64,
+    /// The slowest repeat.
+    pub low: f64,
+    /// The fastest repeat.
+    pub high: f64,
+    /// Further figures, each with its unit in its name.
+    pub details: BTreeMap<String, f64>,
+    /// The median over that of the same figure in a baseline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against_baseline: Option<f64>,
+}
+
+impl Measurement {
+    pub(super) fn new(name: impl Into<String>, unit: &str, mut samples: Vec<f64>) -> Self {
+        samples.sort_by(f64::total_cmp);
+        let (last, details) = (samples.len() - 1, BTreeMap::new());
+        let (median, low, high) = ((samples[last / 2] + samples[last.div_ceil(2)]) / 2.0, samples[0], samples[last]);
+        Self { name: name.into(), unit: unit.into(), median, low, high, details, against_baseline: None }
+    }
+
+    pub(super) fn with(mut self, detail: &str, value: f64) -> Self {
+        self.details.insert(detail.into(), value);
+        self
+    }
+}
+
+/// One run of a benchmark. It prints as a table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    /// The version of this format: [`Report::FORMAT`].
+    pub format: u32,
+    /// The benchmark's name.
+    pub benchmark: String,
+    /// The machine, the build and the input.
+    pub setting: BTreeMap<String, String>,
+    /// The most resident memory that the process has had, in MiB.
+    pub peak_memory_mib: Option<u64>,
+    /// The figures.
+    pub results: Vec<Measurement>,
+}
+
+/// The value on the line of a file in /proc that starts with `key`.
+fn field(path: &str, key: &str) -> Option<String> {
+    let text = std::fs::read_to_string(path).ok()?;
+    Some(text.lines().find(|line| line.starts_with(key))?.split_once(':')?.1.trim().into())
+}
+
+impl Report {
+    /// The version that this build writes and reads.
+    pub const FORMAT: u32 = 1;
+
+    pub(super) fn new(benchmark: &str, own: &[(&str, String)], results: Vec<Measurement>) -> Self {
+        let build = if cfg!(debug_assertions) { ", with debug assertions" } else { "" };
+        let machine = [
+            ("version", Some(format!("{}{build}", env!("CARGO_PKG_VERSION")))),
+            ("processor", field("/proc/cpuinfo", "model name")),
+            ("threads", Some(rayon::current_num_threads().to_string())),
+            ("memory", field("/proc/meminfo", "MemTotal")),
+            ("kernel", std::fs::read_to_string("/proc/sys/kernel/osrelease").ok().map(|text| text.trim().into())),
+        ];
+        let known = machine.into_iter().filter_map(|(key, value)| Some((key, value?))).chain(own.iter().cloned());
+        let peak =
+            field("/proc/self/status", "VmHWM").and_then(|text| text.trim_end_matches(" kB").parse::<u64>().ok());
+        Self {
+            format: Self::FORMAT,
+            benchmark: benchmark.into(),
+            setting: known.map(|(key, value)| (key.into(), value)).collect(),
+            peak_memory_mib: peak.map(|kib| kib >> 10),
+            results,
+        }
+    }
+
+    /// Reads a report that was saved as JSON.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        match serde_json::from_str::<Self>(&crate::text::read(path)?) {
+            Ok(report) if report.format == Self::FORMAT => Ok(report),
+            _ => Err(Error::input(path, "is not a benchmark's report of this version; save one with --json")),
+        }
+    }
+
+    /// Fills in [`Measurement::against_baseline`] for the figures that both reports have.
+    pub fn compare(&mut self, baseline: &Self) {
+        for result in &mut self.results {
+            let earlier = baseline.results.iter().find(|earlier| earlier.name == result.name);
+            result.against_baseline = earlier.map(|earlier| result.median / earlier.median);
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.setting.iter().try_for_each(|(key, value)| writeln!(out, "{key:<12} {value}"))?;
+        self.peak_memory_mib.iter().try_for_each(|peak| writeln!(out, "peak memory  {peak} MiB"))?;
+        for Measurement { name, unit, median, low, high, details, against_baseline } in &self.results {
+            write!(out, "\n{name:<44} {median:>10.1} {unit} ({low:.1} to {high:.1})")?;
+            against_baseline.iter().try_for_each(|ratio| write!(out, ", {ratio:.2} times the baseline"))?;
+            details.iter().try_for_each(|(detail, value)| write!(out, "\n  {detail:<42} {value:>10.3}"))?;
+        }
+        Ok(())
+    }
+}

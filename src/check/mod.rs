@@ -1,0 +1,78 @@
+//! Checks that this machine's drivers compute what they should.
+
+mod hand_off;
+
+use serde::Serialize;
+
+use crate::inference::{self, ModelFiles};
+use crate::renderer::{Backend, Pictures};
+use crate::scene::{Camera, Scene};
+use crate::{Error, LookOptions, Machine, Viewfinder, bench};
+
+pub use hand_off::hand_off;
+
+/// The mean difference, in levels of 255, that the two back ends' pictures stay under.
+const BACK_ENDS_AGREE: f64 = 3.0;
+
+/// The outcome of one check.
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    /// What was checked.
+    pub name: String,
+    /// Whether it holds.
+    pub passed: bool,
+    /// What was measured.
+    pub detail: String,
+}
+
+fn no_cuda(machine: &Machine) -> Error {
+    Error::NoGpu(machine.passed_over.clone().unwrap_or_else(|| "there is no NVIDIA driver".into()))
+}
+
+/// Each CUDA kernel against its formula, at the default model's width. It needs no Vulkan.
+pub fn kernels() -> Result<Vec<Check>, Error> {
+    let describe = |check: inference::KernelCheck| Check {
+        name: format!("kernel {}, {} tokens", check.kernel, check.tokens),
+        passed: check.passed(),
+        detail: format!("relative error {:.1e}", check.error),
+    };
+    Ok(inference::check_kernels(&inference::cuda_devices()?[0], 768)?.into_iter().map(describe).collect())
+}
+
+/// The mean difference between the colours of two RGBA pictures, in levels of 255.
+pub fn mean_error(a: &[u8], b: &[u8]) -> f64 {
+    let colors = a.iter().zip(b).enumerate().filter(|(index, _)| index % 4 != 3);
+    colors.map(|(_, (a, b))| f64::from(a.abs_diff(*b))).sum::<f64>() / (a.len() / 4 * 3) as f64
+}
+
+/// The `trace` back end against `raster`, over `views` of a search's tiles and one final picture.
+pub fn pictures(machine: &Machine, scene: &Scene, views: usize) -> Result<Vec<Check>, Error> {
+    let cameras: Vec<Camera> = bench::cameras(scene, views);
+    let draw = |backend| {
+        let viewfinder =
+            Viewfinder::new(machine, scene, None, &LookOptions { backend: Some(backend), ..Default::default() })?;
+        let (mut tiles, mut detail) = (Vec::new(), 0.0_f32);
+        viewfinder.each_tile(&cameras, 1.0, 224, |_, pixels, statistics| {
+            tiles.extend(pixels);
+            detail = detail.max(statistics.detail);
+            Ok(())
+        })?;
+        let picture = Pictures::new(&viewfinder.renderer, scene, [160, 90])?.render(scene, &cameras[0], 0.0)?;
+        Ok::<_, Error>(([tiles, picture], detail))
+    };
+    let ((raster, detail), (trace, _)) = (draw(Backend::Raster)?, draw(Backend::Trace)?);
+    let compare = |(index, what): (usize, &str)| {
+        let error = mean_error(&raster[index], &trace[index]);
+        // Two blank pictures would agree too.
+        let passed = error < BACK_ENDS_AGREE && detail > 0.01;
+        Check { name: format!("trace against raster, {what}"), passed, detail: format!("mean error {error:.2} of 255") }
+    };
+    Ok(["tiles", "final picture"].into_iter().enumerate().map(compare).collect())
+}
+
+/// The scorer that the hand-off is checked with.
+fn cuda_scorer(machine: &Machine, model: &ModelFiles) -> Result<crate::Scorer, Error> {
+    machine.cuda.as_ref().ok_or_else(|| no_cuda(machine))?;
+    let scorer = crate::Scorer::new(machine, model, &Default::default())?;
+    scorer.warnings.first().map(|warning| Error::NoGpu(warning.message.clone())).map_or(Ok(scorer), Err)
+}

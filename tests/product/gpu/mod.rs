@@ -1,0 +1,141 @@
+//! The real command on an emulated GPU: lavapipe draws into exported memory, and the real CUDA back end and kernels
+//! read it through the stand-ins for NVIDIA's libraries.
+
+#[path = "../../../inference/tests/stand_in/build.rs"]
+mod build;
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use belvedere_samples::seeded::{SMALL, Seeded, Sizes};
+use serde_json::{Value, json};
+
+use self::build::Counters;
+use crate::common::*;
+
+const SHOOT: &str = "shoot room.glb --model model --budget 60 --count 3 --size 32x18";
+const TILE_BYTES: i64 = 64 * 64 * 4;
+
+static STAND_INS: LazyLock<String> = LazyLock::new(|| {
+    let (root, output) = (env!("CARGO_MANIFEST_DIR"), concat!(env!("CARGO_TARGET_TMPDIR"), "/emulated-gpu"));
+    let sources = format!("{root}/inference/tests/stand_in");
+    let _ = std::fs::remove_dir_all(output);
+    build::cuda(&sources, output);
+    let source = format!("{root}/tests/product/gpu/vulkan_driver.cpp");
+    let driver = build::library(&sources, output, &source, "libvulkan_stand_in.so", &[]);
+    let manifest = json!({"file_format_version": "1.0.0", "ICD": {"library_path": driver, "api_version": "1.3.230"}});
+    std::fs::write(format!("{output}/driver.json"), manifest.to_string()).unwrap();
+    output.into()
+});
+
+/// Also holds a small model, with tiles of 64 pixels.
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("model")).unwrap();
+    Seeded::siglip(Sizes { patch: 16, across: 4, ..SMALL }).write_to(&sandbox.path("model")).unwrap();
+    sandbox
+}
+
+/// As in a container that has CUDA and lacks NVIDIA's Vulkan driver.
+fn with_cuda(sandbox: &Sandbox, words: &str) -> Command {
+    let mut command = sandbox.command(words);
+    command.env("LD_LIBRARY_PATH", &*STAND_INS).env("STAND_IN_REPORT", "counters").env_remove("CUDA_VISIBLE_DEVICES");
+    command
+}
+
+fn with_gpu(sandbox: &Sandbox, words: &str) -> Command {
+    let mut command = with_cuda(sandbox, words);
+    command.envs(["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, format!("{}/driver.json", *STAND_INS))));
+    command
+}
+
+fn counters(sandbox: &Sandbox) -> Counters {
+    bytemuck::pod_read_unaligned(&sandbox.read("counters"))
+}
+
+#[test]
+fn both_hand_off_modes_score_like_the_cpu_and_copy_no_pixel() {
+    let sandbox = sandbox();
+    for semaphores in [false, true] {
+        let mut command = with_gpu(&sandbox, &format!("{SHOOT} -o gpu --require-gpu"));
+        Run::of(command.envs(semaphores.then_some(("STAND_IN_SEMAPHORES", "1")))).ok();
+        let (shots, counters) = (sandbox.json("gpu/shots.json"), counters(&sandbox));
+        assert_eq!([&shots["renderer"], &shots["scorer"]], ["Stand-in H100, trace", "model, CUDA (Stand-in), f16"]);
+        assert_eq!((counters.breaches, counters.live_objects, counters.semaphore_waits > 2), (0, 0, semaphores));
+        // Statistics for each tile, and a score and an embedding for each one scored.
+        let expected = shots["views"]["rendered"].as_i64().unwrap() * 32 + 60 * 4 * (1 + 64);
+        assert!(counters.bytes_to_host == expected && counters.graph_launches > 0, "{counters:?}");
+
+        Run::of(&mut with_gpu(
+            &sandbox,
+            "render room.glb --cameras gpu/shots.json -o tiles --quality tile --tile-size 64",
+        ))
+        .ok();
+        let on_cpu = sandbox.ok("score tiles/0000.png tiles/0001.png tiles/0002.png --model model --precision f32").out;
+        for (line, shot) in on_cpu.lines().zip(shots["shots"].as_array().unwrap()) {
+            let expected = serde_json::from_str::<Value>(line).unwrap()["score"].as_f64().unwrap();
+            assert!((shot["score"].as_f64().unwrap() - expected).abs() < 5e-3, "{shot} against {expected}");
+        }
+    }
+}
+
+#[test]
+fn scarce_memory_shrinks_the_batch() {
+    let sandbox = sandbox();
+    // cuBLASLt's workspace, the weights and a few tiles.
+    let limits = [("STAND_IN_MEMORY", (32 << 20) + 700_000), ("STAND_IN_EXPORT_BYTES", 9 * TILE_BYTES)];
+    let mut command = with_gpu(&sandbox, &format!("{SHOOT} -o out --require-gpu"));
+    Run::of(command.envs(limits.map(|(name, bytes)| (name, bytes.to_string())))).ok();
+    assert_eq!((&sandbox.json("out/shots.json")["views"]["scored"], counters(&sandbox).breaches), (&60.into(), 0));
+    Run::of(command.env("STAND_IN_MEMORY", "1000")).fails(3, "ran out of memory");
+}
+
+#[test]
+fn a_lost_device_is_an_error_and_not_a_hang() {
+    let sandbox = sandbox();
+    let faults = [("STAND_IN_LAUNCHES", "20", "CUDA failed to"), ("STAND_IN_BATCHES", "4", "Vulkan device was lost")];
+    for (name, value, cause) in faults {
+        let mut command = with_gpu(&sandbox, &format!("{SHOOT} -o out"));
+        // After a failed submit, the layers go on waiting for it.
+        Run::of(command.env(name, value).env("STAND_IN_SEMAPHORES", "1").env_remove("BELVEDERE_VALIDATE"))
+            .fails(3, cause);
+        assert!(!sandbox.path("out").exists());
+    }
+}
+
+#[test]
+fn a_gpu_that_is_passed_over_is_explained() {
+    let sandbox = sandbox();
+    let run = Run::of(with_cuda(&sandbox, &format!("{SHOOT} -o out")).env("VK_LOADER_DRIVERS_SELECT", "lvp*")).ok();
+    assert!(run.err.contains("Vulkan does not see Stand-in") && run.err.contains("NVIDIA_DRIVER_CAPABILITIES"));
+    assert_eq!(sandbox.json("out/shots.json")["warnings"][0]["code"], "gpu-passed-over");
+    Run::of(&mut with_cuda(&sandbox, &format!("{SHOOT} -o out --require-gpu"))).fails(3, "Vulkan does not see");
+}
+
+#[test]
+fn doctor_describes_the_gpu_and_honours_the_choice_of_device() {
+    let sandbox = sandbox();
+    let report = |command: &mut Command| serde_json::from_str::<Value>(&Run::of(command).out).unwrap();
+    for device in ["0", "GPU-30313233", "h100"] {
+        let report =
+            report(with_gpu(&sandbox, &format!("doctor --json --device {device}")).env("STAND_IN_SEMAPHORES", "1"));
+        assert_eq!(report["hand_off"], "exported memory, with timeline semaphores");
+        assert_eq!(report["cuda"][0]["uuid"], report["vulkan"][0]["uuid"]);
+    }
+    let hidden = report(with_gpu(&sandbox, "doctor --json").env("CUDA_VISIBLE_DEVICES", ""));
+    assert_eq!((&hidden["ready"], &hidden["renderer"]), (&false.into(), &Value::Null));
+}
+
+#[test]
+fn the_checks_and_benchmarks_for_a_gpu_pass_on_the_emulated_one() {
+    let sandbox = sandbox();
+    for semaphores in [false, true] {
+        let mut command = with_gpu(&sandbox, "check hand-off --model model");
+        let run = Run::of(command.envs(semaphores.then_some(("STAND_IN_SEMAPHORES", "1")))).ok();
+        assert_eq!(run.out.matches(r#""passed":true"#).count(), 4, "{}", run.out);
+    }
+    let run =
+        Run::of(&mut with_gpu(&sandbox, "bench pipeline room.glb --model model --views 4 --repeats 1 --json")).ok();
+    assert_eq!(serde_json::from_str::<Value>(&run.out).unwrap()["results"].as_array().unwrap().len(), 4);
+    assert_eq!(counters(&sandbox).breaches, 0);
+}
