@@ -42,6 +42,7 @@ impl Error {
     /// Who can fix it.
     pub fn kind(&self) -> ErrorKind {
         match self {
+            Self::Scene(scene::LoadError { cause: scene::Error::Choice(_), .. }) => ErrorKind::Usage,
             Self::Scene(_) | Self::Input { .. } | Self::Blank => ErrorKind::Input,
             Self::Usage(_) => ErrorKind::Usage,
             Self::Inference(error) if error.kind() == inference::ErrorKind::Usage => ErrorKind::Usage,

@@ -73,6 +73,7 @@ pub struct Frame {
 }
 
 /// One submit's work.
+#[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub scene: &'a Scene,
     pub views: &'a [View],
@@ -80,7 +81,7 @@ pub struct Job<'a> {
     pub window: Window,
     pub custom: &'a [CustomCommand<'a>],
     pub instancing: bool,
-    /// The width of lines, in samples. Points are twice that.
+    /// The width of lines, in samples, which also bounds the size of points.
     pub stroke: f32,
 }
 
@@ -93,7 +94,7 @@ impl Canvas {
         }
         let image = |format, usage| Image::new(device, ImageSpec::layered(format, shape.samples(), shape.views, usage));
         let traces = renderer.backend == Backend::Trace;
-        let rasterises = !traces || renderer.variants.union() & (FEATURE_LINES | FEATURE_POINTS) != 0;
+        let rasterises = !traces || renderer.variants.features() & (FEATURE_LINES | FEATURE_POINTS) != 0;
         let depth = rasterises
             .then(|| image(DEPTH_FORMAT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::TRANSFER_DST))
             .transpose()?;
@@ -129,8 +130,29 @@ impl Canvas {
         })
     }
 
+    /// The lighting set and the frame's canvas set.
+    pub fn sets(&self, frame: &Frame) -> [vk::DescriptorSet; 2] {
+        [self.lighting.set(), frame.sets.sets[0]]
+    }
+
     /// Records `job`, and returns how many draw calls it took. The frame's previous submit is done.
     pub fn record(
+        &mut self,
+        cmd: vk::CommandBuffer,
+        renderer: &Renderer,
+        frame: &mut Frame,
+        job: &Job,
+    ) -> Result<usize, Error> {
+        frame.timestamps.mark(cmd, 0);
+        let draws = self.draw(cmd, renderer, frame, job)?;
+        frame.timestamps.mark(cmd, 1);
+        self.last_stage.record(cmd, &self.sets(frame), job.views.len() as u32, job.exposure, job.window);
+        frame.timestamps.mark(cmd, 2);
+        Ok(draws)
+    }
+
+    /// The same without the last stage.
+    pub fn draw(
         &mut self,
         cmd: vk::CommandBuffer,
         renderer: &Renderer,
@@ -142,10 +164,10 @@ impl Canvas {
         records.iter_mut().zip(job.views).for_each(|(record, view)| *record = view.record());
         self.lighting.record.window = window_constants(job.window, self.shape.samples());
         self.lighting.record.texels[3] = job.stroke;
-        frame.timestamps.mark(cmd, 0);
+        self.lighting.record.height = self.shape.samples()[1] as f32;
         self.lighting.upload(renderer, cmd);
 
-        let sets = [self.lighting.set(), frame.sets.sets[0]];
+        let sets = self.sets(frame);
         if let Some(tracer) = &mut self.tracer {
             assert!(job.custom.is_empty(), "custom commands need the raster back end");
             tracer.update(renderer, job.scene)?;
@@ -157,14 +179,12 @@ impl Canvas {
             let stages = &[Stage::Depth, Stage::Opaque, Stage::Blended][usize::from(!is_final)..];
             let (color, keeps) = (Some([&self.lit, &self.unlit]), self.tracer.is_some());
             let builder = PassBuilder::new(job.scene, &renderer.variants, job.views).stages(stages).triangles(!keeps);
-            let pass = builder.custom(job.custom).instancing(job.instancing).build(&mut self.arena);
+            let pass =
+                builder.refraction(is_final).custom(job.custom).instancing(job.instancing).build(&mut self.arena);
             let target = Target { color, depth, keeps, lighting: sets[0], is_final, line_width: job.stroke };
             pass.record(cmd, renderer, job.scene, &target, &mut frame.records)?;
             draws = pass.draw_count();
         }
-        frame.timestamps.mark(cmd, 1);
-        self.last_stage.record(cmd, &sets, count, job.exposure, job.window);
-        frame.timestamps.mark(cmd, 2);
         Ok(draws)
     }
 }

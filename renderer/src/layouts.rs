@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk::{DescriptorType as Type, ShaderStageFlags as Stages};
-use belvedere_shaders::constants::{TEXTURE_CLASSES, TEXTURE_SLOTS};
+use belvedere_shaders::constants::{CORE_SLOTS, TEXTURE_CLASSES, TEXTURE_SLOTS};
 
 use crate::Error;
 use crate::gpu::{Device, SetLayout};
@@ -13,6 +13,10 @@ pub struct Layouts {
     pub lighting: SetLayout,
     /// raster.frag
     pub material: SetLayout,
+    /// raster.frag, for the textures beyond the core
+    pub more_maps: SetLayout,
+    /// glass.comp
+    pub glass: SetLayout,
     /// canvas.glsl and last_stage.glsl
     pub canvas: SetLayout,
     /// trace.comp
@@ -27,11 +31,17 @@ impl Layouts {
         let textures = |count| (Type::COMBINED_IMAGE_SAMPLER, count);
         let (texture, everywhere) = (textures(1), Stages::VERTEX | Stages::FRAGMENT | Stages::COMPUTE);
         Ok(Self {
-            lighting: SetLayout::new(device, everywhere, &[uniform, texture, texture, texture, texture])?,
-            material: SetLayout::new(device, Stages::FRAGMENT, &[uniform, textures(TEXTURE_SLOTS)])?,
+            lighting: SetLayout::new(
+                device,
+                everywhere,
+                &[uniform, texture, texture, texture, texture, texture, texture],
+            )?,
+            material: SetLayout::new(device, Stages::FRAGMENT, &[uniform, textures(CORE_SLOTS)])?,
+            more_maps: SetLayout::new(device, Stages::FRAGMENT, &[textures(TEXTURE_SLOTS - CORE_SLOTS)])?,
+            glass: SetLayout::new(device, Stages::COMPUTE, &[image])?,
             canvas: SetLayout::new(device, Stages::COMPUTE, &[image, image, buffer, buffer, buffer])?,
             arrays: SetLayout::new(device, Stages::COMPUTE, &[textures(TEXTURE_CLASSES)])?,
-            occlusion: SetLayout::new(device, Stages::COMPUTE, &[texture, image, image])?,
+            occlusion: SetLayout::new(device, Stages::COMPUTE, &[texture, image, image, texture])?,
         })
     }
 }

@@ -1,15 +1,16 @@
-//! A canvas's lighting set: the lighting record, the sun's shadow map and the occlusion map.
+//! A canvas's lighting set: the lighting record, and the maps of shadow, occlusion and what lies behind glass.
 
 use ash::vk;
 use belvedere_scene::{Scene, visibility};
 use belvedere_shaders::LightingRecord;
+use belvedere_shaders::constants::BACKGROUND_MAP;
 use glam::{DMat4, DVec3};
 
 use crate::canvas::{COLOR_FORMAT, DEPTH_FORMAT};
 use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Owned, Placement};
 use crate::pass::{PassArena, PassBuilder, Records, Stage, Target};
 use crate::view::rows;
-use crate::{Error, Renderer, Space, View};
+use crate::{Background, Error, Renderer, Space, View, ground, lamps};
 
 const SHADOW_SIZE: u32 = 2048;
 
@@ -17,21 +18,33 @@ pub struct Lighting {
     /// What [`Lighting::upload`] sends.
     pub record: LightingRecord,
     pub occlusion: Image,
+    pub behind: Image,
+    pub shadow: Image,
+    ground: Image,
     sets: DescriptorSets,
     buffer: Buffer,
-    shadow: Image,
     _comparison: Owned<vk::Sampler>,
 }
 
 impl Lighting {
-    pub fn new(renderer: &Renderer, cascades: u32, occlusion_size: [u32; 2]) -> Result<Self, Error> {
+    pub fn new(
+        renderer: &Renderer,
+        cascades: u32,
+        occlusion_size: [u32; 2],
+        behind_size: [u32; 2],
+    ) -> Result<Self, Error> {
         use vk::{BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage};
         let (device, environment, sun) = (&renderer.device, &renderer.environment, renderer.look.environment.sun);
-        let size = if sun.is_some() { SHADOW_SIZE } else { 1 };
+        let size = if sun.is_some() && renderer.variants.any_lit() { SHADOW_SIZE } else { 1 };
         let usage = Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED;
         let shadow = Image::new(device, ImageSpec::layered(DEPTH_FORMAT, [size; 2], cascades, usage))?;
         let occlusion =
             Image::new(device, ImageSpec::flat(COLOR_FORMAT, occlusion_size, Usage::STORAGE | Usage::SAMPLED))?;
+        let usage = Usage::STORAGE | Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let levels = behind_size[0].max(behind_size[1]).ilog2() + 1;
+        let behind = Image::new(device, ImageSpec { levels, ..ImageSpec::flat(COLOR_FORMAT, behind_size, usage) })?;
+        let usage = Usage::SAMPLED | Usage::TRANSFER_DST;
+        let ground = Image::new(device, ImageSpec::flat(vk::Format::R8_UNORM, [ground::SIDE as u32; 2], usage))?;
         let usage = BufferUsage::UNIFORM_BUFFER | BufferUsage::TRANSFER_DST;
         let buffer = Buffer::new(device, size_of::<LightingRecord>(), usage, Placement::Device)?;
         // The border is zero: infinitely far from the sun, so all outside the map is lit.
@@ -50,25 +63,44 @@ impl Lighting {
             Descriptor::sampled(&environment.reflectance, *environment.sampler),
             Descriptor::sampled(&shadow, *comparison),
             Descriptor::sampled(&occlusion, *environment.sampler),
+            Descriptor::sampled(&behind, *environment.sampler),
+            Descriptor::sampled(&ground, *environment.sampler),
         ];
         let sets = DescriptorSets::new(&renderer.layouts.lighting, &[content])?;
         let record = LightingRecord {
             irradiance: environment.irradiance,
-            sun_direction: sun.map_or(glam::Vec3::Y, |sun| sun.direction).extend(0.0).to_array(),
+            sun_direction: sun.map_or(glam::Vec4::Y, |sun| sun.direction.extend(sun.spread)).to_array(),
             sun_color: sun.map_or([0.0; 4], |sun| sun.color.extend(0.0).to_array()),
             texels: [0.0, 0.0, 1.0 / size as f32, 1.0],
-            ..Default::default()
+            light_count: renderer.lights.len() as u32,
+            shows_environment: (renderer.look.background == Background::Environment
+                && renderer.look.environment.backdrop == BACKGROUND_MAP)
+                .into(),
+            ..bytemuck::Zeroable::zeroed()
         };
-        Ok(Self { record, occlusion, sets, buffer, shadow, _comparison: comparison })
+        Ok(Self { record, occlusion, behind, ground, sets, buffer, shadow, _comparison: comparison })
     }
 
     pub fn set(&self) -> vk::DescriptorSet {
         self.sets.sets[0]
     }
 
-    /// Draws the shadow map, with each cascade fitted to one list of points in the scene, and waits for it.
+    /// Places the lights and draws their shadows, with each cascade fitted to one list of points in the scene, and
+    /// waits for that.
     pub fn cast_shadows(&mut self, renderer: &Renderer, scene: &Scene, cascades: &[&[DVec3]]) -> Result<(), Error> {
-        let Some(sun) = renderer.look.environment.sun.filter(|_| !scene.subject().is_empty()) else { return Ok(()) };
+        if scene.subject().is_empty() {
+            self.record.ground = [0.0; 4];
+            return Ok(());
+        }
+        self.record.unit = Space::of(scene).unit as f32;
+        for (record, light) in self.record.lights.iter_mut().zip(&renderer.lights) {
+            *record = lamps::record(light, Space::of(scene));
+        }
+        if let Some(shadow) = renderer.ground_shadow(scene) {
+            self.record.ground = shadow.place;
+            self.ground.upload(0, &[&shadow.texels])?;
+        }
+        let Some(sun) = renderer.look.environment.sun.filter(|_| renderer.variants.any_lit()) else { return Ok(()) };
         let to_uv = DMat4::from_translation(DVec3::new(0.5, 0.5, 0.0)) * DMat4::from_scale(DVec3::new(0.5, 0.5, 1.0));
         let mut views = Vec::new();
         for (cascade, receivers) in cascades.iter().enumerate() {

@@ -16,11 +16,15 @@ use crate::layouts::Layouts;
 const SOLID_ALPHA: f32 = 0.98;
 
 const _: () = assert!(Texture::SIZES.len() * 2 == TEXTURE_CLASSES as usize);
+const _: () = assert!(belvedere_scene::TextureSlot::COUNT == TEXTURE_SLOTS as usize);
 const _: () = assert!(size_of::<MaterialRecord>() <= MATERIAL_STRIDE as usize);
 
 pub struct DeviceMaterials {
     pub table: Buffer,
     sets: DescriptorSets,
+    /// For the textures beyond the core. The first is blank, and serves every material that has none.
+    more_sets: DescriptorSets,
+    more_of_material: Vec<u32>,
     /// One for each class that has a texture.
     arrays: Vec<Option<Image>>,
     /// Bound where there is no texture, and never read.
@@ -69,23 +73,28 @@ impl DeviceMaterials {
                 entry.insert(make_sampler(device, sampler)?);
             }
         }
-        let content = |(index, material): (usize, &Material)| {
-            let textures = material.textures.map(|used| match used {
-                Some(used) => Descriptor::sampled(image_of(used.texture), *samplers[&used.sampler]),
-                None => Descriptor::sampled(&blank, *samplers[&Sampler::default()]),
-            });
-            [&[Descriptor::range(table.raw, index * stride, size_of::<MaterialRecord>())], &textures[..]].concat()
+        let describe = |used: &Option<TextureRef>| match used {
+            Some(used) => Descriptor::sampled(image_of(used.texture), *samplers[&used.sampler]),
+            None => Descriptor::sampled(&blank, *samplers[&Sampler::default()]),
         };
-        let sets = DescriptorSets::new(
-            &layouts.material,
-            &scene.materials().iter().enumerate().map(content).collect::<Vec<_>>(),
-        )?;
-        Ok(Self { table, sets, arrays, blank, samplers })
+        let (mut core, mut more_of_material) = (Vec::<Vec<_>>::new(), Vec::new());
+        let mut more = vec![vec![describe(&None); (TEXTURE_SLOTS - CORE_SLOTS) as usize]];
+        for (index, material) in scene.materials().iter().enumerate() {
+            let (first, rest) = material.textures.split_at(CORE_SLOTS as usize);
+            let row = Descriptor::range(table.raw, index * stride, size_of::<MaterialRecord>());
+            core.push([row].into_iter().chain(first.iter().map(describe)).collect());
+            let has_more = rest.iter().any(Option::is_some);
+            more_of_material.push(if has_more { more.len() as u32 } else { 0 });
+            more.extend(has_more.then(|| rest.iter().map(describe).collect()));
+        }
+        let (sets, more_sets) =
+            (DescriptorSets::new(&layouts.material, &core)?, DescriptorSets::new(&layouts.more_maps, &more)?);
+        Ok(Self { table, sets, more_sets, more_of_material, arrays, blank, samplers })
     }
 
-    /// The rasteriser's descriptor set for one material.
-    pub fn set(&self, material: u32) -> vk::DescriptorSet {
-        self.sets.sets[material as usize]
+    /// The rasteriser's two descriptor sets for one material.
+    pub fn sets(&self, material: u32) -> [vk::DescriptorSet; 2] {
+        [self.sets.sets[material as usize], self.more_sets.sets[self.more_of_material[material as usize] as usize]]
     }
 
     /// Every array with a repeating sampler, for rays, and a bit for each one that exists.
@@ -115,6 +124,11 @@ fn record(material: &Material, places: &[(u32, u32)]) -> MaterialRecord {
             nearest: used.sampler.nearest.into(),
         }
     };
+    // Zero stands for infinity. Exporters write that, or 1000, and rely on the specular colour alone.
+    let ior = if material.ior < 1.0 { 1e4 } else { material.ior.min(1e4) };
+    let reflectance =
+        if material.shading == Shading::SpecularGlossiness { 1.0 } else { ((ior - 1.0) / (ior + 1.0)).powi(2) };
+    let share = |value: f32| value.clamp(0.0, 1.0);
     MaterialRecord {
         base_color: if material.alpha == AlphaMode::Opaque {
             material.base_color.with_w(1.0)
@@ -125,18 +139,29 @@ fn record(material: &Material, places: &[(u32, u32)]) -> MaterialRecord {
         emissive: material.emissive.to_array(),
         cutoff: match material.alpha {
             AlphaMode::Mask(cutoff) => cutoff,
-            _ if material.is_see_through() => f32::MAX,
+            _ if material.is_faded() => f32::MAX,
             _ => SOLID_ALPHA,
         },
-        specular: match material.shading {
-            Shading::SpecularGlossiness { specular } => specular.to_array(),
-            _ => [0.0; 3],
-        },
+        reflectance: (material.specular_color.max(glam::Vec3::ZERO) * reflectance).to_array(),
+        specular: share(material.specular),
+        sheen_color: material.sheen_color.map(share).to_array(),
+        sheen_roughness: material.sheen_roughness,
+        absorption: material.absorption.to_array(),
+        thickness: material.thickness.max(0.0),
+        transmission: share(material.transmission),
+        ior,
+        clearcoat: share(material.clearcoat),
+        clearcoat_roughness: share(material.clearcoat_roughness),
+        clearcoat_normal_scale: material.clearcoat_normal_scale,
+        anisotropy: share(material.anisotropy),
+        anisotropy_direction: glam::Vec2::from_angle(material.anisotropy_rotation).to_array(),
+        iridescence: share(material.iridescence),
+        iridescence_ior: material.iridescence_ior.clamp(1.0, 10.0),
+        iridescence_thickness: material.iridescence_thickness.map(|thickness| thickness.clamp(0.0, 1e5)),
         metallic: material.metallic,
         roughness: material.roughness,
         normal_scale: material.normal_scale,
         occlusion_strength: material.occlusion_strength,
-        unused: 0.0,
         textures: material.textures.map(|used| used.map(texture).unwrap_or_default()),
     }
 }

@@ -1,10 +1,10 @@
-//! Ambient occlusion for a final picture, from the depth of the whole picture at a reduced size.
+//! Ambient occlusion and soft shadows for a final picture, from the depth of the whole picture at a reduced size.
 
 use ash::vk::{self, ImageUsageFlags as Usage};
 use belvedere_scene::{Camera, Scene};
 use belvedere_shaders::{OCCLUSION, OCCLUSION_BLUR, OcclusionConstants};
 
-use crate::canvas::DEPTH_FORMAT;
+use crate::canvas::{COLOR_FORMAT, DEPTH_FORMAT};
 use crate::gpu::{self, Compute, Descriptor, DescriptorSets, DeviceKind, Image, ImageSpec, Owned};
 use crate::lighting::Lighting;
 use crate::pass::PassBuilder;
@@ -38,17 +38,22 @@ impl Occlusion {
             device,
             ImageSpec::layered(DEPTH_FORMAT, size, 1, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED),
         )?;
-        let raw = Image::new(device, ImageSpec::flat(vk::Format::R32_SFLOAT, size, Usage::STORAGE))?;
+        let raw = Image::new(device, ImageSpec::flat(COLOR_FORMAT, size, Usage::STORAGE))?;
         // SAFETY: the default sampler uses no optional feature.
         let sampler = Owned::new(device, unsafe { device.raw.create_sampler(&Default::default(), None) })?;
         let content = [
             Descriptor::sampled(&depth, *sampler),
             Descriptor::storage(&raw),
             Descriptor::storage(&lighting.occlusion),
+            Descriptor::sampled(&lighting.shadow, *sampler),
         ];
         Ok(Self {
-            estimate: Compute::new(OCCLUSION, &[layout], &[])?,
-            blur: Compute::new(OCCLUSION_BLUR, &[layout], &[])?,
+            estimate: Compute::new(
+                OCCLUSION,
+                &[&renderer.layouts.lighting, layout],
+                &[renderer.look.environment.sun.is_some().into()],
+            )?,
+            blur: Compute::new(OCCLUSION_BLUR, &[&renderer.layouts.lighting, layout], &[])?,
             sets: DescriptorSets::new(layout, &[content])?,
             depth,
             _raw: raw,
@@ -70,8 +75,9 @@ impl Occlusion {
         let half_extent = camera.half_extent(aspect).as_vec2().to_array();
         let constants = OcclusionConstants { half_extent, near: NEAR as f32, reach: REACH };
         gpu::run(&renderer.device, |cmd| {
+            lighting.upload(renderer, cmd);
             for stage in [&self.estimate, &self.blur] {
-                stage.dispatch_pixels(cmd, &self.sets.sets, &constants, self.depth.spec.size, 1);
+                stage.dispatch_pixels(cmd, &[lighting.set(), self.sets.sets[0]], &constants, self.depth.spec.size, 1);
             }
             Ok(())
         })

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use belvedere_scene::{Camera, RayQuery, Scene};
+use belvedere_shaders::constants::FEATURE_REFRACTS;
 use glam::{DVec2, DVec3};
 
 use crate::canvas::{Canvas, Frame, Job, STROKE_HEIGHT, Shape};
+use crate::glass::Glass;
 use crate::gpu::{self, Buffer, DeviceKind, Placement};
 use crate::lighting::Lighting;
 use crate::occlusion::Occlusion;
@@ -22,6 +24,7 @@ pub struct Pictures {
     frame: Frame,
     output: Buffer,
     occlusion: Occlusion,
+    glass: Option<Glass>,
     canvas: Canvas,
     renderer: Arc<Renderer>,
 }
@@ -39,7 +42,10 @@ impl Pictures {
         };
         let piece = size.map(|side| side.div_ceil((side * supersample).div_ceil(PIECE_SAMPLES)));
         let shape = Shape { size: piece, views: 1, supersample };
-        let lighting = Lighting::new(renderer, 2, Occlusion::size_for(renderer, size))?;
+        let refracts = renderer.variants.features() & FEATURE_REFRACTS != 0;
+        let lighting =
+            Lighting::new(renderer, 2, Occlusion::size_for(renderer, size), if refracts { piece } else { [1; 2] })?;
+        let glass = refracts.then(|| Glass::new(renderer, &lighting.behind, supersample)).transpose()?;
         let occlusion = Occlusion::new(renderer, &lighting)?;
         let canvas = Canvas::new(renderer, scene, shape, lighting)?;
         let output = Buffer::new(&renderer.device, shape.output_bytes(), tile_memory::USAGE, Placement::Download)?;
@@ -48,6 +54,7 @@ impl Pictures {
             frame: canvas.frame(renderer, output.raw)?,
             output,
             occlusion,
+            glass,
             canvas,
             renderer: renderer.clone(),
         })
@@ -60,31 +67,44 @@ impl Pictures {
         renderer.check_scene(scene);
         let whole = DVec2::from(self.size.map(f64::from));
         let aspect = whole.x / whole.y;
+        let view = |window| [View::perspective(Space::of(scene), camera, aspect, window)];
+        let (whole_view, seen) = (view(Window::WHOLE), visible_points(scene, camera, aspect));
+        let near = &seen[..(seen.len() as f64 * NEAR_CASCADE).ceil() as usize];
+        self.canvas.lighting.record.picture = whole_view[0].record();
+        self.canvas.lighting.cast_shadows(renderer, scene, &[near, &scene.subject().corners()])?;
         if renderer.variants.any_lit() {
-            let seen = visible_points(scene, camera, aspect);
-            let near = &seen[..(seen.len() as f64 * NEAR_CASCADE).ceil() as usize];
-            self.canvas.lighting.cast_shadows(renderer, scene, &[near, &scene.subject().corners()])?;
             self.occlusion.compute(renderer, scene, &self.canvas.lighting, camera, aspect)?;
+        }
+        let stroke = shape.supersample as f32 * (whole.y as f32 / STROKE_HEIGHT).max(1.0);
+        let job = Job {
+            scene,
+            views: &whole_view,
+            exposure: Exposure::Fixed(exposure),
+            window: Window::WHOLE,
+            custom: &[],
+            instancing: true,
+            stroke,
+        };
+        if let Some(glass) = &self.glass {
+            // The whole picture is squeezed into one piece, since glass may show any part of it.
+            self.canvas.lighting.record.hides_glass = 1;
+            let drawn = gpu::run(&renderer.device, |cmd| {
+                self.canvas.draw(cmd, renderer, &mut self.frame, &job)?;
+                glass.record(cmd, self.canvas.sets(&self.frame), &self.canvas.lighting.behind, exposure);
+                Ok(())
+            });
+            self.canvas.lighting.record.hides_glass = 0;
+            drawn?;
         }
 
         let ([width, height], [piece_width, piece_height]) =
             (self.size.map(|side| side as usize), shape.size.map(|side| side as usize));
-        let stroke = shape.supersample as f32 * (height as f32 / STROKE_HEIGHT).max(1.0);
         let mut pixels = vec![0; width * height * 4];
         for top in (0..height).step_by(piece_height) {
             for left in (0..width).step_by(piece_width) {
                 let offset = DVec2::new(left as f64, top as f64) / whole;
                 let window = Window { offset, size: DVec2::from(shape.size.map(f64::from)) / whole };
-                let views = &[View::perspective(Space::of(scene), camera, aspect, window)];
-                let job = Job {
-                    scene,
-                    views,
-                    exposure: Exposure::Fixed(exposure),
-                    window,
-                    custom: &[],
-                    instancing: true,
-                    stroke,
-                };
+                let job = Job { views: &view(window), window, ..job };
                 gpu::run(&renderer.device, |cmd| self.canvas.record(cmd, renderer, &mut self.frame, &job).map(drop))?;
 
                 let bytes = piece_width.min(width - left) * 4;

@@ -18,6 +18,7 @@ use crate::layouts::Layouts;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PipelineKey {
     pub features: u32,
+    pub textures: u32,
     pub topology: Topology,
     pub blends: bool,
     /// The target has colour attachments, whether or not the pipeline writes them.
@@ -41,7 +42,7 @@ impl Pipelines {
     pub fn new(device: &Arc<Device>, layouts: &Layouts) -> Result<Self, Error> {
         Ok(Self {
             made: Mutex::default(),
-            layout: gpu::pipeline_layout(&[&layouts.lighting, &layouts.material], 0)?,
+            layout: gpu::pipeline_layout(&[&layouts.lighting, &layouts.material, &layouts.more_maps], 0)?,
             vertex: gpu::module(device, RASTER_VERTEX)?,
             fragment: gpu::module(device, RASTER_FRAGMENT)?,
         })
@@ -55,8 +56,8 @@ impl Pipelines {
     }
 
     fn make(&self, key: PipelineKey) -> Result<Owned<vk::Pipeline>, Error> {
-        let entries = gpu::specialization_entries(1);
-        let features = vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::bytes_of(&key.features));
+        let (entries, values) = (gpu::specialization_entries(2), [key.features, key.textures]);
+        let features = vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::bytes_of(&values));
         let stage = |stage, module| {
             vk::PipelineShaderStageCreateInfo::default()
                 .stage(stage)

@@ -1,16 +1,18 @@
 //! A scene on a device, with the look that it is drawn in.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use belvedere_scene::Scene;
+use belvedere_scene::{Light, Scene};
+use belvedere_shaders::constants::{BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_SUN};
 
 use crate::environment::DeviceEnvironment;
 use crate::geometry::DeviceGeometry;
+use crate::ground::GroundShadow;
 use crate::layouts::Layouts;
 use crate::materials::DeviceMaterials;
 use crate::pipelines::Pipelines;
 use crate::trace::DeviceBvh;
-use crate::{Adapter, Device, Error, Look, Variants};
+use crate::{Adapter, Background, Device, Error, Look, Variants, lamps};
 
 /// NVIDIA's compute cards, which run graphics stages on a few of their multiprocessors.
 const COMPUTE_CARDS: [&str; 13] =
@@ -47,6 +49,9 @@ fn is_compute_card(name: &str) -> bool {
 /// What never changes about a scene, on a device. Drawing takes the scene again, for its instances as they are then.
 pub struct Renderer {
     pub(crate) look: Look,
+    pub(crate) lights: Vec<Light>,
+    /// With the revision of the scene that cast it. Tiles and pictures share it.
+    ground: Mutex<Option<(u64, Arc<GroundShadow>)>>,
     pub(crate) backend: Backend,
     pub(crate) variants: Variants,
     pub(crate) pipelines: Pipelines,
@@ -61,15 +66,17 @@ pub struct Renderer {
 
 impl Renderer {
     /// Uploads the geometry, materials and textures of `scene`.
-    pub fn new(device: &Arc<Device>, scene: &Scene, look: Look, backend: Backend) -> Result<Arc<Self>, Error> {
+    pub fn new(device: &Arc<Device>, scene: &Scene, mut look: Look, backend: Backend) -> Result<Arc<Self>, Error> {
         let layouts = Layouts::new(device)?;
         Ok(Arc::new(Self {
+            lights: lamps::balance(scene, &mut look.environment),
+            ground: Mutex::default(),
             backend,
             variants: Variants::new(scene),
             pipelines: Pipelines::new(device, &layouts)?,
             geometry: DeviceGeometry::new(device, scene.geometry())?,
             bottom_level: (backend == Backend::Trace)
-                .then(|| DeviceBvh::new(device, &scene.geometry().bvh))
+                .then(|| DeviceBvh::of_triangles(device, scene.geometry()))
                 .transpose()?,
             materials: DeviceMaterials::new(device, &layouts, scene)?,
             environment: DeviceEnvironment::new(device, &look.environment)?,
@@ -93,6 +100,28 @@ impl Renderer {
     /// The look.
     pub fn look(&self) -> &Look {
         &self.look
+    }
+
+    /// The `FEATURE_` bits that every lit surface gets.
+    pub(crate) fn features(&self, is_final: bool) -> u32 {
+        let flags = [
+            (is_final, FEATURE_FINAL),
+            (self.look.environment.sun.is_some(), FEATURE_SUN),
+            (!self.lights.is_empty(), FEATURE_LIGHTS),
+        ];
+        flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1).sum()
+    }
+
+    /// The shadow on the floor, if the background has a floor.
+    pub(crate) fn ground_shadow(&self, scene: &Scene) -> Option<Arc<GroundShadow>> {
+        let environment = &self.look.environment;
+        let key = environment
+            .sun
+            .filter(|_| environment.backdrop == BACKGROUND_STUDIO && self.look.background == Background::Environment)?;
+        let mut cached = self.ground.lock().unwrap_or_else(PoisonError::into_inner);
+        cached.take_if(|cached| cached.0 != scene.revision());
+        let cast = || (scene.revision(), Arc::new(GroundShadow::new(scene, key.direction.as_dvec3())));
+        Some(cached.get_or_insert_with(cast).1.clone())
     }
 
     /// Another scene's clusters would index past the uploaded buffers.

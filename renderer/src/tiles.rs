@@ -112,7 +112,7 @@ impl TileRing {
         renderer.check_scene(scene);
         let device = &renderer.device;
         let shape = Shape { size: [options.size; 2], views: options.capacity, supersample: 1 };
-        let canvas = Canvas::new(renderer, scene, shape, Lighting::new(renderer, 1, [1; 2])?)?;
+        let canvas = Canvas::new(renderer, scene, shape, Lighting::new(renderer, 1, [1; 2], [1; 2])?)?;
         let slot = |_| {
             let memory = TileMemory::new(device, shape.output_bytes(), options.consumer)?;
             Ok(Slot { commands: CommandBuffer::new(device)?, frame: canvas.frame(renderer, memory.raw())?, memory })
@@ -161,7 +161,7 @@ impl TileRing {
         assert!((1..=self.options.capacity as usize).contains(&cameras.len()), "a batch must fit its ring");
         let (renderer, options) = (&*self.renderer, &self.options);
         renderer.check_scene(scene);
-        if renderer.variants.any_lit() && self.shadowed != Some(scene.revision()) {
+        if self.shadowed != Some(scene.revision()) {
             self.canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
             self.shadowed = Some(scene.revision());
         }

@@ -1,14 +1,16 @@
 //! The `trace` back end's tables and dispatch.
 
+use std::sync::Arc;
+
 use ash::vk;
-use belvedere_scene::{Bvh, BvhNode, Scene, visibility};
-use belvedere_shaders::constants::{FEATURE_FINAL, TRACE_STACK};
+use belvedere_scene::{Bvh, BvhNode, Geometry, Scene, visibility};
+use belvedere_shaders::constants::{TRACE_STACK, TRIANGLE_BIAS};
 use belvedere_shaders::{InstanceRecord, TRACE, TraceConstants};
 use glam::{DAffine3, DMat4, DVec3};
 
 use crate::gpu::{self, Buffer, Compute, DescriptorSets, Image, ImageSpec, Placement};
 use crate::view::{NEAR, rows};
-use crate::{Error, Renderer, Space};
+use crate::{Device, Error, Renderer, Space};
 
 // A ray holds one entry for each level of both trees, and one for the rest of a top-level leaf.
 const _: () = assert!(TRACE_STACK as usize > 2 * Bvh::MAX_DEPTH + 1);
@@ -20,12 +22,16 @@ pub struct DeviceBvh {
 }
 
 impl DeviceBvh {
-    pub fn new(device: &std::sync::Arc<crate::Device>, bvh: &Bvh) -> Result<Self, Error> {
+    fn new<T: bytemuck::Pod>(device: &Arc<Device>, nodes: &[BvhNode], items: &[T]) -> Result<Self, Error> {
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER;
-        Ok(Self {
-            nodes: Buffer::with_data(device, &bvh.nodes, usage)?,
-            items: Buffer::with_data(device, &bvh.items, usage)?,
-        })
+        Ok(Self { nodes: Buffer::with_data(device, nodes, usage)?, items: Buffer::with_data(device, items, usage)? })
+    }
+
+    /// The bottom level. Its leaves hold their triangles' corners, which saves each test two dependent loads.
+    pub fn of_triangles(device: &Arc<Device>, geometry: &Geometry) -> Result<Self, Error> {
+        let corner = |start: u32, k: usize| geometry.positions[geometry.indices[start as usize + k] as usize];
+        let triangle = |&start: &u32| [0, 1, 2].map(|k| corner(start, k).extend(f32::from_bits(start + TRIANGLE_BIAS)));
+        Self::new(device, &geometry.bvh.nodes, &Vec::from_iter(geometry.bvh.items.iter().map(triangle)))
     }
 }
 
@@ -54,15 +60,15 @@ impl TopLevel {
             InstanceRecord {
                 mesh_from_render: rows((scene.inverse_transforms()[i] * scene_from_render).into()),
                 render_from_mesh: rows(DMat4::from_mat3(instances.transforms()[i].matrix3 / space.unit)),
-                root: mesh.root_node.unwrap_or(u32::MAX),
+                root: mesh.root_node.filter(|_| instances.masks()[i] & visibility::CAMERA != 0).unwrap_or(u32::MAX),
                 material: mesh.material,
                 features: renderer.variants.of(instances.meshes()[i]).0.features,
-                visible: (instances.masks()[i] & visibility::CAMERA).into(),
+                textures: renderer.variants.of(instances.meshes()[i]).0.textures,
             }
         };
         let records: Vec<_> = (0..instances.len()).map(record).collect();
         Ok(Self {
-            tree: DeviceBvh::new(&renderer.device, &tree)?,
+            tree: DeviceBvh::new(&renderer.device, &tree.nodes, &tree.items)?,
             instances: Buffer::with_data(&renderer.device, &records, vk::BufferUsageFlags::STORAGE_BUFFER)?,
         })
     }
@@ -84,12 +90,17 @@ impl Tracer {
         let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         let bytes = |ImageSpec { size: [width, height], layers, .. }| (width * height * layers) as usize * 4;
         let (layouts, (arrays, present)) = (&renderer.layouts, renderer.materials.all_arrays());
-        let features = renderer.variants.union() | if is_final { FEATURE_FINAL } else { 0 };
+        let features = renderer.variants.features() | renderer.features(is_final);
         Ok(Self {
             pipeline: Compute::new(
                 TRACE,
                 &[&layouts.lighting, &layouts.canvas, &layouts.arrays],
-                &[features, present],
+                &[
+                    features,
+                    renderer.variants.textures(),
+                    present,
+                    renderer.device.adapter.filters_anisotropically().into(),
+                ],
             )?,
             arrays: DescriptorSets::new(&layouts.arrays, &[arrays])?,
             top: TopLevel::new(renderer, scene)?,
@@ -125,7 +136,7 @@ impl Tracer {
             top_items: self.top.tree.items.address(),
             instances: self.top.instances.address(),
             nodes: bottom.nodes.address(),
-            items: bottom.items.address(),
+            triangles: bottom.items.address(),
             indices: renderer.geometry.indices.address(),
             positions,
             normals,

@@ -1,6 +1,6 @@
 //! Which shader features each mesh needs. Meshes that need the same share a pipeline.
 
-use belvedere_scene::{AlphaMode, Material, Mesh, Scene, Shading, Topology};
+use belvedere_scene::{AlphaMode, Material, Mesh, Scene, Shading, TextureSlot, Topology};
 use belvedere_shaders::constants::*;
 
 use crate::pass::Stage;
@@ -10,8 +10,10 @@ use crate::pass::Stage;
 pub(crate) struct Variant {
     /// `FEATURE_` bits.
     pub features: u32,
+    /// A bit for each texture slot in use.
+    pub textures: u32,
     pub topology: Topology,
-    /// Some of the surface may hide all that is behind it.
+    /// Some of the surface is not blended away.
     pub has_solid: bool,
 }
 
@@ -24,44 +26,64 @@ impl Variant {
         let unlit = material.shading == Shading::Unlit || !faced;
         let textures =
             (0..).zip(&material.textures).filter(|(slot, texture)| texture.is_some() && (*slot == 0 || !unlit));
+        let lit = |present: bool| present && !unlit;
+        let is_plain = material.thickness <= 0.0
+            && material.roughness < 0.1
+            && material.base_color.truncate().min_element() > 0.8
+            && material.texture(TextureSlot::BaseColor).is_none();
         let flags = [
+            (lit(material.tangent_uv_set().is_some()), FEATURE_TANGENTS),
+            (lit(material.clearcoat > 0.0), FEATURE_CLEARCOAT),
+            (lit(material.sheen_color.max_element() > 0.0), FEATURE_SHEEN),
+            (lit(material.iridescence > 0.0), FEATURE_IRIDESCENCE),
+            (lit(material.anisotropy > 0.0), FEATURE_ANISOTROPY),
+            (lit(material.transmits()), FEATURE_TRANSMISSION),
+            (lit(material.transmits() && !is_plain), FEATURE_REFRACTS),
             (mesh.has_colors, FEATURE_VERTEX_COLOR),
             (unlit, FEATURE_UNLIT),
-            (matches!(material.shading, Shading::SpecularGlossiness { .. }), FEATURE_SPECULAR_GLOSSINESS),
+            (material.shading == Shading::SpecularGlossiness, FEATURE_SPECULAR_GLOSSINESS),
             (matches!(material.alpha, AlphaMode::Mask(_)), FEATURE_CUTOUT),
             (material.alpha == AlphaMode::Blend || lines, FEATURE_BLEND),
             (lines, FEATURE_LINES),
             (material.double_sided, FEATURE_DOUBLE_SIDED),
             (mesh.topology == Topology::Points, FEATURE_POINTS),
         ];
-        let bits =
-            textures.map(|(slot, _)| 1 << slot).chain(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1));
-        Self { features: bits.sum(), topology: mesh.topology, has_solid: !material.is_see_through() && !lines }
+        Self {
+            features: flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1).sum(),
+            textures: textures.map(|(slot, _)| 1 << slot).sum(),
+            topology: mesh.topology,
+            has_solid: !material.is_faded() && !lines,
+        }
     }
 
     /// Whether the mesh has a command in `stage`.
     ///
     /// Exporters mark foliage, decals and whole atlases as blended. Their solid parts are drawn first as a cutout, which
     /// writes depth, so only their soft edges depend on the order of drawing.
-    pub fn is_in(&self, stage: Stage) -> bool {
+    ///
+    /// Glass is blended too, unless it refracts and the pass has `refraction`. It never casts a shadow.
+    pub fn is_in(&self, stage: Stage, refraction: bool) -> bool {
+        let transmits = self.features & FEATURE_TRANSMISSION != 0;
+        let is_clear = transmits && !(refraction && self.features & FEATURE_REFRACTS != 0);
         match stage {
-            Stage::Depth => self.has_solid && self.topology == Topology::Triangles,
-            Stage::Opaque => self.has_solid,
-            Stage::Blended => self.features & FEATURE_BLEND != 0,
+            Stage::Depth => self.has_solid && !transmits && self.topology == Topology::Triangles,
+            Stage::Opaque => self.has_solid && !is_clear,
+            Stage::Blended => self.features & FEATURE_BLEND != 0 || is_clear,
         }
     }
 
-    /// The features of its pipeline in `stage`.
-    pub fn features_in(&self, stage: Stage) -> u32 {
+    /// The features and the textures of its pipeline in `stage`, where lit surfaces also get the `scene`'s features.
+    pub fn needs_in(&self, stage: Stage, scene: u32) -> [u32; 2] {
         let cuts = self.features & (FEATURE_BLEND | FEATURE_CUTOUT) != 0;
         let cutout = if cuts { FEATURE_CUTOUT } else { 0 };
+        let features = if self.features & FEATURE_UNLIT == 0 { self.features | scene } else { self.features };
         match stage {
             Stage::Depth if cuts => {
-                FEATURE_DEPTH_ONLY | cutout | self.features & (1 << SLOT_BASE_COLOR | FEATURE_VERTEX_COLOR)
+                [FEATURE_DEPTH_ONLY | cutout | features & FEATURE_VERTEX_COLOR, self.textures & 1 << SLOT_BASE_COLOR]
             }
-            Stage::Depth => FEATURE_DEPTH_ONLY,
-            Stage::Opaque => self.features & !FEATURE_BLEND | cutout,
-            Stage::Blended => self.features,
+            Stage::Depth => [FEATURE_DEPTH_ONLY, 0],
+            Stage::Opaque => [features & !FEATURE_BLEND | cutout, self.textures],
+            Stage::Blended => [features | FEATURE_BLENDED, self.textures],
         }
     }
 }
@@ -102,7 +124,12 @@ impl Variants {
     }
 
     /// Every feature that any mesh uses.
-    pub(crate) fn union(&self) -> u32 {
+    pub(crate) fn features(&self) -> u32 {
         self.distinct.iter().fold(0, |all, variant| all | variant.features)
+    }
+
+    /// Every texture slot that any mesh uses.
+    pub(crate) fn textures(&self) -> u32 {
+        self.distinct.iter().fold(0, |all, variant| all | variant.textures)
     }
 }

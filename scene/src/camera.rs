@@ -33,6 +33,13 @@ impl Camera {
         Self { position, target, up: DVec3::Y, fov }
     }
 
+    /// The camera of a node that looks along its -Z, if that is a usable one.
+    pub(crate) fn placed(transform: &glam::DAffine3, fov: f64) -> Option<Self> {
+        let [ahead, up] = [DVec3::NEG_Z, DVec3::Y].map(|axis| (transform.matrix3 * axis).normalize_or_zero());
+        let camera = Self { position: transform.translation, target: transform.translation + ahead, up, fov };
+        camera.fault().is_none().then_some(camera)
+    }
+
     /// Why this camera cannot take a picture, if it cannot.
     pub fn fault(&self) -> Option<&'static str> {
         if !(self.position.is_finite() && self.target.is_finite() && self.up.is_finite()) {

@@ -62,6 +62,19 @@ pub(crate) fn sort_spatially(indices: &mut [u32], vertices: &[Vertex], topology:
     indices.copy_from_slice(&sorted);
 }
 
+/// Gives each of a cloud's spatially sorted points the distance to its neighbours, taking them to sample a surface.
+pub(crate) fn measure_spacing(indices: &[u32], vertices: &mut [Vertex]) {
+    if indices.len() > LEAF_PRIMITIVES {
+        let (low, high) = indices.split_at(indices.len() / 2);
+        return [low, high].into_iter().for_each(|half| measure_spacing(half, vertices));
+    }
+    let points: Vec<Vec3> = indices.iter().map(|&index| vertices[index as usize].position).collect();
+    let nearest = |a: &Vec3| points.iter().map(|b| a.distance(*b)).filter(|&gap| gap > 0.0).fold(f32::MAX, f32::min);
+    let mut gaps: Vec<f32> = points.iter().step_by(24).map(nearest).collect();
+    gaps.sort_by(f32::total_cmp);
+    indices.iter().for_each(|&index| vertices[index as usize].uvs[1] = glam::Vec2::splat(gaps[gaps.len() / 2]));
+}
+
 /// Builds the tree over spatially sorted `indices`, appending the coarser levels to them. The root comes first.
 pub(crate) fn build(indices: &mut Vec<u32>, vertices: &[Vertex], topology: Topology) -> Vec<Cluster> {
     let source = Source::new(indices, vertices, topology);

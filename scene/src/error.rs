@@ -12,7 +12,7 @@ pub enum Error {
     Unreadable(#[from] std::io::Error),
     #[error("the file is empty; copy or export it again")]
     Empty,
-    #[error("this is {found}, not a glTF scene; {fix}")]
+    #[error("this is {found}, not a model that can be read; {fix}")]
     Foreign { found: &'static str, fix: &'static str },
     #[error("the file is truncated ({what} needs {expected} bytes and has {actual}); copy or export it again")]
     Truncated { what: String, expected: u64, actual: u64 },
@@ -22,10 +22,24 @@ pub enum Error {
     Unsupported(String),
     #[error("it needs the side file {name:?}, which {problem}")]
     SideFile { name: String, problem: String },
+    #[error("{0}")]
+    Choice(String),
     #[error("it has no geometry to draw; check that the export included the meshes")]
     NoGeometry,
     #[error("it has {amount} {what}, and the limit is {most}; simplify the scene")]
     Limit { what: &'static str, amount: u64, most: u64 },
+}
+
+pub(crate) const EXPORT: &str = "export it as glTF, FBX, OBJ, PLY or STL";
+
+impl Error {
+    /// The user asked for a part that the file does not have.
+    pub(crate) fn no_such(what: &str, wanted: &str, known: impl Iterator<Item: AsRef<str>>) -> Self {
+        let known: Vec<String> = known.take(20).map(|name| format!("{:?}", name.as_ref())).collect();
+        let fix =
+            if known.is_empty() { "leave that choice out".into() } else { format!("choose from {}", known.join(", ")) };
+        Self::Choice(format!("it has no {what} {wanted:?}; {fix}"))
+    }
 }
 
 /// An [`Error`] with the file that caused it.
@@ -36,6 +50,8 @@ pub struct LoadError {
     pub path: PathBuf,
     /// What is wrong with it.
     pub cause: Error,
+    /// As [`crate::Scene::side_files`], up to the failure.
+    pub side_files: Vec<PathBuf>,
 }
 
 /// Something that the user should know about a result that was delivered anyway.

@@ -35,7 +35,7 @@ pub struct Geometry {
     pub normals: Vec<[i16; 4]>,
     /// Signed normalised, with the bitangent's sign last. Zero where absent.
     pub tangents: Vec<[i16; 4]>,
-    /// Both sets of texture coordinates.
+    /// Both sets of texture coordinates. In a point cloud, the second holds the distance between points.
     pub uvs: Vec<[Vec2; 2]>,
     /// Linear, unsigned normalised.
     pub colors: Vec<[u16; 4]>,
@@ -70,7 +70,10 @@ impl PreparedMesh {
         let (vertices, mut indices) = data.welded();
         drop(data);
         cluster::sort_spatially(&mut indices, &vertices, topology);
-        let vertices = in_order_of_use(&mut indices, &vertices);
+        let mut vertices = in_order_of_use(&mut indices, &vertices);
+        if topology == Topology::Points {
+            cluster::measure_spacing(&indices, &mut vertices);
+        }
         let index_count = indices.len();
 
         let triangles = if topology == Topology::Triangles { indices.as_chunks::<3>().0 } else { &[] };

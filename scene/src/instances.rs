@@ -5,10 +5,16 @@ use glam::DAffine3;
 /// Bits of an instance's visibility mask. A pass draws the instances that share a bit with its own mask; the bits that
 /// are not named here are the application's.
 pub mod visibility {
-    /// Cameras and the search's rays see it.
+    /// Cameras see it.
     pub const CAMERA: u8 = 1;
     /// It casts shadows.
     pub const SHADOW: u8 = 2;
+    /// It is part of what the scene is about, and so is framed and searched. A backdrop is not.
+    pub const SUBJECT: u8 = 4;
+    /// The search's rays hit it. They pass through a sky.
+    pub const SOLID: u8 = 8;
+    /// An ordinary instance.
+    pub const ALL: u8 = CAMERA | SHADOW | SUBJECT | SOLID;
 }
 
 /// One placed mesh.
@@ -30,7 +36,7 @@ impl Instance {
 
     /// A visible instance that casts shadows.
     pub fn new(mesh: u32, transform: DAffine3) -> Self {
-        Self { mesh, transform, mask: visibility::CAMERA | visibility::SHADOW, channel: Self::DEFAULT_CHANNEL }
+        Self { mesh, transform, mask: visibility::ALL, channel: Self::DEFAULT_CHANNEL }
     }
 }
 

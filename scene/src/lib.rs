@@ -3,26 +3,32 @@
 //! [`load`] reads a file; [`SceneBuilder`] takes meshes from memory. Both give a [`Scene`], whose geometry is
 //! immutable and whose instances can change.
 
+mod authored;
+mod backdrop;
 mod bounds;
 mod builder;
 mod bvh;
 mod camera;
 mod cluster;
 mod error;
+mod formats;
 mod geometry;
-mod gltf;
+mod images;
 mod instances;
 pub mod limits;
 mod load;
 mod material;
 mod mesh;
+mod normals;
 mod ray;
-mod resolver;
 mod scene;
 pub mod shapes;
+mod source;
 mod subject;
 mod texture;
+mod upright;
 
+pub use authored::{Authored, Light};
 pub use bounds::Bounds;
 pub use builder::SceneBuilder;
 pub use bvh::{Bvh, BvhNode};
@@ -31,9 +37,10 @@ pub use cluster::Cluster;
 pub use error::{Error, LoadError, Warning};
 pub use geometry::{Geometry, Mesh};
 pub use instances::{Instance, Instances, visibility};
-pub use load::{LoadOptions, load};
+pub use load::{LoadOptions, MODEL_EXTENSIONS, load};
 pub use material::{AlphaMode, Material, Sampler, Shading, TextureRef, TextureSlot, Wrap};
 pub use mesh::{MeshData, Topology};
 pub use ray::{Hit, RayQuery};
 pub use scene::Scene;
 pub use texture::{Encoding, Texture, linear_to_srgb, srgb_to_linear};
+pub use upright::Up;

@@ -17,7 +17,7 @@ impl Limit {
     }
 }
 
-/// One file, or all of a file's decompressed buffers. A GLB cannot address more.
+/// One file, or all that is unpacked or read beside it. A GLB cannot address more.
 pub const FILE_BYTES: Limit = Limit { what: "bytes of data", most: 4 << 30 };
 /// Stored vertices, at 52 bytes each.
 pub const VERTICES: Limit = Limit { what: "vertices", most: 100_000_000 };
@@ -29,5 +29,15 @@ pub const DRAWN_PRIMITIVES: Limit = Limit { what: "triangles after instancing", 
 pub const INSTANCES: Limit = Limit { what: "instances", most: 5_000_000 };
 /// Pixels of one image as stored: 16384 by 16384.
 pub const IMAGE_PIXELS: Limit = Limit { what: "pixels in one image", most: 1 << 28 };
+/// Pixels of all images together, which bounds the time to decode them.
+pub const ALL_PIXELS: Limit = Limit { what: "pixels in all images", most: 1 << 33 };
+/// Images, each counted once for each way in which it is used.
+pub const TEXTURES: Limit = Limit { what: "textures", most: 4096 };
+/// Nodes from the root of the tree to a leaf.
+pub const NODE_DEPTH: Limit = Limit { what: "levels of nodes", most: 10_000 };
+/// Files and folders in a zip archive.
+pub const ARCHIVE_ENTRIES: Limit = Limit { what: "entries in its archive", most: 100_000 };
+/// A large entry's size over its compressed size. Meshes as text reach about 10.
+pub const ARCHIVE_EXPANSION: Limit = Limit { what: "times its size when unpacked", most: 200 };
 /// Texels kept over all textures, before mipmaps. A scene with more has its largest textures halved until it fits.
 pub const TEXELS: u64 = 96 << 20;

@@ -7,11 +7,9 @@ use glam::{Affine2, Vec3, Vec4};
 pub enum Shading {
     /// glTF's core model.
     MetallicRoughness,
-    /// The older model: the base colour is the diffuse colour, and roughness is one minus glossiness.
-    SpecularGlossiness {
-        /// Reflectance at normal incidence.
-        specular: Vec3,
-    },
+    /// The older model: the base colour is the diffuse colour, the specular colour is the reflectance at normal
+    /// incidence, and roughness is one minus glossiness.
+    SpecularGlossiness,
     /// The base colour is shown as it is.
     Unlit,
 }
@@ -40,11 +38,35 @@ pub enum TextureSlot {
     Occlusion,
     /// Emitted colour.
     Emissive,
+    /// The strength of a non-metal's reflection, in alpha.
+    Specular,
+    /// Its colour.
+    SpecularColor,
+    /// The clear coat's strength, in red.
+    Clearcoat,
+    /// Its roughness, in green.
+    ClearcoatRoughness,
+    /// Its tangent-space normal.
+    ClearcoatNormal,
+    /// The sheen's colour.
+    SheenColor,
+    /// Its roughness, in alpha.
+    SheenRoughness,
+    /// The share of light that passes through, in red.
+    Transmission,
+    /// The volume's thickness, in green.
+    Thickness,
+    /// The thin film's strength, in red.
+    Iridescence,
+    /// Its thickness, in green.
+    IridescenceThickness,
+    /// The direction of brushing in red and green, and its strength in blue.
+    Anisotropy,
 }
 
 impl TextureSlot {
     /// The number of slots.
-    pub const COUNT: usize = 5;
+    pub const COUNT: usize = 17;
 }
 
 /// What lies outside the unit square of a texture.
@@ -92,6 +114,25 @@ pub struct Material {
     pub occlusion_strength: f32,
     pub alpha: AlphaMode,
     pub double_sided: bool,
+    pub ior: f32,
+    pub specular: f32,
+    pub specular_color: Vec3,
+    pub clearcoat: f32,
+    pub clearcoat_roughness: f32,
+    pub clearcoat_normal_scale: f32,
+    pub sheen_color: Vec3,
+    pub sheen_roughness: f32,
+    pub transmission: f32,
+    /// In the mesh's units. Zero is a thin wall.
+    pub thickness: f32,
+    /// Light that travels a distance in the scene keeps e to the minus this times that.
+    pub absorption: Vec3,
+    pub iridescence: f32,
+    pub iridescence_ior: f32,
+    /// The least and the greatest, in nanometres.
+    pub iridescence_thickness: [f32; 2],
+    pub anisotropy: f32,
+    pub anisotropy_rotation: f32,
     pub textures: [Option<TextureRef>; TextureSlot::COUNT],
 }
 
@@ -109,6 +150,22 @@ impl Default for Material {
             occlusion_strength: 1.0,
             alpha: AlphaMode::Opaque,
             double_sided: true,
+            ior: 1.5,
+            specular: 1.0,
+            specular_color: Vec3::ONE,
+            clearcoat: 0.0,
+            clearcoat_roughness: 0.0,
+            clearcoat_normal_scale: 1.0,
+            sheen_color: Vec3::ZERO,
+            sheen_roughness: 0.0,
+            transmission: 0.0,
+            thickness: 0.0,
+            absorption: Vec3::ZERO,
+            iridescence: 0.0,
+            iridescence_ior: 1.3,
+            iridescence_thickness: [100.0, 400.0],
+            anisotropy: 0.0,
+            anisotropy_rotation: 0.0,
             textures: [None; TextureSlot::COUNT],
         }
     }
@@ -123,6 +180,24 @@ impl Material {
     /// Whether every part of the surface lets some light through, as glass does. Foliage and decals are blended too,
     /// but are solid where their texture is.
     pub fn is_see_through(&self) -> bool {
+        self.is_faded() || self.transmits()
+    }
+
+    /// Whether it is blended, and nowhere solid.
+    pub fn is_faded(&self) -> bool {
         self.alpha == AlphaMode::Blend && self.base_color.w < 0.99
+    }
+
+    /// Whether light passes through its body. It does not through plain metal.
+    pub fn transmits(&self) -> bool {
+        let is_metal = self.metallic >= 1.0 && self.texture(TextureSlot::Finish).is_none();
+        self.transmission > 0.0 && self.shading == Shading::MetallicRoughness && !is_metal
+    }
+
+    /// The set of texture coordinates that its tangents follow, if it needs any.
+    pub fn tangent_uv_set(&self) -> Option<usize> {
+        let slots = [TextureSlot::Normal, TextureSlot::ClearcoatNormal, TextureSlot::Anisotropy];
+        let mapped = slots.into_iter().find_map(|slot| self.texture(slot)).map(|used| used.uv_set.into());
+        mapped.or((self.anisotropy != 0.0).then_some(0))
     }
 }

@@ -1,9 +1,9 @@
 //! A mesh as an importer hands it over, and the validation that makes it safe to use.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Vec2, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
-use crate::Error;
+use crate::{Bounds, Error};
 
 /// What a mesh's indices list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -59,6 +59,31 @@ pub(crate) struct Vertex {
 }
 
 impl MeshData {
+    /// Stores `positions` about a point among them, so that f32 holds them far from the origin, and returns the
+    /// transform that puts them back.
+    pub fn set_positions(&mut self, positions: Vec<DVec3>) -> DAffine3 {
+        let bounds = Bounds::of(positions.iter().copied().filter(|point| point.is_finite()));
+        // A mesh round the origin loses nothing, and its middle may be that of a stray vertex.
+        let origin = if bounds.is_empty() { DVec3::ZERO } else { DVec3::ZERO.clamp(bounds.min, bounds.max) };
+        self.positions = positions.into_iter().map(|point| (point - origin).as_vec3()).collect();
+        DAffine3::from_translation(origin)
+    }
+
+    /// Gives each index a vertex of its own. The indices must be in range.
+    pub(crate) fn unweld(&mut self) {
+        fn spread<T: Copy>(values: &mut Vec<T>, indices: &[u32]) {
+            if !values.is_empty() {
+                *values = indices.iter().map(|&index| values[index as usize]).collect();
+            }
+        }
+        spread(&mut self.positions, &self.indices);
+        spread(&mut self.normals, &self.indices);
+        spread(&mut self.tangents, &self.indices);
+        spread(&mut self.colors, &self.indices);
+        self.uvs.iter_mut().for_each(|set| spread(set, &self.indices));
+        self.indices = (0..self.indices.len() as u32).collect();
+    }
+
     /// Checks that the attributes agree in length and that the indices lie inside them.
     pub(crate) fn validate(&self) -> Result<(), Error> {
         let count = self.positions.len();

@@ -20,6 +20,11 @@ pub trait RayQuery: Sync {
     /// The box round what is worth looking at.
     fn subject(&self) -> Bounds;
 
+    /// The part of the subject where visitors can go.
+    fn playable(&self) -> Bounds {
+        self.subject()
+    }
+
     /// The nearest surface that a camera would see, within `reach` along the unit `direction`. Glass, the holes of a
     /// cutout and the backs of one-sided faces do not count.
     fn cast(&self, origin: DVec3, direction: DVec3, reach: f64) -> Option<Hit>;
@@ -31,6 +36,20 @@ pub trait RayQuery: Sync {
 impl RayQuery for Scene {
     fn subject(&self) -> Bounds {
         Scene::subject(self)
+    }
+
+    fn playable(&self) -> Bounds {
+        let subject = Scene::subject(self);
+        let colliders = self.authored().colliders.unwrap_or(subject);
+        // Floors are often all that has a collider, so height is not narrowed.
+        let min = colliders.min.max(subject.min).with_y(subject.min.y);
+        let shared = Bounds { min, max: colliders.max.min(subject.max).with_y(subject.max.y) };
+        // A collider on a prop or two says nothing about the rest.
+        if !shared.is_empty() && shared.size().with_y(0.0).length() > 0.1 * subject.size().length() {
+            shared
+        } else {
+            subject
+        }
     }
 
     fn cast(&self, origin: DVec3, direction: DVec3, reach: f64) -> Option<Hit> {
@@ -61,7 +80,7 @@ impl Scene {
             let instance = instance as usize;
             let mesh = &geometry.meshes[instances.meshes()[instance] as usize];
             let material = &self.materials()[mesh.material as usize];
-            let solid = instances.masks()[instance] & visibility::CAMERA != 0 && !material.is_see_through();
+            let solid = instances.masks()[instance] & visibility::SOLID != 0 && !material.is_see_through();
             let Some(root) = mesh.root_node.filter(|_| solid && (drawn || !material.double_sided)) else {
                 return reach;
             };

@@ -1,10 +1,11 @@
 //! The scene: immutable geometry and materials, an instance table, and what is derived from that table.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::{DAffine3, DVec3};
 
-use crate::{Bounds, Bvh, Geometry, Instances, Material, Texture, Warning, subject, visibility};
+use crate::{Authored, Bounds, Bvh, Geometry, Instances, Material, Texture, Warning, subject, visibility};
 
 /// Everything that is drawn and searched.
 #[derive(Debug)]
@@ -13,7 +14,9 @@ pub struct Scene {
     materials: Vec<Material>,
     textures: Vec<Texture>,
     instances: Instances,
+    authored: Authored,
     warnings: Vec<Warning>,
+    side_files: Vec<PathBuf>,
     derived: Derived,
     id: u64,
 }
@@ -25,6 +28,7 @@ struct Derived {
     inverses: Vec<DAffine3>,
     bounds: Bounds,
     subject: Bounds,
+    subject_instances: Vec<usize>,
     top: Bvh,
     revision: u64,
 }
@@ -43,7 +47,10 @@ impl Derived {
         let present = (0..instances.len()).filter(|&i| !instance_bounds[i].is_empty());
         let seen: Vec<usize> = present.clone().filter(|&i| instances.masks()[i] & visibility::CAMERA != 0).collect();
         let bounds = seen.iter().fold(Bounds::EMPTY, |bounds, &i| bounds.union(instance_bounds[i]));
-        let subject = subject::bounds(geometry, instances, &seen);
+        let chosen: Vec<usize> =
+            seen.iter().copied().filter(|&i| instances.masks()[i] & visibility::SUBJECT != 0).collect();
+        let subject_instances = if chosen.is_empty() { seen } else { chosen };
+        let subject = subject::bounds(geometry, instances, &subject_instances);
 
         let traced: Vec<usize> = present.filter(|&i| mesh(i).root_node.is_some() && inverses[i].is_finite()).collect();
         let origin = origin(subject);
@@ -54,7 +61,15 @@ impl Derived {
             ((min - origin - slack).as_vec3(), (max - origin + slack).as_vec3())
         };
         let top = Bvh::build(&traced.iter().map(relative).collect::<Vec<_>>(), 1, |i| traced[i as usize] as u32);
-        Self { instance_bounds, inverses, bounds, subject, top, revision: REVISIONS.fetch_add(1, Ordering::Relaxed) }
+        Self {
+            instance_bounds,
+            inverses,
+            bounds,
+            subject,
+            subject_instances,
+            top,
+            revision: REVISIONS.fetch_add(1, Ordering::Relaxed),
+        }
     }
 }
 
@@ -80,10 +95,35 @@ impl Scene {
         materials: Vec<Material>,
         textures: Vec<Texture>,
         instances: Instances,
+        authored: Authored,
         warnings: Vec<Warning>,
     ) -> Self {
         let derived = Derived::new(&geometry, &instances);
-        Self { id: derived.revision, derived, geometry, materials, textures, instances, warnings }
+        Self {
+            id: derived.revision,
+            derived,
+            geometry,
+            materials,
+            textures,
+            instances,
+            authored,
+            warnings,
+            side_files: Vec::new(),
+        }
+    }
+
+    pub(crate) fn with_side_files(self, side_files: Vec<PathBuf>) -> Self {
+        Self { side_files, ..self }
+    }
+
+    /// The other files that loading read or looked for. If none of them has changed, neither has the scene.
+    pub fn side_files(&self) -> &[PathBuf] {
+        &self.side_files
+    }
+
+    /// Lights, cameras and the like.
+    pub fn authored(&self) -> &Authored {
+        &self.authored
     }
 
     /// Moves, adds or hides instances, then rebuilds the bounds and the top of the BVH.
@@ -168,10 +208,10 @@ impl Scene {
 
     /// Vertices of the subject, in the scene's space: all of them, or about `most` taken evenly.
     pub fn subject_points(&self, most: usize) -> Vec<DVec3> {
-        let seen: Vec<usize> = (0..self.instances.len())
-            .filter(|&i| self.instances.masks()[i] & visibility::CAMERA != 0 && !self.instance_bounds()[i].is_empty())
-            .collect();
         let within = self.subject().grown(self.subject().radius() * 1e-6);
-        subject::corners(&self.geometry, &self.instances, &seen, most).filter(|&point| within.contains(point)).collect()
+        subject::primitives(&self.geometry, &self.instances, &self.derived.subject_instances, most.div_ceil(3))
+            .flatten()
+            .filter(|&point| within.contains(point))
+            .collect()
     }
 }

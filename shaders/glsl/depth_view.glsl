@@ -2,9 +2,9 @@
 #include "records.glsl"
 
 layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
-layout(set = 0, binding = 0) uniform sampler2DArray depth_image;
-layout(set = 0, binding = 1, r32f) uniform image2D raw_image;
-layout(set = 0, binding = 2, rgba16f) uniform writeonly image2D occlusion_image;
+layout(set = 1, binding = 0) uniform sampler2DArray depth_image;
+layout(set = 1, binding = 1, rgba16f) uniform image2D raw_image;
+layout(set = 1, binding = 2, rgba16f) uniform writeonly image2D occlusion_image;
 layout(push_constant) uniform OcclusionConstants {
     vec2 half_extent;
     float near;

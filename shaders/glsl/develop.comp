@@ -6,17 +6,23 @@
 #include "tonemap.glsl"
 
 layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
+layout(set = 0, binding = 0) uniform LightingBlock { LightingRecord lighting; };
 layout(set = 0, binding = 1) uniform samplerCube prefiltered;
+layout(set = 0, binding = 6) uniform sampler2D ground_map;
 
 // The built-in backgrounds are display colours, so a window stays blue however far the meter opens for the room.
 vec3 background(vec2 pixel, uint view, float gain) {
     if (BACKGROUND == BACKGROUND_COLOR) return develop.background.rgb;
-    if (BACKGROUND == BACKGROUND_STUDIO) {
-        vec2 offset = pixel * develop.window.xy + develop.window.zw - vec2(0.5, 0.42);
-        return mix(vec3(0.70, 0.71, 0.73), vec3(0.42, 0.44, 0.48), saturate(dot(offset, offset) * 1.7));
-    }
     vec2 place = pixel / vec2(develop.size);
     vec3 ray = unit(views[view].corner.xyz + place.x * views[view].across.xyz + place.y * views[view].down.xyz);
+    if (BACKGROUND == BACKGROUND_STUDIO) {
+        vec2 offset = pixel * develop.window.xy + develop.window.zw - vec2(0.5, 0.42);
+        vec3 sweep = mix(vec3(0.76, 0.77, 0.79), vec3(0.50, 0.52, 0.56), saturate(dot(offset, offset) * 1.7));
+        vec3 eye = views[view].eye.xyz - lighting.ground.xyz;
+        if (lighting.ground.w == 0.0 || eye.y <= 0.0 || ray.y > -1e-4) return sweep;
+        vec2 spot = (eye.xz - ray.xz * (eye.y / ray.y)) / lighting.ground.w;
+        return sweep * (1.0 - 0.92 * textureLod(ground_map, spot * 0.5 + 0.5, 0.0).r);
+    }
     if (BACKGROUND == BACKGROUND_MAP) return tonemap(textureLod(prefiltered, ray, 0.0).rgb * gain);
     vec3 away = ray.y > 0.0 ? vec3(0.10, 0.29, 0.74) : vec3(0.27, 0.38, 0.54);
     float height = abs(ray.y);

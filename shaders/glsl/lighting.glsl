@@ -1,10 +1,11 @@
-// The light that reaches a point: environment, sun, shadow and ambient occlusion. Descriptor set 0.
+// The light that reaches a point: environment, sun, lamps, shadow and occlusion. Descriptor set 0.
 
 layout(set = 0, binding = 0) uniform LightingBlock { LightingRecord lighting; };
 layout(set = 0, binding = 1) uniform samplerCube prefiltered;
 layout(set = 0, binding = 2) uniform sampler2D reflectance_table;
 layout(set = 0, binding = 3) uniform sampler2DArrayShadow shadow_map;
-layout(set = 0, binding = 4) uniform sampler2D occlusion_map;  // visibility, depth
+layout(set = 0, binding = 4) uniform sampler2D occlusion_map;  // ambient visibility, the two results of penumbra(), depth
+layout(set = 0, binding = 5) uniform sampler2D behind_map;
 
 vec3 ambient_diffuse(vec3 n) {
     vec4 sum = lighting.irradiance[0] + lighting.irradiance[1] * n.y + lighting.irradiance[2] * n.z
@@ -50,13 +51,44 @@ float sunlight(Surface surface, vec3 face, bool final) {
     return sum / 9.0;
 }
 
-// The occlusion map is coarser than the picture. Of its four nearest texels, those at this surface's depth count.
-float ambient_visibility(Surface surface) {
-    vec2 size = vec2(textureSize(occlusion_map, 0));
-    vec2 texel = (surface.pixel * lighting.window.xy + lighting.window.zw) * size - 0.5;
-    vec2 f = fract(texel), corner = (floor(texel) + 1.0) / size;
-    vec4 gap = abs(textureGather(occlusion_map, corner, 1) / surface.depth - 1.0) * 40.0;
-    vec4 weights = (vec4((1.0 - f.x) * f.y, f.x * f.y, f.x * (1.0 - f.y), (1.0 - f.x) * (1.0 - f.y)) + 0.01)
-                 / (1.0 + gap * gap * gap * gap);
-    return (dot(weights, textureGather(occlusion_map, corner, 0)) + 1e-4) / (dot(weights, vec4(1.0)) + 1e-4);
+// The irradiance from a punctual light on a surface that faces it, and the direction towards it.
+vec3 lamplight(LightRecord light, vec3 position, out vec3 toward) {
+    toward = light.position;
+    if (light.inverse_range < 0.0) return light.color;
+    vec3 offset = light.position - position;
+    float squared = max(dot(offset, offset), 1e-12), reach = squared * light.inverse_range * light.inverse_range;
+    toward = offset * inversesqrt(squared);
+    float cone = saturate(dot(light.direction, -toward) * light.cone_slope + light.cone_offset);
+    return light.color * (saturate(1.0 - reach * reach) * cone * cone / squared);
+}
+
+// The occlusion map at a surface. The map is coarser than the picture: of its four nearest texels, those at this
+// surface's depth count.
+vec3 surroundings(Surface surface) {
+    ivec2 size = textureSize(occlusion_map, 0);
+    vec2 texel = (surface.pixel * lighting.window.xy + lighting.window.zw) * vec2(size) - 0.5;
+    vec4 sum = vec4(1e-4, 0.0, 0.0, 1e-4);
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        vec2 corner = floor(texel) + vec2(i & 1, i >> 1), share = 1.0 - abs(texel - corner);
+        vec4 found = texelFetch(occlusion_map, clamp(ivec2(corner), ivec2(0), size - 1), 0);
+        float gap = min(abs(found.a / surface.depth - 1.0) * 40.0, 1e4);
+        sum += vec4(found.rgb, 1.0) * ((share.x * share.y + 0.01) / (1.0 + gap * gap * gap * gap));
+    }
+    return sum.rgb / sum.a;
+}
+
+// Premultiplied radiance and coverage of what the picture shows, without its glass, at a point relative to the eye.
+vec4 behind_glass(vec3 point, float roughness) {
+    vec3 across = lighting.picture.across.xyz, down = lighting.picture.down.xyz;
+    point /= max(dot(point, lighting.picture.corner.xyz + 0.5 * (across + down)), 1e-6);
+    vec2 uv = 0.5 + vec2(dot(point, across) / dot(across, across), dot(point, down) / dot(down, down));
+    vec2 size = vec2(textureSize(behind_map, 0));
+    float blur = 0.25 * size.y * roughness * roughness * roughness;
+    // One tap of a coarse level would show its squares.
+    vec4 sum = vec4(0.0);
+    [[unroll]] for (int i = 0; i < 6; i++) {
+        vec2 offset = vec2(cos(float(i) * PI / 3.0 + 0.3), sin(float(i) * PI / 3.0 + 0.3)) * (0.7 * blur) / size;
+        sum += textureLod(behind_map, uv + offset, log2(1.0 + blur));
+    }
+    return sum / 6.0;
 }

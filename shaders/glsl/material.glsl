@@ -1,87 +1,105 @@
-// Shading, for both back ends. The including shader defines MATERIAL, the surface's row of the material table, and
-// has(), which tests a FEATURE_ bit; it reads the material's textures into `texels`, with white for an unused slot.
+// From a material's row and textures to its properties at one point. The including shader defines MATERIAL, the row;
+// has(), which tests a FEATURE_ bit; and reads(), which tests a slot. It fills `texels`, with white for an unused slot.
+#include "lobes.glsl"
 
 vec4 texels[TEXTURE_SLOTS];
+
+struct Point {
+    vec3 view;
+    vec3 face;        // the triangle's normal, towards the eye
+    vec3 normal;
+    float n_v;
+    vec3 albedo;      // of the body, which a metal has none of
+    float roughness;
+    vec3 f0;
+    float f90;
+    float body_f0;    // the two for the non-metal alone, which decide what is left for its body
+    float body_f90;
+    float transmission;
+    vec3 film;        // the thin film's reflectance, and how much of the surface it covers
+    float filmed;
+    vec3 brushing;    // the direction of anisotropy, and its strength
+    float brushed;
+    vec3 sheen;
+    float sheen_roughness;
+    vec3 coat_normal;
+    float coat;
+    float coat_roughness;
+};
 
 vec4 base_color(Surface surface) {
     return MATERIAL.base_color * texels[SLOT_BASE_COLOR] * surface.color;
 }
 
-vec3 mapped_normal(Surface surface, vec3 normal) {
+// Tangent, bitangent and normal.
+mat3 tangent_frame(Surface surface, vec3 normal) {
     vec3 tangent = surface.tangent.xyz;
     vec3 bitangent = cross(normal, tangent) * surface.tangent.w;
     if (dot(tangent, tangent) < 0.01) {
         // The directions in which u grows and v falls. Green is up in a glTF normal map, and v runs down.
-        Footprint at = footprint(surface, MATERIAL.textures[SLOT_NORMAL]);
-        float orientation = sign(at.dx.x * at.dy.y - at.dy.x * at.dx.y);
-        vec3 along_u = (surface.dpdx * at.dy.y - surface.dpdy * at.dx.y) * orientation;
-        vec3 along_v = (surface.dpdy * at.dx.x - surface.dpdx * at.dy.x) * orientation;
+        bool second = MATERIAL.textures[SLOT_NORMAL].uv_set > 0.5;
+        vec2 dx = second ? surface.duvdx.zw : surface.duvdx.xy, dy = second ? surface.duvdy.zw : surface.duvdy.xy;
+        float orientation = sign(dx.x * dy.y - dy.x * dx.y);
+        vec3 along_u = (surface.dpdx * dy.y - surface.dpdy * dx.y) * orientation;
+        vec3 along_v = (surface.dpdy * dx.x - surface.dpdx * dy.x) * orientation;
         tangent = unit(along_u - normal * dot(normal, along_u));
         bitangent = cross(normal, tangent) * -sign(dot(cross(normal, tangent), along_v));
     }
-    vec3 bump = (texels[SLOT_NORMAL].xyz * 2.0 - 1.0) * vec3(vec2(MATERIAL.normal_scale), 1.0);
-    return unit(tangent * bump.x + bitangent * bump.y + normal * bump.z);
+    return mat3(tangent, bitangent, normal);
 }
 
-// GGX with height-correlated Smith masking, without the Fresnel factor.
-float specular_lobe(float n_l, float n_v, float n_h, float roughness) {
-    float a2 = roughness * roughness * roughness * roughness;
-    float d = n_h * n_h * (a2 - 1.0) + 1.0;
-    float masking = n_l * sqrt(n_v * n_v * (1.0 - a2) + a2) + n_v * sqrt(n_l * n_l * (1.0 - a2) + a2);
-    return a2 * 0.5 / max(PI * d * d * masking, 1e-12);
+vec3 mapped_normal(mat3 frame, vec4 texel, float scale) {
+    return unit(frame * ((texel.xyz * 2.0 - 1.0) * vec3(scale, scale, 1.0)));
 }
 
-// The radiance that a lit surface sends to the eye.
-vec3 shade(Surface surface, vec3 base) {
-    vec3 view = unit(-surface.position);
-    vec3 face = has(FEATURE_LINES) ? view : unit(cross(unit(surface.dpdy), unit(surface.dpdx)));
-    face = dot(face, view) < 0.0 ? -face : face;
-    vec3 normal = dot(surface.normal, surface.normal) > 1e-6 ? unit(surface.normal) : face;
+Point point_of(Surface surface, vec3 base) {
+    Point p;
+    p.view = unit(-surface.position);
+    p.face = has(FEATURE_LINES) ? p.view : unit(cross(unit(surface.dpdy), unit(surface.dpdx)));
+    p.face = dot(p.face, p.view) < 0.0 ? -p.face : p.face;
+    vec3 normal = dot(surface.normal, surface.normal) > 1e-6 ? unit(surface.normal) : p.face;
     // Judging the side by the normal, not the winding, also lights meshes whose winding is inconsistent.
-    float side = has(FEATURE_DOUBLE_SIDED) && dot(normal, face) < 0.0 ? -1.0 : 1.0;
-    if (has(1u << SLOT_NORMAL)) normal = mapped_normal(surface, normal);
-    normal *= side;
+    float side = has(FEATURE_DOUBLE_SIDED) && dot(normal, p.face) < 0.0 ? -1.0 : 1.0;
+    mat3 frame = mat3(1.0);
+    if (has(FEATURE_TANGENTS)) frame = tangent_frame(surface, normal);
+    p.normal = side * (reads(SLOT_NORMAL) ? mapped_normal(frame, texels[SLOT_NORMAL], MATERIAL.normal_scale) : normal);
+    p.n_v = clamp(abs(dot(p.normal, p.view)), 1e-3, 1.0);
 
     vec4 finish = texels[SLOT_FINISH];
-    float metallic = saturate(MATERIAL.metallic * finish.b), roughness = MATERIAL.roughness * finish.g;
-    vec3 f0 = mix(vec3(0.04), base, metallic), albedo = base * (1.0 - metallic);
+    float metallic = saturate(MATERIAL.metallic * finish.b);
+    p.body_f90 = MATERIAL.specular * texels[SLOT_SPECULAR].a;
+    vec3 body_f0 = min(MATERIAL.reflectance * texels[SLOT_SPECULAR_COLOR].rgb, 1.0) * p.body_f90;
+    p.roughness = saturate(MATERIAL.roughness * finish.g);
     if (has(FEATURE_SPECULAR_GLOSSINESS)) {
-        f0 = MATERIAL.specular * finish.rgb;
-        albedo = base;
-        roughness = 1.0 - (1.0 - MATERIAL.roughness) * finish.a;
+        metallic = 0.0;
+        body_f0 = min(MATERIAL.reflectance * finish.rgb, 1.0);
+        p.roughness = saturate(1.0 - (1.0 - MATERIAL.roughness) * finish.a);
     }
-    f0 = clamp(f0, 0.0, 1.0);
-    roughness = saturate(roughness);
+    p.albedo = base * (1.0 - metallic);
+    p.f0 = clamp(mix(body_f0, base, metallic), 0.0, 1.0);
+    p.f90 = mix(p.body_f90, 1.0, metallic);
+    p.body_f0 = largest(body_f0);
+    p.transmission = has(FEATURE_TRANSMISSION) ? MATERIAL.transmission * texels[SLOT_TRANSMISSION].r : 0.0;
 
-    // The split sum (Karis 2013), with the energy of later bounces put back (Fdez-Agüera 2019).
-    float n_v = clamp(abs(dot(normal, view)), 1e-3, 1.0);
-    vec2 table = textureLod(reflectance_table, vec2(n_v, roughness), 0.0).xy;
-    vec3 reflected = f0 * table.x + table.y;
-    vec3 mean_fresnel = f0 + (1.0 - f0) / 21.0;
-    vec3 rebound = 1.0 / (1.0 - mean_fresnel * (1.0 - table.x - table.y));
-    vec3 total = reflected * rebound;
-    vec3 diffuse = albedo * (1.0 - max(total.r, max(total.g, total.b)));
-
-    float visibility = mix(1.0, texels[SLOT_OCCLUSION].r, MATERIAL.occlusion_strength);
-    vec3 open = vec3(visibility);
-    if (has(FEATURE_FINAL)) {
-        // Light bounces between bright occluders, so their corners keep their colour (a geometric series).
-        float seen = ambient_visibility(surface);
-        open = min(open, seen / (1.0 - 0.6 * min(albedo, 1.0) * (1.0 - seen)));
+    p.filmed = has(FEATURE_IRIDESCENCE) ? MATERIAL.iridescence * texels[SLOT_IRIDESCENCE].r : 0.0;
+    p.film = vec3(0.0);
+    if (has(FEATURE_IRIDESCENCE)) {
+        vec2 range = MATERIAL.iridescence_thickness;
+        float thickness = mix(range.x, range.y, texels[SLOT_IRIDESCENCE_THICKNESS].g);
+        p.film = thin_film(p.f0, p.n_v, MATERIAL.iridescence_ior, thickness);
     }
-    vec3 mirror = mix(reflect(-view, normal), normal, roughness * roughness * roughness);
-    vec3 radiance = open * (ambient_specular(mirror, roughness) * reflected
-                            + ambient_diffuse(normal) * (diffuse + total - reflected));
 
-    vec3 light = lighting.sun_direction.xyz, halfway = unit(light + view);
-    float n_l = saturate(dot(normal, light));
-    float grazing = 1.0 - saturate(dot(view, halfway));
-    vec3 fresnel = f0 + (1.0 - f0) * (grazing * grazing * grazing * grazing * grazing);
-    // The sun is a disc, so its highlight has a size even on a mirror.
-    float lobe = specular_lobe(n_l, n_v, saturate(dot(normal, halfway)), max(roughness, 0.12));
-    float sun = n_l * sunlight(surface, face, has(FEATURE_FINAL));
-    radiance += lighting.sun_color.rgb * sun * (diffuse / PI + fresnel * lobe * rebound);
+    vec2 mapped = reads(SLOT_ANISOTROPY) ? texels[SLOT_ANISOTROPY].xy * 2.0 - 1.0 : vec2(1.0, 0.0);
+    vec2 turn = MATERIAL.anisotropy_direction;
+    vec3 brushing = frame * vec3(mat2(turn.x, turn.y, -turn.y, turn.x) * mapped, 0.0);
+    p.brushing = unit(brushing - p.normal * dot(p.normal, brushing));
+    p.brushed = dot(p.brushing, p.brushing) * MATERIAL.anisotropy * texels[SLOT_ANISOTROPY].b;
 
-    // The target is half precision, and one infinity would spoil the meter.
-    return clamp(radiance + MATERIAL.emissive * texels[SLOT_EMISSIVE].rgb, 0.0, 6e4);
+    p.sheen = MATERIAL.sheen_color * texels[SLOT_SHEEN_COLOR].rgb;
+    p.sheen_roughness = clamp(MATERIAL.sheen_roughness * texels[SLOT_SHEEN_ROUGHNESS].a, 0.07, 1.0);
+    p.coat = MATERIAL.clearcoat * texels[SLOT_CLEARCOAT].r;
+    p.coat_roughness = MATERIAL.clearcoat_roughness * texels[SLOT_CLEARCOAT_ROUGHNESS].g;
+    p.coat_normal = side * (reads(SLOT_CLEARCOAT_NORMAL)
+        ? mapped_normal(frame, texels[SLOT_CLEARCOAT_NORMAL], MATERIAL.clearcoat_normal_scale) : normal);
+    return p;
 }

@@ -4,7 +4,12 @@
 // Ambient occlusion from the horizon in a few directions (after Bavoil, Sainz and Dimitrov 2008). Each pixel of a 4x4
 // block takes other directions, which the blur then averages. It knows only what is in the picture.
 #include "depth_view.glsl"
+#include "surface.glsl"
+#include "lighting.glsl"
+layout(set = 1, binding = 3) uniform sampler2DArray shadow_depths;
+#include "penumbra.glsl"
 
+layout(constant_id = 0) const bool SUN = false;
 const int DIRECTIONS = 4;
 const int STEPS = 7;
 
@@ -17,6 +22,10 @@ void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy), size = imageSize(raw_image);
     if (any(greaterThanEqual(pixel, size))) return;
     float here = nearness(pixel, size);
+    if (here <= 0.0) {
+        imageStore(raw_image, pixel, vec4(1.0, 0.0, 0.0, 0.0));
+        return;
+    }
     vec3 center = point(pixel, size, here, here);
     vec3 right = point(pixel + ivec2(1, 0), size, here + slope(pixel, ivec2(1, 0), size, here), here) - center;
     vec3 below = point(pixel + ivec2(0, 1), size, here + slope(pixel, ivec2(0, 1), size, here), here) - center;
@@ -40,5 +49,13 @@ void main() {
         }
         hidden += horizon * (0.45 + 0.55 * horizon);
     }
-    imageStore(raw_image, pixel, vec4(here > 0.0 ? 1.0 - hidden / float(DIRECTIONS) : 1.0));
+
+    vec2 shadow = vec2(0.0);
+    if (SUN) {
+        ViewRecord view = lighting.picture;
+        mat3 axes = mat3(unit(view.across.xyz), unit(view.down.xyz), view.corner.xyz + 0.5 * (view.across + view.down).xyz);
+        float depth = occlusion.near / here;
+        shadow = penumbra(view.eye.xyz + axes * center * depth, axes * normal, depth * range / radius, vec2(turn, offset));
+    }
+    imageStore(raw_image, pixel, vec4(1.0 - hidden / float(DIRECTIONS), shadow, 0.0));
 }

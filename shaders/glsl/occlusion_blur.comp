@@ -10,15 +10,15 @@ void main() {
     float here = nearness(pixel, size);
     vec2 slopes = vec2(slope(pixel, ivec2(1, 0), size, here), slope(pixel, ivec2(0, 1), size, here));
 
-    vec2 sum = vec2(0.0);
+    vec4 sum = vec4(0.0);
     for (int y = -2; y <= 2; y++) {
         [[unroll]] for (int x = -2; x <= 2; x++) {
             ivec2 other = clamp(pixel + ivec2(x, y), ivec2(0), size - 1);
             float gap = abs(nearness(other, size) - here - dot(slopes, vec2(other - pixel))) / max(here, 1e-12);
             // The window is five wide to be centred, so its two ends share one place in the pattern.
             float weight = (abs(x) == 2 ? 0.5 : 1.0) * (abs(y) == 2 ? 0.5 : 1.0) * saturate(1.5 - gap * 100.0);
-            sum += vec2(imageLoad(raw_image, other).r, 1.0) * weight;
+            sum += vec4(imageLoad(raw_image, other).rgb, 1.0) * weight;
         }
     }
-    imageStore(occlusion_image, pixel, vec4(sum.x / sum.y, min(occlusion.near / max(here, 1e-12), 6e4), 0.0, 0.0));
+    imageStore(occlusion_image, pixel, vec4(sum.rgb / sum.a, min(occlusion.near / max(here, 1e-12), 6e4)));
 }

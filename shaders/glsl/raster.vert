@@ -6,6 +6,7 @@
 #include "surface.glsl"
 
 layout(constant_id = 0) const uint FEATURES = 0u;
+layout(constant_id = 1) const uint TEXTURES = 0u;
 layout(set = 0, binding = 0) uniform LightingBlock { LightingRecord lighting; };
 
 layout(location = 0) in vec3 position;
@@ -23,7 +24,7 @@ layout(location = 1) out vec3 out_normal;
 layout(location = 2) out vec4 out_tangent;
 layout(location = 3) out vec4 out_uvs;
 layout(location = 4) out vec4 out_color;
-layout(location = 5) flat out vec3 out_eye;
+layout(location = 5) flat out vec4 out_eye_and_scale;
 
 // Colour commands are tested against the depth that depth-only commands wrote.
 invariant gl_Position;
@@ -31,18 +32,22 @@ invariant gl_Position;
 void main() {
     gl_Position = clip_from_mesh * vec4(position, 1.0);
     gl_Layer = int(eye_and_layer.w);
-    if ((FEATURES & FEATURE_POINTS) != 0u) gl_PointSize = max(lighting.texels.w * 2.0, 2.0);
+    if ((FEATURES & FEATURE_POINTS) != 0u) {
+        // Large enough to close the gaps in a scan, within bounds that keep a sparse cloud a cloud of dots.
+        float spacing = uvs.z * length(transpose(mat3(clip_from_mesh))[1]) * 0.5 * lighting.height / gl_Position.w;
+        gl_PointSize = max(clamp(2.4 * spacing, 2.0 * lighting.texels.w, 9.0 * lighting.texels.w), 2.0);
+    }
     // Lines often trace the edges of faces, and must win against them.
     if ((FEATURES & FEATURE_LINES) != 0u) gl_Position.z *= 1.003;
-    if ((FEATURES & ((1u << TEXTURE_SLOTS) - 1u)) != 0u) out_uvs = uvs;
+    if (TEXTURES != 0u || (FEATURES & FEATURE_TANGENTS) != 0u) out_uvs = uvs;
     if ((FEATURES & FEATURE_VERTEX_COLOR) != 0u) out_color = color;
     if ((FEATURES & (FEATURE_UNLIT | FEATURE_DEPTH_ONLY)) != 0u) return;
 
     out_position = vec4(position, 1.0) * relative_from_mesh;
-    out_eye = eye_and_layer.xyz;
+    out_eye_and_scale = vec4(eye_and_layer.xyz, (FEATURES & FEATURE_TRANSMISSION) != 0u ? scale_of(mat3(relative_from_mesh)) : 1.0);
     vec3 turned_normal = normal.xyz;
     vec4 turned_tangent = tangent;
     turn_frame(transpose(mat3(relative_from_mesh)), turned_normal, turned_tangent);
     out_normal = turned_normal;
-    if ((FEATURES & (1u << SLOT_NORMAL)) != 0u) out_tangent = turned_tangent;
+    if ((FEATURES & FEATURE_TANGENTS) != 0u) out_tangent = turned_tangent;
 }

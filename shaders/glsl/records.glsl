@@ -15,13 +15,43 @@ struct MaterialRecord {
     vec4 base_color;
     vec3 emissive;
     float cutoff;
-    vec3 specular;
+    vec3 reflectance;
     float metallic;
     float roughness;
     float normal_scale;
     float occlusion_strength;
-    float unused;
+    float specular;
+    vec3 sheen_color;
+    float sheen_roughness;
+    vec3 absorption;
+    float thickness;
+    float transmission;
+    float ior;
+    float clearcoat;
+    float clearcoat_roughness;
+    float clearcoat_normal_scale;
+    float anisotropy;
+    vec2 anisotropy_direction;
+    float iridescence;
+    float iridescence_ior;
+    vec2 iridescence_thickness;
     TextureRecord textures[TEXTURE_SLOTS];
+};
+
+struct ViewRecord {
+    vec4 eye;
+    vec4 corner;
+    vec4 across;
+    vec4 down;
+};
+
+struct LightRecord {
+    vec3 position;
+    float inverse_range;
+    vec3 color;
+    float cone_slope;
+    vec3 direction;
+    float cone_offset;
 };
 
 struct LightingRecord {
@@ -31,13 +61,14 @@ struct LightingRecord {
     vec4 shadow_rows[6];
     vec4 texels;
     vec4 window;
-};
-
-struct ViewRecord {
-    vec4 eye;
-    vec4 corner;
-    vec4 across;
-    vec4 down;
+    vec4 ground;
+    ViewRecord picture;
+    float unit;
+    float height;
+    uint light_count;
+    uint hides_glass;
+    uint shows_environment;
+    LightRecord lights[MOST_LIGHTS];
 };
 
 struct Statistics {
@@ -57,7 +88,7 @@ struct InstanceRecord {
     uint root;
     uint material;
     uint features;
-    uint visible;
+    uint textures;
 };
 
 const float PI = 3.14159265;

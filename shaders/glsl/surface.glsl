@@ -13,6 +13,7 @@ struct Surface {
     vec4 color;
     vec2 pixel;
     float depth;    // along the view's axis
+    float scale;    // render units in one of the mesh's
 };
 
 // Texture coordinates with their gradients.
@@ -38,4 +39,9 @@ void turn_frame(mat3 linear, inout vec3 normal, inout vec4 tangent) {
     float handedness = dot(cofactors[0], m[0]) < 0.0 ? -1.0 : 1.0;
     normal = unit(cofactors * normal) * handedness;
     tangent = vec4(unit(m * tangent.xyz), tangent.w * handedness);
+}
+
+// The root mean square of a transform's scales.
+float scale_of(mat3 linear) {
+    return sqrt((dot(linear[0], linear[0]) + dot(linear[1], linear[1]) + dot(linear[2], linear[2])) / 3.0);
 }

@@ -11,19 +11,23 @@
 
 layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
 
-// The features that any mesh uses and the texture arrays that exist. The rest is compiled out.
+// The features and slots that any mesh uses, and the texture arrays that exist. The rest is compiled out.
 layout(constant_id = 0) const uint SCENE_FEATURES = 0u;
-layout(constant_id = 1) const uint SCENE_ARRAYS = 0u;
+layout(constant_id = 1) const uint SCENE_TEXTURES = 0u;
+layout(constant_id = 2) const uint SCENE_ARRAYS = 0u;
+layout(constant_id = 3) const bool ANISOTROPIC = false;
 layout(set = 2, binding = 0) uniform sampler2DArray arrays[TEXTURE_CLASSES];
 
 // Surfaces that one ray may pass through. What lies behind more is not drawn.
 const int MOST_LAYERS = 64;
 
 uint hit_features;
+uint hit_textures;
 uint hit_material;
 #define has(feature) ((SCENE_FEATURES & (feature)) != 0u && (hit_features & (feature)) != 0u)
+#define reads(slot) ((SCENE_TEXTURES & (1u << (slot))) != 0u && (hit_textures & (1u << (slot))) != 0u)
 #define MATERIAL scene.materials.at[hit_material].record
-#include "material.glsl"
+#include "shade.glsl"
 
 // Each array has one repeating sampler, so the other modes move the coordinates instead.
 vec3 wrapped(TextureRecord map, Footprint at, float size) {
@@ -41,7 +45,8 @@ vec4 read_texture(Surface surface, TextureRecord map) {
     float level = log2(max(max(length(at.dx), length(at.dy)) * size, 1.0));
     vec4 texel = vec4(1.0);
 // lavapipe cannot index samplers at run time.
-#define ARRAY(i) if ((SCENE_ARRAYS & (1u << i)) != 0u && map.array == i) texel = textureLod(arrays[i], place, level);
+#define ARRAY(i) if ((SCENE_ARRAYS & (1u << i)) != 0u && map.array == i) \
+    texel = ANISOTROPIC ? textureGrad(arrays[i], place, at.dx, at.dy) : textureLod(arrays[i], place, level);
     ARRAY(0u) ARRAY(1u) ARRAY(2u) ARRAY(3u) ARRAY(4u) ARRAY(5u) ARRAY(6u)
     ARRAY(7u) ARRAY(8u) ARRAY(9u) ARRAY(10u) ARRAY(11u) ARRAY(12u) ARRAY(13u)
     return texel;
@@ -82,14 +87,14 @@ Surface surface_at(Hit hit, vec3 eye, vec3 direction, vec3 across, vec3 down, ou
     if (has(FEATURE_VERTEX_COLOR)) {
         color = mat3x4(unorm(scene.colors.at[v.x]), unorm(scene.colors.at[v.y]), unorm(scene.colors.at[v.z])) * w;
     }
-    if (has(1u << SLOT_NORMAL)) {
+    if (has(FEATURE_TANGENTS)) {
         tangent = mat3x4(snorm(scene.tangents.at[v.x]), snorm(scene.tangents.at[v.y]), snorm(scene.tangents.at[v.z])) * w;
     }
     turn_frame(linear, normal, tangent);
     return Surface(eye, direction * hit.depth, dpdx, dpdy, normal, tangent, uvs * w,
                    uvs * (weights * (vec4(dpdx, 0.0) * instance.mesh_from_render)),
                    uvs * (weights * (vec4(dpdy, 0.0) * instance.mesh_from_render)), color,
-                   vec2(gl_GlobalInvocationID.xy) + 0.5, hit.depth);
+                   vec2(gl_GlobalInvocationID.xy) + 0.5, hit.depth, scale_of(linear));
 }
 
 void main() {
@@ -105,23 +110,31 @@ void main() {
         hit = next_hit(view.eye.xyz, direction, hit);
         if (hit.instance == NONE) break;
         hit_material = scene.instances.at[hit.instance].material;
-        hit_features = scene.instances.at[hit.instance].features | FEATURE_FINAL;
+        hit_features = scene.instances.at[hit.instance].features | FEATURE_FINAL | FEATURE_SUN | FEATURE_LIGHTS;
+        hit_textures = scene.instances.at[hit.instance].textures;
+        if (has(FEATURE_REFRACTS) && lighting.hides_glass != 0u) continue;
         bool back;
         Surface surface = surface_at(hit, view.eye.xyz, direction, across, down, back);
-        // One loop, so that the code that chooses an array exists once.
-        [[dont_unroll]] for (uint slot = 0u; slot < TEXTURE_SLOTS; slot++) {
-            texels[slot] = vec4(1.0);
-            if (has(1u << slot)) texels[slot] = read_texture(surface, MATERIAL.textures[slot]);
+        [[unroll]] for (uint slot = 0u; slot < TEXTURE_SLOTS; slot++) texels[slot] = vec4(1.0);
+        // One loop, so that the code that chooses an array exists once. Constant indices keep `texels` in registers.
+        for (uint left = hit_textures & SCENE_TEXTURES; left != 0u; left &= left - 1u) {
+            uint next = uint(findLSB(left));
+            vec4 texel = read_texture(surface, MATERIAL.textures[next]);
+            [[unroll]] for (uint slot = 0u; slot < TEXTURE_SLOTS; slot++) {
+                if (reads(slot) && slot == next) texels[slot] = texel;
+            }
         }
 
         vec4 base = base_color(surface);
-        bool solid = has(FEATURE_CUTOUT | FEATURE_BLEND) ? base.a >= MATERIAL.cutoff : true;
-        float weight = (1.0 - lit.a) * (solid ? 1.0 : has(FEATURE_BLEND) ? saturate(base.a) : 0.0);
-        if (solid) unlit.a = min(hit.depth, 6e4) * (back ? -1.0 : 1.0);
-        if (weight > 0.0) {
-            if (has(FEATURE_UNLIT)) unlit.rgb += base.rgb * weight;
-            else lit.rgb += shade(surface, base.rgb) * weight;
-            lit.a += weight;
+        bool whole = has(FEATURE_CUTOUT | FEATURE_BLEND) ? base.a >= MATERIAL.cutoff : true;
+        float weight = (1.0 - lit.a) * (whole ? 1.0 : has(FEATURE_BLEND) ? saturate(base.a) : 0.0);
+        if (weight <= 0.0) continue;
+        if (has(FEATURE_UNLIT)) unlit.rgb += base.rgb * weight;
+        lit += (has(FEATURE_UNLIT) ? vec4(0.0, 0.0, 0.0, 1.0) : shade(surface, base.rgb)) * weight;
+        // Glass that refracts has brought what lies behind it along.
+        if (whole && (!has(FEATURE_TRANSMISSION) || has(FEATURE_REFRACTS) && has(FEATURE_FINAL))) {
+            unlit.a = min(hit.depth, 6e4) * (back ? -1.0 : 1.0);
+            break;
         }
     }
     if ((SCENE_FEATURES & (FEATURE_LINES | FEATURE_POINTS)) != 0u) {

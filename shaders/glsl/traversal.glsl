@@ -16,7 +16,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Ve
 layout(buffer_reference, std430, buffer_reference_align = 4) writeonly buffer Depths { float at[]; };
 struct PaddedMaterial {
     MaterialRecord record;
-    vec4 padding[MATERIAL_STRIDE / 16u - 4u - 3u * TEXTURE_SLOTS];
+    vec4 padding[MATERIAL_STRIDE / 16u - 9u - 3u * TEXTURE_SLOTS];
 };
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Materials { PaddedMaterial at[]; };
 
@@ -25,7 +25,7 @@ layout(push_constant) uniform TraceConstants {
     Words top_items;
     Instances instances;
     Nodes nodes;
-    Words items;
+    Vectors triangles;
     Words indices;
     Floats positions;
     Pairs normals;
@@ -90,11 +90,10 @@ float enter(Ray ray, Node node, float from, float to) {
 
 // Woop, Benthin and Wald, "Watertight ray/triangle intersection" (2013). Two triangles get exactly opposite values for
 // the edge that they share, provided that no product is fused, and zero counts as inside for both.
-float intersect(Ray ray, uint triangle, bool double_sided) {
-    uvec3 corners = triangle_vertices(triangle);
-    precise vec3 a = axis_last(vertex_position(corners.x) - ray.origin, ray.axis);
-    precise vec3 b = axis_last(vertex_position(corners.y) - ray.origin, ray.axis);
-    precise vec3 c = axis_last(vertex_position(corners.z) - ray.origin, ray.axis);
+float intersect(Ray ray, mat3 corners, bool double_sided) {
+    precise vec3 a = axis_last(corners[0] - ray.origin, ray.axis);
+    precise vec3 b = axis_last(corners[1] - ray.origin, ray.axis);
+    precise vec3 c = axis_last(corners[2] - ray.origin, ray.axis);
     precise vec3 x = vec3(a.x, b.x, c.x) - ray.shear.x * vec3(a.z, b.z, c.z);
     precise vec3 y = vec3(a.y, b.y, c.y) - ray.shear.y * vec3(a.z, b.z, c.z);
     precise vec3 edges = x.zxy * y.yzx - y.zxy * x.yzx;
@@ -124,7 +123,7 @@ Hit next_hit(vec3 origin, vec3 direction, Hit last) {
             ray = make_ray(vec4(origin, 1.0) * mesh_from_render, vec4(direction, 0.0) * mesh_from_render);
             double_sided = (scene.instances.at[instance].features & FEATURE_DOUBLE_SIDED) != 0u;
             floor_height = height;
-            next = scene.instances.at[instance].visible != 0u ? scene.instances.at[instance].root : NONE;
+            next = scene.instances.at[instance].root;
         } else {
             Nodes nodes = scene.nodes;
             if (instance == NONE) nodes = scene.top_nodes;
@@ -139,8 +138,10 @@ Hit next_hit(vec3 origin, vec3 direction, Hit last) {
                 next = first | INSTANCE;
             } else {
                 for (uint i = 0u; i < count; i++) {
-                    uint triangle = scene.items.at[first + i];
-                    Hit hit = Hit(intersect(ray, triangle, double_sided), instance, triangle);
+                    uint at = (first + i) * 3u;
+                    vec4 a = scene.triangles.at[at];
+                    mat3 corners = mat3(a.xyz, scene.triangles.at[at + 1u].xyz, scene.triangles.at[at + 2u].xyz);
+                    Hit hit = Hit(intersect(ray, corners, double_sided), instance, floatBitsToUint(a.w) - TRIANGLE_BIAS);
                     if (hit.depth < FAR && before(last, hit) && before(hit, nearest)) nearest = hit;
                 }
             }

@@ -9,8 +9,10 @@ macro_rules! constants {
 }
 
 constants! {
-    /// Textures in a material. Feature bit `i` says that slot `i` is in use.
-    TEXTURE_SLOTS = 5;
+    /// Textures in a material, in the order of the scene's slots.
+    TEXTURE_SLOTS = 17;
+    /// The first of them are glTF's core five. The rasteriser binds the rest only for materials that use any.
+    CORE_SLOTS = 5;
     /// The slot of colour and alpha.
     SLOT_BASE_COLOR = 0;
     /// The slot of roughness and metalness, or of specular colour and glossiness.
@@ -21,27 +23,73 @@ constants! {
     SLOT_OCCLUSION = 3;
     /// The slot of emitted colour.
     SLOT_EMISSIVE = 4;
+    /// The slot of a non-metal's reflection.
+    SLOT_SPECULAR = 5;
+    /// The slot of that reflection's colour.
+    SLOT_SPECULAR_COLOR = 6;
+    /// The slot of the clear coat.
+    SLOT_CLEARCOAT = 7;
+    /// The slot of its roughness.
+    SLOT_CLEARCOAT_ROUGHNESS = 8;
+    /// The slot of its normal map.
+    SLOT_CLEARCOAT_NORMAL = 9;
+    /// The slot of the sheen.
+    SLOT_SHEEN_COLOR = 10;
+    /// The slot of its roughness.
+    SLOT_SHEEN_ROUGHNESS = 11;
+    /// The slot of transmission.
+    SLOT_TRANSMISSION = 12;
+    /// The slot of the volume's thickness.
+    SLOT_THICKNESS = 13;
+    /// The slot of the thin film.
+    SLOT_IRIDESCENCE = 14;
+    /// The slot of its thickness.
+    SLOT_IRIDESCENCE_THICKNESS = 15;
+    /// The slot of the direction of brushing.
+    SLOT_ANISOTROPY = 16;
 
     /// The mesh has vertex colours.
-    FEATURE_VERTEX_COLOR = 1 << 5;
+    FEATURE_VERTEX_COLOR = 1 << 0;
     /// The base colour is shown as it is.
-    FEATURE_UNLIT = 1 << 6;
+    FEATURE_UNLIT = 1 << 1;
     /// The specular-glossiness model.
-    FEATURE_SPECULAR_GLOSSINESS = 1 << 7;
+    FEATURE_SPECULAR_GLOSSINESS = 1 << 2;
     /// Fragments with alpha under the material's cutoff are dropped.
-    FEATURE_CUTOUT = 1 << 8;
+    FEATURE_CUTOUT = 1 << 3;
     /// Alpha is coverage.
-    FEATURE_BLEND = 1 << 9;
+    FEATURE_BLEND = 1 << 4;
     /// Back faces are drawn.
-    FEATURE_DOUBLE_SIDED = 1 << 10;
-    /// Only depth is written.
-    FEATURE_DEPTH_ONLY = 1 << 11;
-    /// A final picture: soft shadows in two cascades, and ambient occlusion.
-    FEATURE_FINAL = 1 << 12;
+    FEATURE_DOUBLE_SIDED = 1 << 5;
     /// The mesh is a cloud of points.
-    FEATURE_POINTS = 1 << 13;
+    FEATURE_POINTS = 1 << 6;
     /// The mesh is made of lines.
-    FEATURE_LINES = 1 << 14;
+    FEATURE_LINES = 1 << 7;
+    /// The material needs a tangent frame.
+    FEATURE_TANGENTS = 1 << 8;
+    /// It has a clear coat.
+    FEATURE_CLEARCOAT = 1 << 9;
+    /// It has a sheen.
+    FEATURE_SHEEN = 1 << 10;
+    /// It has a thin film.
+    FEATURE_IRIDESCENCE = 1 << 11;
+    /// It is brushed.
+    FEATURE_ANISOTROPY = 1 << 12;
+    /// Light passes through it.
+    FEATURE_TRANSMISSION = 1 << 13;
+    /// That light is bent, blurred or tinted, which blending cannot show.
+    FEATURE_REFRACTS = 1 << 14;
+    /// The pipeline writes only depth.
+    FEATURE_DEPTH_ONLY = 1 << 15;
+    /// The pipeline blends.
+    FEATURE_BLENDED = 1 << 16;
+    /// A final picture: soft shadows, ambient occlusion and refraction.
+    FEATURE_FINAL = 1 << 17;
+    /// There is a sun.
+    FEATURE_SUN = 1 << 18;
+    /// There are punctual lights.
+    FEATURE_LIGHTS = 1 << 19;
+    /// Punctual lights in a scene. Each costs every pixel.
+    MOST_LIGHTS = 64;
 
     /// Texture arrays: seven sizes, each in linear and in sRGB.
     TEXTURE_CLASSES = 14;
@@ -52,9 +100,11 @@ constants! {
     /// Coordinates repeat, mirrored.
     WRAP_MIRROR = 2;
     /// Bytes from one material to the next: a multiple of every device's alignment for uniform buffers.
-    MATERIAL_STRIDE = 512;
+    MATERIAL_STRIDE = 1024;
     /// Levels of the prefiltered environment, at even steps of roughness.
     ROUGHNESS_LEVELS = 6;
+    /// Added to a triangle's number where it is stored among floats, so that no device flushes it to zero.
+    TRIANGLE_BIAS = 1 << 23;
     /// Entries in a ray's stack, for both levels of the BVH.
     TRACE_STACK = 100;
 

@@ -34,10 +34,12 @@ shaders! {
     RASTER_FRAGMENT = "raster.frag";
     /// Casts and shades one ray for each pixel.
     TRACE = "trace.comp";
-    /// Estimates ambient occlusion from depth.
+    /// Estimates ambient occlusion and soft shadows from depth.
     OCCLUSION = "occlusion.comp";
     /// Removes that estimate's pattern.
     OCCLUSION_BLUR = "occlusion_blur.comp";
+    /// Keeps what lies behind glass.
+    GLASS = "glass.comp";
     /// Chooses each view's exposure.
     METER = "meter.comp";
     /// Writes tone-mapped pixels.

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::constants::TEXTURE_SLOTS;
+use crate::constants::{MOST_LIGHTS, TEXTURE_SLOTS};
 
 /// One instance in one view: the per-instance vertex attributes of a draw.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -46,22 +46,56 @@ pub struct MaterialRecord {
     pub base_color: [f32; 4],
     pub emissive: [f32; 3],
     pub cutoff: f32,
-    pub specular: [f32; 3],
+    /// A non-metal's, at normal incidence.
+    pub reflectance: [f32; 3],
     pub metallic: f32,
     pub roughness: f32,
     pub normal_scale: f32,
     pub occlusion_strength: f32,
-    pub unused: f32,
+    pub specular: f32,
+    pub sheen_color: [f32; 3],
+    pub sheen_roughness: f32,
+    pub absorption: [f32; 3],
+    pub thickness: f32,
+    pub transmission: f32,
+    pub ior: f32,
+    pub clearcoat: f32,
+    pub clearcoat_roughness: f32,
+    pub clearcoat_normal_scale: f32,
+    pub anisotropy: f32,
+    /// The cosine and sine of the rotation.
+    pub anisotropy_direction: [f32; 2],
+    pub iridescence: f32,
+    pub iridescence_ior: f32,
+    pub iridescence_thickness: [f32; 2],
     pub textures: [TextureRecord; TEXTURE_SLOTS as usize],
 }
 
+/// A punctual light, in render space.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct LightRecord {
+    /// Or the direction towards it, if it is infinitely far.
+    pub position: [f32; 3],
+    /// Negative if it is infinitely far.
+    pub inverse_range: f32,
+    /// The irradiance at unit distance.
+    pub color: [f32; 3],
+    /// With `cone_offset`, takes the cosine of the angle from `direction` to the root of a spot's strength.
+    pub cone_slope: f32,
+    /// Where it shines.
+    pub direction: [f32; 3],
+    /// See `cone_slope`.
+    pub cone_offset: f32,
+}
+
 /// The light on a scene.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct LightingRecord {
     /// What a white diffuse surface reflects, as coefficients of 1, y, z, x, xy, yz, 3z²-1, xz and x²-y² in its normal.
     pub irradiance: [[f32; 4]; 9],
-    /// The unit direction towards the sun.
+    /// The unit direction towards the sun, and the tangent of its angular radius.
     pub sun_direction: [f32; 4],
     /// Irradiance on a surface that faces the sun.
     pub sun_color: [f32; 4],
@@ -71,6 +105,24 @@ pub struct LightingRecord {
     pub texels: [f32; 4],
     /// Scale and offset from a pixel of the target to its place, from 0 to 1, in the whole picture.
     pub window: [f32; 4],
+    /// The middle of the studio's floor, and half the side of its shadow's map: zero if there is none.
+    pub ground: [f32; 4],
+    /// The whole of a final picture.
+    pub picture: ViewRecord,
+    /// The length of a render unit in the scene.
+    pub unit: f32,
+    /// The target's height in samples.
+    pub height: f32,
+    /// How many of `lights` are in use.
+    pub light_count: u32,
+    /// Whether refracting surfaces are left out, to find what lies behind them.
+    pub hides_glass: u32,
+    /// Whether the background is the environment map.
+    pub shows_environment: u32,
+    /// For alignment.
+    pub unused: [u32; 3],
+    /// The punctual lights.
+    pub lights: [LightRecord; MOST_LIGHTS as usize],
 }
 
 /// One view, for the shaders that make their own rays. The ray through (x, y), each from 0 to 1 over the target, runs
@@ -146,14 +198,14 @@ pub struct InstanceRecord {
     pub mesh_from_render: [[f32; 4]; 3],
     /// Rows of the inverse's linear part.
     pub render_from_mesh: [[f32; 4]; 3],
-    /// The root of its mesh's BVH.
+    /// The root of its mesh's BVH, or all ones if cameras do not see it.
     pub root: u32,
     /// Its row in the material table.
     pub material: u32,
     /// `FEATURE_` bits.
     pub features: u32,
-    /// Zero if cameras do not see it.
-    pub visible: u32,
+    /// A bit for each texture slot in use.
+    pub textures: u32,
 }
 
 /// Push constants of the ray caster: the addresses of the scene's tables, and the size of a view.
@@ -165,7 +217,8 @@ pub struct TraceConstants {
     pub top_items: u64,
     pub instances: u64,
     pub nodes: u64,
-    pub items: u64,
+    /// For each item of the bottom level, its three corners. The first one's fourth word is the item.
+    pub triangles: u64,
     pub indices: u64,
     pub positions: u64,
     pub normals: u64,

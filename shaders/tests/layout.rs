@@ -58,17 +58,24 @@ fn shared_structs_have_one_layout() {
     let rust = layouts! {
         TextureRecord { to_u layer to_v uv_set wrap array nearest }
         MaterialRecord {
-            base_color emissive cutoff specular metallic roughness normal_scale occlusion_strength unused textures
+            base_color emissive cutoff reflectance metallic roughness normal_scale occlusion_strength specular
+            sheen_color sheen_roughness absorption thickness transmission ior clearcoat clearcoat_roughness
+            clearcoat_normal_scale anisotropy anisotropy_direction iridescence iridescence_ior iridescence_thickness
+            textures
         }
-        LightingRecord { irradiance sun_direction sun_color shadow_rows texels window }
+        LightRecord { position inverse_range color cone_slope direction cone_offset }
+        LightingRecord {
+            irradiance sun_direction sun_color shadow_rows texels window ground picture unit height light_count
+            hides_glass shows_environment lights
+        }
         ViewRecord { eye corner across down }
         Statistics { coverage back_faces near detail exposure brightness contrast depth }
         DevelopConstants { background window size exposure_range exposure_base near }
         OcclusionConstants { half_extent near reach }
-        InstanceRecord { mesh_from_render render_from_mesh root material features visible }
+        InstanceRecord { mesh_from_render render_from_mesh root material features textures }
         TraceConstants {
-            top_nodes top_items instances nodes items indices positions normals tangents uvs colors materials depths size near
-            has_geometry
+            top_nodes top_items instances nodes triangles indices positions normals tangents uvs colors materials depths
+            size near has_geometry
         }
     };
     let mut seen = BTreeSet::new();

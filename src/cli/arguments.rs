@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use belvedere::inference::{DEFAULT_MODEL, Precision};
 use belvedere::renderer::{Backend, Background, Exposure, Tonemap};
+use belvedere::scene::Up;
 use belvedere::{Format, Mode, Size, StrategyKind};
 use clap::{Args, Parser, Subcommand};
 
@@ -16,6 +17,15 @@ const EXIT_STATUS: &str =
 pub const BACKENDS: &[(&str, Auto<Backend>)] =
     &[("auto", None), ("raster", Some(Backend::Raster)), ("trace", Some(Backend::Trace))];
 pub const PRECISIONS: &[(&str, Precision)] = &[("auto", Precision::Auto), ("f32", Precision::F32)];
+const UPS: &[(&str, Auto<Up>)] = &[
+    ("auto", None),
+    ("x", Some(Up::X)),
+    ("y", Some(Up::Y)),
+    ("z", Some(Up::Z)),
+    ("-x", Some(Up::NegativeX)),
+    ("-y", Some(Up::NegativeY)),
+    ("-z", Some(Up::NegativeZ)),
+];
 const MODES: &[(&str, Auto<Mode>)] = &[("auto", None), ("world", Some(Mode::World)), ("object", Some(Mode::Object))];
 
 /// Finds the best views of a 3D scene.
@@ -58,7 +68,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Shoot {
-    /// A .glb or .gltf file
+    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
     pub scene: PathBuf,
     /// The folder for the pictures, shots.json and index.html
     #[arg(short, long, value_name = "DIR")]
@@ -98,7 +108,7 @@ pub struct Shoot {
 
 #[derive(Args)]
 pub struct Render {
-    /// A .glb or .gltf file
+    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
     pub scene: PathBuf,
     /// A JSON array of cameras, or a shots.json
     #[arg(long, value_name = "FILE")]
@@ -166,6 +176,27 @@ pub struct Loading {
     /// The folder that side files may come from [default: the scene's own]
     #[arg(long, value_name = "DIR")]
     pub asset_root: Option<PathBuf>,
+    /// The model in a zip archive [default: the largest of the best format]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// One of a glTF file's scenes
+    #[arg(long = "scene", value_name = "NAME|N")]
+    pub part: Option<String>,
+    /// A glTF material variant
+    #[arg(long, value_name = "NAME|N")]
+    pub variant: Option<String>,
+    /// Take the pose from an animation at this time, such as 1.5s
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    pub time: Option<Duration>,
+    /// That animation [default: the first]
+    #[arg(long, value_name = "NAME|N")]
+    pub animation: Option<String>,
+    /// The file's axis that points up
+    #[arg(long, default_value = "auto", allow_hyphen_values = true, ignore_case = true, value_parser = one_of(UPS))]
+    pub up: Auto<Up>,
+    /// Leave out the nodes whose names match, such as 'trigger*'; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub hide: Vec<String>,
 }
 
 #[derive(Args)]

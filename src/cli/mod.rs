@@ -121,7 +121,17 @@ fn json(value: &impl serde::Serialize) -> String {
 
 impl Loading {
     fn options(self) -> LoadOptions {
-        LoadOptions { asset_root: self.asset_root }
+        let Self { asset_root, entry, part, variant, time, animation, up, hide } = self;
+        LoadOptions {
+            asset_root,
+            entry,
+            scene: part,
+            variant,
+            time: time.map(|time| time.as_secs_f64()),
+            animation,
+            up,
+            hide,
+        }
     }
 }
 

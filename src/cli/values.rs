@@ -12,7 +12,9 @@ pub type Auto<T> = Option<T>;
 
 /// Accepts the listed names.
 pub fn one_of<T: Copy + Send + Sync>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
-    let value = |name: String| choices.iter().find(|choice| choice.0 == name).expect("clap checked the name").1;
+    let value = |name: String| {
+        choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name)).expect("clap checked the name").1
+    };
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(value)
 }
 

@@ -17,6 +17,8 @@ pub struct Sun {
     pub direction: Vec3,
     /// The irradiance on a surface that faces it. With π, white shows as 1.
     pub color: Vec3,
+    /// The tangent of its angular radius, which decides how soft its shadows are.
+    pub spread: f32,
 }
 
 /// Light from all directions, and at most one sun.
@@ -38,7 +40,11 @@ impl Environment {
     /// Nothing blocks this sky but nearby surfaces, so it also lights closed rooms. That is why it is paler than the
     /// sky that shows behind the scene, and why it is uneven: walls that face different ways must differ.
     pub fn sky() -> Self {
-        let sun = Sun { direction: Vec3::new(-0.52, 0.70, 0.49).normalize(), color: Vec3::new(2.9, 2.62, 2.2) };
+        let sun = Sun {
+            direction: Vec3::new(-0.52, 0.70, 0.49).normalize(),
+            color: Vec3::new(2.9, 2.62, 2.2),
+            spread: 0.022,
+        };
         let glow = Vec3::new(-0.8, 0.35, 0.45).normalize();
         let panorama = Panorama::from_fn(128, |direction| {
             let above = Vec3::new(0.66, 0.67, 0.68).lerp(Vec3::new(0.50, 0.58, 0.72), direction.y.max(0.0).sqrt());
@@ -63,7 +69,7 @@ impl Environment {
             };
             room + boxes.map(lamp).into_iter().sum::<Vec3>()
         });
-        let sun = Sun { direction: key, color: Vec3::new(1.15, 1.11, 1.04) };
+        let sun = Sun { direction: key, color: Vec3::new(1.15, 1.11, 1.04), spread: 0.12 };
         // An object's own darkness is its look, so the meter has little room.
         Self { panorama, sun: Some(sun), backdrop: BACKGROUND_STUDIO, exposure: (0.0, [-0.2, 0.7]) }
     }

@@ -73,8 +73,8 @@ pub fn specular(panorama: &Panorama) -> Vec<Vec<Vec<Vec3>>> {
     (0..6).into_par_iter().map(face).collect()
 }
 
-/// What a surface reflects of even light, as a scale and a bias on its reflectance at normal incidence. Columns run
-/// over the cosine of the view, rows over roughness.
+/// What a surface reflects of even light, as a scale and a bias on its reflectance at normal incidence, and then
+/// what a white sheen reflects. Columns run over the cosine of the view, rows over roughness.
 pub fn reflectance_table() -> Vec<Vec3> {
     let entry = |index: u32| {
         let [n_v, roughness] = [index % TABLE_SIZE, index / TABLE_SIZE].map(|i| (i as f32 + 0.5) / TABLE_SIZE as f32);
@@ -89,7 +89,15 @@ pub fn reflectance_table() -> Vec<Vec3> {
             let grazing = (1.0 - v_h).powi(5);
             Vec3::new(1.0 - grazing, grazing, 0.0) * (2.0 * v_h * n_l / (half.z * masking))
         };
-        half_vectors(roughness, TABLE_SAMPLES).map(term).sum::<Vec3>() / TABLE_SAMPLES as f32
+        // As `sheen_lobe` in lobes.glsl. At full roughness, GGX's half vectors have a density of their cosine over π.
+        let sheen = |half: Vec3| {
+            let (v_h, power) = (view.dot(half), roughness.max(0.07).powi(-2));
+            let n_l = 2.0 * v_h * half.z - n_v;
+            let lobe = (2.0 + power) * (1.0 - half.z * half.z).powf(0.5 * power) / (8.0 * (n_l + n_v - n_l * n_v));
+            if n_l > 0.0 { lobe * n_l * 4.0 * v_h / half.z } else { 0.0 }
+        };
+        let sheen = half_vectors(1.0, TABLE_SAMPLES * 2).map(sheen).sum::<f32>() / (TABLE_SAMPLES * 2) as f32;
+        (half_vectors(roughness, TABLE_SAMPLES).map(term).sum::<Vec3>() / TABLE_SAMPLES as f32).with_z(sheen.min(1.0))
     };
     (0..TABLE_SIZE * TABLE_SIZE).into_par_iter().map(entry).collect()
 }

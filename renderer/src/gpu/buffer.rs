@@ -104,6 +104,9 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        if self.device.is_stuck() {
+            return;
+        }
         // SAFETY: both are ours, and the owner has waited for the work that uses them.
         unsafe { self.device.allocator.destroy_buffer(self.raw, &mut self.allocation) }
     }

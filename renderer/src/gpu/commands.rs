@@ -37,11 +37,11 @@ impl Timeline {
     pub fn wait(&self, value: u64) -> Result<(), Error> {
         let (semaphores, values) = ([*self.0], [value]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        let seconds = if self.0.device.is_stuck() { 0 } else { WAIT_SECONDS };
         // SAFETY: the semaphore is alive.
-        match unsafe { self.0.device.raw.wait_semaphores(&info, WAIT_SECONDS * 1_000_000_000) } {
+        match unsafe { self.0.device.raw.wait_semaphores(&info, seconds * 1_000_000_000) } {
             Err(vk::Result::TIMEOUT) => {
-                // The work may still be running, so its device must never be destroyed.
-                std::mem::forget(self.0.device.clone());
+                self.0.device.stuck.store(true, std::sync::atomic::Ordering::Relaxed);
                 Err(Error::Timeout(WAIT_SECONDS))
             }
             other => Ok(other?),

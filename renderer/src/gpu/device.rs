@@ -1,6 +1,7 @@
 //! A logical device with one queue and an allocator.
 
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ash::vk;
@@ -14,6 +15,8 @@ pub struct Device {
     pub(crate) allocator: ManuallyDrop<vk_mem::Allocator>,
     pub(crate) adapter: Adapter,
     pub(crate) instance: Arc<Instance>,
+    /// A wait has timed out. The work may still be running, so nothing is waited for or destroyed any more.
+    pub(super) stuck: AtomicBool,
     queue: Arc<Mutex<vk::Queue>>,
     owned: bool,
 }
@@ -68,7 +71,19 @@ impl Device {
         info.flags = vk_mem::AllocatorCreateFlags::BUFFER_DEVICE_ADDRESS;
         // SAFETY: the allocator is dropped before the device, and the device holds the instance.
         let allocator = ManuallyDrop::new(unsafe { vk_mem::Allocator::new(info) }?);
-        Ok(Arc::new(Self { raw, allocator, adapter: adapter.clone(), instance: instance.clone(), queue, owned }))
+        Ok(Arc::new(Self {
+            raw,
+            allocator,
+            adapter: adapter.clone(),
+            instance: instance.clone(),
+            stuck: false.into(),
+            queue,
+            owned,
+        }))
+    }
+
+    pub(super) fn is_stuck(&self) -> bool {
+        self.stuck.load(Ordering::Relaxed)
     }
 
     /// The physical device.
@@ -92,6 +107,9 @@ impl Device {
 
 impl Drop for Device {
     fn drop(&mut self) {
+        if self.is_stuck() {
+            return std::mem::forget(self.instance.clone());
+        }
         // SAFETY: every object holds the device, so none is left, and each owner waited for its work.
         unsafe {
             ManuallyDrop::drop(&mut self.allocator);

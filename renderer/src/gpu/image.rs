@@ -60,8 +60,19 @@ impl Image {
             .array_layers(spec.layers)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(spec.usage);
-        let request =
-            vk_mem::AllocationCreateInfo { usage: vk_mem::MemoryUsage::AutoPreferDevice, ..Default::default() };
+        // A target that spilled into system memory would be very slow. Failing lets the caller shrink its batch.
+        let required_flags = match spec
+            .usage
+            .intersects(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT)
+        {
+            true => vk::MemoryPropertyFlags::DEVICE_LOCAL,
+            false => vk::MemoryPropertyFlags::empty(),
+        };
+        let request = vk_mem::AllocationCreateInfo {
+            usage: vk_mem::MemoryUsage::AutoPreferDevice,
+            required_flags,
+            ..Default::default()
+        };
         // SAFETY: `info` is within the device's limits, and the image is destroyed before its allocator.
         let (raw, allocation) = unsafe { device.allocator.create_image(&info, &request) }?;
         let memory = Memory { raw, allocation, device: device.clone() };
@@ -105,6 +116,46 @@ impl Image {
         let dependency = vk::DependencyInfo::default().image_memory_barriers(&barriers);
         // SAFETY: `cmd` is recording, outside any rendering, and its caller waits for it.
         unsafe { self.memory.device.raw.cmd_pipeline_barrier2(cmd, &dependency) }
+    }
+
+    fn level(index: u32) -> vk::ImageSubresourceRange {
+        vk::ImageSubresourceRange::default()
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
+            .base_mip_level(index)
+            .level_count(1)
+            .layer_count(1)
+    }
+
+    /// A view of a flat colour image's first level alone.
+    pub fn first_level(&self) -> Result<Owned<vk::ImageView>, Error> {
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.memory.raw)
+            .view_type(self.spec.view)
+            .format(self.spec.format);
+        // SAFETY: the view matches its image.
+        Owned::new(&self.memory.device, unsafe {
+            self.memory.device.raw.create_image_view(&info.subresource_range(Self::level(0)), None)
+        })
+    }
+
+    /// Records the making of each level of a flat colour image from the one before, after all earlier commands.
+    pub fn make_levels(&self, cmd: vk::CommandBuffer) {
+        use vk::ImageLayout as Layout;
+        let (image, device) = (self.memory.raw, &self.memory.device.raw);
+        for level in 1..self.spec.levels {
+            let ends = [(level - 1, Layout::TRANSFER_SRC_OPTIMAL), (level, Layout::TRANSFER_DST_OPTIMAL)];
+            let [(src_subresource, src_offsets), (dst_subresource, dst_offsets)] = ends.map(|(level, layout)| {
+                self.transition(cmd, Self::level(level), Layout::GENERAL, layout);
+                let [x, y] = self.spec.size.map(|side| (side >> level).max(1) as i32);
+                let layers = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+                (layers.mip_level(level).layer_count(1), [vk::Offset3D::default(), vk::Offset3D { x, y, z: 1 }])
+            });
+            let blit = vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets };
+            // SAFETY: `cmd` is recording, outside any rendering, and both levels are in these layouts.
+            unsafe { device.cmd_blit_image(cmd, image, ends[0].1, image, ends[1].1, &[blit], vk::Filter::LINEAR) };
+            ends.into_iter()
+                .for_each(|(level, layout)| self.transition(cmd, Self::level(level), layout, Layout::GENERAL));
+        }
     }
 
     /// Fills one layer from tightly packed levels, largest first.
@@ -152,6 +203,9 @@ impl Image {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if self.device.is_stuck() {
+            return;
+        }
         // SAFETY: both are ours, and the owner has waited for the work that uses them.
         unsafe { self.device.allocator.destroy_image(self.raw, &mut self.allocation) }
     }

@@ -64,6 +64,9 @@ impl<T: Destroy> Deref for Owned<T> {
 
 impl<T: Destroy> Drop for Owned<T> {
     fn drop(&mut self) {
+        if self.device.is_stuck() {
+            return;
+        }
         // SAFETY: the handle is ours, and its work has been waited for.
         unsafe { self.raw.destroy(&self.device.raw) }
     }

@@ -21,6 +21,7 @@ pub struct PassBuilder<'a> {
     mask: u8,
     instancing: bool,
     triangles: bool,
+    refraction: bool,
 }
 
 impl<'a> PassBuilder<'a> {
@@ -37,6 +38,7 @@ impl<'a> PassBuilder<'a> {
             mask: visibility::CAMERA,
             instancing: true,
             triangles: true,
+            refraction: false,
         }
     }
 
@@ -63,6 +65,11 @@ impl<'a> PassBuilder<'a> {
     /// Whether triangles are drawn, or only lines and points. They are by default.
     pub fn triangles(self, triangles: bool) -> Self {
         Self { triangles, ..self }
+    }
+
+    /// Whether glass that refracts is drawn as an opaque surface, as it is in a final picture.
+    pub(crate) fn refraction(self, refraction: bool) -> Self {
+        Self { refraction, ..self }
     }
 
     /// Builds the pass in `arena`. Once that has held a pass as large, this allocates nothing.
@@ -135,7 +142,7 @@ impl<'a> PassBuilder<'a> {
             let (channel, mirrored) = (instances.channels()[instance], transform.matrix3.determinant() < 0.0);
             let state = Key::state(number, mirrored, mesh.material);
             frustum.in_mesh(transform).select(&geometry.clusters, root, &mut |cluster, depth| {
-                for &stage in self.stages.iter().filter(|&&stage| variant.is_in(stage)) {
+                for &stage in self.stages.iter().filter(|&&stage| variant.is_in(stage, self.refraction)) {
                     let key = match stage {
                         Stage::Blended => Key::blended(channel, cluster, depth),
                         _ => Key::solid(channel, stage, state, cluster, depth),

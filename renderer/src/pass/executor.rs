@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use belvedere_scene::Scene;
 use belvedere_shaders::DrawRecord;
-use belvedere_shaders::constants::{FEATURE_DEPTH_ONLY, FEATURE_DOUBLE_SIDED, FEATURE_FINAL, FEATURE_UNLIT};
+use belvedere_shaders::constants::FEATURE_DOUBLE_SIDED;
 use rayon::prelude::*;
 
 use super::{Pass, Stage};
@@ -62,7 +62,7 @@ impl Records {
 struct Bound {
     shared: Option<()>,
     pipeline: Option<PipelineKey>,
-    material: Option<u32>,
+    material: [Option<vk::DescriptorSet>; 2],
     double_sided: Option<bool>,
     mirrored: Option<bool>,
 }
@@ -133,10 +133,10 @@ impl Executor<'_> {
             }
             let cluster = &geometry.clusters[command.item as usize];
             let (variant, stage) = (renderer.variants.of(cluster.mesh).0, command.key.stage());
-            let features = variant.features_in(stage);
-            let shaded = features & (FEATURE_DEPTH_ONLY | FEATURE_UNLIT) == 0;
+            let [features, textures] = variant.needs_in(stage, renderer.features(self.target.is_final));
             let key = PipelineKey {
-                features: if shaded && self.target.is_final { features | FEATURE_FINAL } else { features },
+                features,
+                textures,
                 topology: variant.topology,
                 blends: stage == Stage::Blended,
                 has_color: self.target.color.is_some(),
@@ -152,8 +152,10 @@ impl Executor<'_> {
                 if changes(&mut bound.pipeline, key) {
                     device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, renderer.pipelines.get(key)?);
                 }
-                if key.has_fragment_shader() && changes(&mut bound.material, material) {
-                    self.bind_set(1, renderer.materials.set(material));
+                for (index, set) in renderer.materials.sets(material).into_iter().enumerate() {
+                    if key.has_fragment_shader() && changes(&mut bound.material[index], set) {
+                        self.bind_set(index as u32 + 1, set);
+                    }
                 }
                 if changes(&mut bound.double_sided, double_sided) {
                     device.cmd_set_cull_mode(

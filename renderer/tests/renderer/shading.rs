@@ -132,7 +132,7 @@ fn the_sun_lights_by_the_cosine_and_casts_a_shadow() {
         ]);
         let mut environment = even_light(0.0);
         let direction = Vec3::new(2.0, 0.0, 1.0).normalize();
-        environment.sun = Some(Sun { direction, color: Vec3::splat(std::f32::consts::PI) });
+        environment.sun = Some(Sun { direction, color: Vec3::splat(std::f32::consts::PI), spread: 0.0 });
         for backend in BACKENDS {
             let tile = tile(device, &scene, plain(environment.clone()), backend, front(3.0));
             assert_color(tile.middle(), [0; 3], 0);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 pub type Attributes = BTreeMap<String, usize>;
 
@@ -18,7 +19,11 @@ pub struct Document {
     pub accessors: Vec<Accessor>,
     pub buffer_views: Vec<BufferView>,
     pub buffers: Vec<Buffer>,
-    pub materials: Vec<Material>,
+    /// Materials have too many optional parts for a struct to say them more clearly.
+    pub materials: Vec<Value>,
+    pub cameras: Vec<Value>,
+    pub animations: Vec<Animation>,
+    pub extensions: Value,
     pub textures: Vec<Texture>,
     pub images: Vec<Image>,
     pub samplers: Vec<Sampler>,
@@ -27,12 +32,15 @@ pub struct Document {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Scene {
+    pub name: String,
     pub nodes: Vec<usize>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Node {
+    pub name: Option<String>,
+    pub camera: Option<usize>,
     pub children: Vec<usize>,
     pub mesh: Option<usize>,
     pub skin: Option<usize>,
@@ -44,13 +52,63 @@ pub struct Node {
     pub extensions: NodeExtensions,
 }
 
-#[derive(Default, Deserialize)]
+impl Node {
+    /// Equal for nodes whose meshes have the same vertices.
+    pub fn pose(&self) -> (Option<usize>, Option<usize>, Option<Vec<u32>>) {
+        (
+            self.mesh,
+            self.skin,
+            self.weights.as_ref().map(|weights| weights.iter().map(|weight| weight.to_bits()).collect()),
+        )
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
 pub struct NodeExtensions {
     #[serde(rename = "EXT_mesh_gpu_instancing")]
     pub instancing: Option<Instancing>,
+    #[serde(rename = "KHR_lights_punctual")]
+    pub light: Value,
+    #[serde(rename = "KHR_node_visibility")]
+    pub visibility: Value,
+    #[serde(rename = "KHR_physics_rigid_bodies")]
+    pub rigid_body: Value,
+    #[serde(rename = "OMI_physics_body")]
+    pub omi_body: Value,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Animation {
+    pub name: String,
+    pub channels: Vec<Channel>,
+    pub samplers: Vec<AnimationSampler>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Channel {
+    pub sampler: usize,
+    pub target: Target,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Target {
+    pub node: Option<usize>,
+    pub path: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct AnimationSampler {
+    pub input: usize,
+    pub output: usize,
+    pub interpolation: String,
+}
+
+#[derive(Clone, Deserialize)]
 pub struct Instancing {
     pub attributes: Attributes,
 }
@@ -77,6 +135,19 @@ pub struct Primitive {
 pub struct PrimitiveExtensions {
     #[serde(rename = "KHR_draco_mesh_compression")]
     pub draco: Option<Draco>,
+    #[serde(rename = "KHR_materials_variants")]
+    pub variants: Option<Variants>,
+}
+
+#[derive(Deserialize)]
+pub struct Variants {
+    pub mappings: Vec<Mapping>,
+}
+
+#[derive(Deserialize)]
+pub struct Mapping {
+    pub material: usize,
+    pub variants: Vec<usize>,
 }
 
 #[derive(Deserialize)]
@@ -106,6 +177,10 @@ pub struct Accessor {
     #[serde(rename = "type")]
     pub shape: String,
     pub sparse: Option<Sparse>,
+    #[serde(default)]
+    pub min: Value,
+    #[serde(default)]
+    pub max: Value,
 }
 
 #[derive(Deserialize)]
@@ -157,98 +232,11 @@ pub struct Buffer {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Material {
-    pub pbr_metallic_roughness: MetallicRoughness,
-    pub normal_texture: Option<TextureInfo>,
-    pub occlusion_texture: Option<TextureInfo>,
-    pub emissive_texture: Option<TextureInfo>,
-    pub emissive_factor: [f32; 3],
-    pub alpha_mode: Option<String>,
-    pub alpha_cutoff: Option<f32>,
-    pub double_sided: bool,
-    pub extensions: MaterialExtensions,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct MetallicRoughness {
-    pub base_color_factor: Option<[f32; 4]>,
-    pub base_color_texture: Option<TextureInfo>,
-    pub metallic_factor: Option<f32>,
-    pub roughness_factor: Option<f32>,
-    pub metallic_roughness_texture: Option<TextureInfo>,
-}
-
-#[derive(Default, Deserialize)]
-pub struct MaterialExtensions {
-    #[serde(rename = "KHR_materials_pbrSpecularGlossiness")]
-    pub specular_glossiness: Option<SpecularGlossiness>,
-    #[serde(rename = "KHR_materials_unlit")]
-    pub unlit: Option<serde::de::IgnoredAny>,
-    #[serde(rename = "KHR_materials_emissive_strength")]
-    pub emissive_strength: Option<EmissiveStrength>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SpecularGlossiness {
-    pub diffuse_factor: Option<[f32; 4]>,
-    pub diffuse_texture: Option<TextureInfo>,
-    pub specular_factor: Option<[f32; 3]>,
-    pub glossiness_factor: Option<f32>,
-    pub specular_glossiness_texture: Option<TextureInfo>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct EmissiveStrength {
-    pub emissive_strength: Option<f32>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct TextureInfo {
-    /// Some exporters write -1 for "none".
-    pub index: i64,
-    pub tex_coord: u32,
-    #[serde(alias = "strength")]
-    pub scale: Option<f32>,
-    pub extensions: TextureInfoExtensions,
-}
-
-#[derive(Default, Deserialize)]
-pub struct TextureInfoExtensions {
-    #[serde(rename = "KHR_texture_transform")]
-    pub transform: Option<TextureTransform>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct TextureTransform {
-    pub offset: [f32; 2],
-    pub rotation: f32,
-    pub scale: Option<[f32; 2]>,
-    pub tex_coord: Option<u32>,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Texture {
     pub source: Option<usize>,
     pub sampler: Option<usize>,
-    pub extensions: TextureExtensions,
-}
-
-#[derive(Default, Deserialize)]
-pub struct TextureExtensions {
-    #[serde(rename = "EXT_texture_webp")]
-    pub webp: Option<TextureSource>,
-}
-
-#[derive(Deserialize)]
-pub struct TextureSource {
-    pub source: Option<usize>,
+    pub extensions: Value,
 }
 
 #[derive(Deserialize)]

@@ -12,7 +12,7 @@ pub fn parse(file: &[u8]) -> Result<(Document, Option<&[u8]>), Error> {
     let json = json.trim_end_matches('\0');
     let parsed = serde_json::from_str::<Header>(json).map_err(describe)?;
     let Some(asset) = parsed.asset else {
-        return Err(Error::Foreign { found: "JSON with no \"asset\"", fix: "name a .glb or .gltf file" });
+        return Err(Error::Foreign { found: "JSON with no \"asset\"", fix: "name the model's file" });
     };
     let version = asset.version.as_str().map_or_else(|| asset.version.to_string(), String::from);
     if !version.starts_with('2') {

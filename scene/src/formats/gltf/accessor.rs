@@ -1,6 +1,7 @@
 //! Typed, bounds-checked reads of accessors.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use bytemuck::pod_read_unaligned as read;
 
@@ -78,10 +79,16 @@ pub fn width(accessor: &Accessor) -> Result<usize, Error> {
 
 pub struct Accessors<'a> {
     pub document: &'a Document,
-    pub views: &'a [Cow<'a, [u8]>],
+    views: &'a [Cow<'a, [u8]>],
+    /// The most elements in an accessor without a view. It holds zeros, so the file's size does not bound it.
+    most_zeros: usize,
 }
 
-impl Accessors<'_> {
+impl<'a> Accessors<'a> {
+    pub fn new(document: &'a Document, views: &'a [Cow<'a, [u8]>]) -> Self {
+        Self { document, views, most_zeros: views.iter().map(|view| view.len() * 16).fold(1 << 16, usize::max) }
+    }
+
     pub fn get(&self, index: usize) -> Result<&Accessor, Error> {
         indexed(&self.document.accessors, index, "accessor")
     }
@@ -92,20 +99,26 @@ impl Accessors<'_> {
 
     /// Elements as floats. Components that the accessor lacks are 1, as a colour's alpha is.
     pub fn floats<const N: usize>(&self, index: usize) -> Result<Vec<[f32; N]>, Error> {
+        self.floats_in(index, 0..self.get(index)?.count)
+    }
+
+    /// Those of the elements in `range` that exist.
+    pub fn floats_in<const N: usize>(&self, index: usize, range: Range<usize>) -> Result<Vec<[f32; N]>, Error> {
         let accessor = self.get(index)?;
         limits::VERTICES.check((accessor.count as u64).saturating_mul(N.div_ceil(4) as u64))?;
         let normalize = normalizer(accessor);
-        self.elements(index, 1.0, |value| normalize(value as f32))
+        self.elements(index, range, 1.0, |value| normalize(value as f32))
     }
 
     pub fn indices(&self, index: usize) -> Result<Vec<u32>, Error> {
         limits::INDICES.check(self.get(index)?.count as u64)?;
-        Ok(self.elements::<u32, 1>(index, 0, |value| value as u32)?.into_flattened())
+        Ok(self.elements::<u32, 1>(index, 0..usize::MAX, 0, |value| value as u32)?.into_flattened())
     }
 
     fn elements<T: Copy, const N: usize>(
         &self,
         index: usize,
+        range: Range<usize>,
         absent: T,
         convert: impl Fn(f64) -> T,
     ) -> Result<Vec<[T; N]>, Error> {
@@ -117,7 +130,8 @@ impl Accessors<'_> {
                 |c| if c < width { convert(component.value(&bytes[c * step..][..step])) } else { absent },
             )
         };
-        let rows = |view: usize, offset: usize, count: usize, size: usize| {
+        let range = range.start.min(accessor.count)..range.end.min(accessor.count);
+        let rows = |view: usize, offset: usize, count: usize, size: usize, wanted: Range<usize>| {
             let bytes = self.view(view)?;
             let stride = self.document.buffer_views[view].byte_stride.unwrap_or(0).max(size);
             let end = stride.saturating_mul(count.saturating_sub(1)).saturating_add(offset).saturating_add(size);
@@ -125,21 +139,33 @@ impl Accessors<'_> {
                 let has = bytes.len();
                 return Err(Error::Damaged(format!("accessor {index} needs {end} bytes of a view that has {has}")));
             }
-            Ok((0..count).map(move |row| &bytes[offset + row * stride..][..size]))
+            Ok(wanted.map(move |row| &bytes[offset + row * stride..][..size]))
         };
 
         let mut elements = match accessor.buffer_view {
-            Some(view) => rows(view, accessor.byte_offset, accessor.count, size)?.map(element).collect(),
-            None => vec![element(&[0; 64]); accessor.count],
+            Some(view) => rows(view, accessor.byte_offset, accessor.count, size, range.clone())?.map(element).collect(),
+            None if range.len() <= self.most_zeros => vec![element(&[0; 64]); range.len()],
+            None => {
+                return Err(Error::Damaged(format!("accessor {index} has {} elements and no data", accessor.count)));
+            }
         };
         if let Some(sparse) = &accessor.sparse {
             let index_type = Component::new(sparse.indices.component_type)?;
-            let places = rows(sparse.indices.buffer_view, sparse.indices.byte_offset, sparse.count, index_type.size())?;
-            let values = rows(sparse.values.buffer_view, sparse.values.byte_offset, sparse.count, size)?;
+            let places = rows(
+                sparse.indices.buffer_view,
+                sparse.indices.byte_offset,
+                sparse.count,
+                index_type.size(),
+                0..sparse.count,
+            )?;
+            let values =
+                rows(sparse.values.buffer_view, sparse.values.byte_offset, sparse.count, size, 0..sparse.count)?;
             for (place, value) in places.zip(values) {
-                let slot = elements.get_mut(index_type.value(place) as usize);
-                *slot.ok_or_else(|| Error::Damaged(format!("a sparse index of accessor {index} is out of range")))? =
-                    element(value);
+                match index_type.value(place) as usize {
+                    place if range.contains(&place) => elements[place - range.start] = element(value),
+                    place if place < accessor.count => {}
+                    _ => return Err(Error::Damaged(format!("a sparse index of accessor {index} is out of range"))),
+                }
             }
         }
         Ok(elements)

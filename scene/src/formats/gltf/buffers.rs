@@ -7,14 +7,14 @@ use rayon::prelude::*;
 
 use super::schema::{Document, Meshopt};
 use crate::error::indexed;
-use crate::resolver::Resolver;
+use crate::source::Resolver;
 use crate::{Error, limits};
 
 /// The content of each buffer that a view reads. The others, such as meshopt's fallback, stay empty.
 pub fn load<'a>(
     document: &Document,
     binary: Option<&'a [u8]>,
-    resolver: &Resolver,
+    resolver: &mut Resolver,
 ) -> Result<Vec<Cow<'a, [u8]>>, Error> {
     let mut used = vec![false; document.buffers.len()];
     for view in &document.buffer_views {

@@ -5,7 +5,7 @@ use glam::{DAffine3, DMat3, DVec3, Mat4};
 use super::accessor::Accessors;
 use super::nodes::Tree;
 use crate::error::indexed;
-use crate::{Bounds, Error, MeshData};
+use crate::{Error, MeshData};
 
 /// Four joints and their weights for each vertex.
 pub struct Influences {
@@ -60,8 +60,5 @@ pub fn pose(mesh: &mut MeshData, sets: &[Influences], joints: &[DAffine3]) -> Re
     if mirrored * 2 > count && mesh.topology == crate::Topology::Triangles {
         mesh.indices.as_chunks_mut::<3>().0.iter_mut().for_each(|triangle| triangle.swap(1, 2));
     }
-    let bounds = Bounds::of(posed.iter().copied().filter(|point| point.is_finite()));
-    let origin = if bounds.is_empty() { DVec3::ZERO } else { bounds.center() };
-    mesh.positions = posed.into_iter().map(|point| (point - origin).as_vec3()).collect();
-    Ok(origin)
+    Ok(mesh.set_positions(posed).translation)
 }

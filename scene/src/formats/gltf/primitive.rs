@@ -1,5 +1,7 @@
 //! One glTF primitive to one mesh.
 
+use std::ops::Range;
+
 use glam::{DAffine3, DVec3, Vec3};
 
 use super::accessor::Accessors;
@@ -13,6 +15,8 @@ struct Attributes<'a> {
     accessors: &'a Accessors<'a>,
     primitive: &'a Primitive,
     draco: Option<draco::Decoded<'a>>,
+    /// The vertices to read. Many primitives may share one large accessor.
+    range: Range<usize>,
 }
 
 impl Attributes<'_> {
@@ -23,7 +27,11 @@ impl Attributes<'_> {
             Some(draco) => draco.floats(name, self.accessors.get(index)?)?,
             None => None,
         };
-        Ok(decoded.map_or_else(|| self.accessors.floats(index), Ok)?.into_iter().map(T::from).collect())
+        Ok(decoded
+            .map_or_else(|| self.accessors.floats_in(index, self.range.clone()), Ok)?
+            .into_iter()
+            .map(T::from)
+            .collect())
     }
 }
 
@@ -32,36 +40,47 @@ impl Attributes<'_> {
 pub fn read(
     accessors: &Accessors,
     primitive: &Primitive,
-    material: Imported,
+    material: Option<Imported>,
     morph_weights: &[f32],
     joints: Option<&[DAffine3]>,
 ) -> Result<Option<(MeshData, Option<DVec3>)>, Error> {
     let draco = primitive.extensions.draco.as_ref().map(|draco| draco::Decoded::new(accessors, draco)).transpose()?;
-    let attributes = Attributes { accessors, primitive, draco };
-    let positions: Vec<Vec3> = attributes.read::<_, 3>("POSITION")?;
-    if positions.is_empty() {
-        return Ok(None);
-    }
-    let (topology, indices) = match (&attributes.draco, primitive.indices) {
+    let Some(&positions) = primitive.attributes.get("POSITION") else { return Ok(None) };
+    let count = accessors.get(positions)?.count;
+    let (topology, mut indices) = match (&draco, primitive.indices) {
         (Some(draco), _) => (Topology::Triangles, draco.indices()),
         (None, Some(indices)) => as_list(primitive.mode, accessors.indices(indices)?)?,
-        (None, None) => as_list(primitive.mode, (0..positions.len() as u32).collect())?,
+        // Reading the positions first shows that there really are that many.
+        (None, None) => as_list(primitive.mode, (0..accessors.floats::<3>(positions)?.len() as u32).collect())?,
     };
-    let uvs = |set: Option<u32>| set.map_or(Ok(Vec::new()), |set| attributes.read::<_, 2>(&format!("TEXCOORD_{set}")));
+    let (Some(&first), Some(&last)) = (indices.iter().min(), indices.iter().max()) else { return Ok(None) };
+    let range = match draco {
+        Some(_) => 0..count,
+        None if (last as usize) < count => first as usize..last as usize + 1,
+        None => return Err(Error::Damaged(format!("index {last} is out of range in a mesh of {count} vertices"))),
+    };
+    indices.iter_mut().for_each(|index| *index -= range.start as u32);
+    let attributes = Attributes { accessors, primitive, draco, range: range.clone() };
+    let positions: Vec<Vec3> = attributes.read::<_, 3>("POSITION")?;
+    let (uv_sets, needs_tangents) =
+        material.map(|material| (material.uv_sets, material.needs_tangents)).unwrap_or_default();
+    let uvs = |set: Option<u64>| set.map_or(Ok(Vec::new()), |set| attributes.read::<_, 2>(&format!("TEXCOORD_{set}")));
     let mut mesh = MeshData {
         topology,
         indices,
         positions,
         normals: attributes.read::<_, 3>("NORMAL")?,
-        tangents: if material.needs_tangents { attributes.read::<_, 4>("TANGENT")? } else { Vec::new() },
-        uvs: [uvs(material.uv_sets[0])?, uvs(material.uv_sets[1])?],
+        tangents: if needs_tangents { attributes.read::<_, 4>("TANGENT")? } else { Vec::new() },
+        uvs: [uvs(uv_sets[0])?, uvs(uv_sets[1])?],
         colors: attributes.read::<_, 4>("COLOR_0")?,
-        material: material.index,
+        material: 0,
     };
 
     for (target, &weight) in primitive.targets.iter().zip(morph_weights).filter(|(_, weight)| **weight != 0.0) {
         for (name, values) in [("POSITION", &mut mesh.positions), ("NORMAL", &mut mesh.normals)] {
-            let offsets = target.get(name).map_or(Ok(Vec::new()), |&accessor| accessors.floats::<3>(accessor))?;
+            let offsets = target
+                .get(name)
+                .map_or(Ok(Vec::new()), |&accessor| accessors.floats_in::<3>(accessor, range.clone()))?;
             values.iter_mut().zip(offsets).for_each(|(value, offset)| *value += Vec3::from(offset) * weight);
         }
     }

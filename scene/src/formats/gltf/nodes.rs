@@ -5,17 +5,22 @@ use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec3, Vec4};
 use super::accessor::Accessors;
 use super::schema::{Document, Node};
 use crate::error::indexed;
+use crate::formats::Role;
 use crate::{Error, limits};
 
 pub struct Tree {
-    /// For every node, in the scene or not: a joint may lie outside it.
+    parents: Vec<Option<usize>>,
+    /// Every node, parents first.
+    order: Vec<usize>,
+    /// For every node, in the scene or not: a joint may lie outside it. Filled by [`Tree::place`].
     pub transforms: Vec<DAffine3>,
-    /// The nodes of the default scene, parents first.
+    /// The nodes of the chosen scene, parents first.
     pub in_scene: Vec<usize>,
 }
 
 impl Tree {
-    pub fn new(document: &Document) -> Result<Self, Error> {
+    /// For `scene`, or else the file's default, or else the first that has nodes.
+    pub fn new(document: &Document, scene: Option<usize>) -> Result<Self, Error> {
         let nodes = &document.nodes;
         let mut parents = vec![None; nodes.len()];
         for (parent, node) in nodes.iter().enumerate() {
@@ -31,16 +36,38 @@ impl Tree {
         if order.len() < nodes.len() {
             return Err(Error::Damaged("its nodes form a cycle".into()));
         }
-        let mut transforms = vec![DAffine3::IDENTITY; nodes.len()];
-        for &node in &order {
-            transforms[node] =
-                parents[node].map_or(DAffine3::IDENTITY, |parent| transforms[parent]) * local(&nodes[node]);
+        let mut depths = vec![0; nodes.len()];
+        order.iter().for_each(|&node| depths[node] = parents[node].map_or(1, |parent| depths[parent] + 1));
+        limits::NODE_DEPTH.check(depths.into_iter().max().unwrap_or(0))?;
+        let in_scene =
+            match scene.or(document.scene).or(document.scenes.iter().position(|scene| !scene.nodes.is_empty())) {
+                Some(scene) if !document.scenes.is_empty() => {
+                    descend(nodes, &indexed(&document.scenes, scene, "scene")?.nodes)?
+                }
+                _ => order.clone(),
+            };
+        Ok(Self { parents, order, transforms: vec![DAffine3::IDENTITY; nodes.len()], in_scene })
+    }
+
+    /// Computes the transforms, under that of the `root`.
+    pub fn place(&mut self, nodes: &[Node], root: DAffine3) {
+        for &node in &self.order {
+            self.transforms[node] =
+                self.parents[node].map_or(root, |parent| self.transforms[parent]) * local(&nodes[node]);
         }
-        let in_scene = match document.scenes.is_empty() {
-            true => order,
-            false => descend(nodes, &indexed(&document.scenes, document.scene.unwrap_or(0), "scene")?.nodes)?,
-        };
-        Ok(Self { transforms, in_scene })
+    }
+
+    /// Each node's role, which its children share.
+    pub fn roles(&self, nodes: &[Node], mut by_name: impl FnMut(&str) -> Role) -> Vec<Role> {
+        let mut roles = vec![Role::Drawn; nodes.len()];
+        for &index in &self.order {
+            let (node, inherited) = (&nodes[index], self.parents[index].map_or(Role::Drawn, |parent| roles[parent]));
+            let named = node.name.as_deref().map_or(Role::Drawn, &mut by_name);
+            let is_volume = super::attachments::is_trigger(node) && node.children.is_empty();
+            let own = if is_volume || node.extensions.visibility["visible"] == false { Role::Hidden } else { named };
+            roles[index] = own.max(inherited);
+        }
+        roles
     }
 }
 

@@ -1,0 +1,43 @@
+//! Wavefront OBJ. ufbx reads it into the same form as FBX; this finds its material libraries.
+
+use super::identify::without_mark;
+use super::{Import, fbx};
+use crate::{Error, Warning};
+
+/// A file names one or two. Each costs a search of the folder.
+const MOST_LIBRARIES: usize = 64;
+
+pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
+    let statements = |keyword: &'static [u8]| {
+        let lines = file.split(|&byte| byte == b'\n').filter_map(move |line| line.trim_ascii().strip_prefix(keyword));
+        lines.filter(|rest| rest.first().is_some_and(u8::is_ascii_whitespace))
+    };
+    let mut materials = Vec::new();
+    for names in statements(b"mtllib").take(MOST_LIBRARIES).map(String::from_utf8_lossy) {
+        // The line holds one name with spaces, or several names. Failing both, the pair may have been renamed.
+        let (whole, sibling) =
+            (import.resolver.read(names.trim()), std::path::Path::new(import.name).with_extension("mtl"));
+        let mut found: Vec<_> = match &whole {
+            Ok(bytes) => vec![bytes.clone()],
+            Err(_) => {
+                names.split_whitespace().take(MOST_LIBRARIES).flat_map(|name| import.resolver.read(name)).collect()
+            }
+        };
+        if found.is_empty() {
+            found.extend(import.resolver.read(&sibling.to_string_lossy()));
+        }
+        if let (Err(error), true) = (whole, found.is_empty()) {
+            import.builder.warn(Warning::new("missing-material", format!("drawn without its materials: {error}")));
+        }
+        found.iter().for_each(|bytes| materials.extend(without_mark(bytes).iter().chain(b"\n")));
+    }
+
+    // A scan may list only vertices, and mean them as points.
+    let is_bare = [b"f", b"l", b"p"].iter().all(|keyword| statements(*keyword).next().is_none());
+    let points = || (1..=statements(b"v").count()).flat_map(|index| format!("\np {index}").into_bytes());
+    let completed: Option<Vec<u8>> = is_bare.then(|| file.iter().copied().chain(points()).collect());
+    let options =
+        ufbx::LoadOpts { file_format: ufbx::FileFormat::Obj, obj_mtl_data: materials.into(), ..Default::default() };
+    let scene = fbx::parse(completed.as_deref().unwrap_or(file), options)?;
+    fbx::add(&scene, import)
+}

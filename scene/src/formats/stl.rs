@@ -1,0 +1,57 @@
+//! STL: a bare list of triangles. Stored normals are ignored, since so many are zero or wrong.
+
+use glam::{DVec3, Vec3};
+
+use crate::{Error, MeshData, SceneBuilder, limits};
+
+const HEADER: usize = 84;
+const RECORD: usize = 50;
+
+/// How long a binary file with this header should be.
+pub fn declared_length(head: &[u8]) -> Option<u64> {
+    let count = u32::from_le_bytes(*head.get(80..)?.first_chunk()?);
+    Some(HEADER as u64 + RECORD as u64 * u64::from(count))
+}
+
+pub fn import_binary(file: &[u8], builder: &mut SceneBuilder) -> Result<(), Error> {
+    let (expected, actual) = (declared_length(file).unwrap_or(HEADER as u64), file.len() as u64);
+    // Programs that stream their output leave the count at zero.
+    let end = if expected == HEADER as u64 && actual > expected { actual } else { expected };
+    limits::VERTICES.check((end - HEADER as u64) / RECORD as u64 * 3)?;
+    let records =
+        file.get(HEADER..end as usize).ok_or(Error::Truncated { what: "the STL".into(), expected, actual })?;
+    let corners =
+        records.chunks_exact(RECORD).flat_map(|record| bytemuck::pod_read_unaligned::<[Vec3; 3]>(&record[12..48]));
+    add(corners.map(|corner| corner.as_dvec3()).collect(), builder)
+}
+
+/// Reads any number of solids, in any letter case.
+pub fn import_text(file: &[u8], builder: &mut SceneBuilder) -> Result<(), Error> {
+    let (text, mut corners, mut ended) = (String::from_utf8_lossy(file), Vec::new(), false);
+    for (number, line) in (1..).zip(text.split_terminator('\n').flat_map(|line| line.trim().split('\r'))) {
+        let mut words = line.split_whitespace();
+        let keyword = words.next().unwrap_or_default();
+        ended |= keyword.eq_ignore_ascii_case("endsolid");
+        if keyword.eq_ignore_ascii_case("vertex") {
+            let [Some(x), Some(y), Some(z)] = [(); 3].map(|()| words.next()?.parse().ok()) else {
+                return Err(Error::Damaged(format!("the vertex on line {number} does not have three numbers")));
+            };
+            corners.push(DVec3::new(x, y, z));
+            ended = false;
+        }
+    }
+    if !corners.is_empty() && !ended {
+        return Err(Error::Damaged("it is truncated: it stops before \"endsolid\"".into()));
+    }
+    if !corners.len().is_multiple_of(3) {
+        return Err(Error::Damaged("a facet does not have three vertices".into()));
+    }
+    add(corners, builder)
+}
+
+fn add(corners: Vec<DVec3>, builder: &mut SceneBuilder) -> Result<(), Error> {
+    let mut mesh = MeshData { indices: (0..corners.len() as u32).collect(), ..MeshData::default() };
+    let place = mesh.set_positions(corners);
+    mesh.material = builder.default_material(&mesh);
+    builder.add_placed(mesh.smoothed(), place)
+}

@@ -1,0 +1,143 @@
+//! A zip archive as an asset's root. Nothing is unpacked to disk.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{Cursor, Read, Seek};
+
+use zip::ZipArchive;
+
+use super::Place;
+use crate::{Error, MODEL_EXTENSIONS, limits};
+
+trait Seekable: Read + Seek {}
+impl<T: Read + Seek> Seekable for T {}
+
+/// Entries smaller than this may be compressed as well as they like.
+const SMALL: u64 = 64 << 20;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    archive: usize,
+    index: usize,
+    size: u64,
+}
+
+#[derive(Default)]
+pub struct Archive {
+    archives: Vec<ZipArchive<Box<dyn Seekable>>>,
+    entries: BTreeMap<String, Entry>,
+    /// The same entries by lower-case path, and by lower-case file name.
+    tolerant: [HashMap<String, Entry>; 2],
+    /// The model's folder in the archive.
+    start: String,
+    unpacked: u64,
+}
+
+fn damaged(error: impl std::fmt::Display) -> Error {
+    Error::Damaged(format!("its zip archive does not open: {error}"))
+}
+
+fn split(name: &str) -> (&str, &str) {
+    name.rsplit_once('/').unwrap_or(("", name))
+}
+
+fn rank(name: &str) -> Option<usize> {
+    MODEL_EXTENSIONS
+        .iter()
+        .position(|known| name.rsplit_once('.').is_some_and(|parts| parts.1.eq_ignore_ascii_case(known)))
+}
+
+impl Archive {
+    pub fn new(file: std::fs::File) -> Result<Self, Error> {
+        let mut archive = Self::default();
+        archive.add(Box::new(std::io::BufReader::new(file)), "")?;
+        // Asset sites wrap the author's own archive in theirs.
+        if archive.models().all(|name| name.to_lowercase().ends_with(".zip"))
+            && let Some(inner) = archive.best_model()
+        {
+            let bytes = archive.unpack(archive.entries[&inner])?;
+            archive.entries.retain(|name, _| rank(name).is_none());
+            archive.add(Box::new(Cursor::new(bytes)), split(&inner).0)?;
+        }
+        Ok(archive)
+    }
+
+    fn add(&mut self, reader: Box<dyn Seekable>, folder: &str) -> Result<(), Error> {
+        let mut zip = ZipArchive::new(reader).map_err(damaged)?;
+        limits::ARCHIVE_ENTRIES.check(zip.len() as u64)?;
+        for index in 0..zip.len() {
+            let file = zip.by_index_raw(index).map_err(damaged)?;
+            let name =
+                file.name().map_or_else(|_| String::from_utf8_lossy(file.name_raw()), |name| name).replace('\\', "/");
+            let is_litter = name.starts_with("__MACOSX/") || split(&name).1.starts_with("._");
+            let Some(name) = join(folder, &name).filter(|_| file.is_file() && !is_litter) else { continue };
+            let entry = Entry { archive: self.archives.len(), index, size: file.size() };
+            self.tolerant[0].entry(name.to_lowercase()).or_insert(entry);
+            self.tolerant[1].entry(split(&name).1.to_lowercase()).or_insert(entry);
+            self.entries.insert(name, entry);
+        }
+        self.archives.push(zip);
+        Ok(())
+    }
+
+    fn models(&self) -> impl Iterator<Item = &String> {
+        self.entries.keys().filter(|name| rank(name).is_some())
+    }
+
+    /// The best format first, then the largest file, then the first name.
+    fn best_model(&self) -> Option<String> {
+        self.models().min_by_key(|name| (rank(name), std::cmp::Reverse(self.entries[*name].size))).cloned()
+    }
+
+    /// The name and the content of the model that is `wanted`, or else of the best one. Side files are then found
+    /// from its folder.
+    pub fn model(&mut self, wanted: Option<&str>) -> Result<(String, Vec<u8>), Error> {
+        let name = match wanted.map(|wanted| wanted.replace('\\', "/")) {
+            None => self
+                .best_model()
+                .ok_or(Error::Foreign { found: "a zip archive with no model", fix: crate::error::EXPORT })?,
+            Some(wanted) if self.entries.contains_key(&wanted) => wanted,
+            Some(wanted) => {
+                let named = self.entries.keys().find(|name| split(name).1 == wanted).cloned();
+                named.ok_or_else(|| Error::no_such("entry", &wanted, self.models()))?
+            }
+        };
+        self.start = split(&name).0.into();
+        self.unpack(self.entries[&name]).map(|bytes| (name, bytes))
+    }
+
+    pub fn read(&mut self, name: &str) -> Place<Result<Vec<u8>, Error>> {
+        let Some(path) = join(&self.start, name) else { return Place::Outside };
+        let found = self.entries.get(&path).or(self.tolerant[0].get(&path.to_lowercase()));
+        // A bare file name may lie anywhere.
+        match found.or(self.tolerant[1].get(&name.to_lowercase())) {
+            Some(&entry) => Place::Found(self.unpack(entry)),
+            None => Place::Missing,
+        }
+    }
+
+    fn unpack(&mut self, entry: Entry) -> Result<Vec<u8>, Error> {
+        self.unpacked = self.unpacked.saturating_add(entry.size);
+        limits::FILE_BYTES.check(self.unpacked)?;
+        let file = self.archives[entry.archive].by_index(entry.index).map_err(damaged)?;
+        if entry.size > SMALL {
+            limits::ARCHIVE_EXPANSION.check(entry.size / file.compressed_size().max(1))?;
+        }
+        let mut bytes = Vec::new();
+        // One byte more, so that the checksum is reached and a false size is noticed.
+        file.take(entry.size + 1).read_to_end(&mut bytes).map_err(damaged)?;
+        if bytes.len() as u64 == entry.size { Ok(bytes) } else { Err(damaged("an entry's size is wrong")) }
+    }
+}
+
+/// `name` from `folder`, without `.` and `..`; `None` if it climbs out of the archive.
+fn join(folder: &str, name: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(name.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}

@@ -1,0 +1,87 @@
+//! Side files in a folder on disk.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use super::Place;
+use crate::{Error, limits};
+
+pub struct Folder {
+    /// Where relative references start. Canonical.
+    start: PathBuf,
+    /// Nothing outside this is read. Canonical.
+    root: PathBuf,
+    /// Every path inside the root that a reference led to, whether it exists or not.
+    pub tried: BTreeSet<PathBuf>,
+}
+
+/// Opens a regular file of an acceptable size, and gives that size. A pipe or a device could block or never end.
+pub fn open_file(path: &Path) -> Result<(File, u64), Error> {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        let found = if metadata.is_dir() { "a folder" } else { "a pipe or a device" };
+        return Err(Error::Foreign { found, fix: "name the model's file" });
+    }
+    limits::FILE_BYTES.check(metadata.len())?;
+    Ok((File::open(path)?, metadata.len()))
+}
+
+impl Folder {
+    /// For the side files of `asset`, confined to `root` or else to the asset's folder.
+    pub fn new(asset: &Path, root: Option<&Path>) -> Result<Self, Error> {
+        let start = std::path::absolute(asset)?.parent().unwrap_or(asset).canonicalize()?;
+        let unusable = |_| Error::Choice("the asset root does not exist; name a folder that holds the scene".into());
+        let root = root.map_or(Ok(start.clone()), Path::canonicalize).map_err(unusable)?;
+        Ok(Self { root, start, tried: BTreeSet::new() })
+    }
+
+    pub fn read(&mut self, name: &str) -> Place<Result<Vec<u8>, Error>> {
+        let read = |path: &Path| {
+            let mut bytes = Vec::new();
+            open_file(path)?.0.read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        let place = self.locate(Path::new(name));
+        if !matches!(place, Place::Outside) {
+            self.tried.insert(self.start.join(name));
+        }
+        match place {
+            Place::Found(path) => {
+                self.tried.insert(path.clone());
+                Place::Found(read(&path))
+            }
+            Place::Missing => Place::Missing,
+            Place::Outside => Place::Outside,
+        }
+    }
+
+    /// Follows a name from the asset's folder, accepting another letter case where the exact one is absent.
+    fn locate(&self, name: &Path) -> Place<PathBuf> {
+        let mut path = self.start.clone();
+        for component in name.components() {
+            let exact = path.join(component);
+            path = match component {
+                Component::Normal(part) if path.starts_with(&self.root) && !exact.exists() => {
+                    let wanted = part.to_string_lossy().to_lowercase();
+                    let entries = path.read_dir().into_iter().flatten().flatten();
+                    let matching = entries.filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted);
+                    matching.map(|entry| entry.path()).min().unwrap_or(exact)
+                }
+                _ => exact,
+            };
+            // Resolving each step, links included, means that no folder outside the root is ever listed.
+            match path.canonicalize() {
+                Ok(real) => path = real,
+                Err(_) if path.starts_with(&self.root) => return Place::Missing,
+                Err(_) => return Place::Outside,
+            }
+        }
+        match path.starts_with(&self.root) {
+            true if path.is_file() => Place::Found(path),
+            true => Place::Missing,
+            false => Place::Outside,
+        }
+    }
+}
