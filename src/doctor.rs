@@ -79,6 +79,9 @@ pub fn diagnose(options: &MachineOptions) -> Diagnosis {
         Ok(Choice { adapter, cuda, passed_over }) => {
             problems.extend(adapter.lacks.map(|what| format!("{} lacks {what}; update its driver", adapter.name)));
             problems.extend(passed_over.iter().map(|cause| format!("the GPU will not score, since {cause}")));
+            if cuda.is_none() && std::path::Path::new(UNLISTED_DRIVER).exists() {
+                problems.push(format!("NVIDIA's Vulkan driver is where the loader does not look; set VK_ADD_DRIVER_FILES={UNLISTED_DRIVER}"));
+            }
             if cuda.is_none() && passed_over.is_none() && std::path::Path::new("/proc/driver/nvidia").exists() {
                 problems.push(NO_DEVICE_IN_CONTAINER.into());
             }
@@ -114,6 +117,8 @@ pub fn diagnose(options: &MachineOptions) -> Diagnosis {
     }
 }
 
+/// Where some container runtimes put it.
+const UNLISTED_DRIVER: &str = "/usr/local/nvidia/share/vulkan/icd.d/nvidia_icd.json";
 const NO_DEVICE_IN_CONTAINER: &str = "NVIDIA's kernel driver is loaded, but CUDA's library is missing; in a container, \
     run with `--gpus all` and NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics";
 

@@ -10,6 +10,8 @@ use crate::{Error, Scorer, Viewfinder};
 const CPU_BATCH: u32 = 12;
 /// Enough to fill a GPU. It is halved for as long as memory runs out.
 const CUDA_BATCH: u32 = 256;
+/// One batch is scored and two are queued, so the GPU has work while the host tells, asks and records.
+const CUDA_SLOTS: u32 = 3;
 
 pub struct Feed<'a> {
     pub scorer: &'a mut Scorer,
@@ -25,7 +27,8 @@ impl<'a> Feed<'a> {
         let options = TileOptions { size: scorer.tile_size(), capacity, ..TileOptions::DEFAULT };
         let mut warning = None;
         if let Engine::Cuda(cuda) = &mut scorer.engine {
-            let ring = largest_ring(viewfinder, TileOptions { consumer: Consumer::External, ..options })?;
+            let ring =
+                largest_ring(viewfinder, TileOptions { consumer: Consumer::External, slots: CUDA_SLOTS, ..options })?;
             match hand_over(&ring, cuda) {
                 Ok(()) => return Ok(Self { scorer, ring, warning }),
                 Err(error) if viewfinder.machine.require_gpu => return Err(error),

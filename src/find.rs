@@ -6,7 +6,6 @@ use glam::DVec3;
 
 use crate::feed::Feed;
 use crate::gate::{self, Gate};
-use crate::inference::{Prompts, Subject};
 use crate::pipeline::{FEWEST_ROUNDS, Pipeline};
 use crate::scene::{Camera, Warning};
 use crate::search::{self, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Random, Strategy};
@@ -112,14 +111,6 @@ impl Findings {
                 Camera { fov: (half_height.atan().to_degrees() * 2.0).min(90.0), ..view.camera }
             }
         }
-    }
-}
-
-impl Mode {
-    /// The scorer's prompts for this mode.
-    pub fn prompts(self, wanted: &[String], avoid: &[String]) -> Prompts {
-        let subject = if self == Self::World { Subject::World } else { Subject::Object };
-        Prompts { subject, wanted: wanted.to_vec(), avoid: avoid.to_vec() }
     }
 }
 

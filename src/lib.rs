@@ -24,6 +24,7 @@ mod find;
 mod gate;
 mod look;
 mod machine;
+mod mode;
 mod output;
 mod pipeline;
 mod progress;
@@ -31,6 +32,7 @@ mod render;
 mod score;
 mod scorer;
 mod shoot;
+mod size;
 mod text;
 mod viewfinder;
 
@@ -39,13 +41,15 @@ pub use error::{Error, ErrorKind};
 pub use find::{Findings, Found, SearchOptions, StrategyKind};
 pub use look::LookOptions;
 pub use machine::{Machine, MachineOptions};
+pub use mode::Mode;
 pub use output::{Format, Picture, Shot, Shots, ViewCounts};
 pub use progress::{Progress, locate_model};
 pub use render::{Quality, RenderOptions, Rendered, render};
 pub use score::ImageScore;
 pub use scorer::Scorer;
 pub use shoot::{ShootOptions, shoot};
-pub use viewfinder::{Mode, Size, Viewfinder};
+pub use size::Size;
+pub use viewfinder::Viewfinder;
 pub use {
     belvedere_inference as inference, belvedere_renderer as renderer, belvedere_scene as scene,
     belvedere_search as search,

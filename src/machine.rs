@@ -8,7 +8,7 @@ use crate::renderer::{self, Adapter, Device, DeviceKind, Instance, Validation};
 
 /// The fix for the usual reason that CUDA sees a GPU and Vulkan does not.
 pub(crate) const NO_TWIN_FIX: &str = "install NVIDIA's Vulkan driver; in a container, add `graphics` to \
-    NVIDIA_DRIVER_CAPABILITIES and install libegl1; a MIG slice has no Vulkan, so use a whole GPU";
+    NVIDIA_DRIVER_CAPABILITIES and install libegl1 and libxext6; a MIG slice has no Vulkan, so use a whole GPU";
 
 /// Which hardware to use.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,13 @@ impl Machine {
         let Choice { adapter, cuda, passed_over } = choice;
         Ok(Self { device: Device::new(&instance, &adapter)?, cuda, passed_over, require_gpu: options.require_gpu })
     }
+
+    /// The CUDA device, or why there is none.
+    pub fn gpu(&self) -> Result<&CudaDevice, Error> {
+        self.cuda
+            .as_ref()
+            .ok_or_else(|| Error::NoGpu(self.passed_over.clone().unwrap_or_else(|| "there is no NVIDIA driver".into())))
+    }
 }
 
 pub(crate) struct Choice {
@@ -73,15 +80,22 @@ pub(crate) fn choose(
     let twin = |adapter: &Adapter| gpus.iter().find(|gpu| gpu.uuid == adapter.uuid);
     let usable = || adapters.iter().filter(|adapter| adapter.lacks.is_none());
     // CUDA does not list a card that CUDA_VISIBLE_DEVICES hides, and that card is someone else's.
-    let masked = std::env::var_os("CUDA_VISIBLE_DEVICES").is_some();
-    let hidden = |adapter: &Adapter| masked && adapter.is_nvidia && twin(adapter).is_none();
+    let visible = std::env::var_os("CUDA_VISIBLE_DEVICES").map(|_| inference::visible_uuids());
+    let hidden = |adapter: &Adapter| {
+        adapter.is_nvidia && visible.as_ref().is_some_and(|visible| !visible.contains(&adapter.uuid))
+    };
     let adapter = match wanted {
         None => (usable()
             .filter(|adapter| twin(adapter).is_some())
             .min_by_key(|adapter| twin(adapter).map(|gpu| gpu.ordinal)))
         .or(usable().find(|adapter| !hidden(adapter)))
         .or(adapters.iter().find(|adapter| !hidden(adapter)))
-        .ok_or(renderer::Error::NoDriver)?,
+        .ok_or_else(|| match adapters.is_empty() {
+            true => renderer::Error::NoDriver.into(),
+            false => {
+                Error::NoGpu("CUDA_VISIBLE_DEVICES hides every Vulkan device; change it, or install lavapipe".into())
+            }
+        })?,
         Some(wanted) => {
             let text = wanted.to_lowercase();
             let matches = |adapter: &&Adapter| match wanted.parse::<u8>() {
@@ -91,7 +105,10 @@ pub(crate) fn choose(
                         || uuid_text(&adapter.uuid).starts_with(text.trim_start_matches("gpu-"))
                 }
             };
-            let unknown = || Error::Usage(format!("no device matches {wanted:?}; `belvedere doctor` lists them"));
+            let unknown = || match &cuda_fault {
+                Some(fault) => Error::NoGpu(fault.clone()),
+                None => Error::Usage(format!("no device matches {wanted:?}; `belvedere doctor` lists them")),
+            };
             adapters.iter().filter(matches).min_by_key(|adapter| hidden(adapter)).ok_or_else(unknown)?
         }
     };

@@ -1,76 +1,10 @@
 //! A scene on a machine, ready to be searched and photographed.
 
-use std::fmt;
 use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
 
 use crate::renderer::{Backend, Renderer, TileOptions, TileRing};
 use crate::scene::{Camera, Scene, Warning};
-use crate::search::Layout;
-use crate::{Error, LookOptions, Machine};
-
-/// Whether a scene is a place or a thing. That decides its light, its prompts and its search.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    /// Searched from inside and outside, under a sky.
-    World,
-    /// Shown whole, in a studio.
-    Object,
-}
-
-impl Mode {
-    /// Judges a scene by its shape.
-    pub fn of(scene: &Scene) -> Self {
-        if Layout::new(scene).is_world() { Self::World } else { Self::Object }
-    }
-
-    /// The size of pictures unless another is asked for.
-    pub fn default_size(self) -> Size {
-        match self {
-            Self::World => Size([1280, 720]),
-            Self::Object => Size([1024, 1024]),
-        }
-    }
-}
-
-/// A picture's width and height in pixels, each from 1 to [`Size::LONGEST`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "[u32; 2]")]
-pub struct Size([u32; 2]);
-
-impl Size {
-    /// The most pixels on a side.
-    pub const LONGEST: u32 = 8192;
-
-    /// Width and height.
-    pub fn pixels(self) -> [u32; 2] {
-        self.0
-    }
-
-    /// Width over height.
-    pub fn aspect(self) -> f64 {
-        f64::from(self.0[0]) / f64::from(self.0[1])
-    }
-}
-
-impl TryFrom<[u32; 2]> for Size {
-    type Error = Error;
-
-    fn try_from(pixels: [u32; 2]) -> Result<Self, Error> {
-        match pixels.iter().all(|side| (1..=Self::LONGEST).contains(side)) {
-            true => Ok(Self(pixels)),
-            false => Err(Error::Usage(format!("each side of a picture must be from 1 to {} pixels", Self::LONGEST))),
-        }
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}x{}", self.0[0], self.0[1])
-    }
-}
+use crate::{Error, LookOptions, Machine, Mode};
 
 /// A scene uploaded to a machine's device.
 pub struct Viewfinder<'a> {

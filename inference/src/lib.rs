@@ -21,7 +21,7 @@ mod readout;
 pub use cpu::{CpuScorer, InstructionSet, Precision};
 pub use cuda::{
     CudaDevice, CudaScorer, ExportedSemaphores, ExportedSlot, ExportedTiles, KernelCheck, check_kernels, cuda_devices,
-    cuda_libraries,
+    cuda_libraries, visible_uuids,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use hub::{DEFAULT_MODEL, Download, ModelFiles};

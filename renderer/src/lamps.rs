@@ -16,7 +16,7 @@ const BRIGHTER: f64 = 0.15;
 ///
 /// Exporters disagree about units by a factor of 683 and more. Beside a built-in environment the lights are therefore
 /// dimmed together until they suit it, and a file's sun takes the place of the sky's. Beside a map they stay as they
-/// are, and the meter gets the room that they need.
+/// are, and the meter starts from their level.
 pub fn balance(scene: &Scene, environment: &mut Environment) -> Vec<Light> {
     let mut lights = scene.authored().lights.clone();
     let is_sun = |light: &Light| light.position.is_none() && light.direction.y < -0.1;
@@ -42,10 +42,10 @@ pub fn balance(scene: &Scene, environment: &mut Environment) -> Vec<Light> {
     let mut levels: Vec<f32> =
         points().map(|&point| lights.iter().map(|light| irradiance(light, point)).sum()).collect();
     levels.sort_by(|a, b| b.total_cmp(a));
-    let excess = levels.get((levels.len() as f64 * BRIGHTER) as usize).map_or(1.0, |level| level / BALANCED).max(1.0);
+    let excess = levels.get((levels.len() as f64 * BRIGHTER) as usize).map_or(0.0, |level| level / BALANCED);
     match environment.backdrop {
-        BACKGROUND_MAP => environment.exposure.1[0] -= (excess.log2() + environment.exposure.0).max(0.0),
-        _ => lights.iter_mut().for_each(|light| light.color /= excess),
+        BACKGROUND_MAP => environment.exposure.0 = -((-environment.exposure.0).exp2() + excess).log2(),
+        _ => lights.iter_mut().for_each(|light| light.color /= excess.max(1.0)),
     }
     lights
 }

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use belvedere_scene::{Light, Scene};
-use belvedere_shaders::constants::{BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_SUN};
+use belvedere_shaders::constants::{
+    BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN,
+};
 
 use crate::environment::DeviceEnvironment;
 use crate::geometry::DeviceGeometry;
@@ -106,6 +108,7 @@ impl Renderer {
     pub(crate) fn features(&self, is_final: bool) -> u32 {
         let flags = [
             (is_final, FEATURE_FINAL),
+            (self.look.environment.backdrop == BACKGROUND_MAP, FEATURE_MAP),
             (self.look.environment.sun.is_some(), FEATURE_SUN),
             (!self.lights.is_empty(), FEATURE_LIGHTS),
         ];

@@ -214,6 +214,12 @@ impl TileRing {
         self.done.wait(batch.number)
     }
 
+    /// Waits for `batch`, and signals `consumed` for it in place of an external consumer that will not read it.
+    pub fn discard(&self, batch: &Batch) -> Result<(), Error> {
+        self.wait(batch)?;
+        self.shared.as_ref().map_or(Ok(()), |[_, consumed]| consumed.raise(batch.number))
+    }
+
     /// Waits for `batch` and says how long its stages took.
     pub fn timings(&self, batch: &Batch) -> Result<Timings, Error> {
         self.wait(batch)?;

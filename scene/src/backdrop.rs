@@ -49,7 +49,8 @@ pub(crate) fn mark(geometry: &Geometry, materials: &[Material], instances: &mut 
         }
         let inward = outward * instances.transforms()[instance].matrix3.determinant() < 0.0;
         let seen_within = inward || material.double_sided && (glows || rest_triangles * 4 >= count.into());
-        let is_round = count >= 48 && furthest < 1.6 * nearest && nearest > 0.45 * size.max_element() * 0.8;
+        let is_round =
+            count >= 48 && furthest < 2.0 * nearest && (size.x / size.z - 1.0).abs() < 0.1 && furthest < 0.7 * size.x;
         let margin = match (is_round, glows) {
             (true, true) => 1.0,
             (true, false) => 2.0,

@@ -11,8 +11,10 @@ LAUNCHER = """\
 # Checks and benchmarks Belvedere's GPU path. Options: --report FILE, and more scenes.
 kit=$(realpath "$(dirname "$0")")
 shopt -s nullglob
-# The Vulkan loader that came along serves only where the machine has none.
-/sbin/ldconfig -p | grep -q libvulkan.so.1 || export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$kit/lib
+# A library that came along serves only where the machine has none.
+for folder in "$kit"/lib/*; do
+    [[ $(/sbin/ldconfig -p) == *"${folder##*/}"* ]] || export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$folder
+done
 # Container runtimes put NVIDIA's driver where the loader does not look.
 nvidia=(/usr/local/nvidia/share/vulkan/icd.d/nvidia_icd*.json)
 [ -z "$nvidia" ] || export VK_ADD_DRIVER_FILES=${VK_ADD_DRIVER_FILES:-$nvidia}
@@ -20,8 +22,9 @@ vendor=(/usr/local/nvidia/share/glvnd/egl_vendor.d/*nvidia*.json)
 [ -z "$vendor" ] || export __EGL_VENDOR_LIBRARY_FILENAMES=${__EGL_VENDOR_LIBRARY_FILENAMES:-$vendor}
 BELVEDERE=$kit/belvedere exec python3 "$kit/gpu_check" "$kit"/scenes/* "$@"
 """
-# The loader, and the dispatch libraries that NVIDIA's Vulkan driver loads.
-LIBRARIES = ["libvulkan.so.1", "libEGL.so.1", "libGLdispatch.so.0"]
+# The loader, and what NVIDIA's Vulkan driver loads.
+LIBRARIES = ["libvulkan.so.1", "libEGL.so.1", "libGLdispatch.so.0", "libXext.so.6", "libX11.so.6", "libxcb.so.1"]
+LIBRARIES += ["libXau.so.6", "libXdmcp.so.6", "libbsd.so.0", "libmd.so.0"]
 
 
 def pack(folder: Path, binary: Path, scenes: list[Path]) -> int:
@@ -36,8 +39,9 @@ def pack(folder: Path, binary: Path, scenes: list[Path]) -> int:
     for name in ["lib", "scenes"]:
         (folder / name).mkdir()
     for line in subprocess.check_output(["/sbin/ldconfig", "-p"], text=True).splitlines():
-        if line.split()[0] in LIBRARIES and "64" in line:
-            shutil.copyfile(line.split()[-1], folder / "lib" / line.split()[0])
+        if (name := line.split()[0]) in LIBRARIES and "64" in line:
+            (folder / "lib" / name).mkdir(exist_ok=True)
+            shutil.copyfile(line.split()[-1], folder / "lib" / name / name)
     for scene in scenes:
         shutil.copyfile(scene, folder / "scenes" / scene.name)
 

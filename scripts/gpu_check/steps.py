@@ -75,6 +75,9 @@ class Session:
         self.add(Row("devices", "note", ", ".join(str(doctor.get(key)) for key in ["renderer", "scorer", "hand_off"])))
         no_cuda = "" if doctor.get("cuda") else "no CUDA device"
         no_pair = no_cuda or ("" if doctor["scorer"].startswith("CUDA") else "Vulkan does not see the CUDA device")
+        has_driver = any(found["name"] == "libcuda" and found["path"] for found in doctor.get("libraries", []))
+        if has_driver and no_pair:
+            self.add(Row("the GPU path", "FAILED", f"there is an NVIDIA driver, but {no_pair}; see the notes above"))
         no_torch = "" if importlib.util.find_spec("torch") else "no PyTorch"
         peer = [sys.executable, PEER, self.model]
 
@@ -82,6 +85,13 @@ class Session:
         self.check("kernels", [binary, "check", "kernels"], 30, no_cuda)
         self.check("model against PyTorch", [*peer, "compare", binary, "cpu" if no_cuda else "cuda"], 50, no_torch)
         self.check("hand-off", [binary, "check", "hand-off", *model], 30, no_pair)
+        shots = self.model.with_name("shots")
+        self.step("sample", [binary, "sample", "island", "-o", shots.with_suffix(".glb")], 10)
+        shoot = [binary, "shoot", shots.with_suffix(".glb"), "-o", shots, *model, "--require-gpu"]
+        self.step("shoot", shoot, 40, no_pair)
+        if (shots / "shots.json").exists():
+            record = json.loads((shots / "shots.json").read_text())
+            self.add(Row("shoot", "passed", f"{record['views']['scored']} views in {record['seconds']} s"))
         for scene in scenes:
             label = Path(scene).name
             self.check(f"{label}: pictures", [binary, "check", "pictures", scene], 40, prefix=f"{label}: ")

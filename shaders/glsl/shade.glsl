@@ -57,7 +57,7 @@ vec3 reflection(vec3 view, vec3 normal, float roughness) {
 
 // What comes of the environment.
 vec3 ambient(Point p, Shares shares) {
-    vec3 normal = p.normal, diffuse = ambient_diffuse(p.normal);
+    vec3 normal = p.normal, diffuse = has(FEATURE_MAP) ? ambient_specular(p.normal, 1.0) : ambient_diffuse(p.normal);
     if (has(FEATURE_ANISOTROPY)) {
         // Brushed metal reflects as if it were made of threads: bend the normal round them, towards the eye.
         vec3 across = cross(p.normal, p.brushing), bent = unit(p.view - across * dot(across, p.view));

@@ -110,7 +110,7 @@ void main() {
         hit = next_hit(view.eye.xyz, direction, hit);
         if (hit.instance == NONE) break;
         hit_material = scene.instances.at[hit.instance].material;
-        hit_features = scene.instances.at[hit.instance].features | FEATURE_FINAL | FEATURE_SUN | FEATURE_LIGHTS;
+        hit_features = scene.instances.at[hit.instance].features | FEATURE_FINAL | FEATURE_SUN | FEATURE_LIGHTS | FEATURE_MAP;
         hit_textures = scene.instances.at[hit.instance].textures;
         if (has(FEATURE_REFRACTS) && lighting.hides_glass != 0u) continue;
         bool back;

@@ -88,6 +88,8 @@ constants! {
     FEATURE_SUN = 1 << 18;
     /// There are punctual lights.
     FEATURE_LIGHTS = 1 << 19;
+    /// The environment is a map, whose small bright lamps nine harmonics cannot hold.
+    FEATURE_MAP = 1 << 20;
     /// Punctual lights in a scene. Each costs every pixel.
     MOST_LIGHTS = 64;
 

@@ -37,6 +37,9 @@ pub fn pipeline(
         let samples = rates(effort.repeats, cameras.len(), || {
             let (mut held, mut left) = (0, cameras.len());
             stream(&mut ring, scene, cameras, |ring, batch| {
+                if capacity == scored_together {
+                    return scorer.score_pixels(ring.read(batch)?.pixels, &Vec::from_iter(0..batch.tiles())).map(drop);
+                }
                 copy.extend_from_slice(ring.read(batch)?.pixels);
                 (held, left) = (held + batch.tiles(), left - batch.tiles() as usize);
                 if held as usize >= scored_together || left == 0 {

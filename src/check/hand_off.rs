@@ -2,7 +2,7 @@
 //! batch differs from the last, and each side in turn is made late.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Check, cuda_scorer};
 use crate::feed::Feed;
@@ -14,7 +14,12 @@ use crate::{Error, LookOptions, Machine, Mode, Scorer, Viewfinder, bench};
 const TILES: usize = 4;
 /// Not a multiple of the slots, so that a slot never holds the same pattern twice running.
 const PATTERNS: usize = 5;
-const BATCHES: usize = 20;
+const BATCHES: usize = 12;
+/// How late the late side is.
+const DELAY: Duration = Duration::from_millis(50);
+/// The renderer is held up by batches of this many tiles, in at most this many slots.
+const BALLAST: usize = 32;
+const BALLAST_SLOTS: u32 = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Late {
@@ -35,7 +40,7 @@ pub fn hand_off(machine: &Machine, model: &ModelFiles) -> Result<Vec<Check>, Err
     let (mut scorer, scene) = (cuda_scorer(machine, model)?, belvedere_samples::room().scene());
     let viewfinder = Viewfinder::new(machine, &scene, Some(Mode::World), &LookOptions::default())?;
     let (cameras, all) = (bench::cameras(&scene, PATTERNS * TILES), Vec::from_iter(0..TILES as u32));
-    let options = TileOptions { size: scorer.tile_size(), ..TileOptions::DEFAULT };
+    let options = TileOptions { size: scorer.tile_size(), slots: BALLAST_SLOTS, ..TileOptions::DEFAULT };
     let mut other = TileRing::new(&viewfinder.renderer, &scene, options)?;
     let mut patterns = Vec::new();
     for cameras in cameras.chunks(TILES) {
@@ -77,29 +82,49 @@ fn run(
     if let Some(warning) = &feed.warning {
         return Err(Error::NoGpu(warning.message.clone()));
     }
+    let semaphores = viewfinder.machine.device.adapter().exports_semaphores;
+    // Enough of the other ring's batches to hold the queue up for a while, on a device of any speed.
+    let mut delay = |rounds: u32, wait: bool| -> Result<(), Error> {
+        for _ in 0..rounds {
+            let batch = other.submit(scene, &[patterns[0].cameras[0]; BALLAST], 1.0, &[])?;
+            wait.then(|| other.wait(&batch)).transpose()?;
+            other.release(batch);
+        }
+        Ok(())
+    };
+    let start = Instant::now();
+    delay(1, true)?;
+    let rounds = if late == Late::Renderer {
+        (DELAY.div_duration_f64(start.elapsed()).ceil() as u32).min(BALLAST_SLOTS)
+    } else {
+        0
+    };
+
+    let depth = if late == Late::Renderer { 1 } else { feed.ring.options().slots as usize };
     let (mut waiting, mut in_flight, mut wrong) = (patterns.iter().cycle().take(BATCHES), VecDeque::new(), 0);
     loop {
-        if let Some(pattern) = feed.ring.has_free_slot().then(|| waiting.next()).flatten() {
-            if late == Late::Renderer {
-                let ballast = other.submit(scene, &[pattern.cameras[0]; 16], 1.0, &[])?;
-                other.release(ballast);
-            }
+        if let Some(pattern) = (in_flight.len() < depth).then(|| waiting.next()).flatten() {
+            delay(rounds, false)?;
             in_flight.push_back((feed.ring.submit(scene, pattern.cameras, 1.0, &[])?, pattern));
             continue;
         }
         let Some((batch, pattern)) = in_flight.pop_front() else { return Ok(wrong) };
-        let statistics = match feed.importer() {
-            // With no wait on the host, the semaphore alone keeps order.
-            Some(cuda) if viewfinder.machine.device.adapter().exports_semaphores => {
-                bytemuck::pod_collect_to_vec(&cuda.acquire(batch.number(), batch.tiles())?)
-            }
-            _ => feed.statistics(&batch)?,
-        };
-        if late == Late::Scorer {
-            std::thread::sleep(Duration::from_millis(20));
+        let (number, tiles) = (batch.number(), batch.tiles());
+        if !semaphores {
+            feed.ring.wait(&batch)?;
         }
-        let embeddings = feed.score(&batch, &all)?.embeddings;
-        wrong += usize::from(statistics != pattern.statistics || embeddings != pattern.embeddings);
-        feed.release(batch)?;
+        // Where there are semaphores they alone keep order. The host does not wait for the batch, and a late scorer's
+        // slot is submitted again before it has been read.
+        feed.ring.release(batch);
+        if let Some(next) = (late == Late::Scorer && semaphores).then(|| waiting.next()).flatten() {
+            in_flight.push_back((feed.ring.submit(scene, next.cameras, 1.0, &[])?, next));
+        }
+        std::thread::sleep(if late == Late::Scorer { DELAY } else { Duration::ZERO });
+        let cuda = feed.importer().expect("the hand-off gave no warning");
+        let statistics: Vec<Statistics> = bytemuck::pod_collect_to_vec(&cuda.acquire(number, tiles)?);
+        wrong += usize::from(
+            statistics != pattern.statistics || cuda.score(number, &all, true)?.embeddings != pattern.embeddings,
+        );
+        cuda.release(number)?;
     }
 }

@@ -25,18 +25,14 @@ pub struct Check {
     pub detail: String,
 }
 
-fn no_cuda(machine: &Machine) -> Error {
-    Error::NoGpu(machine.passed_over.clone().unwrap_or_else(|| "there is no NVIDIA driver".into()))
-}
-
 /// Each CUDA kernel against its formula, at the default model's width. It needs no Vulkan.
-pub fn kernels() -> Result<Vec<Check>, Error> {
+pub fn kernels(gpu: &inference::CudaDevice) -> Result<Vec<Check>, Error> {
     let describe = |check: inference::KernelCheck| Check {
         name: format!("kernel {}, {} tokens", check.kernel, check.tokens),
         passed: check.passed(),
         detail: format!("relative error {:.1e}", check.error),
     };
-    Ok(inference::check_kernels(&inference::cuda_devices()?[0], 768)?.into_iter().map(describe).collect())
+    Ok(inference::check_kernels(gpu, 768)?.into_iter().map(describe).collect())
 }
 
 /// The mean difference between the colours of two RGBA pictures, in levels of 255.
@@ -72,7 +68,7 @@ pub fn pictures(machine: &Machine, scene: &Scene, views: usize) -> Result<Vec<Ch
 
 /// The scorer that the hand-off is checked with.
 fn cuda_scorer(machine: &Machine, model: &ModelFiles) -> Result<crate::Scorer, Error> {
-    machine.cuda.as_ref().ok_or_else(|| no_cuda(machine))?;
+    machine.gpu()?;
     let scorer = crate::Scorer::new(machine, model, &Default::default())?;
     scorer.warnings.first().map(|warning| Error::NoGpu(warning.message.clone())).map_or(Ok(scorer), Err)
 }

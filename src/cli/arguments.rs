@@ -9,7 +9,9 @@ use belvedere::scene::Up;
 use belvedere::{Format, Mode, Size, StrategyKind};
 use clap::{Args, Parser, Subcommand};
 
-use super::measure::{Bench, Check, Sample};
+use super::bench::Bench;
+use super::check::Check;
+use super::sample::Sample;
 use super::values::{self, Auto, one_of};
 
 const EXIT_STATUS: &str =

@@ -1,8 +1,10 @@
 //! The command line: turns arguments into library calls, and results into output and an exit status.
 
 mod arguments;
+mod bench;
+mod check;
 mod console;
-mod measure;
+mod sample;
 mod values;
 
 use std::process::ExitCode;
@@ -29,9 +31,9 @@ pub fn run(arguments: Arguments) -> ExitCode {
         Command::Shoot(arguments) => shoot(arguments, &validation),
         Command::Render(arguments) => render(arguments, &validation),
         Command::Score(arguments) => score(arguments),
-        Command::Bench(arguments) => measure::bench(arguments, &validation),
-        Command::Check(arguments) => measure::check(arguments, &validation),
-        Command::Sample(arguments) => measure::sample(arguments),
+        Command::Bench(arguments) => bench::run(arguments, &validation),
+        Command::Check(arguments) => check::run(arguments, &validation),
+        Command::Sample(arguments) => sample::run(arguments),
         Command::Doctor { json, hardware } => doctor(json, &hardware.options(&validation)),
         Command::Download { model } => download(&model),
     };
@@ -88,7 +90,9 @@ fn score(Score { images, taste, mode, precision, embedding, require_gpu }: Score
     let prompts = mode.prompts(&taste.prompt, &taste.avoid);
     let mut scorer =
         if require_gpu { Scorer::on_cuda(&model, &prompts) } else { Scorer::on_cpu(&model, &prompts, precision) }?;
-    note(format_args!("scorer: {}", scorer.describe()));
+    let passed_over = !require_gpu && !belvedere::inference::visible_uuids().is_empty();
+    let why = if passed_over { "; the GPU takes seconds to start, so only --require-gpu uses it here" } else { "" };
+    note(format_args!("scorer: {}{why}", scorer.describe()));
     let mut failure = None;
     for paths in images.chunks(SCORE_BATCH) {
         for result in scorer.score_files(paths, embedding)? {

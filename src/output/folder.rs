@@ -15,6 +15,10 @@ use crate::Error;
 
 /// Each line holds a command, a hash, a length and a file name.
 const LEDGER: &str = ".belvedere";
+/// Its first line.
+const HEADER: &str = "The files that Belvedere wrote here, and so may replace:\n";
+/// How the names of unfinished files start.
+const STAGING: &str = ".belvedere-staging-";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
@@ -67,13 +71,24 @@ impl Folder {
         fs::create_dir_all(path).map_err(failed)?;
         let lock = File::open(path).map_err(failed)?;
         // Some network file systems have no locks. Each file is still written whole there.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        let locked = lock.try_lock();
+        if let Err(TryLockError::WouldBlock) = locked {
             return Err(Error::Usage(format!(
                 "another run is writing to {}; wait for it, or name another folder",
                 path.display()
             )));
         }
-        let ledger = fs::read_to_string(path.join(LEDGER)).unwrap_or_default();
+        let ledger = match fs::read_to_string(path.join(LEDGER)) {
+            Ok(ledger) if ledger.starts_with(HEADER) => ledger,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            _ => return Err(in_the_way(&path.join(LEDGER))),
+        };
+        // With the lock held, any unfinished file is that of a run that was killed.
+        for entry in fs::read_dir(path).map_err(failed)?.flatten().filter(|_| locked.is_ok()) {
+            if entry.file_name().to_string_lossy().starts_with(STAGING) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
         let mut folder = Self { path: path.into(), ours: BTreeSet::new(), is_compact: false, created, _lock: lock };
         folder.ours = ledger.lines().filter_map(Entry::parse).filter(|entry| folder.holds(entry)).collect();
         folder.stage(&[])?;
@@ -105,12 +120,15 @@ impl Folder {
         let staged = files.iter().map(|file| self.stage(file.1)).collect::<Result<Vec<_>, _>>()?;
         files.iter().try_for_each(|file| self.check_free(file.0))?;
         if !std::mem::replace(&mut self.is_compact, true) {
-            self.publish(self.stage(self.ours.iter().map(Entry::line).collect::<String>().as_bytes())?, LEDGER)?;
+            let lines: String = [HEADER.into()].into_iter().chain(self.ours.iter().map(Entry::line)).collect();
+            self.publish(self.stage(lines.as_bytes())?, LEDGER)?;
         }
         let entries: Vec<Entry> = files.iter().map(|(name, content)| Entry::new(command, name, content)).collect();
         let lines: String = entries.iter().map(Entry::line).collect();
         let ledger = File::options().append(true).open(self.path.join(LEDGER));
-        ledger.and_then(|mut ledger| ledger.write_all(lines.as_bytes())).map_err(|source| self.failed(source))?;
+        ledger
+            .and_then(|mut ledger| ledger.write_all(lines.as_bytes()).and_then(|()| ledger.sync_data()))
+            .map_err(|source| self.failed(source))?;
         self.ours.extend(entries);
         staged.into_iter().zip(files).try_for_each(|(staged, file)| self.publish(staged, file.0))
     }
@@ -128,17 +146,14 @@ impl Folder {
         if path.symlink_metadata().is_err() || entries.any(|entry| self.holds(entry)) {
             return Ok(());
         }
-        let path = path.display();
-        Err(Error::Usage(format!(
-            "{path} is in the way, and is not as Belvedere wrote it; move it, or name another folder"
-        )))
+        Err(in_the_way(&path))
     }
 
     fn stage(&self, content: &[u8]) -> Result<NamedTempFile, Error> {
         // Created as any file is, so that the umask decides who may read it.
         let create = |path: &Path| File::options().write(true).create_new(true).open(path);
         let mut file = tempfile::Builder::new()
-            .prefix(".belvedere-")
+            .prefix(STAGING)
             .make_in(&self.path, create)
             .map_err(|source| self.failed(source))?;
         let file_only = file.as_file_mut();
@@ -153,6 +168,13 @@ impl Folder {
     fn failed(&self, source: io::Error) -> Error {
         Error::Output { path: self.path.clone(), source }
     }
+}
+
+fn in_the_way(path: &Path) -> Error {
+    Error::Usage(format!(
+        "{} is in the way, and is not as Belvedere wrote it; move it, or name another folder",
+        path.display()
+    ))
 }
 
 impl Drop for Folder {

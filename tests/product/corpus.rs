@@ -30,3 +30,26 @@ fn the_back_ends_agree_on_every_world() {
         assert!(run.status == 0 && run.out.lines().count() == 2, "{world:?}: {}{}", run.out, run.err);
     }
 }
+
+/// Shoots each model, with a scorer that makes that quick.
+#[test]
+#[ignore = "needs BELVEDERE_CORPUS"]
+fn every_model_gives_a_picture_and_the_same_one_in_each_encoding() {
+    let (sandbox, mut first) = (Sandbox::new(), None::<(PathBuf, image::RgbaImage)>);
+    for model in ["worlds", "khronos", "formats"].into_iter().flat_map(models) {
+        let run = |words: &str| Run::of(sandbox.command(words).arg(&model).args(["--background", "transparent"])).ok();
+        // The encodings of a Khronos model lie in folders such as glTF-Draco, side by side.
+        let is_encoding = model.parent().unwrap().file_name().unwrap().to_string_lossy().starts_with("glTF");
+        let family = model.ancestors().nth(if is_encoding { 2 } else { 0 }).unwrap().to_owned();
+        if let Some((_, expected)) = first.as_ref().filter(|first| first.0 == family) {
+            run("render --cameras out/shots.json -o again");
+            let error = mean_error(expected, &sandbox.image("again/0000.png"));
+            assert!(error < 2.0, "{model:?} is off by {error}");
+            continue;
+        }
+        run("shoot -o out --model geometry --count 1 --size 128x128");
+        let picture = sandbox.image("out/01.png");
+        assert!(picture.pixels().filter(|pixel| pixel[3] > 0).count() > 100, "{model:?} is all but blank");
+        first = Some((family, picture));
+    }
+}

@@ -25,6 +25,20 @@ pub struct CudaDevice {
     pub memory: u64,
 }
 
+/// The UUIDs of the GPUs that `CUDA_VISIBLE_DEVICES` leaves visible, usable or not. It needs only the driver.
+pub fn visible_uuids() -> Vec<[u8; 16]> {
+    all_devices().into_iter().flatten().map(|gpu| gpu.uuid).collect()
+}
+
+fn all_devices() -> Result<Vec<CudaDevice>> {
+    driver_version()?;
+    let count = match result::init() {
+        Err(error) if error.0 == CUresult::CUDA_ERROR_NO_DEVICE => 0,
+        started => started.and_then(|()| device::get_count()).doing("start")?,
+    };
+    (0..count as usize).map(describe).collect()
+}
+
 /// The usable GPUs, of which there is at least one. Otherwise the error says what is missing.
 pub fn cuda_devices() -> Result<Vec<CudaDevice>> {
     let unusable = |cause: String, fix| Error::CudaUnusable { cause, fix };
@@ -34,12 +48,8 @@ pub fn cuda_devices() -> Result<Vec<CudaDevice>> {
         let cause = format!("the driver supports only CUDA {major}.{}", version % 1000 / 10);
         return Err(unusable(cause, "install NVIDIA driver 525 or later"));
     }
-    let count = match result::init() {
-        Err(error) if error.0 == CUresult::CUDA_ERROR_NO_DEVICE => 0,
-        started => started.and_then(|()| device::get_count()).doing("start")?,
-    };
-    let all = (0..count as usize).map(describe).collect::<Result<Vec<_>>>()?;
-    let (usable, old): (Vec<_>, Vec<_>) = all.into_iter().partition(|gpu| gpu.compute_capability >= OLDEST_CARD);
+    let (usable, old): (Vec<_>, Vec<_>) =
+        all_devices()?.into_iter().partition(|gpu| gpu.compute_capability >= OLDEST_CARD);
     if usable.is_empty() {
         return Err(match old.first() {
             Some(gpu) => unusable(format!("{} is too old", gpu.name), "use a card of compute capability 8.0 or later"),

@@ -3,6 +3,7 @@
 //! cudarc's safe layer cannot hold imported memory, and tracks events that get in the way of graph capture, so these
 //! sit on its raw calls. They are used and dropped only while their [`Gpu`] is current on the thread.
 
+use std::cell::Cell;
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
@@ -68,6 +69,8 @@ pub type Graph = Owned<sys::CUgraphExec>;
 pub struct Gpu {
     stream: Owned<sys::CUstream>,
     context: sys::CUcontext,
+    /// How long the host waits. After one wait has timed out, the next fail at once.
+    patience: Cell<Duration>,
     _retained: Owned<sys::CUdevice>,
 }
 
@@ -81,7 +84,12 @@ impl Gpu {
             let _retained = Owned::new(device, sys::cuDevicePrimaryCtxRelease_v2);
             result::ctx::set_current(context).doing("open the GPU")?;
             let stream = result::stream::create(result::stream::StreamKind::NonBlocking).doing("make a stream")?;
-            Ok(Self { stream: Owned::new(stream, sys::cuStreamDestroy_v2), context, _retained })
+            Ok(Self {
+                stream: Owned::new(stream, sys::cuStreamDestroy_v2),
+                context,
+                patience: PATIENCE.into(),
+                _retained,
+            })
         }
     }
 
@@ -130,8 +138,11 @@ impl Gpu {
             match unsafe { sys::cuStreamQuery(self.stream()) } {
                 CUresult::CUDA_ERROR_NOT_READY => match start.elapsed() {
                     waited if waited < Duration::from_micros(200) => std::thread::yield_now(),
-                    waited if waited < PATIENCE => std::thread::sleep(Duration::from_micros(50)),
-                    _ => return Err(Error::Cuda { action, cause: format!("no answer in {PATIENCE:?}") }),
+                    waited if waited < self.patience.get() => std::thread::sleep(Duration::from_micros(50)),
+                    _ => {
+                        self.patience.set(Duration::ZERO);
+                        return Err(Error::Cuda { action, cause: format!("no answer in {PATIENCE:?}") });
+                    }
                 },
                 status => return status.doing(action),
             }

@@ -16,7 +16,7 @@ use std::collections::hash_map::Entry;
 use std::mem::ManuallyDrop;
 
 pub use check::{KernelCheck, check_kernels};
-pub use devices::{CudaDevice, cuda_devices};
+pub use devices::{CudaDevice, cuda_devices, visible_uuids};
 pub use import::{ExportedSemaphores, ExportedSlot, ExportedTiles};
 pub use libraries::cuda_libraries;
 
@@ -81,7 +81,11 @@ impl CudaScorer {
                 .unwrap_or(Err(Error::CudaOutOfMemory))?,
         };
         let state = ManuallyDrop::new(State { graphs: HashMap::new(), imported: None, staging: None, network, gpu });
-        Ok(Self { state, files: files.clone(), description: format!("{}, CUDA ({}), f16", files.name(), device.name) })
+        let mut scorer =
+            Self { state, files: files.clone(), description: format!("{}, CUDA ({}), f16", files.name(), device.name) };
+        // What cannot work should fail now, while the caller can still turn to the CPU.
+        scorer.score_pixels(&vec![128; patches.tile_bytes()], &[0], false)?;
+        Ok(scorer)
     }
 
     /// Judges by other prompts from now on. The image tower stays loaded.

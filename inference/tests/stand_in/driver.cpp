@@ -4,7 +4,7 @@
 // An exported timeline semaphore is a file that holds its value.
 //
 // STAND_IN_MEMORY limits the bytes of device memory, STAND_IN_LAUNCHES loses the device after that many kernels, and
-// STAND_IN_REPORT names a file for the counters at exit.
+// STAND_IN_REPORT names a file for the counters at exit. STAND_IN_SKIPS_WAITS plants a fault in semaphores.
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -284,6 +284,7 @@ int cuDestroyExternalSemaphore(int* semaphore) {
 int cuWaitExternalSemaphoresAsync(int* const* semaphores, const uint64_t* value, unsigned count, void* on) {
     REQUIRE(count == 1 && !capture);
     ++counters.semaphore_waits;
+    if (getenv("STAND_IN_SKIPS_WAITS")) return 0;
     return push(on, [descriptor = **semaphores, value = *value] { return word(descriptor, VALUE) >= value; });
 }
 

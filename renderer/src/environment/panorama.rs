@@ -67,6 +67,16 @@ impl Panorama {
         Self { width, height, texels: (0..width * height).map(texel).collect() }
     }
 
+    /// What a white diffuse surface that faces `normal` reflects.
+    pub(super) fn diffuse(&self, normal: Vec3) -> Vec3 {
+        let weighted = self.texels.iter().enumerate().map(|(i, texel)| {
+            let toward = direction(i % self.width, i / self.width, self.width, self.height);
+            texel.extend(1.0) * (toward.dot(normal).max(1e-9) * toward.x.hypot(toward.z))
+        });
+        let sum: glam::Vec4 = weighted.sum();
+        sum.truncate() / sum.w
+    }
+
     /// What a white diffuse surface reflects, in the basis of the lighting record (Ramamoorthi and Hanrahan, "An
     /// efficient representation for irradiance environment maps", 2001).
     pub(crate) fn irradiance(&self) -> [Vec3; 9] {

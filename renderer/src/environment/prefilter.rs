@@ -57,7 +57,8 @@ pub fn specular(panorama: &Panorama) -> Vec<Vec<Vec<Vec3>>> {
         };
         half_vectors(roughness, LOBE_SAMPLES).map(sample).filter(|sample| sample.0.z > 0.0).collect()
     };
-    let lobes: Vec<_> = (0..ROUGHNESS_LEVELS).map(lobe).collect();
+    let lobes: Vec<_> = (0..ROUGHNESS_LEVELS - 1).map(lobe).collect();
+    let coarse = pyramid.iter().find(|level| level.width() <= 64).unwrap_or(panorama);
     let blurred = |lobe: &[(Vec3, &Panorama)], normal: Vec3| {
         let (x, y) = normal.any_orthonormal_pair();
         let sum: Vec3 = lobe.iter().map(|(l, source)| source.sample(x * l.x + y * l.y + normal * l.z) * l.z).sum();
@@ -68,7 +69,10 @@ pub fn specular(panorama: &Panorama) -> Vec<Vec<Vec<Vec3>>> {
             let side = size >> level;
             (0..side * side).map(|index| blurred(lobe, cube_direction(face, index, side))).collect()
         };
-        (0..).zip(&lobes).map(level).collect()
+        // At full roughness the lobe is the cosine, so this level also lights diffuse surfaces, and is summed exactly.
+        let side = size >> lobes.len();
+        let last = (0..side * side).map(|index| coarse.diffuse(cube_direction(face, index, side))).collect();
+        (0..).zip(&lobes).map(level).chain([last]).collect()
     };
     (0..6).into_par_iter().map(face).collect()
 }

@@ -2,6 +2,7 @@
 
 mod common;
 mod export;
+mod materials;
 mod pass;
 mod shading;
 mod tiles;

@@ -41,3 +41,17 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
     let scene = fbx::parse(completed.as_deref().unwrap_or(file), options)?;
     fbx::add(&scene, import)
 }
+
+/// The file name in the arguments of a `map_` statement. ufbx keeps only its last word if there are options before it.
+pub fn without_options(arguments: &str) -> &str {
+    let (mut rest, mut in_option) = (arguments.trim(), false);
+    while let Some((word, after)) = rest.split_once(char::is_whitespace) {
+        let is_value = word.parse::<f64>().is_ok() || word.len() == 1 || ["on", "off"].contains(&word);
+        in_option = word.starts_with('-') || in_option && is_value;
+        if !in_option {
+            break;
+        }
+        rest = after.trim_start();
+    }
+    rest
+}

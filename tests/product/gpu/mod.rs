@@ -62,8 +62,8 @@ fn both_hand_off_modes_score_like_the_cpu_and_copy_no_pixel() {
         let (shots, counters) = (sandbox.json("gpu/shots.json"), counters(&sandbox));
         assert_eq!([&shots["renderer"], &shots["scorer"]], ["Stand-in H100, trace", "model, CUDA (Stand-in), f16"]);
         assert_eq!((counters.breaches, counters.live_objects, counters.semaphore_waits > 2), (0, 0, semaphores));
-        // Statistics for each tile, and a score and an embedding for each one scored.
-        let expected = shots["views"]["rendered"].as_i64().unwrap() * 32 + 60 * 4 * (1 + 64);
+        // Statistics for each tile, and a score and an embedding for each one scored. Warming up reads a score.
+        let expected = shots["views"]["rendered"].as_i64().unwrap() * 32 + 60 * 4 * (1 + 64) + 4;
         assert!(counters.bytes_to_host == expected && counters.graph_launches > 0, "{counters:?}");
 
         Run::of(&mut with_gpu(
@@ -93,7 +93,7 @@ fn scarce_memory_shrinks_the_batch() {
 #[test]
 fn a_lost_device_is_an_error_and_not_a_hang() {
     let sandbox = sandbox();
-    let faults = [("STAND_IN_LAUNCHES", "20", "CUDA failed to"), ("STAND_IN_BATCHES", "4", "Vulkan device was lost")];
+    let faults = [("STAND_IN_LAUNCHES", "30", "CUDA failed to"), ("STAND_IN_BATCHES", "4", "Vulkan device was lost")];
     for (name, value, cause) in faults {
         let mut command = with_gpu(&sandbox, &format!("{SHOOT} -o out"));
         // After a failed submit, the layers go on waiting for it.
@@ -134,6 +134,10 @@ fn the_checks_and_benchmarks_for_a_gpu_pass_on_the_emulated_one() {
         let run = Run::of(command.envs(semaphores.then_some(("STAND_IN_SEMAPHORES", "1")))).ok();
         assert_eq!(run.out.matches(r#""passed":true"#).count(), 4, "{}", run.out);
     }
+    let faulty = [("STAND_IN_SEMAPHORES", "1"), ("STAND_IN_SKIPS_WAITS", "1")];
+    let run = Run::of(with_gpu(&sandbox, "check hand-off --model model").envs(faulty).env_remove("BELVEDERE_VALIDATE"));
+    assert!(run.status == 3 && run.out.contains(r#"renderer late","passed":false"#), "{}{}", run.out, run.err);
+
     let run =
         Run::of(&mut with_gpu(&sandbox, "bench pipeline room.glb --model model --views 4 --repeats 1 --json")).ok();
     assert_eq!(serde_json::from_str::<Value>(&run.out).unwrap()["results"].as_array().unwrap().len(), 4);

@@ -17,9 +17,14 @@ pub fn import(scene: &ufbx::Scene, import: &mut Import) -> Result<Vec<Option<u32
     let open = |index: usize| {
         let texture = &scene.textures[index];
         let name = if texture.relative_filename.is_empty() { &texture.filename } else { &texture.relative_filename };
+        let name = texture
+            .element
+            .props
+            .find_prop("obj|args")
+            .map_or(&**name, |line| crate::formats::obj::without_options(&line.value_str));
         match texture.content.is_empty() {
             true => Image::side_file(name, import.resolver),
-            false => Image { name: format!("{:?}", &**name), bytes: Ok(Cow::Borrowed(&texture.content)) },
+            false => Image { name: format!("{name:?}"), bytes: Ok(Cow::Borrowed(&texture.content)) },
         }
     };
     let rows = images.finish(materials, open, import.builder)?;

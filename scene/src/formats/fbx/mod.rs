@@ -56,6 +56,7 @@ fn describe(error: ufbx::Error) -> Error {
         ufbx::ErrorType::TruncatedFile => "it is truncated".into(),
         ufbx::ErrorType::BadIndex => format!("an index is out of range: {}", error.info()),
         ufbx::ErrorType::MemoryLimit => "it asks for far more memory than its size explains".into(),
+        ufbx::ErrorType::Unknown => "a statement is malformed or cut short, or an index is out of range".into(),
         _ => format!("it does not parse: {} {}", &*error.description, error.info()).trim_end().into(),
     })
 }

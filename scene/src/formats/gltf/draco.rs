@@ -1,6 +1,6 @@
 //! KHR_draco_mesh_compression.
 
-use draco_core::{DecoderBuffer, Mesh, MeshDecoder};
+use draco_core::{DecodeLimits, DecoderBuffer, Mesh, MeshDecoder};
 
 use super::accessor::{self, Accessors};
 use super::schema::{Accessor, Draco};
@@ -13,11 +13,14 @@ pub struct Decoded<'a> {
 
 impl<'a> Decoded<'a> {
     pub fn new(accessors: &Accessors, extension: &'a Draco) -> Result<Self, Error> {
-        let mut mesh = Mesh::new();
+        let (mut mesh, bytes) = (Mesh::new(), accessors.view(extension.buffer_view)?);
+        // A regular grid packs about 20 faces into a byte. A header that claims far more is lying.
+        let most = (bytes.len() as u64 * 256 + 65_536).min(limits::VERTICES.most);
+        let limits =
+            DecodeLimits::default().with_max_points(most).with_max_faces(most).with_max_decoded_bytes(most * 128);
         MeshDecoder::new()
-            .decode(&mut DecoderBuffer::new(accessors.view(extension.buffer_view)?), &mut mesh)
+            .decode(&mut DecoderBuffer::new(bytes).with_limits(limits), &mut mesh)
             .map_err(|error| Error::Damaged(format!("Draco data does not decode: {error}")))?;
-        limits::VERTICES.check(mesh.num_points() as u64)?;
         Ok(Self { mesh, extension })
     }
 

@@ -1,13 +1,11 @@
-//! The commands that examine a machine: `bench` and `check`, and `sample`, which writes their inputs.
+//! The `bench` command.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use belvedere::bench::{self, Effort, Report};
 use belvedere::inference::{DEFAULT_MODEL, Precision};
 use belvedere::renderer::{Backend, DeviceKind, Validation};
-use belvedere::{Error, ErrorKind, LookOptions, Machine, Mode, Scorer, Viewfinder, check};
-use belvedere_samples::seeded::{BASE, Seeded};
+use belvedere::{LookOptions, Machine, Mode, Scorer, Viewfinder};
 use clap::{Args, ValueEnum, value_parser};
 
 use super::arguments::{BACKENDS, Hardware, PRECISIONS};
@@ -61,7 +59,7 @@ pub struct Bench {
     hardware: Hardware,
 }
 
-pub fn bench(arguments: Bench, validation: &Validation) -> Outcome {
+pub fn run(arguments: Bench, validation: &Validation) -> Outcome {
     let baseline = arguments.baseline.as_deref().map(Report::read).transpose()?;
     let mut effort = Effort { views: 0, repeats: arguments.repeats as usize };
     let mut report = if arguments.name == Benchmark::Pass {
@@ -99,73 +97,4 @@ pub fn bench(arguments: Bench, validation: &Validation) -> Outcome {
     };
     baseline.inspect(|baseline| report.compare(baseline));
     console::result(if arguments.json { json(&report) } else { report.to_string() }).map(|()| None)
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Part {
-    /// Each CUDA kernel against its formula
-    Kernels,
-    /// The hand-off from Vulkan to CUDA, under stress
-    HandOff,
-    /// The trace back end against raster
-    Pictures,
-}
-
-#[derive(Args)]
-pub struct Check {
-    part: Part,
-    /// For pictures: a file, or a generated scene as for bench
-    #[arg(default_value = "island")]
-    scene: PathBuf,
-    /// For the hand-off: a Hugging Face hub id, or a folder
-    #[arg(long, value_name = "ID|PATH", default_value = DEFAULT_MODEL)]
-    model: String,
-    #[command(flatten)]
-    hardware: Hardware,
-}
-
-pub fn check(Check { part, scene, model, hardware }: Check, validation: &Validation) -> Outcome {
-    let machine = || Machine::open(&hardware.options(validation));
-    let checks = match part {
-        Part::Kernels => check::kernels()?,
-        Part::HandOff => check::hand_off(&machine()?, &metered(|progress| belvedere::locate_model(&model, progress))?)?,
-        Part::Pictures => check::pictures(&machine()?, &bench::scene(&scene)?, 8)?,
-    };
-    checks.iter().try_for_each(|check| console::result(json(check)))?;
-    Ok(checks.iter().any(|check| !check.passed).then_some(ErrorKind::Machine))
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Kind {
-    /// A fishing village, as a .glb file
-    Island,
-    /// A closed room, as a .glb file
-    Room,
-    /// A toy robot, as a .glb file
-    Robot,
-    /// A folder with a ViT-B/16 of random weights, for checks and benchmarks
-    SeededModel,
-}
-
-#[derive(Args)]
-pub struct Sample {
-    name: Kind,
-    /// The file or folder to create. It must not exist
-    #[arg(short, long, value_name = "PATH")]
-    output: PathBuf,
-}
-
-pub fn sample(Sample { name, output }: Sample) -> Outcome {
-    if output.exists() {
-        return Err(Error::Usage(format!("{} exists already; name a new path", output.display())));
-    }
-    let write = |file: belvedere_samples::Gltf| std::fs::File::create_new(&output)?.write_all(&file.to_glb());
-    let written = match name {
-        Kind::Island => write(belvedere_samples::island()),
-        Kind::Room => write(belvedere_samples::room()),
-        Kind::Robot => write(belvedere_samples::robot()),
-        Kind::SeededModel => std::fs::create_dir(&output).and_then(|()| Seeded::siglip(BASE).write_to(&output)),
-    };
-    written.map_err(|source| Error::Output { path: output.clone(), source })?;
-    console::result(output.display()).map(|()| None)
 }

@@ -1,0 +1,113 @@
+//! The subject's box.
+
+use belvedere_samples::{Gltf, robot};
+use belvedere_scene::*;
+use glam::{Mat4, Vec3};
+use serde_json::json;
+
+use crate::common::*;
+
+#[test]
+fn a_skin_is_framed_where_its_joints_put_it() {
+    let mut file = cube();
+    let joints = file.floats(&[[1.0_f32, 0.0, 0.0, 0.0]; 24]);
+    let weights = file.floats(&[[1.0_f32, 0.0, 0.0, 0.0]; 24]);
+    let binds = file.floats(&[Mat4::IDENTITY, Mat4::from_translation(Vec3::Y)]);
+    let attributes = &mut file.json["meshes"][0]["primitives"][0]["attributes"];
+    (attributes["JOINTS_0"], attributes["WEIGHTS_0"]) = (joints.into(), weights.into());
+    let bone = file.push("nodes", json!({"translation": [5000, 0, 0]}));
+    let armature = file.root(json!({"scale": [0.01, 0.01, 0.01], "children": [bone]}));
+    file.push("skins", json!({"joints": [armature, bone], "inverseBindMatrices": binds}));
+    file.json["nodes"][0] = json!({"mesh": 0, "skin": 0, "translation": [-999, 0, 0]});
+    assert_box(file.scene().subject(), [49.99, 0.0, -0.01], [50.01, 0.02, 0.01]);
+}
+
+#[test]
+fn morph_weights_move_the_box_and_a_node_overrides_its_mesh() {
+    let mut file = cube();
+    let offsets = file.floats(&[Vec3::X * 10.0; 24]);
+    file.json["meshes"][0]["primitives"][0]["targets"] = json!([{"POSITION": offsets}]);
+    file.json["meshes"][0]["weights"] = json!([0.5]);
+    assert_box(file.scene().subject(), [4.0, -1.0, -1.0], [6.0, 1.0, 1.0]);
+    file.json["nodes"][0]["weights"] = json!([-1]);
+    assert_box(file.scene().subject(), [-11.0, -1.0, -1.0], [-9.0, 1.0, 1.0]);
+}
+
+#[test]
+fn quantized_positions_count_and_wrong_limits_do_not() {
+    let mut file = cube();
+    let shorts: Vec<[i16; 4]> =
+        shapes::cube().positions.iter().map(|p| (p.extend(0.0) * 32767.0).to_array().map(|c| c as i16)).collect();
+    let view = file.view(bytemuck::cast_slice(&shorts));
+    file.json["bufferViews"][view]["byteStride"] = 8.into();
+    file.json["accessors"][0] = json!({"bufferView": view, "componentType": 5122, "normalized": true, "count": 24, "type": "VEC3", "max": [9, 9, 9]});
+    file.json["nodes"][0]["scale"] = json!([3, 1, 1]);
+    assert_box(file.scene().subject(), [-3.0, -1.0, -1.0], [3.0, 1.0, 1.0]);
+}
+
+#[test]
+fn strays_domes_and_grounds_leave_the_subject_as_it_is() {
+    let sliver =
+        MeshData { positions: vec![Vec3::ZERO, Vec3::X * 0.1, Vec3::Y], indices: vec![0, 1, 2], ..Default::default() };
+    let ground = |cells| shapes::grid(cells, cells, |uv| (Vec3::new(uv.x - 0.5, 0.0, uv.y - 0.5), Vec3::Y));
+    let turned_in = |mut mesh: MeshData| {
+        mesh.indices.reverse();
+        mesh
+    };
+    let (lit, unlit) = (json!({}), json!({"doubleSided": true, "extensions": {"KHR_materials_unlit": {}}}));
+    let extras = [
+        (sliver, &lit, 1.0, [5000.0, 0.0, 0.0], false),
+        (ground(1), &lit, 5000.0, [0.0, -0.5, 0.0], false),
+        (ground(100), &lit, 200.0, [0.0, -0.5, 0.0], false),
+        (turned_in(shapes::sphere(64)), &lit, 50.0, [0.0; 3], true),
+        (shapes::sphere(64), &unlit, 4.5, [0.0; 3], true),
+        (turned_in(shapes::cube()), &unlit, 40.0, [0.0; 3], true),
+    ];
+    for (index, (mesh, material, scale, translation, is_sky)) in extras.into_iter().enumerate() {
+        for mut file in [cube(), robot()] {
+            let expected = file.scene().subject();
+            let material = file.push("materials", material.clone());
+            let mesh = file.mesh(&mesh, Some(material));
+            file.root(json!({"mesh": mesh, "scale": [scale, scale, scale], "translation": translation}));
+            let scene = file.scene();
+            assert_eq!(scene.subject(), expected, "extra {index}");
+            assert_eq!(scene.instances().masks()[1] & visibility::SHADOW == 0, is_sky, "extra {index}");
+        }
+    }
+}
+
+#[test]
+fn a_shell_round_a_hidden_part_and_a_pole_under_a_lamp_belong_to_the_subject() {
+    let mut file = one(&shapes::sphere(64));
+    let core = file.mesh(&shapes::cube(), None);
+    file.root(json!({"mesh": core, "scale": [0.01, 0.01, 0.01]}));
+    assert_box(file.scene().subject(), [-1.0; 3], [1.0; 3]);
+    file.root(json!({"mesh": core, "scale": [0.1, 10, 0.1], "translation": [0, -10, 0]}));
+    assert_box(file.scene().subject(), [-1.0, -20.0, -1.0], [1.0; 3]);
+}
+
+#[test]
+fn a_far_or_tiny_scene_keeps_its_shape() {
+    for (scale, offset) in [(1e-6, 0.0), (1e6, 0.0), (0.001, 1e7)] {
+        let mut file = cube();
+        file.json["nodes"][0] = json!({"mesh": 0, "scale": [scale, scale, scale], "translation": [offset, 0, 0]});
+        let scene = file.scene();
+        assert_box(scene.subject(), [offset - scale, -scale, -scale], [offset + scale, scale, scale]);
+        let hit =
+            scene.cast(glam::DVec3::new(offset + 3.0 * scale, 0.0, 0.0), glam::DVec3::NEG_X, f64::INFINITY).unwrap();
+        assert!((hit.distance / scale - 2.0).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn points_lines_and_one_triangle_have_a_box() {
+    for topology in [Topology::Points, Topology::Lines, Topology::Triangles] {
+        let mesh = MeshData {
+            topology,
+            positions: vec![Vec3::ZERO, Vec3::X, Vec3::Y],
+            indices: vec![1, 2, 0],
+            ..Default::default()
+        };
+        assert_box(Gltf::scene(&one(&mesh)).subject(), [0.0; 3], [1.0, 1.0, 0.0]);
+    }
+}

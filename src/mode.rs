@@ -1,0 +1,39 @@
+//! Worlds and objects.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Size;
+use crate::inference::{Prompts, Subject};
+use crate::scene::Scene;
+use crate::search::Layout;
+
+/// Whether a scene is a place or a thing. That decides its light, its prompts and its search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Searched from inside and outside, under a sky.
+    World,
+    /// Shown whole, in a studio.
+    Object,
+}
+
+impl Mode {
+    /// Judges a scene by its shape.
+    pub fn of(scene: &Scene) -> Self {
+        if Layout::new(scene).is_world() { Self::World } else { Self::Object }
+    }
+
+    /// The size of pictures unless another is asked for.
+    pub fn default_size(self) -> Size {
+        match self {
+            Self::World => Size([1280, 720]),
+            Self::Object => Size([1024, 1024]),
+        }
+    }
+
+    /// The scorer's prompts for this mode.
+    pub fn prompts(self, wanted: &[String], avoid: &[String]) -> Prompts {
+        let subject = if self == Self::World { Subject::World } else { Subject::Object };
+        Prompts { subject, wanted: wanted.to_vec(), avoid: avoid.to_vec() }
+    }
+}

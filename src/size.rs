@@ -1,0 +1,44 @@
+//! The size of a picture.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// A picture's width and height in pixels, each from 1 to [`Size::LONGEST`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "[u32; 2]")]
+pub struct Size(pub(crate) [u32; 2]);
+
+impl Size {
+    /// The most pixels on a side.
+    pub const LONGEST: u32 = 8192;
+
+    /// Width and height.
+    pub fn pixels(self) -> [u32; 2] {
+        self.0
+    }
+
+    /// Width over height.
+    pub fn aspect(self) -> f64 {
+        f64::from(self.0[0]) / f64::from(self.0[1])
+    }
+}
+
+impl TryFrom<[u32; 2]> for Size {
+    type Error = Error;
+
+    fn try_from(pixels: [u32; 2]) -> Result<Self, Error> {
+        match pixels.iter().all(|side| (1..=Self::LONGEST).contains(side)) {
+            true => Ok(Self(pixels)),
+            false => Err(Error::Usage(format!("each side of a picture must be from 1 to {} pixels", Self::LONGEST))),
+        }
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}x{}", self.0[0], self.0[1])
+    }
+}
