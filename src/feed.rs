@@ -56,9 +56,13 @@ impl<'a> Feed<'a> {
 
     /// Waits for a batch, and gives each tile's statistics.
     pub fn statistics(&mut self, batch: &Batch) -> Result<Vec<Statistics>, Error> {
+        let span = tracing::info_span!("wait for tiles", device = tracing::field::Empty).entered();
         // The host needs the statistics before it can go on, so it may as well wait here, where a lost device gives an
         // error at once.
         self.ring.wait(batch)?;
+        if !span.is_disabled() {
+            span.record("device", tracing::field::debug(self.ring.timings(batch)?));
+        }
         match self.importer() {
             Some(cuda) => Ok(bytemuck::pod_collect_to_vec(&cuda.acquire(batch.number(), batch.tiles())?)),
             None => Ok(self.ring.read(batch)?.statistics.to_vec()),
@@ -67,6 +71,7 @@ impl<'a> Feed<'a> {
 
     /// Scores the tiles `indices` of a batch whose statistics have been read.
     pub fn score(&mut self, batch: &Batch, indices: &[u32]) -> Result<Scores, Error> {
+        let _span = tracing::info_span!("score", tiles = indices.len()).entered();
         match self.importer() {
             Some(cuda) => Ok(cuda.score(batch.number(), indices, true)?),
             None => self.scorer.score_pixels(self.ring.read(batch)?.pixels, indices),

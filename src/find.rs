@@ -6,112 +6,42 @@ use glam::DVec3;
 
 use crate::feed::Feed;
 use crate::gate::{self, Gate};
-use crate::pipeline::{FEWEST_ROUNDS, Pipeline};
-use crate::scene::{Camera, Warning};
-use crate::search::{self, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Random, Strategy};
-use crate::{Error, Mode, Progress, Scorer, ViewCounts, Viewfinder};
+use crate::pipeline::{FEWEST_ROUNDS, Outcome, Pipeline};
+use crate::scene::{Bounds, Camera, Warning};
+use crate::scorer::Engine;
+use crate::search::{self, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Random, Survey};
+use crate::{Error, Mode, Progress, Scorer, SearchOptions, StrategyKind, ViewCounts, Viewfinder};
 
 /// Vertices that an object is framed by. More would not move the camera by a pixel.
 const FRAMING_POINTS: usize = 60_000;
 
-/// How cameras are proposed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum StrategyKind {
-    /// A batched tree search for a world, and an orbit for an object.
-    #[default]
-    Default,
-    /// PanoTree's search, exactly.
-    PanoTree,
-    /// Uniform random cameras.
-    Random,
-}
-
-/// What to search for, and how hard.
-#[derive(Clone, Debug)]
-pub struct SearchOptions {
-    /// How many different views to find.
-    pub count: usize,
-    /// What the views should show, in place of the default prompts.
-    pub prompts: Vec<String>,
-    /// What they should not show, as well as the defaults.
-    pub avoid: Vec<String>,
-    /// How many views the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
-    pub budget: Option<usize>,
-    /// The same seed on the same machine finds the same views.
-    pub seed: u64,
-    /// How cameras are proposed.
-    pub strategy: StrategyKind,
-}
-
-impl SearchOptions {
-    /// The largest `count`.
-    pub const MOST_SHOTS: usize = 99;
-    /// The largest `budget`. Each scored view keeps its embedding, about 3 KB.
-    pub const LARGEST_BUDGET: usize = 200_000;
-
-    pub(crate) fn check(&self) -> Result<(), Error> {
-        let limits =
-            [("count", self.count, Self::MOST_SHOTS), ("budget", self.budget.unwrap_or(1), Self::LARGEST_BUDGET)];
-        match limits.into_iter().find(|&(_, value, most)| !(1..=most).contains(&value)) {
-            Some((name, _, most)) => Err(Error::Usage(format!("the {name} must be from 1 to {most}"))),
-            None => Ok(()),
-        }
-    }
-}
-
-impl Default for SearchOptions {
-    fn default() -> Self {
-        Self {
-            count: 6,
-            prompts: Vec::new(),
-            avoid: Vec::new(),
-            budget: None,
-            seed: 0,
-            strategy: StrategyKind::Default,
-        }
-    }
-}
-
-/// One chosen view.
+/// A scored view.
 #[derive(Clone, Copy, Debug)]
 pub struct Found {
-    /// Its camera, for the aspect that was searched.
+    /// Its camera.
     pub camera: Camera,
     /// From 0 to 1.
     pub score: f32,
-    /// The exposure, in stops, at which it was scored.
+    /// The exposure, in stops, that the meter chose for it.
     pub exposure: f32,
 }
 
 /// The result of a search.
 #[derive(Clone, Debug)]
 pub struct Findings {
-    /// At least one view, the highest score first.
+    /// The chosen views: at least one, the highest score first.
     pub views: Vec<Found>,
+    /// Every view that the scorer saw, in order.
+    pub scored: Vec<Found>,
     /// The work that it took.
     pub counts: ViewCounts,
     /// The model, back end and precision.
     pub scorer: String,
     /// What the user should know about this search.
     pub warnings: Vec<Warning>,
-    aspect: f64,
+    goal: Goal,
     /// The points that every view frames whole, if it was an orbit.
     framed: Option<Vec<DVec3>>,
-}
-
-impl Findings {
-    /// `view`'s camera for a picture of another `aspect`. An object is framed afresh. A world keeps its eye and
-    /// direction, and a narrower picture gets a wider lens, so that it shows about as much.
-    pub fn camera_for(&self, view: &Found, aspect: f64) -> Camera {
-        match &self.framed {
-            _ if aspect == self.aspect => view.camera,
-            Some(points) => Orbit::reframe(points, &view.camera, aspect),
-            None => {
-                let half_height = view.camera.half_extent(1.0).y * (self.aspect / aspect).sqrt().max(1.0);
-                Camera { fov: (half_height.atan().to_degrees() * 2.0).min(90.0), ..view.camera }
-            }
-        }
-    }
 }
 
 impl Viewfinder<'_> {
@@ -125,75 +55,123 @@ impl Viewfinder<'_> {
         deadline: Option<Instant>,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Findings, Error> {
+        let _span = tracing::info_span!("search").entered();
         options.check()?;
-        scorer.set_prompts(&self.mode.prompts(&options.prompts, &options.avoid))?;
+        scorer.set_prompts(&self.mode.prompts(&options.prompts))?;
         let (mut warnings, description) = (scorer.warnings.clone(), scorer.describe());
-        let budget = options.budget.unwrap_or(match (self.mode, scorer.is_cuda()) {
-            (Mode::World, false) => 210,
-            (Mode::Object, false) => 32,
-            (Mode::World, true) => 4200,
-            (Mode::Object, true) => 256,
-        });
-        let goal = Goal { aspect, count: options.count, budget, seed: options.seed };
-        let mut feed = Feed::new(self, scorer, budget.div_ceil(FEWEST_ROUNDS))?;
+        let goal = self.goal(scorer, options, aspect);
+        let mut feed = Feed::new(self, scorer, goal.budget.div_ceil(FEWEST_ROUNDS))?;
         warnings.extend(feed.warning.take());
         let mut pipeline = Pipeline { viewfinder: self, feed, goal, deadline };
 
-        let bounds = self.scene.subject();
-        let first: Option<(Box<dyn Strategy>, Gate)> = match (options.strategy, self.mode) {
-            (StrategyKind::Default, Mode::World) => Some((Box::new(Explore::new(self.scene, goal)), Gate::Hopeless)),
-            (StrategyKind::Default, Mode::Object) => None,
-            (StrategyKind::PanoTree, _) => {
-                Some((Box::new(PanoTree::new(bounds, PanoTreeSettings::default())), Gate::Open))
-            }
-            (StrategyKind::Random, _) => Some((Box::new(Random::new(bounds, options.seed)), Gate::Open)),
-        };
-        let first = first.map(|(mut strategy, gate)| pipeline.run(&mut *strategy, gate, progress)).transpose()?;
-        let (outcome, framed) = match first {
-            Some(outcome) if !outcome.scored.is_empty() => (outcome, None),
-            first => {
-                if first.is_some() {
-                    warnings.push(Warning::new(
-                        "no-inside-view",
-                        "no usable view was found in the world, so it is shown whole",
-                    ));
+        let (bounds, mut small) = (goal.bounds(self.scene), 0);
+        let first = match (options.strategy, self.mode) {
+            (StrategyKind::Default, Mode::Object) => Outcome::default(),
+            (StrategyKind::Default, Mode::World) => {
+                let mut survey = tracing::info_span!("survey").in_scope(|| Survey::new(self.scene, goal));
+                // The geometry scorer's own tiles are as small.
+                if !matches!(pipeline.feed.scorer.engine, Engine::Geometry) {
+                    let statistics = self.glance(&survey.cameras(), aspect, deadline)?;
+                    survey.weigh(statistics.iter().map(gate::appeal));
+                    small = statistics.len();
                 }
-                let points = self.scene.subject_points(FRAMING_POINTS);
-                let mut outcome = pipeline.run(&mut Orbit::new(points.clone(), goal), Gate::Blank, progress)?;
-                outcome.rendered += first.map_or(0, |first| first.rendered);
-                (outcome, Some(points))
+                pipeline.run(&mut Explore::from(survey), Gate::Hopeless, progress)?
+            }
+            (StrategyKind::PanoTree, _) => {
+                pipeline.run(&mut PanoTree::new(bounds, PanoTreeSettings::default()), Gate::Open, progress)?
+            }
+            (StrategyKind::Random, _) => pipeline.run(&mut Random::new(bounds, options.seed), Gate::Open, progress)?,
+        };
+        let (mut rendered, mut framed) = (small + first.rendered, None);
+        let outcome = match first.scored.is_empty() {
+            false => first,
+            true => {
+                let message = "no usable view was found in the world, so it is shown whole";
+                warnings.extend((self.mode == Mode::World).then(|| Warning::new("no-inside-view", message)));
+                let points = framed.insert(self.framing_points(goal.region)?).clone();
+                let outcome = pipeline.run(&mut Orbit::new(self.scene, points, goal), Gate::Blank, progress)?;
+                rendered += outcome.rendered;
+                outcome
             }
         };
 
-        let shown: Vec<_> = outcome.scored.iter().filter(|view| !gate::is_blank(&view.statistics)).collect();
-        let candidates: Vec<_> = shown
-            .iter()
-            .map(|view| Candidate { camera: view.camera, score: view.score, embedding: &view.embedding })
-            .collect();
-        let picks = search::select(self.scene, &candidates, aspect, options.count, framed.is_none());
-        let found = |pick: usize| Found {
-            camera: shown[pick].camera,
-            score: shown[pick].score,
-            exposure: shown[pick].statistics.exposure,
-        };
-        let mut views: Vec<Found> = picks.into_iter().map(found).collect();
-        views.sort_by(|a, b| b.score.total_cmp(&a.score));
-
-        let counts = ViewCounts { rendered: outcome.rendered, scored: outcome.scored.len() };
+        let views = self.choose(&outcome, goal, framed.is_none());
+        let counts = ViewCounts { rendered, small, scored: outcome.scored.len() };
         if views.is_empty() {
             return Err(Error::Blank);
         }
         if outcome.timed_out {
-            warnings.push(Warning::new(
-                "time-limit",
-                format!("the time limit stopped the search after {} of {budget} views", counts.scored),
-            ));
+            let message = format!("the time limit stopped the search after {} of {} views", counts.scored, goal.budget);
+            warnings.push(Warning::new("time-limit", message));
         }
         if views.len() < options.count {
             let message =
                 format!("only {} of {} shots were found; a larger budget may find more", views.len(), options.count);
             warnings.push(Warning::new("few-shots", message));
         }
-        Ok(Findings { views, counts, scorer: description, warnings, aspect, framed })
+        let scored = outcome.scored.iter().map(|scored| scored.view).collect();
+        Ok(Findings { views, scored, counts, scorer: description, warnings, goal, framed })
+    }
+
+    /// The chosen views, each composed and metered for a picture of another `aspect`.
+    pub fn reframe(&self, findings: &Findings, aspect: f64) -> Result<Vec<Found>, Error> {
+        if aspect == findings.goal.aspect {
+            return Ok(findings.views.clone());
+        }
+        let camera = |view: &Found| match &findings.framed {
+            Some(points) => Orbit::reframe(points, &view.camera, aspect),
+            None => search::reframe(self.scene, findings.goal, view.camera, aspect),
+        };
+        let cameras: Vec<Camera> = findings.views.iter().map(camera).collect();
+        let metered = findings.views.iter().zip(&cameras).zip(self.glance(&cameras, aspect, None)?);
+        Ok(metered.map(|((view, &camera), tile)| Found { camera, exposure: tile.exposure, ..*view }).collect())
+    }
+
+    fn goal(&self, scorer: &Scorer, options: &SearchOptions, aspect: f64) -> Goal {
+        let is_geometry = matches!(scorer.engine, Engine::Geometry);
+        let usual = match (self.mode, &scorer.engine) {
+            (Mode::World, Engine::Cpu(_)) => 210,
+            (Mode::World, Engine::Cuda(_)) => 4200,
+            (Mode::World, Engine::Geometry) => 48 + 16 * options.count,
+            (Mode::Object, Engine::Cuda(_)) => 256,
+            (Mode::Object, _) => 32,
+        };
+        Goal {
+            aspect,
+            count: options.count,
+            budget: options.budget.unwrap_or(usual),
+            seed: options.seed,
+            region: options.region,
+            close_ups: !options.prompts.wanted.is_empty(),
+            faces_forward: is_geometry || self.scene.authored().faces_forward,
+        }
+    }
+
+    fn framing_points(&self, region: Option<Bounds>) -> Result<Vec<DVec3>, Error> {
+        let mut points = self.scene.subject_points(FRAMING_POINTS);
+        points.retain(|&point| region.is_none_or(|region| region.contains(point)));
+        if region.is_some() && !Bounds::of(points.iter().copied()).radius().is_normal() {
+            let Bounds { min, max } = self.scene.subject();
+            return Err(Error::Usage(format!(
+                "the region has nothing to show; the scene lies from {min:.3} to {max:.3}"
+            )));
+        }
+        Ok(points)
+    }
+
+    fn choose(&self, outcome: &Outcome, goal: Goal, world: bool) -> Vec<Found> {
+        let _span = tracing::info_span!("select").entered();
+        let shown: Vec<_> = outcome.scored.iter().filter(|scored| !scored.is_blank).collect();
+        let candidates: Vec<_> = (shown.iter())
+            .map(|scored| Candidate {
+                camera: scored.view.camera,
+                score: scored.view.score,
+                embedding: &scored.embedding,
+            })
+            .collect();
+        let picks = search::select(self.scene, &candidates, goal, world);
+        let mut views: Vec<Found> = picks.into_iter().map(|pick| shown[pick].view).collect();
+        views.sort_by(|a, b| b.score.total_cmp(&a.score));
+        views
     }
 }

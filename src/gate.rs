@@ -18,6 +18,12 @@ pub fn is_blank(tile: &Statistics) -> bool {
     tile.coverage == 0.0
 }
 
+/// How soon the view of a small tile is worth scoring, from 0 for never to 1.
+pub fn appeal(tile: &Statistics) -> f64 {
+    let appeal = (tile.detail / 0.5).min(1.0) * (tile.contrast / 0.15).min(1.0).sqrt();
+    if Gate::Hopeless.admits(tile) { appeal.into() } else { 0.0 }
+}
+
 impl Gate {
     pub fn admits(self, tile: &Statistics) -> bool {
         match self {

@@ -14,6 +14,7 @@
 //! A [`Viewfinder`] does the same for a scene in memory, and the parts can be used alone: [`scene`], [`renderer`],
 //! [`inference`] and [`search`].
 
+mod album;
 pub mod bench;
 mod cameras;
 pub mod check;
@@ -25,30 +26,36 @@ mod gate;
 mod look;
 mod machine;
 mod mode;
+mod model;
 mod output;
 mod pipeline;
 mod progress;
 mod render;
 mod score;
 mod scorer;
+mod search_options;
 mod shoot;
 mod size;
 mod text;
+mod train;
 mod viewfinder;
 
 pub use doctor::{Diagnosis, diagnose};
 pub use error::{Error, ErrorKind};
-pub use find::{Findings, Found, SearchOptions, StrategyKind};
+pub use find::{Findings, Found};
 pub use look::LookOptions;
 pub use machine::{Machine, MachineOptions};
 pub use mode::Mode;
+pub use model::Model;
 pub use output::{Format, Picture, Shot, Shots, ViewCounts};
-pub use progress::{Progress, locate_model};
+pub use progress::Progress;
 pub use render::{Quality, RenderOptions, Rendered, render};
 pub use score::ImageScore;
 pub use scorer::Scorer;
+pub use search_options::{SearchOptions, StrategyKind};
 pub use shoot::{ShootOptions, shoot};
 pub use size::Size;
+pub use train::{Training, train};
 pub use viewfinder::Viewfinder;
 pub use {
     belvedere_inference as inference, belvedere_renderer as renderer, belvedere_scene as scene,

@@ -36,6 +36,7 @@ pub struct Machine {
 impl Machine {
     /// Opens the devices.
     pub fn open(options: &MachineOptions) -> Result<Self, Error> {
+        let _span = tracing::info_span!("open devices").entered();
         let instance = Instance::new(options.validation.clone())?;
         let choice = choose(&instance.adapters()?, inference::cuda_devices(), options.device.as_deref())?;
         if options.require_gpu && choice.adapter.kind == DeviceKind::Software {

@@ -20,6 +20,7 @@ pub enum Mode {
 impl Mode {
     /// Judges a scene by its shape.
     pub fn of(scene: &Scene) -> Self {
+        let _span = tracing::info_span!("world or object").entered();
         if Layout::new(scene).is_world() { Self::World } else { Self::Object }
     }
 
@@ -31,9 +32,8 @@ impl Mode {
         }
     }
 
-    /// The scorer's prompts for this mode.
-    pub fn prompts(self, wanted: &[String], avoid: &[String]) -> Prompts {
-        let subject = if self == Self::World { Subject::World } else { Subject::Object };
-        Prompts { subject, wanted: wanted.to_vec(), avoid: avoid.to_vec() }
+    /// `prompts`, with this mode's defaults behind them.
+    pub fn prompts(self, prompts: &Prompts) -> Prompts {
+        Prompts { subject: if self == Self::World { Subject::World } else { Subject::Object }, ..prompts.clone() }
     }
 }

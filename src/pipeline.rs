@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
+use tracing::info_span;
+
 use crate::feed::Feed;
-use crate::gate::Gate;
-use crate::renderer::Statistics;
+use crate::gate::{self, Gate};
 use crate::scene::Camera;
 use crate::search::{Answer, Goal, Strategy};
-use crate::{Error, Progress, Viewfinder};
+use crate::{Error, Found, Progress, Viewfinder};
 
 /// Tiles drawn for each view of the budget before a search whose tiles are nearly all rejected gives up.
 const MOST_TILES_PER_VIEW: usize = 8;
@@ -17,10 +18,9 @@ pub const FEWEST_ROUNDS: usize = 6;
 
 /// A view that the scorer saw.
 pub struct Scored {
-    pub camera: Camera,
-    pub score: f32,
+    pub view: Found,
     pub embedding: Vec<f32>,
-    pub statistics: Statistics,
+    pub is_blank: bool,
 }
 
 #[derive(Default)]
@@ -59,7 +59,7 @@ impl Pipeline<'_> {
                 && !outcome.timed_out
                 && outcome.rendered < goal.budget * MOST_TILES_PER_VIEW
             {
-                let proposals = strategy.ask(feed.capacity().min(left - due));
+                let proposals = info_span!("ask").in_scope(|| strategy.ask(feed.capacity().min(left - due)));
                 if proposals.is_empty() {
                     break;
                 }
@@ -80,7 +80,8 @@ impl Pipeline<'_> {
             for (row, (&tile, &score)) in admitted.iter().zip(&scores.scores).enumerate() {
                 let embedding = scores.embeddings[row * scores.dimension..][..scores.dimension].to_vec();
                 let (camera, statistics) = (proposals[tile as usize].camera, statistics[tile as usize]);
-                outcome.scored.push(Scored { camera, score, embedding, statistics });
+                let view = Found { camera, score, exposure: statistics.exposure };
+                outcome.scored.push(Scored { view, embedding, is_blank: gate::is_blank(&statistics) });
                 (answers[tile as usize], best) = (Answer::Scored(score), best.max(score));
             }
             proposals.iter().zip(answers).for_each(|(proposal, answer)| strategy.tell(proposal.id, answer));

@@ -28,6 +28,8 @@ pub struct RenderOptions {
     pub mode: Option<Mode>,
     /// By default, that of the shots.json, or else the mode's size.
     pub size: Option<Size>,
+    /// Only this one of the cameras, counted from 1.
+    pub shot: Option<usize>,
     /// How well to draw.
     pub quality: Quality,
     /// The light and the back end.
@@ -55,13 +57,19 @@ pub fn render(
     options: &RenderOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Rendered, Error> {
-    let list = cameras::read(cameras, options.size)?;
+    let mut list = cameras::read(cameras, options.size)?;
+    if let Some(shot) = options.shot {
+        let missing = || Error::Usage(format!("the shot must be from 1 to {}", list.cameras.len()));
+        list.cameras = vec![*list.cameras.get(shot.wrapping_sub(1)).ok_or_else(missing)?];
+    }
     let scene = scene::load(path, &options.load)?;
     let machine = Machine::open(&options.machine)?;
     let viewfinder = Viewfinder::new(&machine, &scene, options.mode.or(list.mode), &options.look)?;
     let size = list.size.unwrap_or(viewfinder.mode.default_size());
-    let files: Vec<String> =
-        (0..list.cameras.len()).map(|index| format!("{index:04}.{}", options.format.extension())).collect();
+    let files: Vec<String> = (options.shot.map_or(0, |shot| shot - 1)..)
+        .take(list.cameras.len())
+        .map(|index| format!("{index:04}.{}", options.format.extension()))
+        .collect();
     let mut folder = Folder::open(folder, files.iter().cloned())?;
     let total = files.len() as u64;
     let mut write = |index: usize, encoded: Vec<u8>| {

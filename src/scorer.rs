@@ -1,12 +1,13 @@
 //! A loaded model on the CPU or on CUDA. It outlives scenes, so a run over many loads it once.
 
-use crate::inference::{CpuScorer, CudaScorer, ModelFiles, Precision, Prompts, Scores};
+use crate::inference::{self, CpuScorer, CudaScorer, GEOMETRY_TILE, Precision, Prompts, Scores};
 use crate::scene::Warning;
-use crate::{Error, ErrorKind, Machine};
+use crate::{Error, ErrorKind, Machine, Model};
 
 pub(crate) enum Engine {
     Cpu(Box<CpuScorer>),
     Cuda(Box<CudaScorer>),
+    Geometry,
 }
 
 /// Judges tiles.
@@ -19,8 +20,10 @@ pub struct Scorer {
 
 impl Scorer {
     /// On CUDA where the machine has it and it starts; otherwise on the CPU, with a warning that says why.
-    pub fn new(machine: &Machine, model: &ModelFiles, prompts: &Prompts) -> Result<Self, Error> {
-        let on_cuda = machine.cuda.as_ref().map(|gpu| CudaScorer::new(gpu, model, prompts).map_err(Error::from));
+    pub fn new(machine: &Machine, model: &Model, prompts: &Prompts) -> Result<Self, Error> {
+        let _span = tracing::info_span!("load model").entered();
+        let Model::Weights(files) = model else { return Self::on_cpu(model, prompts, Precision::Auto) };
+        let on_cuda = machine.cuda.as_ref().map(|gpu| CudaScorer::new(gpu, files, prompts).map_err(Error::from));
         let passed_over = match on_cuda {
             Some(Ok(scorer)) => return Ok(Self::with(Engine::Cuda(Box::new(scorer)), prompts)),
             Some(Err(error)) if error.kind() == ErrorKind::Usage => return Err(error),
@@ -39,14 +42,18 @@ impl Scorer {
     }
 
     /// On the CPU, whatever the machine has.
-    pub fn on_cpu(model: &ModelFiles, prompts: &Prompts, precision: Precision) -> Result<Self, Error> {
-        Ok(Self::with(Engine::Cpu(Box::new(CpuScorer::new(model, prompts, precision)?)), prompts))
+    pub fn on_cpu(model: &Model, prompts: &Prompts, precision: Precision) -> Result<Self, Error> {
+        let engine = match model {
+            Model::Weights(files) => Engine::Cpu(Box::new(CpuScorer::new(files, prompts, precision)?)),
+            Model::Geometry => refuse_taste(prompts).map(|()| Engine::Geometry)?,
+        };
+        Ok(Self::with(engine, prompts))
     }
 
     /// On the first CUDA device, for tiles from the host. It needs no Vulkan.
-    pub fn on_cuda(model: &ModelFiles, prompts: &Prompts) -> Result<Self, Error> {
-        let gpu = &crate::inference::cuda_devices()?[0];
-        Ok(Self::with(Engine::Cuda(Box::new(CudaScorer::new(gpu, model, prompts)?)), prompts))
+    pub fn on_cuda(model: &Model, prompts: &Prompts) -> Result<Self, Error> {
+        let (files, gpu) = (model.files()?, &inference::cuda_devices()?[0]);
+        Ok(Self::with(Engine::Cuda(Box::new(CudaScorer::new(gpu, files, prompts)?)), prompts))
     }
 
     fn with(engine: Engine, prompts: &Prompts) -> Self {
@@ -59,6 +66,7 @@ impl Scorer {
             _ if self.prompts == *prompts => {}
             Engine::Cpu(scorer) => scorer.set_prompts(prompts)?,
             Engine::Cuda(scorer) => scorer.set_prompts(prompts)?,
+            Engine::Geometry => refuse_taste(prompts)?,
         }
         self.prompts = prompts.clone();
         Ok(())
@@ -69,6 +77,7 @@ impl Scorer {
         match &self.engine {
             Engine::Cpu(scorer) => scorer.describe(),
             Engine::Cuda(scorer) => scorer.describe(),
+            Engine::Geometry => format!("{}, CPU, no weights", Model::GEOMETRY),
         }
     }
 
@@ -77,6 +86,7 @@ impl Scorer {
         match &self.engine {
             Engine::Cpu(scorer) => scorer.tile_size(),
             Engine::Cuda(scorer) => scorer.tile_size(),
+            Engine::Geometry => GEOMETRY_TILE,
         }
     }
 
@@ -93,6 +103,14 @@ impl Scorer {
         match &mut self.engine {
             Engine::Cpu(scorer) => Ok(scorer.score(tiles, indices, true)),
             Engine::Cuda(scorer) => Ok(scorer.score_pixels(tiles, indices, true)?),
+            Engine::Geometry => Ok(inference::score_geometry(tiles, indices)),
         }
+    }
+}
+
+fn refuse_taste(prompts: &Prompts) -> Result<(), Error> {
+    match prompts.wanted.is_empty() && prompts.avoid.is_empty() && prompts.head.is_none() {
+        true => Ok(()),
+        false => Err(Error::Usage("the geometry scorer takes no prompts and no head; drop them, or --model".into())),
     }
 }

@@ -1,10 +1,14 @@
 //! A scene on a machine, ready to be searched and photographed.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use crate::renderer::{Backend, Renderer, TileOptions, TileRing};
+use crate::renderer::{Backend, Consumer, Renderer, Statistics, TileOptions, TileRing};
 use crate::scene::{Camera, Scene, Warning};
 use crate::{Error, LookOptions, Machine, Mode};
+
+/// The last stage measures a grid of this many cells a side, so a larger tile would tell little more.
+const SMALL_TILE: u32 = 56;
 
 /// A scene uploaded to a machine's device.
 pub struct Viewfinder<'a> {
@@ -23,21 +27,36 @@ pub struct Viewfinder<'a> {
 impl<'a> Viewfinder<'a> {
     /// Uploads `scene`. Without a `mode`, the scene's shape decides.
     pub fn new(machine: &'a Machine, scene: &'a Scene, mode: Option<Mode>, look: &LookOptions) -> Result<Self, Error> {
+        let _span = tracing::info_span!("upload").entered();
         let mode = mode.unwrap_or_else(|| Mode::of(scene));
         let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
-        let warnings = scene.warnings().to_vec();
-        Ok(Self {
-            machine,
-            scene,
-            mode,
-            renderer: Renderer::new(&machine.device, scene, look.resolve(mode)?, backend)?,
-            warnings,
-        })
+        let renderer = Renderer::new(&machine.device, scene, look.resolve(mode)?, backend)?;
+        let warnings = [scene.warnings(), renderer.warnings()].concat();
+        Ok(Self { machine, scene, mode, renderer, warnings })
     }
 
     /// The device and the back end.
     pub fn describe(&self) -> String {
         format!("{}, {}", self.machine.device.adapter().name, self.renderer.backend().name())
+    }
+
+    /// The statistics of a small tile for each camera, or for as many as the `deadline` allows. No pixel leaves the device.
+    pub(crate) fn glance(
+        &self,
+        cameras: &[Camera],
+        aspect: f64,
+        deadline: Option<Instant>,
+    ) -> Result<Vec<Statistics>, Error> {
+        let _span = tracing::info_span!("small tiles", count = cameras.len()).entered();
+        let (capacity, consumer) = (cameras.len().clamp(1, 128) as u32, Consumer::Statistics);
+        let options = TileOptions { size: SMALL_TILE, capacity, slots: 1, consumer, ..TileOptions::DEFAULT };
+        let (mut ring, mut statistics) = (TileRing::new(&self.renderer, self.scene, options)?, Vec::new());
+        for part in cameras.chunks(capacity as usize).take_while(|_| deadline.is_none_or(|end| Instant::now() < end)) {
+            let batch = ring.submit(self.scene, part, aspect, &[])?;
+            statistics.extend(ring.read(&batch)?.statistics);
+            ring.release(batch);
+        }
+        Ok(statistics)
     }
 
     /// Draws a tile for each camera and hands it to `take` with its index and statistics.
@@ -46,7 +65,7 @@ impl<'a> Viewfinder<'a> {
         cameras: &[Camera],
         aspect: f64,
         size: u32,
-        mut take: impl FnMut(usize, &[u8], &crate::renderer::Statistics) -> Result<(), Error>,
+        mut take: impl FnMut(usize, &[u8], &Statistics) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let options =
             TileOptions { size, capacity: cameras.len().clamp(1, 32) as u32, slots: 1, ..TileOptions::DEFAULT };

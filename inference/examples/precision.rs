@@ -1,4 +1,4 @@
-//! Compares int8 with f32 on folders of images: how alike they rank each folder, and how fast they are.
+//! Compares the default precision with f32 on folders of images: how alike they rank each folder, and how fast they are.
 //!
 //! ```sh
 //! cargo run --release -p belvedere-inference --example precision -- [--object] [--instructions AVX2] FOLDER...
@@ -60,8 +60,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         );
     }
     let [[_, exact, best_exact], [_, fast, best_fast]] = rates.map(|rates| spread(&rates));
-    println!("images/s, median batch: f32 {exact:.1}, int8 {fast:.1}, ratio {:.2}", fast / exact);
-    println!("images/s, fastest batch: f32 {best_exact:.1}, int8 {best_fast:.1}");
+    println!("images/s, median batch: f32 {exact:.1}, auto {fast:.1}, ratio {:.2}", fast / exact);
+    println!("images/s, fastest batch: f32 {best_exact:.1}, auto {best_fast:.1}");
     Ok(())
 }
 

@@ -19,7 +19,7 @@ pub enum ErrorKind {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 pub enum Error {
-    #[error("model {0:?} is neither a folder nor a hub id; give a folder or an id of the form owner/name")]
+    #[error("model {0:?} is neither a path nor a hub id; give a folder or an id of the form owner/name")]
     UnknownModel(String),
     #[error("the hub has no {file} for {model}, or refuses access; check the id, or give a folder with the model")]
     NotOnHub { model: String, file: String },
@@ -36,10 +36,18 @@ pub enum Error {
     Damaged { path: PathBuf, cause: String },
     #[error(
         "cannot use the model in {}: {cause}; give a SigLIP or a ViT classifier, \
-         as config.json and model.safetensors", .folder.display()
+         as a folder with config.json and model.safetensors, or PanoTree's .pth.tar", .path.display()
     )]
-    Unsupported { folder: PathBuf, cause: String },
-    #[error("{model} is a classifier and takes no prompts; drop the prompts or use a SigLIP model")]
+    Unsupported { path: PathBuf, cause: String },
+    #[error("cannot use the head {}: {cause}; `belvedere train` makes one", .path.display())]
+    BadHead { path: PathBuf, cause: String },
+    #[error(
+        "the head was trained on {trained_on}, whose weights are not those of {model}; use that model, or train again"
+    )]
+    HeadOfAnotherModel { trained_on: String, model: String },
+    #[error("a trained head takes the place of prompts; drop one or the other")]
+    PromptsWithHead,
+    #[error("{model} takes no prompts; drop the prompts or use a SigLIP model")]
     PromptsWithClassifier { model: String },
     #[error("the prompt {0:?} has no words; describe the view in plain text")]
     EmptyPrompt(String),
@@ -62,6 +70,9 @@ impl Error {
             Self::UnknownModel(_)
             | Self::Unsupported { .. }
             | Self::PromptsWithClassifier { .. }
+            | Self::BadHead { .. }
+            | Self::HeadOfAnotherModel { .. }
+            | Self::PromptsWithHead
             | Self::EmptyPrompt(_) => ErrorKind::Usage,
             _ => ErrorKind::Machine,
         }

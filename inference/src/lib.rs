@@ -13,6 +13,8 @@
 mod cpu;
 mod cuda;
 mod error;
+mod geometry;
+mod head;
 mod hub;
 mod model;
 mod prompts;
@@ -24,6 +26,8 @@ pub use cuda::{
     cuda_libraries, visible_uuids,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use geometry::{GEOMETRY_TILE, score_geometry};
+pub use head::{Accuracy, Head};
 pub use hub::{DEFAULT_MODEL, Download, ModelFiles};
 pub use prompts::{Prompts, Subject, default_prompt_file, embed_texts};
 pub use readout::Scores;

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::hub::ModelFiles;
-use crate::model::{Judge, dot, normalise};
+use crate::model::{Judge, Model, dot, normalise};
 use crate::prompts::Prompts;
 
 /// What a scorer says about a list of tiles, in the order that they were listed.
@@ -26,13 +26,24 @@ pub struct Readout {
 }
 
 impl Readout {
-    pub fn new(files: &ModelFiles, judge: &Judge, prompts: &Prompts) -> Result<Self> {
-        let head = match judge {
-            Judge::Text { tower, fingerprint } => {
-                let weights = prompts.direction(files, tower, *fingerprint)?;
+    pub fn new(files: &ModelFiles, model: &Model, prompts: &Prompts) -> Result<Self> {
+        let has_texts = !(prompts.wanted.is_empty() && prompts.avoid.is_empty());
+        match &prompts.head {
+            Some(_) if has_texts => return Err(Error::PromptsWithHead),
+            Some(head)
+                if (head.fingerprint, head.weights.len()) != (model.fingerprint, model.image.encoder.shape.width) =>
+            {
+                return Err(Error::HeadOfAnotherModel { trained_on: head.model.clone(), model: files.name().into() });
+            }
+            Some(head) => return Ok(Self { weights: head.weights.clone(), bias: vec![head.bias], unit_input: true }),
+            None => {}
+        }
+        let head = match &model.judge {
+            Judge::Text(tower) => {
+                let weights = prompts.direction(files, tower, model.fingerprint)?;
                 return Ok(Self { weights, bias: vec![0.0], unit_input: true });
             }
-            Judge::Classifier(head) if prompts.wanted.is_empty() && prompts.avoid.is_empty() => head,
+            Judge::Classifier(head) if !has_texts => head,
             Judge::Classifier(_) => return Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
         };
         let (mut weights, mut bias) = (head.read()?, head.bias.clone());

@@ -14,7 +14,7 @@ fn score(files: &ModelFiles, prompts: &Prompts) -> Scores {
 fn siglip_images_match_transformers_on_every_instruction_set() {
     let (files, expected) = (locate(DEFAULT_MODEL), reference("siglip.images"));
     for set in InstructionSet::available() {
-        for (precision, least) in [(Precision::F32, 0.9999), (Precision::Auto, 0.99)] {
+        for (precision, least) in [(Precision::F32, 0.9999), (Precision::Int8, 0.99)] {
             let mut scorer = CpuScorer::with_instructions(&files, &Prompts::default(), precision, set).unwrap();
             println!("{}", scorer.describe());
             let scores = scorer.score(&tiles(), &[0, 1, 2], true);
@@ -41,7 +41,7 @@ fn classifiers_match_transformers_and_timm() {
 
 #[test]
 fn a_two_class_head_gives_the_probability_of_class_one() {
-    let mut tensors = read_tensors(locate(TIMM_VIT).folder());
+    let mut tensors = read_tensors(locate(TIMM_VIT).path());
     for (name, kept) in [("head.weight", 2 * 192), ("head.bias", 2)] {
         let (shape, values) = tensors.get_mut(name).unwrap();
         shape[0] = 2;
@@ -61,7 +61,8 @@ fn prompts_steer_the_score() {
     let files = locate(DEFAULT_MODEL);
     let texts = |text: &str| vec![text.to_owned()];
     let (squares, rings) = ("a checkerboard pattern", "concentric circles");
-    let prompts = |wanted, avoid| Prompts { subject: Subject::World, wanted: texts(wanted), avoid: texts(avoid) };
+    let prompts =
+        |wanted, avoid| Prompts { subject: Subject::World, wanted: texts(wanted), avoid: texts(avoid), head: None };
     let (first, second) = (score(&files, &prompts(squares, rings)), score(&files, &prompts(rings, squares)));
     assert!(first.scores[1] > first.scores[0].max(first.scores[2]), "{:?}", first.scores);
     assert!(second.scores[2] > second.scores[0].max(second.scores[1]), "{:?}", second.scores);
@@ -75,7 +76,7 @@ fn the_default_model_in_a_folder_needs_no_text_tower() {
     // Without a tokenizer, only the stored vectors can supply the prompts.
     let (files, folder) = (locate(DEFAULT_MODEL), tempfile::tempdir().unwrap());
     for name in ["config.json", "model.safetensors"] {
-        std::os::unix::fs::symlink(files.folder().join(name), folder.path().join(name)).unwrap();
+        std::os::unix::fs::symlink(files.path().join(name), folder.path().join(name)).unwrap();
     }
     for subject in [Subject::World, Subject::Object] {
         let prompts = Prompts { subject, ..Prompts::default() };
@@ -102,4 +103,16 @@ fn a_score_depends_on_neither_its_batch_nor_the_threads() {
             assert_eq!(scorer.score(&tiles, &[], true), Scores { dimension: 192, ..Scores::default() });
         }
     }
+}
+
+#[test]
+fn merged_tokens_stay_near_the_reference_whatever_the_threads() {
+    let mut scorer = CpuScorer::new(&locate(DEFAULT_MODEL), &Prompts::default(), Precision::Auto).unwrap();
+    assert!(scorer.describe().ends_with("with merged tokens"));
+    let [alone, split] = [1, 24].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| scorer.score(&tiles(), &[0, 1, 2], true))
+    });
+    assert_aligned(&alone.embeddings, &reference("siglip.images"), alone.dimension, 0.95);
+    assert_eq!(alone, split);
 }

@@ -88,6 +88,7 @@ impl Lighting {
     /// Places the lights and draws their shadows, with each cascade fitted to one list of points in the scene, and
     /// waits for that.
     pub fn cast_shadows(&mut self, renderer: &Renderer, scene: &Scene, cascades: &[&[DVec3]]) -> Result<(), Error> {
+        let _span = tracing::info_span!("shadows").entered();
         if scene.subject().is_empty() {
             self.record.ground = [0.0; 4];
             return Ok(());

@@ -70,6 +70,7 @@ impl Occlusion {
         camera: &Camera,
         aspect: f64,
     ) -> Result<(), Error> {
+        let _span = tracing::info_span!("occlusion").entered();
         let views = [View::perspective(Space::of(scene), camera, aspect, Window::WHOLE)];
         lighting.draw_depth(renderer, scene, PassBuilder::new(scene, &renderer.variants, &views), &self.depth)?;
         let half_extent = camera.half_extent(aspect).as_vec2().to_array();

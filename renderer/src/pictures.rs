@@ -63,6 +63,7 @@ impl Pictures {
     /// The picture from `camera`, as rows of sRGB RGBA8 from the top. `exposure` is in stops; the statistics of a tile
     /// from the same camera give the automatic one.
     pub fn render(&mut self, scene: &Scene, camera: &Camera, exposure: f32) -> Result<Vec<u8>, Error> {
+        let _span = tracing::info_span!("final picture").entered();
         let (renderer, shape) = (&*self.renderer, self.canvas.shape);
         renderer.check_scene(scene);
         let whole = DVec2::from(self.size.map(f64::from));

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use belvedere_scene::{Light, Scene};
+use belvedere_scene::{Light, Scene, Warning};
 use belvedere_shaders::constants::{
-    BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN,
+    BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN, MOST_LIGHTS,
 };
 
 use crate::environment::DeviceEnvironment;
@@ -64,6 +64,7 @@ pub struct Renderer {
     pub(crate) layouts: Layouts,
     pub(crate) device: Arc<Device>,
     geometry_id: u64,
+    warning: Option<Warning>,
 }
 
 impl Renderer {
@@ -86,6 +87,9 @@ impl Renderer {
             layouts,
             device: device.clone(),
             geometry_id: scene.id(),
+            warning: (scene.authored().lights.len() > MOST_LIGHTS as usize + 1).then(|| {
+                Warning::new("lights-left-out", format!("only the {MOST_LIGHTS} lights that matter most are drawn"))
+            }),
         }))
     }
 
@@ -97,6 +101,11 @@ impl Renderer {
     /// The back end.
     pub fn backend(&self) -> Backend {
         self.backend
+    }
+
+    /// What it leaves out of the scene.
+    pub fn warnings(&self) -> &[Warning] {
+        self.warning.as_slice()
     }
 
     /// The look.

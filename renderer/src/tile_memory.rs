@@ -6,7 +6,8 @@ use std::sync::Arc;
 use ash::vk;
 
 use crate::Error;
-use crate::gpu::{Buffer, Device, Owned, Placement, Timeline};
+use crate::canvas::Shape;
+use crate::gpu::{self, Buffer, Device, Owned, Placement, Timeline};
 
 /// The usage of a slot's buffer, which an importing Vulkan device must match.
 pub const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
@@ -21,6 +22,8 @@ pub enum Consumer {
     Host,
     /// CUDA or another Vulkan device, from exported device memory. The host never maps it.
     External,
+    /// Nobody. The pixels stay on the device, and the host reads only their statistics.
+    Statistics,
 }
 
 /// One slot's memory: a dedicated allocation with the buffer at offset 0.
@@ -52,13 +55,31 @@ pub struct Export {
 
 pub enum TileMemory {
     Host(Buffer),
-    External { buffer: Owned<vk::Buffer>, memory: Owned<vk::DeviceMemory>, allocation_size: u64, memory_type: u32 },
+    /// `copy` gets the end of `buffer`.
+    Statistics {
+        device: Arc<Device>,
+        buffer: Buffer,
+        copy: Buffer,
+    },
+    External {
+        buffer: Owned<vk::Buffer>,
+        memory: Owned<vk::DeviceMemory>,
+        allocation_size: u64,
+        memory_type: u32,
+    },
 }
 
 impl TileMemory {
-    pub fn new(device: &Arc<Device>, size: usize, consumer: Consumer) -> Result<Self, Error> {
+    pub fn new(device: &Arc<Device>, shape: Shape, consumer: Consumer) -> Result<Self, Error> {
+        let size = shape.output_bytes();
         if consumer == Consumer::Host {
             return Buffer::new(device, size, USAGE, Placement::Download).map(Self::Host);
+        }
+        if consumer == Consumer::Statistics {
+            let (rest, usage) = (size - shape.statistics_offset(), vk::BufferUsageFlags::TRANSFER_DST);
+            let copy = Buffer::new(device, rest, usage, Placement::Download)?;
+            let buffer = Buffer::new(device, size, USAGE, Placement::Device)?;
+            return Ok(Self::Statistics { device: device.clone(), buffer, copy });
         }
         if !device.adapter.exports_memory {
             return Err(device.adapter.unsupported("memory export (VK_KHR_external_memory_fd)"));
@@ -91,7 +112,7 @@ impl TileMemory {
 
     pub fn raw(&self) -> vk::Buffer {
         match self {
-            Self::Host(buffer) => buffer.raw,
+            Self::Host(buffer) | Self::Statistics { buffer, .. } => buffer.raw,
             Self::External { buffer, .. } => **buffer,
         }
     }
@@ -115,8 +136,14 @@ impl TileMemory {
         });
     }
 
-    /// Hands it back, after drawing.
+    /// Hands the memory to its consumer, after drawing.
     pub fn release(&self, cmd: vk::CommandBuffer) {
+        if let Self::Statistics { device, buffer, copy } = self {
+            let region = vk::BufferCopy::default().src_offset((buffer.size - copy.size) as u64).size(copy.size as u64);
+            gpu::barrier(device, cmd);
+            // SAFETY: `cmd` is recording, outside any rendering, and the region lies inside both buffers.
+            unsafe { device.raw.cmd_copy_buffer(cmd, buffer.raw, copy.raw, &[region]) };
+        }
         self.transfer(cmd, |barrier, ours| {
             let barrier = barrier.src_queue_family_index(ours).dst_queue_family_index(vk::QUEUE_FAMILY_EXTERNAL);
             barrier.src_access_mask(vk::AccessFlags2::MEMORY_WRITE)

@@ -76,7 +76,7 @@ impl Batch {
 
 /// A finished batch, in place in mapped memory.
 pub struct HostTiles<'a> {
-    /// One tile after another, each as rows of sRGB RGBA8 from the top.
+    /// One tile after another, each as rows of sRGB RGBA8 from the top. Empty for [`Consumer::Statistics`].
     pub pixels: &'a [u8],
     /// One for each tile.
     pub statistics: &'a [Statistics],
@@ -114,7 +114,7 @@ impl TileRing {
         let shape = Shape { size: [options.size; 2], views: options.capacity, supersample: 1 };
         let canvas = Canvas::new(renderer, scene, shape, Lighting::new(renderer, 1, [1; 2], [1; 2])?)?;
         let slot = |_| {
-            let memory = TileMemory::new(device, shape.output_bytes(), options.consumer)?;
+            let memory = TileMemory::new(device, shape, options.consumer)?;
             Ok(Slot { commands: CommandBuffer::new(device)?, frame: canvas.frame(renderer, memory.raw())?, memory })
         };
         let shared = options.consumer == Consumer::External && device.adapter.exports_semaphores;
@@ -159,6 +159,7 @@ impl TileRing {
     ) -> Result<Batch, Error> {
         assert!(self.has_free_slot(), "release a batch before submitting another");
         assert!((1..=self.options.capacity as usize).contains(&cameras.len()), "a batch must fit its ring");
+        let _span = tracing::info_span!("submit", tiles = cameras.len()).entered();
         let (renderer, options) = (&*self.renderer, &self.options);
         renderer.check_scene(scene);
         if self.shadowed != Some(scene.revision()) {
@@ -230,18 +231,18 @@ impl TileRing {
     /// Waits for `batch` and lends its tiles.
     ///
     /// # Panics
-    /// If the ring's consumer is not the host.
+    /// If the ring's consumer is external.
     pub fn read(&self, batch: &Batch) -> Result<HostTiles<'_>, Error> {
-        let TileMemory::Host(buffer) = &self.slots[self.slot_of(batch.number)].memory else {
-            panic!("exported tiles are not mapped");
-        };
         self.wait(batch)?;
         let (shape, count) = (&self.canvas.shape, batch.tiles as usize);
-        let statistics = &buffer.bytes()[shape.statistics_offset()..][..count * size_of::<Statistics>()];
-        Ok(HostTiles {
-            pixels: &buffer.bytes()[..count * shape.view_bytes()],
-            statistics: bytemuck::cast_slice(statistics),
-        })
+        let (pixels, statistics) = match &self.slots[self.slot_of(batch.number)].memory {
+            TileMemory::Host(buffer) => {
+                (&buffer.bytes()[..count * shape.view_bytes()], &buffer.bytes()[shape.statistics_offset()..])
+            }
+            TileMemory::Statistics { copy, .. } => (&[][..], copy.bytes()),
+            TileMemory::External { .. } => panic!("exported tiles are not mapped"),
+        };
+        Ok(HostTiles { pixels, statistics: bytemuck::cast_slice(&statistics[..count * size_of::<Statistics>()]) })
     }
 
     /// Frees the oldest batch's slot. An external consumer has finished with it or, where there are semaphores, has
@@ -254,7 +255,7 @@ impl TileRing {
     /// New handles to the slots and the timelines.
     ///
     /// # Panics
-    /// If the ring's consumer is the host.
+    /// If the ring's consumer is not external.
     pub fn export(&self) -> Result<Export, Error> {
         let timelines = |[rendered, consumed]: &[Timeline; 2]| {
             Ok::<_, Error>([tile_memory::export_timeline(rendered)?, tile_memory::export_timeline(consumed)?])

@@ -3,6 +3,7 @@
 mod gltf;
 mod island;
 mod model;
+mod plain;
 mod room;
 pub mod seeded;
 pub mod stress;
@@ -10,4 +11,5 @@ pub mod stress;
 pub use gltf::Gltf;
 pub use island::island;
 pub use model::{Model, rgb};
+pub use plain::plain_copy;
 pub use room::{robot, room};

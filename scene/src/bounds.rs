@@ -25,6 +25,11 @@ impl Bounds {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
+    /// The box that both hold. It may be empty.
+    pub fn intersection(self, other: Self) -> Self {
+        Self { min: self.min.max(other.min), max: self.max.min(other.max) }
+    }
+
     /// Whether the box holds no point.
     pub fn is_empty(self) -> bool {
         !self.min.cmple(self.max).all()

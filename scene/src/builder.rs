@@ -140,6 +140,7 @@ impl SceneBuilder {
 
     /// Builds the clusters and the BVH.
     pub fn finish(mut self) -> Result<Scene, Error> {
+        let _span = tracing::info_span!("clusters and BVH").entered();
         if self.invalid_count > 0 {
             let message = format!("{} primitives have a NaN or infinite corner and were left out", self.invalid_count);
             self.warn(Warning::new("invalid-geometry", message));

@@ -43,6 +43,7 @@ impl LoadOptions {
 
 /// Loads a glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive that holds one.
 pub fn load(path: &Path, options: &LoadOptions) -> Result<Scene, LoadError> {
+    let _span = tracing::info_span!("load scene").entered();
     let mut side_files = Vec::new();
     let mut import = || {
         let (mut name, mut content) = (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Vec::new());

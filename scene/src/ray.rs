@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use crate::{AlphaMode, Bounds, Geometry, Material, Scene, TextureSlot, visibility};
+use crate::{AlphaMode, Bounds, Camera, Geometry, Material, Scene, TextureSlot, visibility};
 
 /// Where a ray met a surface.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +23,11 @@ pub trait RayQuery: Sync {
     /// The part of the subject where visitors can go.
     fn playable(&self) -> Bounds {
         self.subject()
+    }
+
+    /// Views that the scene's author chose, which the search tries first.
+    fn cameras(&self) -> &[Camera] {
+        &[]
     }
 
     /// The nearest surface that a camera would see, within `reach` along the unit `direction`. Glass, the holes of a
@@ -50,6 +55,10 @@ impl RayQuery for Scene {
         } else {
             subject
         }
+    }
+
+    fn cameras(&self) -> &[Camera] {
+        &self.authored().cameras
     }
 
     fn cast(&self, origin: DVec3, direction: DVec3, reach: f64) -> Option<Hit> {

@@ -17,6 +17,11 @@ pub enum Up {
 }
 
 impl Up {
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        ["x", "y", "z", "-x", "-y", "-z"][self as usize]
+    }
+
     /// The rotation that takes it to +Y.
     pub(crate) fn rotation(self) -> DAffine3 {
         let (right, up) = match self {

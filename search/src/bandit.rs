@@ -10,7 +10,7 @@ use std::ops::Range;
 use belvedere_scene::Bounds;
 use glam::DVec3;
 
-use crate::pool::Prospect;
+use crate::scout::Prospect;
 
 /// The weights of the confidence and smoothness terms, in standard deviations of the scores, and the latter's decay.
 const CONFIDENCE: f64 = 1.0;
@@ -60,7 +60,8 @@ impl Bandit {
             cell = left + usize::from(self.bound(left + 1, depth) > self.bound(left, depth));
         }
         let unused = self.pool[self.cells[cell].range.clone()].iter_mut().filter(|entry| !entry.1);
-        let (prospect, used) = unused.max_by(|a, b| a.0.promise.total_cmp(&b.0.promise))?;
+        let hope = |prospect: &Prospect| prospect.promise * prospect.appeal;
+        let (prospect, used) = unused.max_by(|a, b| hope(&a.0).total_cmp(&hope(&b.0)))?;
         *used = true;
         let prospect = *prospect;
         self.upwards(cell, |cell| cell.visits += 1);

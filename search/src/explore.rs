@@ -5,9 +5,9 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use crate::bandit::Bandit;
-use crate::pool::{Prospect, Scout};
+use crate::scout::{Prospect, Scout};
 use crate::select::merit;
-use crate::{Answer, Candidate, Goal, Proposal, Strategy, select};
+use crate::{Answer, Candidate, Goal, Proposal, Strategy, Survey, select};
 
 /// The share of the budget that the tree search gets before refining starts.
 const EXPLORING: f64 = 0.62;
@@ -16,7 +16,7 @@ const STEPS: usize = 6;
 
 struct Trial {
     prospect: Prospect,
-    /// Its cell in the tree, unless it is a refinement.
+    /// Its cell in the tree, unless it is a refinement or the author's.
     cell: Option<usize>,
     answer: Option<Answer>,
 }
@@ -24,7 +24,7 @@ struct Trial {
 /// A batched tree search that skips cameras inside geometry. It never waits for an answer.
 pub struct Explore<'a> {
     scout: Scout<'a>,
-    goal: Goal,
+    authored: Vec<Prospect>,
     bandit: Bandit,
     rng: Rng,
     trials: Vec<Trial>,
@@ -32,11 +32,9 @@ pub struct Explore<'a> {
 }
 
 impl<'a> Explore<'a> {
-    /// Surveys the world behind `rays`, which takes about a second.
+    /// Surveys the world behind `rays`. To weigh that survey first, use [`Explore::from`].
     pub fn new(rays: &'a dyn RayQuery, goal: Goal) -> Self {
-        let scout = Scout { rays, bounds: rays.subject(), aspect: goal.aspect };
-        let bandit = Bandit::new(scout.pool(&goal));
-        Self { scout, goal, bandit, rng: Rng::with_seed(!goal.seed), trials: Vec::new(), rejected: 0 }
+        Survey::new(rays, goal).into()
     }
 
     /// Up to `most` steps away from the best views that differ from one another, more of them from the better ones.
@@ -47,18 +45,27 @@ impl<'a> Explore<'a> {
             .iter()
             .map(|&(prospect, score)| Candidate { camera: prospect.camera, score, embedding: &[] })
             .collect();
-        let leaders = select(self.scout.rays, &candidates, self.goal.aspect, self.goal.count + 2, true);
+        let (goal, spent) = (self.scout.goal, scored.len() as f64 / self.scout.goal.budget as f64);
+        let leaders = select(self.scout.rays, &candidates, Goal { count: goal.count + 2, ..goal }, true);
         if leaders.is_empty() {
             return Vec::new();
         }
         let draw = |_| {
-            let rank = (self.rng.f64().powf(1.4) * leaders.len() as f64) as usize;
+            let rank = (self.rng.f64().powf(1.8) * leaders.len() as f64) as usize;
             (scored[leaders[rank]].0, self.rng.fork())
         };
         let starts: Vec<(Prospect, Rng)> = (0..most).map(draw).collect();
         let scout = &self.scout;
+        // Steps shorten as the budget runs out.
+        let (reach, approaches) = ((1.9 - 1.4 * spent).clamp(0.5, 1.0), if goal.close_ups { 0.45 } else { 0.12 });
         let refine = |(leader, mut rng): (Prospect, Rng)| {
-            let steps = (0..STEPS).filter_map(|_| scout.prospect(&scout.look(scout.step(&leader, 1.0, &mut rng)?)));
+            let kind = rng.f64();
+            let step = |attempt: usize| match kind {
+                _ if attempt < STEPS / 2 && kind < approaches => scout.approach(&leader, &mut rng),
+                0.85.. if attempt < STEPS / 2 => scout.retreat(&leader, &mut rng),
+                _ => scout.step(&leader, reach, &mut rng),
+            };
+            let steps = (0..STEPS).filter_map(step).filter_map(|camera| scout.prospect(camera));
             let mut steps = steps.peekable();
             let first = steps.peek().copied();
             steps.find(|step| step.promise >= 0.9 * leader.promise).or(first)
@@ -67,15 +74,24 @@ impl<'a> Explore<'a> {
     }
 }
 
+impl<'a> From<Survey<'a>> for Explore<'a> {
+    fn from(Survey { scout, pool, authored }: Survey<'a>) -> Self {
+        let (bandit, rng) = (Bandit::new(pool), Rng::with_seed(!scout.goal.seed));
+        Self { scout, authored, bandit, rng, trials: Vec::new(), rejected: 0 }
+    }
+}
+
 impl Strategy for Explore<'_> {
     fn ask(&mut self, most: usize) -> Vec<Proposal> {
         let first = self.trials.len();
-        let exploring = ((self.goal.budget as f64 * EXPLORING).ceil() as usize + self.rejected).saturating_sub(first);
+        let authored = self.authored.drain(..most.min(self.authored.len()));
+        self.trials.extend(authored.map(|prospect| Trial { prospect, cell: None, answer: None }));
+        let exploring = (self.scout.goal.budget as f64 * EXPLORING).ceil() as usize + self.rejected;
         let explore = |search: &mut Self, count: usize| {
             let proposals = std::iter::from_fn(|| search.bandit.propose()).take(count);
             search.trials.extend(proposals.map(|(prospect, cell)| Trial { prospect, cell: Some(cell), answer: None }));
         };
-        explore(self, exploring.min(most));
+        explore(self, exploring.min(first + most).saturating_sub(self.trials.len()));
         if self.trials.len() < first + most {
             let refinements = self.refinements(first + most - self.trials.len());
             self.trials.extend(refinements.into_iter().map(|prospect| Trial { prospect, cell: None, answer: None }));

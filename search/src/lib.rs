@@ -10,13 +10,15 @@ mod framing;
 mod layout;
 mod orbit;
 mod panotree;
-mod pool;
 mod random;
+mod reframe;
 mod sampling;
+mod scout;
 mod select;
 mod sight;
+mod survey;
 
-use belvedere_scene::Camera;
+use belvedere_scene::{Bounds, Camera, RayQuery};
 
 pub use explore::Explore;
 pub use framing::frame;
@@ -24,8 +26,10 @@ pub use layout::Layout;
 pub use orbit::Orbit;
 pub use panotree::{PanoTree, PanoTreeSettings};
 pub use random::Random;
+pub use reframe::reframe;
 pub use select::{Candidate, select};
 pub use sight::Sight;
+pub use survey::Survey;
 
 /// A camera that a strategy wants scored.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,6 +70,32 @@ pub struct Goal {
     pub budget: usize,
     /// The same seed, asks and tells give the same proposals.
     pub seed: u64,
+    /// In a world, cameras stand in this box and mostly look at what is in it.
+    pub region: Option<Bounds>,
+    /// The scores are about one thing in the world, so views may go close to it.
+    pub close_ups: bool,
+    /// An object's front is +Z, whatever the scores say: its format promises that, or the scorer cannot tell.
+    pub faces_forward: bool,
+}
+
+impl Goal {
+    /// Six wide views anywhere, on the budget of a CPU.
+    pub const DEFAULT: Self = Self {
+        aspect: 16.0 / 9.0,
+        count: 6,
+        budget: 210,
+        seed: 0,
+        region: None,
+        close_ups: false,
+        faces_forward: false,
+    };
+
+    /// The part of the subject that is searched.
+    pub fn bounds(&self, rays: &dyn RayQuery) -> Bounds {
+        let Some(region) = self.region else { return rays.subject() };
+        let shared = region.intersection(rays.subject());
+        if shared.is_empty() { region } else { shared }
+    }
 }
 
 /// A search over cameras. Answers may come late, in any order, twice or never.

@@ -1,11 +1,12 @@
 //! The search for a single object: walk round it, then look closer at the best sides.
 
-use belvedere_scene::{Bounds, Camera};
+use belvedere_scene::{Camera, RayQuery};
 use fastrand::Rng;
 use glam::DVec3;
 
-use crate::sampling::{heading, nudge};
-use crate::{Answer, Goal, Proposal, Strategy, frame};
+use crate::sampling::{heading, nudge, yaw_and_pitch};
+use crate::scout::Scout;
+use crate::{Answer, Goal, Proposal, Sight, Strategy, frame};
 
 /// A long lens, as in product photography.
 const FOV: f64 = 30.0;
@@ -16,39 +17,40 @@ const WALK: f64 = 0.7;
 /// The first walk's pitches, in turn. Most objects look best from a little above; flat ones need a steeper view.
 const PITCHES: [f64; 8] = [16.0, 22.0, 12.0, 38.0, 18.0, 10.0, 26.0, 55.0];
 
-/// Where a camera stands, seen from the object, and the answer for it.
+/// Where a camera stands, seen from the object, and what is known of its view.
 struct Stop {
     yaw: f64,
     pitch: f64,
+    suitability: f64,
     answer: Option<Answer>,
 }
 
+/// How well a view suits an object, from 0 to 1, by the habits of product photography that the scorer lacks.
+pub(crate) fn suitability(scout: &Scout, sight: &Sight) -> f64 {
+    let ((yaw, pitch), size) = (yaw_and_pitch(-sight.camera.forward()), scout.bounds.size());
+    // The scorer likes to look down on everything, but only flat things are photographed that way.
+    let flatness = (1.0 - size.y / size.x.min(size.z).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+    let height = 1.0 - 0.012 * (pitch - 22.0 - 35.0 * flatness).clamp(0.0, 50.0);
+    // Most files face +Z, as glTF asks, and that settles what the scorer is unsure of.
+    let turned = ((yaw.abs() - 35.0) / 110.0).clamp(0.0, 1.0);
+    let front = 1.0 - turned * if scout.goal.faces_forward { 0.9 } else { 0.15 };
+    // A view that is nearly all one face hides the shape, and one from the edge hides everything.
+    let solid = 1.0 - 0.5 * (sight.flat / sight.coverage.max(0.01) - 0.7).max(0.0);
+    height * front * solid * (sight.coverage + 0.02).min(0.4).powf(0.2)
+}
+
 /// The default strategy for objects. Every camera shows the whole object, upright and filling the frame.
-pub struct Orbit {
+pub struct Orbit<'a> {
+    scout: Scout<'a>,
     points: Vec<DVec3>,
-    size: DVec3,
-    goal: Goal,
     rng: Rng,
     stops: Vec<Stop>,
 }
 
-impl Orbit {
-    /// How well a view from `pitch` degrees above suits an object of `size`, from 0 to 1. The scorer likes to look
-    /// down on everything, but only flat things are photographed that way.
-    pub(crate) fn suitability(size: DVec3, pitch: f64) -> f64 {
-        let flatness = (1.0 - size.y / size.x.min(size.z).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-        1.0 - 0.012 * (pitch - 22.0 - 35.0 * flatness).clamp(0.0, 50.0)
-    }
-
+impl<'a> Orbit<'a> {
     /// A search round the object whose vertices, or enough of them to outline it, are `points`.
-    pub fn new(points: Vec<DVec3>, goal: Goal) -> Self {
-        Self {
-            size: Bounds::of(points.iter().copied()).size(),
-            points,
-            goal,
-            rng: Rng::with_seed(goal.seed),
-            stops: Vec::new(),
-        }
+    pub fn new(rays: &'a dyn RayQuery, points: Vec<DVec3>, goal: Goal) -> Self {
+        Self { scout: Scout::new(rays, goal), points, rng: Rng::with_seed(goal.seed), stops: Vec::new() }
     }
 
     /// `camera`'s view of the object `points`, framed for another aspect.
@@ -57,14 +59,14 @@ impl Orbit {
     }
 
     fn next_stop(&mut self) -> (f64, f64) {
-        let (index, walk) = (self.stops.len(), (self.goal.budget as f64 * WALK).ceil() as usize);
-        let mut scored: Vec<_> = self
-            .stops
-            .iter()
-            .filter_map(|stop| {
-                Some((f64::from(stop.answer?.score()?) * Self::suitability(self.size, stop.pitch), stop))
-            })
-            .collect();
+        let (index, Scout { rays, goal, .. }) = (self.stops.len(), self.scout);
+        if let Some(authored) = rays.cameras().get(index.wrapping_sub(1)).filter(|_| index <= goal.budget / 8) {
+            let (yaw, pitch) = yaw_and_pitch(-authored.forward());
+            return (yaw, pitch.clamp(0.0, 70.0));
+        }
+        let walk = (goal.budget as f64 * WALK).ceil() as usize;
+        let merit = |stop: &Stop| Some(f64::from(stop.answer?.score()?) * stop.suitability);
+        let mut scored: Vec<_> = self.stops.iter().filter_map(|stop| Some((merit(stop)?, stop))).collect();
         if index < walk || scored.is_empty() {
             // Golden-angle steps leave no large gap after any number of stops. The first is the three-quarter view
             // of a model that faces +Z, as glTF asks.
@@ -77,12 +79,13 @@ impl Orbit {
     }
 }
 
-impl Strategy for Orbit {
+impl Strategy for Orbit<'_> {
     fn ask(&mut self, most: usize) -> Vec<Proposal> {
         let propose = |_| {
             let (yaw, pitch) = self.next_stop();
-            self.stops.push(Stop { yaw, pitch, answer: None });
-            let camera = frame(&self.points, -heading(yaw, pitch), FOV, self.goal.aspect, FILL);
+            let camera = frame(&self.points, -heading(yaw, pitch), FOV, self.scout.goal.aspect, FILL);
+            let suitability = suitability(&self.scout, &self.scout.look(camera));
+            self.stops.push(Stop { yaw, pitch, suitability, answer: None });
             Proposal { id: self.stops.len() as u64 - 1, camera }
         };
         (0..most).map(propose).collect()

@@ -3,8 +3,9 @@
 use belvedere_scene::{Camera, RayQuery};
 use rayon::prelude::*;
 
-use crate::sampling::yaw_and_pitch;
-use crate::{Orbit, Sight};
+use crate::orbit::suitability;
+use crate::scout::Scout;
+use crate::{Goal, Sight};
 
 /// Views considered for each one wanted, from the top of the scores.
 const SHORTLIST: usize = 40;
@@ -31,11 +32,12 @@ pub(crate) fn merit(score: f32, promise: f64) -> f64 {
     f64::from(score) * promise.powf(0.3)
 }
 
-/// The indices of `count` candidates, or of all if there are fewer, in the order in which they were picked.
+/// The indices of as many candidates as the goal asks for, or of all if there are fewer, in the order in which they were picked.
 ///
 /// Each pick is the best after a penalty for resembling those before it. Near-duplicates come only once nothing else is
-/// left. In a `world`, views from inside geometry come after even those.
-pub fn select(rays: &dyn RayQuery, candidates: &[Candidate], aspect: f64, count: usize, world: bool) -> Vec<usize> {
+/// left. In a `world`, views that cannot be shots come after even those.
+pub fn select(rays: &dyn RayQuery, candidates: &[Candidate], goal: Goal, world: bool) -> Vec<usize> {
+    let (scout, count) = (Scout::new(rays, goal), goal.count);
     let mut shortlist: Vec<usize> = (0..candidates.len()).collect();
     shortlist.sort_by(|&a, &b| candidates[b].score.total_cmp(&candidates[a].score));
     // A long search spends thousands of views on refining a few, so the best alone would hold too few places.
@@ -47,18 +49,18 @@ pub fn select(rays: &dyn RayQuery, candidates: &[Candidate], aspect: f64, count:
         index: usize,
         sight: Sight,
         merit: f64,
+        is_valid: bool,
         /// From 0 for unlike every pick to 1 for a near-duplicate of one, and beyond.
         resemblance: f64,
     }
     let entry = |(_, index): (usize, usize)| {
         let Candidate { camera, score, .. } = candidates[index];
-        let sight = Sight::new(rays, camera, aspect);
-        let merit = if world {
-            merit(score, sight.promise(rays.subject().radius()))
-        } else {
-            f64::from(score) * Orbit::suitability(rays.subject().size(), -yaw_and_pitch(camera.forward()).1)
+        let sight = scout.look(camera);
+        let merit = match world {
+            true => scout.promise(&sight).map(|promise| merit(score, promise)),
+            false => Some(f64::from(score) * suitability(&scout, &sight)),
         };
-        Entry { index, sight, merit, resemblance: 0.0 }
+        Entry { index, sight, merit: merit.unwrap_or(score.into()), is_valid: merit.is_some(), resemblance: 0.0 }
     };
     let mut entries: Vec<Entry> = shortlist.collect::<Vec<_>>().into_par_iter().map(entry).collect();
 
@@ -68,7 +70,7 @@ pub fn select(rays: &dyn RayQuery, candidates: &[Candidate], aspect: f64, count:
         } else {
             -entry.resemblance
         };
-        if world && !entry.sight.is_valid() { worth - 100.0 } else { worth }
+        if entry.is_valid { worth } else { worth - 100.0 }
     };
     let mut picks = Vec::new();
     while picks.len() < count {

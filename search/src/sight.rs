@@ -1,6 +1,6 @@
 //! What a camera sees, judged from a coarse grid of rays at a thousandth of the cost of scoring it.
 
-use belvedere_scene::{Camera, Hit, RayQuery};
+use belvedere_scene::{Bounds, Camera, Hit, RayQuery};
 use glam::{DMat3, DVec2, DVec3};
 
 /// Rays in the grid, whatever its aspect.
@@ -17,7 +17,7 @@ pub struct Sight {
     pub inside: f64,
     /// The share that shows the back of two-sided faces, which is often but not always a fault.
     pub backs: f64,
-    /// The share hidden by something upright that is much nearer than the rest.
+    /// The share hidden by something upright that is much nearer than the rest. The middle counts most.
     pub blocked: f64,
     /// The share of neighbouring rays that land on different planes.
     pub richness: f64,
@@ -25,6 +25,10 @@ pub struct Sight {
     pub flat: f64,
     /// The share that looks down into nothing, past the edge of the world.
     pub void: f64,
+    /// The share of the picture's border that shows geometry.
+    pub border: f64,
+    /// There is something above the camera and nothing below it: it is under the ground.
+    pub underneath: bool,
     /// The median distance to what it sees, or zero.
     pub distance: f64,
     basis: DMat3,
@@ -57,7 +61,17 @@ impl Sight {
         let mut distances: Vec<f64> = hits().map(|(hit, _)| hit.distance).collect();
         distances.sort_by(f64::total_cmp);
         let quantile = |share: f64| distances.get((distances.len() as f64 * share) as usize).copied().unwrap_or(0.0);
-        let against_lens = quantile(0.8) * 0.22;
+        let against_lens = quantile(0.8) * 0.25;
+        // A post in the middle spoils a picture, while one at the side frames it. The weights average 1.
+        let blocking = |i: usize| match grid[i] {
+            Some((hit, _)) if hit.distance < against_lens && hit.normal.y < 0.7 => {
+                1.6 - 2.4 * (((i % columns) as f64 + 0.5) / columns as f64 - 0.5).abs()
+            }
+            _ => 0.0,
+        };
+        let is_border = |&i: &usize| i < columns || i + columns >= grid.len() || (i + 1) % columns < 2;
+        let border = || (0..grid.len()).filter(is_border);
+        let meets = |direction| rays.cast(camera.position, direction, f64::INFINITY).is_some();
 
         let coplanar = |(hit, point): &(Hit, DVec3), (other, there): &(Hit, DVec3)| {
             hit.normal.dot(other.normal) > 0.9 && hit.normal.dot(*there - *point).abs() < 0.015 * hit.distance
@@ -80,7 +94,9 @@ impl Sight {
             coverage: distances.len() as f64 / total,
             inside: probes().filter(leaves_solid).count() as f64 / probes().len() as f64,
             backs: share(&|hit| hit.back),
-            blocked: share(&|hit| hit.distance < against_lens && hit.normal.y < 0.7),
+            blocked: (0..grid.len()).map(blocking).sum::<f64>() / total,
+            border: border().filter(|&i| grid[i].is_some()).count() as f64 / border().count() as f64,
+            underneath: !meets(DVec3::NEG_Y) && meets(DVec3::Y),
             richness: edges.count() as f64 / (2.0 * total),
             flat: largest_plane.unwrap_or(0) as f64 / total,
             void: (0..grid.len()).filter(|&i| grid[i].is_none() && direction(i).y < -0.1).count() as f64 / total,
@@ -92,23 +108,38 @@ impl Sight {
         }
     }
 
-    /// Whether the picture could be a shot at all: not from inside geometry, not blocked, not empty.
-    pub fn is_valid(&self) -> bool {
-        self.coverage >= 0.12 && self.inside <= 0.15 * self.coverage && self.blocked <= 0.25
+    /// Whether it shows the world whole, with sky all round.
+    pub fn is_overview(&self) -> bool {
+        self.border <= 0.1 && self.coverage >= 0.15
     }
 
-    /// How likely the view is to be a good picture of a world whose radius is `radius`, from 0 to 1. The scorer is
-    /// fond of close-ups and forgiving of half-empty frames; this is not.
-    pub fn promise(&self, radius: f64) -> f64 {
+    /// Whether the picture could be a shot at all: not from inside geometry or under the ground, not blocked, and not
+    /// mostly void.
+    pub fn is_valid(&self) -> bool {
+        let is_filled = self.is_overview() || self.coverage >= 0.3 && self.void <= 0.4;
+        is_filled && self.inside <= 0.15 * self.coverage && self.blocked <= 0.25 && !self.underneath
+    }
+
+    /// How likely the view is to be a good picture, from 0 to 1, where views from `wide` away count as wide ones. The
+    /// scorer is fond of close-ups and forgiving of half-empty frames; this is not.
+    pub(crate) fn promise(&self, wide: f64) -> f64 {
         let ramp = |value: f64, from: f64, to: f64| ((value - from) / (to - from)).clamp(0.02, 1.0);
-        ramp(self.richness, 0.0, 0.55)
-            * ramp(self.coverage, 0.05, 0.6)
+        let filled = match self.is_overview() {
+            true => ramp(self.coverage, 0.0, 0.42) * ramp(self.richness / self.coverage, 0.0, 0.8),
+            false => ramp(self.coverage, 0.05, 0.6) * ramp(self.void, 1.0, 0.03) * ramp(self.richness, 0.0, 0.55),
+        };
+        filled
             * ramp(self.inside, 0.2, 0.02)
             * ramp(self.backs, 1.3, 0.1)
-            * ramp(self.blocked, 0.35, 0.03)
+            * ramp(self.blocked, 0.3, 0.02)
             * ramp(self.flat, 0.95, 0.35)
-            * ramp(self.void, 1.2, 0.03)
-            * ramp((self.distance / radius).ln(), 0.006_f64.ln(), 0.25_f64.ln())
+            * ramp((self.distance / wide).ln(), 0.024_f64.ln(), 0.0)
+    }
+
+    /// The share of what it sees that lies in `bounds`.
+    pub(crate) fn share_within(&self, bounds: Bounds) -> f64 {
+        let points = || self.points.iter().flatten();
+        points().filter(|&&point| bounds.contains(point)).count() as f64 / points().count().max(1) as f64
     }
 
     /// How alike two pictures are, from 0 to 1: how much of each the other shows too, from a similar direction.

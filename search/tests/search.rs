@@ -1,11 +1,11 @@
 //! The strategies, driven by rewards whose best view is known.
 
 use belvedere_samples::{island, robot, room};
-use belvedere_scene::{Camera, RayQuery};
+use belvedere_scene::{Bounds, Camera, Material, MeshData, RayQuery, Scene, SceneBuilder, shapes};
 use belvedere_search::*;
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
-const GOAL: Goal = Goal { aspect: 16.0 / 9.0, count: 6, budget: 200, seed: 1 };
+const GOAL: Goal = Goal { budget: 200, seed: 1, ..Goal::DEFAULT };
 
 /// Asks in batches of ten, with the next asked for before the last is told.
 fn run(strategy: &mut dyn Strategy, budget: usize, reward: impl Fn(&Camera) -> f64) -> Vec<(Camera, f32)> {
@@ -63,7 +63,7 @@ fn answers_may_be_late_reordered_repeated_or_missing() {
     let scene = room().scene();
     let strategies: [Box<dyn Strategy>; 4] = [
         Box::new(Explore::new(&scene, GOAL)),
-        Box::new(Orbit::new(scene.subject_points(1000), GOAL)),
+        Box::new(Orbit::new(&scene, scene.subject_points(1000), GOAL)),
         Box::new(Random::new(scene.subject(), 0)),
         Box::new(PanoTree::new(scene.subject(), PanoTreeSettings::default())),
     ];
@@ -89,10 +89,12 @@ fn answers_may_be_late_reordered_repeated_or_missing() {
 
 #[test]
 fn an_orbit_finds_the_best_side_and_always_shows_the_whole_object() {
-    let points = robot().scene().subject_points(10_000);
-    let wanted = DVec3::new(0.7, -0.3, 0.65).normalize();
+    let scene = robot().scene();
+    let points = scene.subject_points(10_000);
+    let wanted = DVec3::new(0.5, -0.3, -0.8).normalize();
     let goal = Goal { budget: 40, aspect: 1.0, ..GOAL };
-    let scored = run(&mut Orbit::new(points.clone(), goal), 40, |camera| camera.forward().dot(wanted) * 0.5 + 0.5);
+    let scored =
+        run(&mut Orbit::new(&scene, points.clone(), goal), 40, |camera| camera.forward().dot(wanted) * 0.5 + 0.5);
     assert!(best(&scored).0.forward().angle_between(wanted).to_degrees() < 10.0);
     for (camera, _) in scored {
         let local = points.iter().map(|point| camera.basis().transpose() * (*point - camera.position));
@@ -116,10 +118,114 @@ fn selection_passes_over_near_duplicates_and_views_from_inside_walls() {
         view([5.45, 2.05, 1.0], [0.0, 1.0, 0.05], 0.8),
         view([-5.5, 2.0, 1.0], [0.0, 1.0, 0.0], 0.6),
     ];
-    assert_eq!(select(&scene, &candidates, GOAL.aspect, 2, true), [1, 3]);
+    assert_eq!(select(&scene, &candidates, Goal { count: 2, ..GOAL }, true), [1, 3]);
 }
 
 #[test]
 fn places_are_told_from_things() {
     assert_eq!([room(), island(), robot()].map(|file| Layout::new(&file.scene()).is_world()), [true, true, false]);
+}
+
+#[test]
+fn a_region_holds_every_camera_and_most_of_what_they_see() {
+    let (scene, region) =
+        (room().scene(), Bounds { min: DVec3::new(-7.0, -1.0, -6.0), max: DVec3::new(0.0, 5.0, 6.0) });
+    let scored = run(&mut Explore::new(&scene, Goal { region: Some(region), ..GOAL }), 100, |_| 0.5);
+    assert!(scored.iter().all(|(camera, _)| region.contains(camera.position)));
+    assert!(scored.iter().filter(|(camera, _)| camera.target.x < 0.5).count() > 80);
+}
+
+#[test]
+fn the_authors_camera_comes_first_with_a_level_horizon() {
+    let mut file = room();
+    file.json["cameras"] = serde_json::json!([{"type": "perspective", "perspective": {"yfov": 1.0, "znear": 0.1}}]);
+    let node = serde_json::json!({"camera": 0, "translation": [0.5, 1.7, 4.0], "rotation": [0, 0, 0.1, 0.995]});
+    let index = file.json["nodes"].as_array().unwrap().len();
+    file.json["nodes"].as_array_mut().unwrap().push(node);
+    file.json["scenes"][0]["nodes"].as_array_mut().unwrap().push(index.into());
+    let camera = Explore::new(&file.scene(), GOAL).ask(5)[0].camera;
+    assert_eq!((camera.position, camera.up), (DVec3::new(0.5, 1.7, 4.0), DVec3::Y));
+}
+
+#[test]
+fn hopeless_cameras_of_a_survey_are_never_proposed() {
+    let scene = room().scene();
+    let mut survey = Survey::new(&scene, GOAL);
+    survey.weigh(survey.cameras().iter().map(|camera| f64::from(camera.position.x > 0.0)));
+    assert!(Explore::from(survey).ask(100).iter().all(|proposal| proposal.camera.position.x > 0.0));
+}
+
+#[test]
+fn views_from_under_a_two_sided_ground_and_into_the_void_are_not_valid() {
+    let mut builder = SceneBuilder::default();
+    builder.add_material(Material::default()).unwrap();
+    builder.add_placed(belvedere_samples::stress::hills(2000), DAffine3::IDENTITY).unwrap();
+    let scene = builder.finish().unwrap();
+    let is_valid = |from: [f64; 3], to: [f64; 3]| {
+        Sight::new(&scene, Camera::looking_at(from.into(), to.into(), 55.0), GOAL.aspect).is_valid()
+    };
+    assert!(is_valid([0.0, 15.0, 40.0], [0.0; 3]));
+    assert!(!is_valid([0.0, -15.0, 40.0], [0.0; 3]) && !is_valid([0.0, 15.0, 25.0], [0.0, 5.0, 70.0]));
+}
+
+#[test]
+fn another_aspect_keeps_an_overview_whole_and_an_inside_view_valid() {
+    let (island, room) = (island().scene(), room().scene());
+    let points = island.subject_points(10_000);
+    let overview = frame(&points, DVec3::new(0.5, -0.6, -0.7), 40.0, GOAL.aspect, 0.85);
+    let narrow = reframe(&island, GOAL, overview, 0.6);
+    assert!(Sight::new(&island, narrow, 0.6).border < 0.1 && Sight::new(&island, overview, 0.6).border > 0.2);
+
+    for proposal in Explore::new(&room, GOAL).ask(10) {
+        for aspect in [0.6, 1.0, 3.0] {
+            let camera = reframe(&room, GOAL, proposal.camera, aspect);
+            assert!(camera.position == proposal.camera.position && Sight::new(&room, camera, aspect).is_valid());
+        }
+    }
+}
+
+/// The room's meshes under `place`, among `extra` ones.
+fn altered(place: DAffine3, extra: Option<MeshData>) -> Scene {
+    let (room, mut builder) = (room().scene(), SceneBuilder::default());
+    builder.add_material(Material { double_sided: false, ..Material::default() }).unwrap();
+    for (&mesh, transform) in room.instances().meshes().iter().zip(room.instances().transforms()) {
+        let geometry = room.geometry();
+        let corners = geometry.mesh_indices(&geometry.meshes[mesh as usize]).iter();
+        let positions: Vec<_> = corners.map(|&i| geometry.positions[i as usize]).collect();
+        let mesh = MeshData { indices: (0..positions.len() as u32).collect(), positions, ..MeshData::default() };
+        builder.add_placed(mesh, place * *transform).unwrap();
+    }
+    extra.into_iter().for_each(|mesh| builder.add_placed(mesh, place).unwrap());
+    builder.finish().unwrap()
+}
+
+#[test]
+fn turning_scaling_moving_a_sky_and_a_stray_leave_the_result_as_good() {
+    let mut sky = shapes::sphere(16);
+    sky.positions.iter_mut().for_each(|position| *position *= -500.0);
+    let stray = [[9e3, 0.0, 0.0], [9e3, 1.0, 0.0], [9e3, 0.0, 1.0]].map(Into::into);
+    let stray = MeshData { positions: stray.into(), indices: vec![0, 1, 2], ..MeshData::default() };
+    let cases = [
+        (DAffine3::from_rotation_y(0.7), None),
+        (DAffine3::from_scale(DVec3::splat(1e-4)), None),
+        (DAffine3::from_translation(DVec3::splat(1e7)), None),
+        (DAffine3::IDENTITY, Some(sky)),
+        (DAffine3::IDENTITY, Some(stray)),
+    ];
+    let found = |place: DAffine3, extra| {
+        let scene = altered(place, extra);
+        assert!(Layout::new(&scene).is_world());
+        let reward = |camera: &Camera| {
+            let [position, target] =
+                [camera.position, camera.target].map(|point| place.inverse().transform_point3(point));
+            corner(&Camera { position, target, ..*camera })
+        };
+        (0..3).map(|seed| best(&run(&mut Explore::new(&scene, Goal { seed, ..GOAL }), 200, reward)).1).sum::<f32>()
+            / 3.0
+    };
+    let plain = found(DAffine3::IDENTITY, None);
+    for (index, (place, extra)) in cases.into_iter().enumerate() {
+        let altered = found(place, extra);
+        assert!(altered > plain - 0.08, "case {index}: {altered} against {plain}");
+    }
 }

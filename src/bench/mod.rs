@@ -1,10 +1,11 @@
-//! Benchmarks of the renderer, the scorer, the two together, and the pass.
+//! Benchmarks of the renderer, the scorer, the two together, the pass and the search.
 
 mod pass;
 mod pipeline;
 mod render;
 mod report;
 mod score;
+mod search;
 
 use std::path::Path;
 use std::time::Instant;
@@ -18,6 +19,7 @@ pub use pipeline::pipeline;
 pub use render::render;
 pub use report::{Measurement, Report};
 pub use score::score;
+pub use search::{SearchEffort, search};
 
 /// How much to measure.
 #[derive(Clone, Copy, Debug)]
@@ -49,10 +51,17 @@ pub fn scene(name: &Path) -> Result<Scene, Error> {
 
 /// The first `count` cameras that the default search tries with seed 0, for square pictures.
 pub fn cameras(scene: &Scene, count: usize) -> Vec<Camera> {
-    let goal = Goal { aspect: 1.0, count: 1, budget: count.max(210), seed: 0 };
+    let goal = Goal { aspect: 1.0, count: 1, budget: count.max(210), ..Goal::DEFAULT };
     let mut proposals = if Mode::of(scene) == Mode::World { Explore::new(scene, goal).ask(count) } else { Vec::new() };
-    proposals.extend(Orbit::new(scene.subject_points(10_000), goal).ask(count - proposals.len()));
+    proposals.extend(Orbit::new(scene, scene.subject_points(10_000), goal).ask(count - proposals.len()));
     proposals.into_iter().map(|proposal| proposal.camera).collect()
+}
+
+/// Writes scene.glb, a plain copy that other renderers can read, and its [`cameras`] as cameras.json.
+pub fn export(scene: &Scene, views: usize, folder: &Path) -> Result<(), Error> {
+    let cameras = serde_json::to_vec(&cameras(scene, views)).expect("cameras are plain data");
+    let files = [("scene.glb".into(), belvedere_samples::plain_copy(scene).to_glb()), ("cameras.json".into(), cameras)];
+    crate::output::Folder::open(folder, [])?.replace("export", &files)
 }
 
 /// The rates at which `work` gets through `items`, once it is warm.

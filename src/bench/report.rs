@@ -110,7 +110,11 @@ impl fmt::Display for Report {
         self.setting.iter().try_for_each(|(key, value)| writeln!(out, "{key:<12} {value}"))?;
         self.peak_memory_mib.iter().try_for_each(|peak| writeln!(out, "peak memory  {peak} MiB"))?;
         for Measurement { name, unit, median, low, high, details, against_baseline } in &self.results {
-            write!(out, "\n{name:<44} {median:>10.1} {unit} ({low:.1} to {high:.1})")?;
+            let digits = if *median < 1.0 { 3 } else { 1 };
+            write!(out, "\n{name:<44} {median:>10.digits$} {unit}")?;
+            if low < high {
+                write!(out, " ({low:.digits$} to {high:.digits$})")?;
+            }
             against_baseline.iter().try_for_each(|ratio| write!(out, ", {ratio:.2} times the baseline"))?;
             details.iter().try_for_each(|(detail, value)| write!(out, "\n  {detail:<42} {value:>10.3}"))?;
         }

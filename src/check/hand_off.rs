@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::{Check, cuda_scorer};
 use crate::feed::Feed;
-use crate::inference::ModelFiles;
 use crate::renderer::{Statistics, TileOptions, TileRing};
 use crate::scene::Camera;
-use crate::{Error, LookOptions, Machine, Mode, Scorer, Viewfinder, bench};
+use crate::{Error, LookOptions, Machine, Mode, Model, Scorer, Viewfinder, bench};
 
 const TILES: usize = 4;
 /// Not a multiple of the slots, so that a slot never holds the same pattern twice running.
@@ -36,7 +35,7 @@ struct Pattern<'a> {
 }
 
 /// Compares tiles that CUDA reads from exported memory with the same tiles read back and uploaded.
-pub fn hand_off(machine: &Machine, model: &ModelFiles) -> Result<Vec<Check>, Error> {
+pub fn hand_off(machine: &Machine, model: &Model) -> Result<Vec<Check>, Error> {
     let (mut scorer, scene) = (cuda_scorer(machine, model)?, belvedere_samples::room().scene());
     let viewfinder = Viewfinder::new(machine, &scene, Some(Mode::World), &LookOptions::default())?;
     let (cameras, all) = (bench::cameras(&scene, PATTERNS * TILES), Vec::from_iter(0..TILES as u32));

@@ -4,10 +4,10 @@ mod hand_off;
 
 use serde::Serialize;
 
-use crate::inference::{self, ModelFiles};
+use crate::inference;
 use crate::renderer::{Backend, Pictures};
 use crate::scene::{Camera, Scene};
-use crate::{Error, LookOptions, Machine, Viewfinder, bench};
+use crate::{Error, LookOptions, Machine, Model, Viewfinder, bench};
 
 pub use hand_off::hand_off;
 
@@ -67,8 +67,9 @@ pub fn pictures(machine: &Machine, scene: &Scene, views: usize) -> Result<Vec<Ch
 }
 
 /// The scorer that the hand-off is checked with.
-fn cuda_scorer(machine: &Machine, model: &ModelFiles) -> Result<crate::Scorer, Error> {
+fn cuda_scorer(machine: &Machine, model: &Model) -> Result<crate::Scorer, Error> {
     machine.gpu()?;
+    model.files()?;
     let scorer = crate::Scorer::new(machine, model, &Default::default())?;
     scorer.warnings.first().map(|warning| Error::NoGpu(warning.message.clone())).map_or(Ok(scorer), Err)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use belvedere::inference::{DEFAULT_MODEL, Precision};
 use belvedere::renderer::{Backend, Background, Exposure, Tonemap};
-use belvedere::scene::Up;
+use belvedere::scene::{Bounds, Up};
 use belvedere::{Format, Mode, Size, StrategyKind};
 use clap::{Args, Parser, Subcommand};
 
@@ -18,7 +18,8 @@ const EXIT_STATUS: &str =
     "Exit status: 0 done; 1 an input could not be processed; 2 wrong usage; 3 this machine cannot do the job.";
 pub const BACKENDS: &[(&str, Auto<Backend>)] =
     &[("auto", None), ("raster", Some(Backend::Raster)), ("trace", Some(Backend::Trace))];
-pub const PRECISIONS: &[(&str, Precision)] = &[("auto", Precision::Auto), ("f32", Precision::F32)];
+pub const PRECISIONS: &[(&str, Precision)] =
+    &[("auto", Precision::Auto), ("int8", Precision::Int8), ("f32", Precision::F32)];
 const UPS: &[(&str, Auto<Up>)] = &[
     ("auto", None),
     ("x", Some(Up::X)),
@@ -36,6 +37,9 @@ const MODES: &[(&str, Auto<Mode>)] = &[("auto", None), ("world", Some(Mode::Worl
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// Write a timeline that Perfetto opens
+    #[arg(long, global = true, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -46,7 +50,9 @@ pub enum Command {
     Render(Render),
     /// Score images as the search does, one JSON line each
     Score(Score),
-    /// Measure speed
+    /// Fit a head to your own good and bad pictures, for --head
+    Train(Train),
+    /// Measure speed, or the quality of the search
     Bench(Bench),
     /// Check that this machine's drivers compute what they should, one JSON line each
     Check(Check),
@@ -75,6 +81,15 @@ pub struct Shoot {
     /// The folder for the pictures, shots.json and index.html
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub settings: Settings,
+    #[command(flatten)]
+    pub hardware: Hardware,
+}
+
+/// How a scene is shot.
+#[derive(Args)]
+pub struct Settings {
     /// How many different shots to deliver
     #[arg(long, value_name = "N", default_value_t = 6)]
     pub count: usize,
@@ -100,12 +115,13 @@ pub struct Shoot {
         ("default", StrategyKind::Default), ("panotree", StrategyKind::PanoTree), ("random", StrategyKind::Random),
     ]))]
     pub strategy: StrategyKind,
+    /// A box that cameras must stand in; of an object, the part to show
+    #[arg(long, value_name = "X,Y,Z,X,Y,Z", allow_hyphen_values = true, value_parser = values::region)]
+    pub region: Option<Bounds>,
     #[command(flatten)]
     pub loading: Loading,
     #[command(flatten)]
     pub look: Look,
-    #[command(flatten)]
-    pub hardware: Hardware,
 }
 
 #[derive(Args)]
@@ -121,6 +137,9 @@ pub struct Render {
     /// Picture size [default: that of the shots.json, or as for shoot]
     #[arg(long, value_name = "WxH", value_parser = values::size)]
     pub size: Option<Size>,
+    /// Render only this one of them, counted from 1
+    #[arg(long, value_name = "N")]
+    pub shot: Option<usize>,
     /// A tile is exactly what the scorer is shown: the picture squeezed to a square
     #[arg(long, default_value = "final", value_parser = ["final", "tile"])]
     pub quality: String,
@@ -148,7 +167,7 @@ pub struct Score {
     /// Which default prompts to use
     #[arg(long, default_value = "world", value_parser = one_of(&[("world", Mode::World), ("object", Mode::Object)]))]
     pub mode: Mode,
-    /// Auto is 8-bit integers, as in a search on the CPU
+    /// Auto is 8-bit integers with merged tokens, as in a search on the CPU
     #[arg(long, default_value = "auto", value_parser = one_of(PRECISIONS))]
     pub precision: Precision,
     /// Also print each image's unit embedding
@@ -167,9 +186,31 @@ pub struct Taste {
     /// What it does not show, as well as the defaults; may be repeated
     #[arg(long, value_name = "TEXT")]
     pub avoid: Vec<String>,
-    /// A Hugging Face hub id, or a folder
+    /// A file from `belvedere train`, which judges in place of prompts
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["prompt", "avoid"])]
+    pub head: Option<PathBuf>,
+    /// A Hugging Face hub id, a folder, PanoTree's .pth.tar, or geometry, which needs no weights
+    #[arg(long, value_name = "ID|PATH|geometry", default_value = DEFAULT_MODEL)]
+    pub model: String,
+}
+
+#[derive(Args)]
+pub struct Train {
+    /// A folder of pictures that you would publish
+    #[arg(long, value_name = "DIR")]
+    pub good: PathBuf,
+    /// A folder of pictures that you would not
+    #[arg(long, value_name = "DIR")]
+    pub bad: PathBuf,
+    /// The head to write
+    #[arg(short, long, value_name = "FILE", default_value = "head.safetensors")]
+    pub output: PathBuf,
+    /// The model whose embeddings it judges: a Hugging Face hub id, or a path
     #[arg(long, value_name = "ID|PATH", default_value = DEFAULT_MODEL)]
     pub model: String,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

@@ -2,99 +2,159 @@
 
 use std::path::PathBuf;
 
-use belvedere::bench::{self, Effort, Report};
-use belvedere::inference::{DEFAULT_MODEL, Precision};
+use belvedere::bench::{self, Effort, Report, SearchEffort};
+use belvedere::inference::{DEFAULT_MODEL, Precision, Prompts};
 use belvedere::renderer::{Backend, DeviceKind, Validation};
-use belvedere::{LookOptions, Machine, Mode, Scorer, Viewfinder};
-use clap::{Args, ValueEnum, value_parser};
+use belvedere::{Error, LookOptions, Machine, Model, Scorer, Viewfinder};
+use clap::{Args, Subcommand, value_parser};
 
 use super::arguments::{BACKENDS, Hardware, PRECISIONS};
 use super::console::{self, metered};
 use super::values::{Auto, one_of};
 use super::{Outcome, json};
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Args)]
+pub struct Bench {
+    #[command(subcommand)]
+    benchmark: Benchmark,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// An earlier run's JSON to compare with
+    #[arg(long, global = true, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
 enum Benchmark {
     /// Tiles drawn each second
-    Render,
+    Render(Speed),
     /// Images scored each second
-    Score,
+    Score(Speed),
     /// Both together, from one view at a time to no copy at all
-    Pipeline,
+    Pipeline(Speed),
     /// Culling, sorting and merging on the host
-    Pass,
+    Pass(Repeats),
+    /// The best views that each strategy finds, against the inferences that it spends
+    Search(Search),
+    /// Write what other renderers need to draw the tiles of `bench render`: scene.glb and cameras.json
+    Export {
+        /// A file, or a generated scene
+        scene: PathBuf,
+        /// The folder to write
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+        /// How many cameras
+        #[arg(long, value_name = "N", default_value_t = 96, value_parser = value_parser!(u32).range(1..=8192))]
+        views: u32,
+    },
 }
 
 #[derive(Args)]
-pub struct Bench {
-    name: Benchmark,
+struct Repeats {
+    /// Timed repeats, after one that warms up
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..=100))]
+    repeats: u32,
+}
+
+#[derive(Args)]
+struct Speed {
     /// A file, or a generated scene: island, instances[:N], triangles[:N] or materials[:N]
     #[arg(default_value = "island")]
     scene: PathBuf,
     /// Views in each repeat [default: 2048 on a GPU; otherwise 96 to render and 24 to score]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=8192))]
     views: Option<u32>,
-    /// Timed repeats, after one that warms up
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..=100))]
-    repeats: u32,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// An earlier run's JSON to compare with
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// Print the cameras that the benchmark would use, and stop
-    #[arg(long)]
-    print_cameras: bool,
-    /// A Hugging Face hub id, or a folder
-    #[arg(long, value_name = "ID|PATH", default_value = DEFAULT_MODEL)]
-    model: String,
-    /// F32 scores on the CPU
-    #[arg(long, default_value = "auto", value_parser = one_of(PRECISIONS))]
-    precision: Precision,
+    #[command(flatten)]
+    repeats: Repeats,
     /// Auto traces on datacentre cards and rasterises elsewhere
     #[arg(long, default_value = "auto", value_parser = one_of(BACKENDS))]
     backend: Auto<Backend>,
     #[command(flatten)]
+    scoring: Scoring,
+}
+
+#[derive(Args)]
+struct Search {
+    /// Files, or generated scenes
+    #[arg(default_value = "island", value_name = "SCENE")]
+    scenes: Vec<PathBuf>,
+    /// The folder for the plot, and for the runs that let it resume
+    #[arg(short, long, value_name = "DIR", default_value = "search-bench")]
+    output: PathBuf,
+    /// Inferences for the default strategy and for random search
+    #[arg(long, value_name = "N", default_value_t = 210)]
+    budget: usize,
+    /// Inferences for PanoTree's search
+    #[arg(long, value_name = "N", default_value_t = 2100)]
+    panotree_budget: usize,
+    /// Runs of the default strategy
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u64).range(1..=100))]
+    seeds: u64,
+    #[command(flatten)]
+    scoring: Scoring,
+}
+
+#[derive(Args)]
+struct Scoring {
+    /// A Hugging Face hub id, a path, or geometry
+    #[arg(long, value_name = "ID|PATH", default_value = DEFAULT_MODEL)]
+    model: String,
+    /// Any but auto scores on the CPU
+    #[arg(long, default_value = "auto", value_parser = one_of(PRECISIONS))]
+    precision: Precision,
+    #[command(flatten)]
     hardware: Hardware,
+}
+
+impl Scoring {
+    fn scorer(&self, machine: &Machine) -> Result<Scorer, Error> {
+        let (model, prompts) = (metered(|progress| Model::locate(&self.model, progress))?, Prompts::default());
+        match self.precision {
+            Precision::Auto => {
+                Scorer::new(machine, &model, &prompts).inspect(|scorer| console::warnings(&scorer.warnings))
+            }
+            precision => Scorer::on_cpu(&model, &prompts, precision),
+        }
+    }
 }
 
 pub fn run(arguments: Bench, validation: &Validation) -> Outcome {
     let baseline = arguments.baseline.as_deref().map(Report::read).transpose()?;
-    let mut effort = Effort { views: 0, repeats: arguments.repeats as usize };
-    let mut report = if arguments.name == Benchmark::Pass {
-        bench::pass(effort)?
-    } else {
-        let (scene, machine) =
-            (bench::scene(&arguments.scene)?, Machine::open(&arguments.hardware.options(validation))?);
-        let usual = match arguments.name {
-            Benchmark::Render if machine.device.adapter().kind == DeviceKind::Software => 96,
-            Benchmark::Score | Benchmark::Pipeline if machine.cuda.is_none() => 24,
-            _ => 2048,
-        };
-        effort.views = arguments.views.unwrap_or(usual) as usize;
-        let cameras = || bench::cameras(&scene, effort.views);
-        if arguments.print_cameras {
-            return console::result(json(&cameras())).map(|()| None);
+    let mut report = match &arguments.benchmark {
+        Benchmark::Pass(Repeats { repeats }) => bench::pass(Effort { views: 0, repeats: *repeats as usize })?,
+        benchmark @ (Benchmark::Render(speed) | Benchmark::Score(speed) | Benchmark::Pipeline(speed)) => {
+            measure_speed(benchmark, speed, validation)?
         }
-        let look = LookOptions { backend: arguments.backend, ..LookOptions::default() };
-        let viewfinder = Viewfinder::new(&machine, &scene, None, &look)?;
-        let scorer = || {
-            let model = metered(|progress| belvedere::locate_model(&arguments.model, progress))?;
-            let prompts = Mode::World.prompts(&[], &[]);
-            match arguments.precision {
-                Precision::Auto => {
-                    Scorer::new(&machine, &model, &prompts).inspect(|scorer| console::warnings(&scorer.warnings))
-                }
-                Precision::F32 => Scorer::on_cpu(&model, &prompts, Precision::F32),
-            }
-        };
-        match arguments.name {
-            Benchmark::Score => bench::score(&viewfinder, &mut scorer()?, effort)?,
-            Benchmark::Pipeline => bench::pipeline(&viewfinder, &mut scorer()?, &cameras(), effort)?,
-            _ => bench::render(&viewfinder, &cameras(), effort)?,
+        &Benchmark::Search(Search { ref scenes, ref output, budget, panotree_budget, seeds, ref scoring }) => {
+            let machine = Machine::open(&scoring.hardware.options(validation))?;
+            let (mut scorer, effort) = (scoring.scorer(&machine)?, SearchEffort { budget, panotree_budget, seeds });
+            let report = metered(|progress| bench::search(&machine, &mut scorer, scenes, effort, output, progress))?;
+            console::note(format_args!("the plot is {}", output.join("search.svg").display()));
+            report
+        }
+        Benchmark::Export { scene, output, views } => {
+            return bench::export(&bench::scene(scene)?, *views as usize, output).map(|()| None);
         }
     };
     baseline.inspect(|baseline| report.compare(baseline));
     console::result(if arguments.json { json(&report) } else { report.to_string() }).map(|()| None)
+}
+
+fn measure_speed(benchmark: &Benchmark, speed: &Speed, validation: &Validation) -> Result<Report, Error> {
+    let (scene, machine) = (bench::scene(&speed.scene)?, Machine::open(&speed.scoring.hardware.options(validation))?);
+    let usual = match benchmark {
+        Benchmark::Render(_) if machine.device.adapter().kind == DeviceKind::Software => 96,
+        Benchmark::Score(_) | Benchmark::Pipeline(_) if machine.cuda.is_none() => 24,
+        _ => 2048,
+    };
+    let effort = Effort { views: speed.views.unwrap_or(usual) as usize, repeats: speed.repeats.repeats as usize };
+    let look = LookOptions { backend: speed.backend, ..LookOptions::default() };
+    let viewfinder = Viewfinder::new(&machine, &scene, None, &look)?;
+    let (scorer, cameras) = (|| speed.scoring.scorer(&machine), || bench::cameras(&scene, effort.views));
+    match benchmark {
+        Benchmark::Score(_) => bench::score(&viewfinder, &mut scorer()?, effort),
+        Benchmark::Pipeline(_) => bench::pipeline(&viewfinder, &mut scorer()?, &cameras(), effort),
+        _ => bench::render(&viewfinder, &cameras(), effort),
+    }
 }

@@ -41,7 +41,9 @@ pub fn run(Check { part, scene, model, hardware }: Check, validation: &Validatio
             Some(_) => check::kernels(&machine().and_then(|machine| machine.gpu().cloned())?)?,
             None => check::kernels(&belvedere::inference::cuda_devices()?[0])?,
         },
-        Part::HandOff => check::hand_off(&machine()?, &metered(|progress| belvedere::locate_model(&model, progress))?)?,
+        Part::HandOff => {
+            check::hand_off(&machine()?, &metered(|progress| belvedere::Model::locate(&model, progress))?)?
+        }
         Part::Pictures => check::pictures(&machine()?, &bench::scene(&scene)?, 8)?,
     };
     checks.iter().try_for_each(|check| console::result(json(check)))?;

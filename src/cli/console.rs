@@ -48,12 +48,15 @@ impl Meter {
             Progress::Searching { done, total, best } => {
                 ("searching".into(), done, total, format!("{done} of {total} views, best {best:.2}"))
             }
+            Progress::Embedding { done, total } => {
+                ("embedding".into(), done, total, format!("{done} of {total} images"))
+            }
             Progress::Rendering { done, total } => {
                 ("rendering".into(), done, total, format!("{done} of {total} pictures"))
             }
         };
         let quarter = done * 4 / total.max(1);
-        let is_new = self.step != step;
+        let is_new = self.step != step || quarter < self.quarter;
         if io::stderr().is_terminal() {
             let style =
                 ProgressStyle::with_template("{prefix} {wide_bar} {msg} ({eta} left)").expect("the template is valid");

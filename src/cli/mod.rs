@@ -4,19 +4,18 @@ mod arguments;
 mod bench;
 mod check;
 mod console;
+mod options;
 mod sample;
+mod trace;
 mod values;
 
 use std::process::ExitCode;
 
 use belvedere::renderer::Validation;
-use belvedere::scene::LoadOptions;
-use belvedere::{
-    Error, ErrorKind, LookOptions, MachineOptions, Quality, RenderOptions, Scorer, SearchOptions, ShootOptions,
-};
+use belvedere::{Error, ErrorKind, MachineOptions, Model, Quality, RenderOptions, Scorer};
 
 pub use arguments::Arguments;
-use arguments::{Command, Hardware, Loading, Look, Render, Score, Shoot};
+use arguments::{Command, Render, Score, Shoot, Train};
 use console::{metered, note};
 
 /// Images decoded and scored at a time.
@@ -27,16 +26,11 @@ type Outcome = Result<Option<ErrorKind>, Error>;
 
 pub fn run(arguments: Arguments) -> ExitCode {
     let validation = Validation::default();
-    let outcome = match arguments.command {
-        Command::Shoot(arguments) => shoot(arguments, &validation),
-        Command::Render(arguments) => render(arguments, &validation),
-        Command::Score(arguments) => score(arguments),
-        Command::Bench(arguments) => bench::run(arguments, &validation),
-        Command::Check(arguments) => check::run(arguments, &validation),
-        Command::Sample(arguments) => sample::run(arguments),
-        Command::Doctor { json, hardware } => doctor(json, &hardware.options(&validation)),
-        Command::Download { model } => download(&model),
-    };
+    let trace = arguments.trace.as_deref().map(trace::start).transpose();
+    let outcome = trace.and_then(|_guard| {
+        let _span = tracing::info_span!("belvedere").entered();
+        dispatch(arguments.command, &validation)
+    });
     let mut failure = outcome.unwrap_or_else(|error| {
         note(format_args!("error: {error}"));
         Some(error.kind())
@@ -48,19 +42,22 @@ pub fn run(arguments: Arguments) -> ExitCode {
     failure.map_or(ExitCode::SUCCESS, |kind| ExitCode::from(kind as u8))
 }
 
+fn dispatch(command: Command, validation: &Validation) -> Outcome {
+    match command {
+        Command::Shoot(arguments) => shoot(arguments, validation),
+        Command::Render(arguments) => render(arguments, validation),
+        Command::Score(arguments) => score(arguments),
+        Command::Train(arguments) => train(arguments),
+        Command::Bench(arguments) => bench::run(arguments, validation),
+        Command::Check(arguments) => check::run(arguments, validation),
+        Command::Sample(arguments) => sample::run(arguments),
+        Command::Doctor { json, hardware } => doctor(json, &hardware.options(validation)),
+        Command::Download { model } => download(&model),
+    }
+}
+
 fn shoot(arguments: Shoot, validation: &Validation) -> Outcome {
-    let Shoot { count, budget, seed, strategy, taste, .. } = arguments;
-    let options = ShootOptions {
-        load: arguments.loading.options(),
-        machine: arguments.hardware.options(validation),
-        mode: arguments.mode,
-        model: Some(taste.model),
-        search: SearchOptions { count, prompts: taste.prompt, avoid: taste.avoid, budget, seed, strategy },
-        time_limit: arguments.time_limit,
-        sizes: arguments.size,
-        look: arguments.look.options(),
-        format: arguments.look.format,
-    };
+    let options = arguments.settings.options(arguments.hardware.options(validation))?;
     let shots = metered(|progress| belvedere::shoot(&arguments.scene, &arguments.output, &options, progress))?;
     console::warnings(&shots.warnings);
     note(format_args!("renderer: {}", shots.renderer));
@@ -74,10 +71,10 @@ fn shoot(arguments: Shoot, validation: &Validation) -> Outcome {
 }
 
 fn render(arguments: Render, validation: &Validation) -> Outcome {
-    let Render { scene, cameras, output, size, quality, tile_size, mode, loading, look, hardware } = arguments;
+    let Render { scene, cameras, output, size, shot, quality, tile_size, mode, loading, look, hardware } = arguments;
     let quality = if quality == "tile" { Quality::Tile(tile_size) } else { Quality::Final };
     let (load, machine) = (loading.options(), hardware.options(validation));
-    let options = RenderOptions { load, machine, mode, size, quality, look: look.options(), format: look.format };
+    let options = RenderOptions { load, machine, mode, size, shot, quality, look: look.options(), format: look.format };
     let rendered = metered(|progress| belvedere::render(&scene, &cameras, &output, &options, progress))?;
     console::warnings(&rendered.warnings);
     note(format_args!("renderer: {}", rendered.renderer));
@@ -86,8 +83,8 @@ fn render(arguments: Render, validation: &Validation) -> Outcome {
 }
 
 fn score(Score { images, taste, mode, precision, embedding, require_gpu }: Score) -> Outcome {
-    let model = metered(|progress| belvedere::locate_model(&taste.model, progress))?;
-    let prompts = mode.prompts(&taste.prompt, &taste.avoid);
+    let prompts = mode.prompts(&taste.prompts()?);
+    let model = metered(|progress| Model::locate(&taste.model, progress))?;
     let mut scorer =
         if require_gpu { Scorer::on_cuda(&model, &prompts) } else { Scorer::on_cpu(&model, &prompts, precision) }?;
     let passed_over = !require_gpu && !belvedere::inference::visible_uuids().is_empty();
@@ -108,6 +105,20 @@ fn score(Score { images, taste, mode, precision, embedding, require_gpu }: Score
     Ok(failure)
 }
 
+fn train(arguments: Train) -> Outcome {
+    let training = metered(|progress| {
+        let model = Model::locate(&arguments.model, progress)?;
+        belvedere::train([&arguments.good, &arguments.bad], &model, &arguments.output, progress)
+    })?;
+    console::warnings(&training.warnings);
+    note(format_args!("to use it, add --head {}", arguments.output.display()));
+    let [all, good, bad] =
+        [training.accuracy.balanced, training.accuracy.good, training.accuracy.bad].map(|share| share * 100.0);
+    let line =
+        format!("held-out accuracy {all:.0}%: {good:.0}% of {} good, {bad:.0}% of {} bad", training.good, training.bad);
+    console::result(if arguments.json { json(&training) } else { line }).map(|()| None)
+}
+
 fn doctor(as_json: bool, options: &MachineOptions) -> Outcome {
     let diagnosis = belvedere::diagnose(options);
     console::result(if as_json { json(&diagnosis) } else { diagnosis.to_string().trim_end().into() })?;
@@ -115,43 +126,10 @@ fn doctor(as_json: bool, options: &MachineOptions) -> Outcome {
 }
 
 fn download(model: &str) -> Outcome {
-    let files = metered(|progress| belvedere::locate_model(model, progress))?;
-    console::result(files.folder().display()).map(|()| None)
+    let model = metered(|progress| Model::locate(model, progress))?;
+    console::result(model.files()?.path().display()).map(|()| None)
 }
 
 fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("results hold only plain data")
-}
-
-impl Loading {
-    fn options(self) -> LoadOptions {
-        let Self { asset_root, entry, part, variant, time, animation, up, hide } = self;
-        LoadOptions {
-            asset_root,
-            entry,
-            scene: part,
-            variant,
-            time: time.map(|time| time.as_secs_f64()),
-            animation,
-            up,
-            hide,
-        }
-    }
-}
-
-impl Look {
-    fn options(&self) -> LookOptions {
-        let Self { backend, background, tonemap, exposure, .. } = *self;
-        LookOptions { backend, environment: self.environment.clone(), background, tonemap, exposure }
-    }
-}
-
-impl Hardware {
-    fn options(&self, validation: &Validation) -> MachineOptions {
-        MachineOptions {
-            device: self.device.clone(),
-            require_gpu: self.require_gpu,
-            validation: self.validate.then(|| validation.clone()),
-        }
-    }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use belvedere::Size;
 use belvedere::renderer::{Background, Exposure};
-use belvedere::scene::srgb_to_linear;
+use belvedere::scene::{Bounds, srgb_to_linear};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 /// A value, or `auto`. Under this name clap does not take the flag itself to be optional.
@@ -23,6 +23,14 @@ pub fn size(text: &str) -> Result<Size, String> {
         text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
     Size::try_from(sides.ok_or("give a width and a height in pixels, such as 1280x720")?)
         .map_err(|error| error.to_string())
+}
+
+pub fn region(text: &str) -> Result<Bounds, &'static str> {
+    let number = |word: &str| word.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    match text.split(',').map(number).collect::<Option<Vec<f64>>>().as_deref() {
+        Some(&[a, b, c, x, y, z]) => Ok(Bounds::of([[a, b, c].into(), [x, y, z].into()])),
+        _ => Err("give two opposite corners as six numbers, such as -5,0,-5,5,3,5"),
+    }
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

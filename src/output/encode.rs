@@ -31,6 +31,7 @@ impl Format {
 
     /// Encodes RGBA `pixels` of `size` that were drawn over `background`.
     pub fn encode(self, pixels: &[u8], [width, height]: [u32; 2], background: Background) -> Vec<u8> {
+        let _span = tracing::info_span!("encode").entered();
         let over_white =
             |&[r, g, b, a]: &[u8; 4]| [r, g, b].map(|c| 255 - ((u32::from(255 - c) * u32::from(a) + 127) / 255) as u8);
         let flattened: Vec<u8>;

@@ -1,11 +1,14 @@
 //! The files that a job leaves behind.
 
+mod again;
 mod encode;
 mod folder;
+mod map;
 mod sheet;
 mod shots;
 
 pub use encode::Format;
 pub(crate) use folder::Folder;
-pub(crate) use sheet::contact_sheet;
+pub(crate) use map::map;
+pub(crate) use sheet::{Sheet, preview};
 pub use shots::{Picture, Shot, Shots, ViewCounts};

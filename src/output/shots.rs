@@ -71,6 +71,9 @@ pub struct Picture {
 pub struct ViewCounts {
     /// Tiles drawn.
     pub rendered: usize,
+    /// Those of them that were small, and drawn only for their statistics.
+    #[serde(default)]
+    pub small: usize,
     /// Tiles that the scorer saw.
     pub scored: usize,
 }

@@ -34,5 +34,5 @@ fn a_scene_name_stays_text_in_the_contact_sheet() {
     sandbox.write("<script>&.glb", sandbox.read("robot.glb"));
     sandbox.ok(&format!("shoot <script>&.glb -o out {QUICK}"));
     let page = String::from_utf8(sandbox.read("out/index.html")).unwrap();
-    assert!(!page.contains("<script") && page.contains("&lt;script&gt;&amp;.glb") && page.contains(r#"src="01.png""#));
+    assert!(!page.contains("<script") && page.contains("&lt;script&gt;&amp;.glb") && page.contains(r#"href="01.png""#));
 }

@@ -62,7 +62,7 @@ fn the_baselines_and_the_time_limit_deliver() {
     let sandbox = Sandbox::new();
     for strategy in ["panotree", "random"] {
         sandbox.ok(&format!("shoot room.glb -o out --strategy {strategy} --budget 5 --count 1 --size 32x32"));
-        assert_eq!(shots(&sandbox, "out").views, belvedere::ViewCounts { rendered: 5, scored: 5 });
+        assert_eq!(shots(&sandbox, "out").views, belvedere::ViewCounts { rendered: 5, small: 0, scored: 5 });
     }
     sandbox.ok("shoot room.glb -o out --time-limit 0s --count 1 --size 32x32");
     let shots = shots(&sandbox, "out");

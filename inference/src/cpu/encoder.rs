@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::attention::attend;
 use super::linear::{Linear, Numbers};
 use super::matrix::Matrix;
+use super::merge::{choose_pairs, merge};
 use super::product_f32::Output;
 use super::rowwise::{gelu, layer_norm};
 use super::simd::{Isa, dispatch};
@@ -37,13 +38,25 @@ impl Strip {
         let height = residual.height;
         Self { residual, narrow: Matrix::new(height, shape.width), wide: Matrix::new(height, shape.hidden) }
     }
+
+    /// Takes one answer from `kept` for each token.
+    pub fn retain(&mut self, kept: impl Iterator<Item = bool>) {
+        let (stride, mut height) = (self.residual.stride, 0);
+        for (row, _) in (0..self.residual.height).zip(kept).filter(|entry| entry.1) {
+            self.residual.values.copy_within(row * stride..(row + 1) * stride, height * stride);
+            height += 1;
+        }
+        [&mut self.residual, &mut self.narrow, &mut self.wide].into_iter().for_each(|matrix| matrix.truncate(height));
+    }
 }
 
 impl Encoder {
     /// Runs one sequence of tokens, split into `strips` for as many threads. The split does not change the result.
-    pub fn forward(&self, tokens: &Matrix, strips: usize) -> Matrix {
+    ///
+    /// Each block merges `merged` pairs of tokens. Also returns how many of the first tokens each last one stands for.
+    pub fn forward(&self, tokens: &Matrix, strips: usize, merged: usize) -> (Matrix, Vec<f32>) {
         let Shape { width, heads, .. } = self.shape;
-        let rows: Vec<_> = tokens.rows().collect();
+        let (rows, mut sizes): (Vec<_>, _) = (tokens.rows().collect(), vec![1.0; tokens.height]);
         let mut strips: Vec<_> = rows
             .chunks(rows.len().div_ceil(strips))
             .map(|rows| Strip::new(Matrix::gather(rows.len(), width, rows.iter().copied()), self.shape))
@@ -52,21 +65,25 @@ impl Encoder {
 
         for block in &self.blocks {
             strips.par_iter_mut().zip(&mut qkv).for_each(|(strip, qkv)| {
+                qkv.truncate(strip.residual.height);
                 dispatch!(self.isa, layer_norm(&block.attention_norm, &strip.residual, &mut strip.narrow));
                 block.qkv.apply(&mut strip.narrow, qkv, Output::Replace);
             });
-            // Only attention looks across strips, so this is the one place where threads must meet.
+            // Only attention and merging look across strips, so these are the places where threads must meet.
             strips.par_iter_mut().zip(&qkv).for_each(|(strip, queries)| {
-                dispatch!(self.isa, attend(heads, queries, &qkv, &mut strip.narrow));
+                dispatch!(self.isa, attend(heads, queries, &qkv, &sizes, &mut strip.narrow));
                 block.projection.apply(&mut strip.narrow, &mut strip.residual, Output::Add);
-                block.mlp.add_to(strip);
             });
+            if merged > 0 {
+                merge(&dispatch!(self.isa, choose_pairs(heads, &qkv, merged)), &mut strips, &mut sizes);
+            }
+            strips.par_iter_mut().for_each(|strip| block.mlp.add_to(strip));
         }
 
         for strip in &mut strips {
             dispatch!(self.isa, layer_norm(&self.final_norm, &strip.residual, &mut strip.narrow));
         }
-        Matrix::gather(tokens.height, width, strips.iter().flat_map(|strip| strip.narrow.rows()))
+        (Matrix::gather(sizes.len(), width, strips.iter().flat_map(|strip| strip.narrow.rows())), sizes)
     }
 
     pub fn load(encoder: &model::Encoder, isa: Isa, numbers: Numbers) -> Result<Self> {

@@ -9,8 +9,13 @@ use super::simd::{Isa, dispatch};
 use crate::error::Result;
 use crate::model::{self, Patches};
 
+/// The share of the tokens that merging leaves at the end.
+const LEFT_BY_MERGING: f32 = 0.32;
+
 pub struct ImageTower {
     pub patches: Patches,
+    /// Pairs of tokens that each block merges.
+    pub merged: usize,
     pub encoder: Encoder,
     embedding: Linear,
     positions: Vec<f32>,
@@ -29,13 +34,13 @@ impl ImageTower {
         let (isa, shape) = (self.encoder.isa, self.encoder.shape);
         let mut tokens = Matrix::from_rows(&self.positions, shape.width);
         self.embedding.apply(&mut cut(&self.patches, tile), &mut tokens, Output::Add);
-        let mut tokens = self.encoder.forward(&tokens, strips);
+        let (mut tokens, sizes) = self.encoder.forward(&tokens, strips, self.merged);
         let Some(pool) = &self.pool else { return tokens.row(0).to_vec() };
 
         let mut kv = [Matrix::new(tokens.height, 2 * shape.width)];
         pool.kv.apply(&mut tokens, &mut kv[0], Output::Replace);
         let mut attended = Matrix::new(1, shape.width);
-        dispatch!(isa, attend(shape.heads, &pool.query, &kv, &mut attended));
+        dispatch!(isa, attend(shape.heads, &pool.query, &kv, &sizes, &mut attended));
         let mut pooled = Strip::new(Matrix::new(1, shape.width), shape);
         pool.projection.apply(&mut attended, &mut pooled.residual, Output::Replace);
         pool.mlp.add_to(&mut pooled);
@@ -44,7 +49,10 @@ impl ImageTower {
 
     /// The first layer and those after pooling stay in f32. They are under 1% of the arithmetic, and nothing
     /// averages their errors away.
-    pub fn load(tower: &model::ImageTower, isa: Isa, numbers: Numbers) -> Result<Self> {
+    ///
+    /// Only a model that pools its tokens `merges` them. A classifier's head was fitted to its exact class token.
+    pub fn load(tower: &model::ImageTower, isa: Isa, numbers: Numbers, merges: bool) -> Result<Self> {
+        let merged = tower.patches.tokens() as f32 * (1.0 - LEFT_BY_MERGING) / tower.encoder.blocks.len() as f32;
         let shape = tower.encoder.shape;
         let pool = |pool: &model::Pool| -> Result<Pool> {
             Ok(Pool {
@@ -58,6 +66,7 @@ impl ImageTower {
             rayon::join(|| Encoder::load(&tower.encoder, isa, numbers), || tower.pool.as_ref().map(pool).transpose());
         Ok(Self {
             patches: tower.patches,
+            merged: if merges && tower.pool.is_some() { merged as usize } else { 0 },
             encoder: encoder?,
             embedding: Linear::load(&tower.embedding, isa, Numbers::F32)?,
             positions: tower.positions.clone(),

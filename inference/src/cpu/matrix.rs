@@ -69,6 +69,16 @@ impl<T: Pod> Matrix<T> {
         &self.values[index * self.stride..][..self.width]
     }
 
+    pub fn row_mut(&mut self, index: usize) -> &mut [T] {
+        &mut self.values[index * self.stride..][..self.width]
+    }
+
+    /// Drops the rows from `height` on, and keeps their memory.
+    pub fn truncate(&mut self, height: usize) {
+        assert!(height <= self.height);
+        (self.height, self.values.range.end) = (height, self.values.range.start + height * self.stride);
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = &[T]> {
         self.values.chunks_exact(self.stride).map(|row| &row[..self.width])
     }

@@ -5,6 +5,7 @@ mod encoder;
 mod image;
 mod linear;
 mod matrix;
+mod merge;
 mod product_f32;
 mod product_i8;
 mod quantise;
@@ -34,9 +35,11 @@ const MOST_STRIPS: usize = 8;
 /// How exactly a [`CpuScorer`] computes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
-    /// int8 matrix products where the processor has instructions for them, or else f32.
+    /// As `Int8`, and SigLIP merges similar tokens as it goes.
     #[default]
     Auto,
+    /// int8 matrix products where the processor has instructions for them, or else f32.
+    Int8,
     /// f32 throughout.
     F32,
 }
@@ -62,25 +65,26 @@ impl CpuScorer {
         precision: Precision,
         instructions: InstructionSet,
     ) -> Result<Self> {
-        let model = Model::open(files.folder())?;
+        let model = Model::open(files.path())?;
         // First, so that a text tower is freed before the image tower is loaded.
-        let readout = Readout::new(files, &model.judge, prompts)?;
+        let readout = Readout::new(files, &model, prompts)?;
         let (numbers, name) = match (precision, instructions.isa()) {
             (Precision::F32, _) | (_, simd::Isa::Portable(_)) => (Numbers::F32, "f32"),
             _ => (Numbers::Int8, "int8"),
         };
-        let tower = image::ImageTower::load(&model.image, instructions.isa(), numbers)?;
+        let tower = image::ImageTower::load(&model.image, instructions.isa(), numbers, precision == Precision::Auto)?;
+        let merging = if tower.merged > 0 { " with merged tokens" } else { "" };
         Ok(Self {
             tower,
             readout,
             files: files.clone(),
-            description: format!("{}, CPU ({}), {name}", files.name(), instructions.name()),
+            description: format!("{}, CPU ({}), {name}{merging}", files.name(), instructions.name()),
         })
     }
 
     /// Judges by other prompts from now on. The image tower stays loaded.
     pub fn set_prompts(&mut self, prompts: &Prompts) -> Result<()> {
-        self.readout = Readout::new(&self.files, &Model::open(self.files.folder())?.judge, prompts)?;
+        self.readout = Readout::new(&self.files, &Model::open(self.files.path())?, prompts)?;
         Ok(())
     }
 

@@ -136,7 +136,7 @@ impl<'a, T> Ahead<'a, T> {
 
     #[inline(always)]
     pub fn new(next: &'a [T], len: usize, shares: usize) -> Self {
-        Self(next[..len.min(next.len())].chunks(len.div_ceil(shares).next_multiple_of(Self::LINE)))
+        Self(next[..len.min(next.len())].chunks(len.div_ceil(shares.max(1)).next_multiple_of(Self::LINE)))
     }
 
     #[inline(always)]

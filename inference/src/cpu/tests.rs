@@ -114,7 +114,7 @@ fn attention_matches_its_definition_with_heads_that_are_not_whole_vectors() {
     queries.rows_mut().flatten().for_each(|value| *value *= 10.0);
     for isa in each_isa() {
         let mut out = Matrix::new(7, width);
-        dispatch!(isa, attend(heads, &queries, &context, &mut out));
+        dispatch!(isa, attend(heads, &queries, &context, &[], &mut out));
         for (query, out) in queries.rows().zip(out.rows()) {
             for (column, &actual) in out.iter().enumerate() {
                 let head = column / size * size..(column / size + 1) * size;

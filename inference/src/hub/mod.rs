@@ -12,7 +12,7 @@ use std::{env, io};
 
 use self::client::{Client, Failure, Remote};
 use crate::error::{Error, Result};
-use crate::model::{CONFIG, Config, PREPROCESSOR, TOKENIZER, WEIGHTS};
+use crate::model::{CONFIG, Config, Model, PREPROCESSOR, TOKENIZER, WEIGHTS};
 
 /// The model that scores views unless another is named.
 pub const DEFAULT_MODEL: &str = "google/siglip-base-patch16-224";
@@ -33,36 +33,41 @@ pub struct Download<'a> {
 #[derive(Clone, Debug)]
 pub struct ModelFiles {
     name: String,
-    folder: PathBuf,
+    path: PathBuf,
 }
 
 impl ModelFiles {
-    /// Finds a model by folder or hub id, downloading whatever a later offline run would miss.
+    /// Finds a model by path or hub id, downloading whatever a later offline run would miss.
     ///
-    /// A folder wins over an id of the same spelling. With a warm cache there is no network call.
-    pub fn locate(id_or_folder: &str, progress: &mut dyn FnMut(Download)) -> Result<Self> {
-        let folder = if Path::new(id_or_folder).is_dir() {
-            PathBuf::from(id_or_folder)
-        } else if is_hub_id(id_or_folder) {
-            Hub::from_env()?.snapshot(id_or_folder, progress)?
+    /// A path wins over an id of the same spelling. With a warm cache there is no network call.
+    pub fn locate(id_or_path: &str, progress: &mut dyn FnMut(Download)) -> Result<Self> {
+        let path = if Path::new(id_or_path).exists() {
+            PathBuf::from(id_or_path)
+        } else if is_hub_id(id_or_path) {
+            Hub::from_env()?.snapshot(id_or_path, progress)?
         } else {
-            return Err(Error::UnknownModel(id_or_folder.to_owned()));
+            return Err(Error::UnknownModel(id_or_path.to_owned()));
         };
-        Ok(Self { name: id_or_folder.to_owned(), folder })
+        Ok(Self { name: id_or_path.to_owned(), path })
     }
 
     /// The model of a hub id, if all its files are in the cache. There is no network call.
     pub fn cached(id: &str) -> Option<Self> {
-        let folder = Hub { offline: true, ..Hub::from_env().ok()? }.snapshot(id, &mut |_| {}).ok()?;
-        Some(Self { name: id.to_owned(), folder })
+        let path = Hub { offline: true, ..Hub::from_env().ok()? }.snapshot(id, &mut |_| {}).ok()?;
+        Some(Self { name: id.to_owned(), path })
     }
 
-    /// The folder that holds config.json and model.safetensors.
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    /// The folder that holds config.json and model.safetensors, or the file of a PyTorch checkpoint.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
-    /// The id or folder that the model was asked for by.
+    /// Tells these weights from any others.
+    pub fn fingerprint(&self) -> Result<u64> {
+        Ok(Model::open(&self.path)?.fingerprint)
+    }
+
+    /// The id or path that the model was asked for by.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -73,7 +78,7 @@ fn is_hub_id(text: &str) -> bool {
         part.starts_with(|c: char| c.is_ascii_alphanumeric())
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)) && !Path::new(text).exists()
+    text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
 }
 
 /// An environment variable that is set and not empty.

@@ -4,6 +4,7 @@
 //! count as resident memory beside the packed copy.
 
 use std::fs::File;
+use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,12 +21,21 @@ const LARGEST_HEADER: u64 = 100_000_000;
 
 struct Source {
     path: PathBuf,
-    file: File,
+    content: Content,
+}
+
+enum Content {
+    File(File),
+    Memory(Vec<u8>),
 }
 
 impl Source {
     fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        self.file.read_exact_at(bytes, offset).map_err(|error| Error::damaged(&self.path, error))
+        let read = match &self.content {
+            Content::File(file) => file.read_exact_at(bytes, offset),
+            Content::Memory(content) => content.get(offset as usize..).unwrap_or_default().read_exact(bytes),
+        };
+        read.map_err(|error| Error::damaged(&self.path, error))
     }
 }
 
@@ -40,7 +50,17 @@ impl Checkpoint {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(|error| Error::damaged(path, error))?;
         let length = file.metadata().map_err(|error| Error::damaged(path, error))?.len();
-        let source = Arc::new(Source { path: path.to_owned(), file });
+        Self::new(path, Content::File(file), length)
+    }
+
+    /// Safetensors that were converted from the file at `path`.
+    pub fn converted(path: &Path, bytes: Vec<u8>) -> Result<Self> {
+        let length = bytes.len() as u64;
+        Self::new(path, Content::Memory(bytes), length)
+    }
+
+    fn new(path: &Path, content: Content, length: u64) -> Result<Self> {
+        let source = Arc::new(Source { path: path.to_owned(), content });
         let mut prefix = [0; 8];
         let header_length = source.read(0, &mut prefix).map_or(u64::MAX, |()| u64::from_le_bytes(prefix));
         if header_length > LARGEST_HEADER.min(length) {
@@ -59,7 +79,7 @@ impl Checkpoint {
 
     /// The error for a sound file that holds some other kind of model.
     pub fn unsupported(&self, cause: impl Into<String>) -> Error {
-        Error::Unsupported { folder: self.source.path.parent().unwrap_or(Path::new("")).into(), cause: cause.into() }
+        Error::Unsupported { path: self.source.path.clone(), cause: cause.into() }
     }
 
     pub fn names(&self) -> Vec<String> {

@@ -73,7 +73,7 @@ impl Normalisation {
 impl Config {
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(CONFIG);
-        let unsupported = |cause| Err(Error::Unsupported { folder: folder.to_owned(), cause });
+        let unsupported = |cause| Err(Error::Unsupported { path: folder.to_owned(), cause });
         if !path.exists() {
             return unsupported(format!("it has no {CONFIG}"));
         }

@@ -55,7 +55,7 @@ pub fn siglip(file: &Checkpoint, config: &SiglipConfig, normalisation: Normalisa
         encoder: tower.encoder("text_model.final_layer_norm")?,
         head: tower.linear("text_model.", &["head"], tower.shape.width, width)?,
     };
-    Ok(Model { image, judge: Judge::Text { tower: Box::new(text), fingerprint: file.fingerprint()? } })
+    Ok(Model { image, judge: Judge::Text(Box::new(text)), fingerprint: file.fingerprint()? })
 }
 
 pub fn transformers(file: &Checkpoint, config: &TowerConfig, normalisation: Normalisation) -> Result<Model> {
@@ -229,6 +229,7 @@ impl<'a> Tower<'a> {
         Ok(Model {
             image: self.image(embedding, positions, Some(class_token), self.encoder(final_norm)?, normalisation)?,
             judge: Judge::Classifier(self.linear("", &[head], width, classes)?),
+            fingerprint: self.file.fingerprint()?,
         })
     }
 }

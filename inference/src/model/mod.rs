@@ -4,6 +4,7 @@
 mod checkpoint;
 mod config;
 mod layouts;
+mod pytorch;
 
 use std::path::Path;
 
@@ -21,17 +22,23 @@ pub const WEIGHTS: &str = "model.safetensors";
 pub struct Model {
     pub image: ImageTower,
     pub judge: Judge,
+    /// Says whether stored prompt vectors, or a trained head, belong to these weights.
+    pub fingerprint: u64,
 }
 
 pub enum Judge {
-    /// Compare with prompts. The fingerprint says whether stored prompt vectors belong to this model.
-    Text { tower: Box<TextTower>, fingerprint: u64 },
+    /// Compare with prompts.
+    Text(Box<TextTower>),
     /// A trained head over the class token.
     Classifier(Linear),
 }
 
 impl Model {
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self> {
+        if path.is_dir() { Self::in_folder(path) } else { pytorch::open(path) }
+    }
+
+    fn in_folder(folder: &Path) -> Result<Self> {
         let config = Config::read(folder)?;
         let file = checkpoint::Checkpoint::open(&folder.join(WEIGHTS))?;
         match config {

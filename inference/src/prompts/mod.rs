@@ -9,6 +9,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 use crate::error::{Error, Result};
+use crate::head::Head;
 use crate::hub::ModelFiles;
 use crate::model::{Judge, Model, TextTower};
 
@@ -35,6 +36,8 @@ pub struct Prompts {
     pub wanted: Vec<String>,
     /// These join the default unwanted prompts.
     pub avoid: Vec<String>,
+    /// If there is one, it judges in place of all prompts.
+    pub head: Option<Head>,
 }
 
 impl Prompts {
@@ -55,7 +58,7 @@ impl Prompts {
         let mut vectors = stored(fingerprint);
         let missing: Vec<_> = wanted.iter().chain(&unwanted).copied().filter(|t| !vectors.contains_key(*t)).collect();
         if !missing.is_empty() {
-            let computed = text::embed(files.folder(), tower, &missing)?;
+            let computed = text::embed(files.path(), tower, &missing)?;
             vectors.extend(missing.into_iter().map(str::to_owned).zip(computed));
         }
         let mean = |texts: &[&str], i: usize| texts.iter().map(|t| vectors[*t][i]).sum::<f32>() / texts.len() as f32;
@@ -78,21 +81,22 @@ fn default_texts() -> Vec<&'static str> {
 }
 
 fn text_tower(files: &ModelFiles) -> Result<(Box<TextTower>, u64)> {
-    match Model::open(files.folder())?.judge {
-        Judge::Text { tower, fingerprint } => Ok((tower, fingerprint)),
+    let model = Model::open(files.path())?;
+    match model.judge {
+        Judge::Text(tower) => Ok((tower, model.fingerprint)),
         Judge::Classifier(_) => Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
     }
 }
 
 /// The unit embedding of each text, from a SigLIP model's text tower in f32.
 pub fn embed_texts(files: &ModelFiles, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-    text::embed(files.folder(), &text_tower(files)?.0, texts)
+    text::embed(files.path(), &text_tower(files)?.0, texts)
 }
 
 /// The default prompts' vectors under this model, as the contents of `src/prompts/vectors.safetensors`.
 pub fn default_prompt_file(files: &ModelFiles) -> Result<Vec<u8>> {
     let ((tower, fingerprint), texts) = (text_tower(files)?, default_texts());
-    let vectors = text::embed(files.folder(), &tower, &texts)?;
+    let vectors = text::embed(files.path(), &tower, &texts)?;
     let views = vectors.iter().map(|vector| {
         TensorView::new(Dtype::F32, vec![vector.len()], bytemuck::cast_slice(vector)).expect("the shape is its length")
     });
@@ -108,7 +112,8 @@ mod tests {
 
     #[test]
     fn wanted_prompts_replace_and_avoided_ones_add() {
-        let prompts = Prompts { subject: Subject::Object, wanted: vec!["a door".into()], avoid: vec!["fog".into()] };
+        let prompts =
+            Prompts { subject: Subject::Object, wanted: vec!["a door".into()], avoid: vec!["fog".into()], head: None };
         assert_eq!(prompts.texts(), (vec!["a door"], [defaults::OBJECT.unwanted, &["fog"]].concat()));
         assert_eq!(Prompts::default().texts().0, defaults::WORLD.wanted);
     }

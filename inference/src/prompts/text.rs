@@ -21,7 +21,7 @@ pub fn embed(folder: &Path, tower: &TextTower, texts: &[&str]) -> Result<Vec<Vec
             let entry = tower.vocabulary.slice(id * width, width).read()?;
             row.iter_mut().zip(entry).for_each(|(sum, value)| *sum += value);
         }
-        let mut embedding = tower.head.apply(encoder.forward(&input, 1).row(ids.len() - 1))?;
+        let mut embedding = tower.head.apply(encoder.forward(&input, 1, 0).0.row(ids.len() - 1))?;
         normalise(&mut embedding);
         Ok(embedding)
     };

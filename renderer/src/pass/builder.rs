@@ -74,6 +74,7 @@ impl<'a> PassBuilder<'a> {
 
     /// Builds the pass in `arena`. Once that has held a pass as large, this allocates nothing.
     pub fn build(self, arena: &'a mut PassArena) -> Pass<'a> {
+        let _span = tracing::info_span!("build pass").entered();
         // Culling runs twice, to count and to fill. That is cheaper than storing its result for every pair of view
         // and cluster.
         arena.offsets.clear();

@@ -75,11 +75,28 @@ impl PropertyAccess for Element {
     }
 }
 
+/// The header's statements, and what follows them. Exporters also put free text there, without calling it a comment.
+fn split_header(file: &[u8]) -> (String, &[u8]) {
+    const STATEMENTS: [&str; 6] = ["ply", "format", "comment", "element", "property", "end_header"];
+    let (mut header, mut length) = (String::new(), 0);
+    for line in file.split_inclusive(|&byte| byte == b'\n').take(10_000) {
+        length += line.len();
+        let line = String::from_utf8_lossy(line.trim_ascii());
+        if line.split_whitespace().next().is_some_and(|word| STATEMENTS.contains(&word)) {
+            header.extend([&*line, "\n"]);
+        }
+        if line == "end_header" {
+            break;
+        }
+    }
+    (header, &file[length..])
+}
+
 pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
     let damaged =
         |error: &dyn std::fmt::Display| Error::Damaged(format!("it is truncated, or is not valid PLY: {error}"));
-    let (parser, mut reader) = (Parser::<Element>::new(), Reader::new(file));
-    let header = parser.read_header(&mut reader).map_err(|error| damaged(&error))?;
+    let (parser, (header, body)) = (Parser::<Element>::new(), split_header(file));
+    let header = parser.read_header(&mut Reader::new(header.as_bytes())).map_err(|error| damaged(&error))?;
     for element in header.elements.values() {
         limits::VERTICES.check(element.count as u64)?;
         let (expected, actual) = ((element.count * element.properties.len().max(1)) as u64, file.len() as u64);
@@ -87,7 +104,7 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
             return Err(Error::Truncated { what: format!("the list of {:?}", element.name), expected, actual });
         }
     }
-    let mut payload = parser.read_payload(&mut reader, &header).map_err(|error| damaged(&error))?;
+    let mut payload = parser.read_payload(&mut Reader::new(body), &header).map_err(|error| damaged(&error))?;
     let [vertices, faces, edges] = ["vertex", "face", "edge"].map(|name| payload.swap_remove(name).unwrap_or_default());
 
     // Floats are meant to run to 1, but some programs let them run to 255.

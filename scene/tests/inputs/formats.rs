@@ -123,7 +123,10 @@ fn missing_normals_are_smooth_on_curves_and_sharp_at_edges_whatever_the_winding(
 #[test]
 fn ply_keeps_its_colours_and_its_precision_with_or_without_faces() {
     let cloud = PLY.replace("face 1", "face 0").replace("3 0 1 2\n", "");
-    for (text, topology) in [(PLY.replace('\n', "\r\n"), Topology::Triangles), (cloud, Topology::Points)] {
+    for (text, topology) in [
+        (PLY.replace("element v", "Made in 2008\nelement v").replace('\n', "\r\n"), Topology::Triangles),
+        (cloud, Topology::Points),
+    ] {
         let scene = open_with(&[("a.ply", text.as_bytes())], &y_up()).unwrap();
         assert_box(scene.subject(), [5e6, 0.0, 0.0], [5e6 + 0.01, 0.01, 0.0]);
         assert_eq!((scene.geometry().meshes[0].topology, material(&scene).base_color), (topology, Vec4::ONE));

@@ -63,7 +63,8 @@ fn both_hand_off_modes_score_like_the_cpu_and_copy_no_pixel() {
         assert_eq!([&shots["renderer"], &shots["scorer"]], ["Stand-in H100, trace", "model, CUDA (Stand-in), f16"]);
         assert_eq!((counters.breaches, counters.live_objects, counters.semaphore_waits > 2), (0, 0, semaphores));
         // Statistics for each tile, and a score and an embedding for each one scored. Warming up reads a score.
-        let expected = shots["views"]["rendered"].as_i64().unwrap() * 32 + 60 * 4 * (1 + 64) + 4;
+        let [rendered, small] = ["rendered", "small"].map(|count| shots["views"][count].as_i64().unwrap());
+        let expected = (rendered - small) * 32 + 60 * 4 * (1 + 64) + 4;
         assert!(counters.bytes_to_host == expected && counters.graph_launches > 0, "{counters:?}");
 
         Run::of(&mut with_gpu(

@@ -1,0 +1,1 @@
+"""Belvedere beside its peers."""

@@ -1,0 +1,127 @@
+//! How good a view each strategy finds for the inferences that it spends.
+
+mod curve;
+mod plot;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use self::curve::Curve;
+use super::{Measurement, Report};
+use crate::output::Folder;
+use crate::scene::Camera;
+use crate::search::{Goal, Random, Strategy};
+use crate::{Error, LookOptions, Machine, Mode, Progress, Scorer, SearchOptions, StrategyKind, Viewfinder};
+
+const PLOT_FILE: &str = "search.svg";
+const COMMAND: &str = "bench";
+
+/// How much to measure.
+#[derive(Clone, Copy, Debug)]
+pub struct SearchEffort {
+    /// Inferences for the default strategy and for random search.
+    pub budget: usize,
+    /// Inferences for PanoTree's.
+    pub panotree_budget: usize,
+    /// Runs of the default strategy.
+    pub seeds: u64,
+}
+
+/// A run as it is kept: each view's camera and score, in the order of scoring.
+#[derive(Serialize, Deserialize)]
+struct Run(Vec<(Camera, f32)>);
+
+/// One scene's curves.
+struct Contest {
+    name: String,
+    /// One for each seed.
+    default: Vec<Curve>,
+    panotree: Curve,
+    random: Curve,
+}
+
+/// Searches each of `scenes` as a world with each strategy. `folder` gets a plot, and each run as it ends, which a
+/// later call takes from there for as long as it would come out the same.
+pub fn search(
+    machine: &Machine,
+    scorer: &mut Scorer,
+    scenes: &[PathBuf],
+    effort: SearchEffort,
+    folder: &Path,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Report, Error> {
+    let mut files = Folder::open(folder, [PLOT_FILE.into()])?;
+    // Only the default strategy changes from one build to the next.
+    let build = std::env::current_exe().and_then(std::fs::read).map_or(0, |bytes| xxh3_64(&bytes));
+    let mut contests = Vec::new();
+    for path in scenes {
+        let scene = super::scene(path)?;
+        let viewfinder = Viewfinder::new(machine, &scene, Some(Mode::World), &LookOptions::default())?;
+        let setting = fingerprint(&viewfinder, scorer)?;
+        let mut run = |name: &str, strategy, budget: usize, seed: u64, build: u64| {
+            let file = format!("{name}-{budget}-{seed}-{:016x}.json", setting ^ build);
+            let kept = std::fs::read(folder.join(&file)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+            let run = match kept {
+                Some(run) => run,
+                None => {
+                    let options = SearchOptions { strategy, budget: Some(budget), seed, ..SearchOptions::default() };
+                    let findings = viewfinder.find(scorer, &options, Goal::DEFAULT.aspect, None, progress)?;
+                    let run = Run(findings.scored.iter().map(|view| (view.camera, view.score)).collect());
+                    files.write(COMMAND, &file, &serde_json::to_vec(&run).expect("a run is plain data"))?;
+                    run
+                }
+            };
+            Ok::<_, Error>(Curve::new(&scene, &run.0))
+        };
+        let default = (0..effort.seeds).map(|seed| run("default", StrategyKind::Default, effort.budget, seed, build));
+        contests.push(Contest {
+            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            default: default.collect::<Result<_, _>>()?,
+            panotree: run("panotree", StrategyKind::PanoTree, effort.panotree_budget, 0, 0)?,
+            random: run("random", StrategyKind::Random, effort.budget, 0, 0)?,
+        });
+    }
+    files.write(COMMAND, PLOT_FILE, plot::plot(&contests).as_bytes())?;
+
+    let mut results: Vec<Measurement> = contests.iter().map(Contest::measure).collect();
+    let won = results.iter().zip(&contests).filter(|(ours, contest)| ours.median >= contest.panotree.best()).count();
+    let unit = format!("of {}", contests.len());
+    results.push(Measurement::new("scenes where default reaches panotree", &unit, vec![won as f64]));
+    let SearchEffort { budget, panotree_budget, seeds } = effort;
+    let budgets = format!("default {budget} with {seeds} seeds, random {budget}, panotree {panotree_budget}");
+    Ok(Report::new("search", &[("scorer", scorer.describe()), ("inferences", budgets)], results))
+}
+
+/// A hash of some tiles and their scores, which changes with the scene, its shading and the scorer.
+fn fingerprint(viewfinder: &Viewfinder, scorer: &mut Scorer) -> Result<u64, Error> {
+    let (scene, mut hash) = (viewfinder.scene, Xxh3::new());
+    hash.update(bytemuck::cast_slice(&scene.geometry().positions));
+    hash.update(bytemuck::cast_slice(scene.instances().transforms()));
+    let aim = |camera: Camera| Camera { target: scene.subject().center(), ..camera };
+    let cameras: Vec<Camera> =
+        Random::new(scene.subject(), 0).ask(6).into_iter().map(|view| aim(view.camera)).collect();
+    viewfinder.each_tile(&cameras, Goal::DEFAULT.aspect, scorer.tile_size(), |_, pixels, _| {
+        hash.update(pixels);
+        scorer.score_pixels(pixels, &[0]).map(|scores| hash.update(bytemuck::cast_slice(&scores.scores)))
+    })?;
+    Ok(hash.digest())
+}
+
+impl Contest {
+    fn measure(&self) -> Measurement {
+        let median =
+            |of: &dyn Fn(&Curve) -> f64| Measurement::new("", "", self.default.iter().map(of).collect()).median;
+        let mut result = Measurement::new(&self.name, "best score", self.default.iter().map(Curve::best).collect())
+            .with("default, top six", median(&Curve::top_six));
+        for (name, curve) in [("panotree", &self.panotree), ("random", &self.random)] {
+            result =
+                result.with(&format!("{name}, best"), curve.best()).with(&format!("{name}, top six"), curve.top_six());
+        }
+        match median(&|curve| curve.inferences_to(self.panotree.best())) {
+            f64::INFINITY => result,
+            inferences => result.with("inferences to reach panotree's best", inferences),
+        }
+    }
+}

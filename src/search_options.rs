@@ -1,0 +1,60 @@
+//! What to search for, and how hard.
+
+use crate::Error;
+use crate::inference::Prompts;
+use crate::scene::Bounds;
+
+/// How cameras are proposed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StrategyKind {
+    /// Rays, small tiles and a batched tree search for a world, and an orbit for an object.
+    #[default]
+    Default,
+    /// PanoTree's search, exactly.
+    PanoTree,
+    /// Uniform random cameras.
+    Random,
+}
+
+/// What to search for, and how hard.
+#[derive(Clone, Debug)]
+pub struct SearchOptions {
+    /// How many different views to find.
+    pub count: usize,
+    /// What a good view looks like. The scene's mode decides their `subject`.
+    pub prompts: Prompts,
+    /// In a world, cameras stand in this box. Of an object, the part in it is shown.
+    pub region: Option<Bounds>,
+    /// How many views the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
+    pub budget: Option<usize>,
+    /// The same seed on the same machine finds the same views.
+    pub seed: u64,
+    /// How cameras are proposed.
+    pub strategy: StrategyKind,
+}
+
+impl SearchOptions {
+    /// The largest `count`.
+    pub const MOST_SHOTS: usize = 99;
+    /// The largest `budget`. Each scored view keeps its embedding, about 3 KB.
+    pub const LARGEST_BUDGET: usize = 200_000;
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.region.is_some_and(|region| region.is_empty() || !region.radius().is_normal()) {
+            return Err(Error::Usage("the region must be a finite box that is more than a point".into()));
+        }
+        let limits =
+            [("count", self.count, Self::MOST_SHOTS), ("budget", self.budget.unwrap_or(1), Self::LARGEST_BUDGET)];
+        match limits.into_iter().find(|&(_, value, most)| !(1..=most).contains(&value)) {
+            Some((name, _, most)) => Err(Error::Usage(format!("the {name} must be from 1 to {most}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        let (prompts, strategy) = (Prompts::default(), StrategyKind::Default);
+        Self { count: 6, prompts, region: None, budget: None, seed: 0, strategy }
+    }
+}

@@ -1,0 +1,107 @@
+//! Fits a head to an operator's own good and bad pictures.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::inference::{Accuracy, Head, Precision, Prompts};
+use crate::scene::Warning;
+use crate::{Error, Model, Progress, Scorer};
+
+/// Images decoded and embedded at a time.
+const BATCH: usize = 16;
+
+/// What [`train`] did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Training {
+    /// How many different good pictures it used.
+    pub good: usize,
+    /// How many bad ones.
+    pub bad: usize,
+    /// On pictures that were held out.
+    pub accuracy: Accuracy,
+    /// Pictures that were left out, and doubts about the result.
+    pub warnings: Vec<Warning>,
+}
+
+/// Fits a head to the pictures in and below the folders `good` and `bad`, and writes it to `output`, where only an
+/// earlier head is replaced.
+pub fn train(
+    [good, bad]: [&Path; 2],
+    model: &Model,
+    output: &Path,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Training, Error> {
+    if output.exists() && Head::read(output).is_err() {
+        return Err(Error::Usage(format!("{} exists and is not a head; name another file", output.display())));
+    }
+    let failed = |source| Error::Output { path: output.into(), source };
+    let create = |path: &Path| std::fs::File::create_new(path);
+    let mut staged = tempfile::Builder::new().make_in(output.parent().unwrap_or(output), create).map_err(failed)?;
+
+    let (files, paths) = (model.files()?, [pictures(good)?, pictures(bad)?]);
+    let mut scorer = Scorer::on_cpu(model, &Prompts::default(), Precision::Auto)?;
+    let (mut examples, mut warnings, mut seen) = ([Vec::new(), Vec::new()], Vec::new(), HashMap::new());
+    let (mut done, total) = (0, (paths[0].len() + paths[1].len()) as u64);
+    for (kind, paths) in paths.iter().enumerate() {
+        for paths in paths.chunks(BATCH) {
+            progress(Progress::Embedding { done, total });
+            for (path, result) in paths.iter().zip(scorer.score_files(paths, true)?) {
+                let embedding = match result {
+                    Ok(score) => score.embedding.unwrap_or_default(),
+                    Err(error) => {
+                        warnings.push(Warning::new("unreadable-image", format!("left out {error}")));
+                        continue;
+                    }
+                };
+                // A copy would be held out and trained on at once, which flatters the accuracy.
+                match seen.insert(xxhash_rust::xxh3::xxh3_128(bytemuck::cast_slice(&embedding)), (kind, path)) {
+                    None => examples[kind].push(embedding),
+                    Some((known, _)) if known == kind => {}
+                    Some((_, twin)) => {
+                        return Err(Error::input(
+                            path,
+                            format!("is also a good picture, as {}; remove one", twin.display()),
+                        ));
+                    }
+                }
+            }
+            done += paths.len() as u64;
+        }
+    }
+    if let Some((folder, found)) = [good, bad].iter().zip(&examples).find(|kind| kind.1.len() < Head::FEWEST_EXAMPLES) {
+        return Err(too_few(folder, found.len()));
+    }
+
+    let (head, accuracy) = Head::fit(files, &examples[0], &examples[1])?;
+    if accuracy.balanced < 0.7 {
+        let message = "the head is little better than guessing; add pictures, or make the two kinds more distinct";
+        warnings.push(Warning::new("weak-head", message));
+    }
+    staged.write_all(&head.to_bytes()).and_then(|()| staged.as_file().sync_data()).map_err(failed)?;
+    staged.persist(output).map_err(|failure| failed(failure.error))?;
+    Ok(Training { good: examples[0].len(), bad: examples[1].len(), accuracy, warnings })
+}
+
+/// The image files in and below `folder`, in order of name. Hidden ones are other programs' leavings.
+fn pictures(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut paths = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
+    {
+        let path = entry.map_err(|cause| Error::unreadable(folder, cause.into()))?.into_path();
+        paths.extend((path.is_file() && image::ImageFormat::from_path(&path).is_ok()).then_some(path));
+    }
+    if paths.len() < Head::FEWEST_EXAMPLES { Err(too_few(folder, paths.len())) } else { Ok(paths) }
+}
+
+fn too_few(folder: &Path, found: usize) -> Error {
+    let fewest = Head::FEWEST_EXAMPLES;
+    Error::input(
+        folder,
+        format!("has {found} different PNG, JPEG or WebP pictures; give at least {fewest}, and better 50"),
+    )
+}
