@@ -13,5 +13,12 @@ fn main() -> ExitCode {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
+    // The scorer frees a few megabytes after each tile. glibc would hand them to the kernel, and fault them in again.
+    #[cfg(target_env = "gnu")]
+    // SAFETY: both settings take any size up to 32 MiB.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
     cli::run(cli::Arguments::parse())
 }

@@ -113,6 +113,6 @@ fn merged_tokens_stay_near_the_reference_whatever_the_threads() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| scorer.score(&tiles(), &[0, 1, 2], true))
     });
-    assert_aligned(&alone.embeddings, &reference("siglip.images"), alone.dimension, 0.95);
+    assert_aligned(&alone.embeddings, &reference("siglip.images"), alone.dimension, 0.97);
     assert_eq!(alone, split);
 }

@@ -8,7 +8,7 @@ use belvedere_shaders::{Statistics, ViewRecord};
 use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Placement, Timestamps};
 use crate::last_stage::{LastStage, window_constants};
 use crate::lighting::Lighting;
-use crate::pass::{CustomCommand, PassArena, PassBuilder, Records, Stage, Target};
+use crate::pass::{CustomCommand, PassArena, PassBuilder, Records, Stage, Target, Work};
 use crate::trace::Tracer;
 use crate::{Backend, Error, Exposure, Renderer, View, Window};
 
@@ -81,6 +81,7 @@ pub struct Job<'a> {
     pub window: Window,
     pub custom: &'a [CustomCommand<'a>],
     pub instancing: bool,
+    pub sifts: bool,
     /// The width of lines, in samples, which also bounds the size of points.
     pub stroke: f32,
 }
@@ -135,20 +136,20 @@ impl Canvas {
         [self.lighting.set(), frame.sets.sets[0]]
     }
 
-    /// Records `job`, and returns how many draw calls it took. The frame's previous submit is done.
+    /// Records `job`, and returns what the pass drew. The frame's previous submit is done.
     pub fn record(
         &mut self,
         cmd: vk::CommandBuffer,
         renderer: &Renderer,
         frame: &mut Frame,
         job: &Job,
-    ) -> Result<usize, Error> {
+    ) -> Result<Work, Error> {
         frame.timestamps.mark(cmd, 0);
-        let draws = self.draw(cmd, renderer, frame, job)?;
+        let work = self.draw(cmd, renderer, frame, job)?;
         frame.timestamps.mark(cmd, 1);
         self.last_stage.record(cmd, &self.sets(frame), job.views.len() as u32, job.exposure, job.window);
         frame.timestamps.mark(cmd, 2);
-        Ok(draws)
+        Ok(work)
     }
 
     /// The same without the last stage.
@@ -158,7 +159,7 @@ impl Canvas {
         renderer: &Renderer,
         frame: &mut Frame,
         job: &Job,
-    ) -> Result<usize, Error> {
+    ) -> Result<Work, Error> {
         let (count, is_final) = (job.views.len() as u32, self.shape.is_final());
         let records = frame.views.slice_mut::<ViewRecord>(job.views.len());
         records.iter_mut().zip(job.views).for_each(|(record, view)| *record = view.record());
@@ -173,7 +174,7 @@ impl Canvas {
             tracer.update(renderer, job.scene)?;
             tracer.record(cmd, renderer, &sets, self.shape.samples(), count, self.depth.as_ref());
         }
-        let mut draws = 0;
+        let mut work = Work::default();
         if let Some(depth) = &self.depth {
             // A final picture's cost is its shading, which a prepass does once a sample. A tile's is its triangles.
             let stages = &[Stage::Depth, Stage::Opaque, Stage::Blended][usize::from(!is_final)..];
@@ -181,10 +182,17 @@ impl Canvas {
             let builder = PassBuilder::new(job.scene, &renderer.variants, job.views).stages(stages).triangles(!keeps);
             let pass =
                 builder.refraction(is_final).custom(job.custom).instancing(job.instancing).build(&mut self.arena);
-            let target = Target { color, depth, keeps, lighting: sets[0], is_final, line_width: job.stroke };
-            pass.record(cmd, renderer, job.scene, &target, &mut frame.records)?;
-            draws = pass.draw_count();
+            let target = Target {
+                color,
+                depth,
+                keeps,
+                lighting: sets[0],
+                is_final,
+                line_width: job.stroke,
+                sifts: job.sifts && !keeps,
+            };
+            work = pass.record(cmd, renderer, job.scene, &target, &mut frame.records)?;
         }
-        Ok(draws)
+        Ok(work)
     }
 }

@@ -124,9 +124,16 @@ impl Lighting {
     ) -> Result<(), Error> {
         let (mut arena, mut records) = (PassArena::default(), Records::default());
         let pass = pass.stages(&[Stage::Depth]).build(&mut arena);
-        let target =
-            Target { color: None, depth, keeps: false, lighting: self.set(), is_final: false, line_width: 1.0 };
-        gpu::run(&renderer.device, |cmd| pass.record(cmd, renderer, scene, &target, &mut records))
+        let target = Target {
+            color: None,
+            depth,
+            keeps: false,
+            lighting: self.set(),
+            is_final: false,
+            line_width: 1.0,
+            sifts: false,
+        };
+        gpu::run(&renderer.device, |cmd| pass.record(cmd, renderer, scene, &target, &mut records).map(drop))
     }
 
     /// Sends the record, for the commands that follow the next barrier.

@@ -84,6 +84,7 @@ impl Pictures {
             window: Window::WHOLE,
             custom: &[],
             instancing: true,
+            sifts: false,
             stroke,
         };
         if let Some(glass) = &self.glass {

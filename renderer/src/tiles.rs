@@ -9,9 +9,9 @@ use belvedere_shaders::Statistics;
 use crate::canvas::{Canvas, Frame, Job, STROKE_HEIGHT, Shape};
 use crate::gpu::{CommandBuffer, Timeline};
 use crate::lighting::Lighting;
-use crate::pass::CustomCommand;
+use crate::pass::{CustomCommand, Work};
 use crate::tile_memory::{self, TileMemory};
-use crate::{Consumer, Error, Export, Renderer, Space, View, Window};
+use crate::{Consumer, DeviceKind, Error, Export, Renderer, Space, View, Window};
 
 /// The shape of a [`TileRing`].
 #[derive(Clone, Copy, Debug)]
@@ -28,12 +28,22 @@ pub struct TileOptions {
     pub detail_error: f64,
     /// Whether the pass merges runs into instanced draws.
     pub instancing: bool,
+    /// Whether, for a software device, the host first leaves out the triangles that cannot show. What is left differs
+    /// from view to view, so it is not instanced.
+    pub sifting: bool,
 }
 
 impl TileOptions {
     /// Two slots of 32 tiles for the default scorer, read by the host.
-    pub const DEFAULT: Self =
-        Self { size: 224, capacity: 32, slots: 2, consumer: Consumer::Host, detail_error: 0.5, instancing: true };
+    pub const DEFAULT: Self = Self {
+        size: 224,
+        capacity: 32,
+        slots: 2,
+        consumer: Consumer::Host,
+        detail_error: 1.0,
+        instancing: true,
+        sifting: true,
+    };
 }
 
 /// A batch that has been submitted. It holds its slot until it is given to [`TileRing::release`].
@@ -42,7 +52,7 @@ impl TileOptions {
 pub struct Batch {
     number: u64,
     tiles: u32,
-    draws: usize,
+    work: Work,
     record: Duration,
 }
 
@@ -68,9 +78,9 @@ impl Batch {
         self.tiles
     }
 
-    /// How many draw calls it took; none when tracing.
-    pub fn draws(&self) -> usize {
-        self.draws
+    /// What the pass drew; no triangles when tracing.
+    pub fn work(&self) -> Work {
+        self.work
     }
 }
 
@@ -177,11 +187,16 @@ impl TileRing {
             window: Window::WHOLE,
             custom,
             instancing,
+            sifts: options.sifting && renderer.device.adapter.kind == DeviceKind::Software,
             stroke: options.size as f32 / STROKE_HEIGHT,
         };
 
-        let mut batch =
-            Batch { number: self.submitted + 1, tiles: cameras.len() as u32, draws: 0, record: Duration::ZERO };
+        let mut batch = Batch {
+            number: self.submitted + 1,
+            tiles: cameras.len() as u32,
+            work: Work::default(),
+            record: Duration::ZERO,
+        };
         let number = batch.number;
         let previous = number.saturating_sub(self.slots.len() as u64);
         // A batch may be released unread, so its frame is not known to be idle until now.
@@ -199,7 +214,7 @@ impl TileRing {
         let record = |cmd| {
             let start = Instant::now();
             memory.acquire(cmd);
-            batch.draws = self.canvas.record(cmd, renderer, frame, &job)?;
+            batch.work = self.canvas.record(cmd, renderer, frame, &job)?;
             memory.release(cmd);
             batch.record = start.elapsed();
             Ok(())

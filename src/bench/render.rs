@@ -47,7 +47,7 @@ pub fn render(viewfinder: &Viewfinder, cameras: &[Camera], Effort { repeats, .. 
     let samples =
         rates(repeats, cameras.len(), || stream(&mut timed, scene, cameras, |ring, batch| Ok(ring.discard(batch)?)))?;
 
-    let (mut total, mut draws, mut pixels) = (Timings::default(), 0, [Vec::new(), Vec::new()]);
+    let (mut total, mut draws, mut triangles, mut pixels) = (Timings::default(), 0, 0, [Vec::new(), Vec::new()]);
     stream(&mut ring, scene, cameras, |ring, batch| {
         let Timings { record, draw, last_stage } = ring.timings(batch)?;
         total = Timings {
@@ -55,21 +55,23 @@ pub fn render(viewfinder: &Viewfinder, cameras: &[Camera], Effort { repeats, .. 
             draw: total.draw + draw,
             last_stage: total.last_stage + last_stage,
         };
-        draws += batch.draws();
+        (draws, triangles) = (draws + batch.work().draws, triangles + batch.work().primitives);
         pixels[0].extend(ring.read(batch)?.pixels);
         Ok(())
     })?;
-    let mut exact = TileRing::new(&viewfinder.renderer, scene, TileOptions { detail_error: 0.0, ..options })?;
+    let mut exact =
+        TileRing::new(&viewfinder.renderer, scene, TileOptions { detail_error: 0.0, sifting: false, ..options })?;
     stream(&mut exact, scene, cameras, |ring, batch| {
         Ok(ring.read(batch).map(|tiles| pixels[1].extend(tiles.pixels))?)
     })?;
 
     let each = |time: std::time::Duration| time.as_secs_f64() * 1e3 / cameras.len() as f64;
     let result = Measurement::new("tiles at 224x224", "views/s", samples)
-        .with("host: cull, sort and record, ms a view", each(total.record))
+        .with("host: cull, sort, sift, record, ms a view", each(total.record))
         .with("device: draw, ms a view", each(total.draw))
         .with("device: last stage, ms a view", each(total.last_stage))
         .with("draw calls a view", draws as f64 / cameras.len() as f64)
+        .with("triangles a view", triangles as f64 / cameras.len() as f64)
         .with("error from full detail, levels of 255", mean_error(&pixels[0], &pixels[1]));
     Ok(Report::new("render", &setting(viewfinder), vec![result]))
 }

@@ -12,6 +12,9 @@ use super::simd::{Isa, dispatch};
 use crate::error::Result;
 use crate::model::{self, Gelu, Norm, Shape};
 
+/// The blocks that merge tokens, in twelfths of the depth. In SigLIP, merging before the fourth ruins the ranking.
+const MERGING_BLOCKS: [usize; 2] = [5, 8];
+
 pub struct Encoder {
     pub isa: Isa,
     pub shape: Shape,
@@ -53,7 +56,7 @@ impl Strip {
 impl Encoder {
     /// Runs one sequence of tokens, split into `strips` for as many threads. The split does not change the result.
     ///
-    /// Each block merges `merged` pairs of tokens. Also returns how many of the first tokens each last one stands for.
+    /// Two of the blocks each merge `merged` tokens into others. Also returns how many each final token stands for.
     pub fn forward(&self, tokens: &Matrix, strips: usize, merged: usize) -> (Matrix, Vec<f32>) {
         let Shape { width, heads, .. } = self.shape;
         let (rows, mut sizes): (Vec<_>, _) = (tokens.rows().collect(), vec![1.0; tokens.height]);
@@ -63,7 +66,7 @@ impl Encoder {
             .collect();
         let mut qkv: Vec<_> = strips.iter().map(|strip| Matrix::new(strip.residual.height, 3 * width)).collect();
 
-        for block in &self.blocks {
+        for (index, block) in self.blocks.iter().enumerate() {
             strips.par_iter_mut().zip(&mut qkv).for_each(|(strip, qkv)| {
                 qkv.truncate(strip.residual.height);
                 dispatch!(self.isa, layer_norm(&block.attention_norm, &strip.residual, &mut strip.narrow));
@@ -74,8 +77,9 @@ impl Encoder {
                 dispatch!(self.isa, attend(heads, queries, &qkv, &sizes, &mut strip.narrow));
                 block.projection.apply(&mut strip.narrow, &mut strip.residual, Output::Add);
             });
-            if merged > 0 {
-                merge(&dispatch!(self.isa, choose_pairs(heads, &qkv, merged)), &mut strips, &mut sizes);
+            if merged > 0 && MERGING_BLOCKS.iter().any(|twelfths| index == self.blocks.len() * twelfths / 12) {
+                let all = Matrix::gather(sizes.len(), width, strips.iter().flat_map(|strip| strip.residual.rows()));
+                merge(&dispatch!(self.isa, choose_pairs(&all, &sizes, merged)), &mut strips, &mut sizes);
             }
             strips.par_iter_mut().for_each(|strip| block.mlp.add_to(strip));
         }

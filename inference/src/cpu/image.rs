@@ -9,12 +9,9 @@ use super::simd::{Isa, dispatch};
 use crate::error::Result;
 use crate::model::{self, Patches};
 
-/// The share of the tokens that merging leaves at the end.
-const LEFT_BY_MERGING: f32 = 0.32;
-
 pub struct ImageTower {
     pub patches: Patches,
-    /// Pairs of tokens that each block merges.
+    /// Tokens that are merged at a time.
     pub merged: usize,
     pub encoder: Encoder,
     embedding: Linear,
@@ -50,9 +47,9 @@ impl ImageTower {
     /// The first layer and those after pooling stay in f32. They are under 1% of the arithmetic, and nothing
     /// averages their errors away.
     ///
-    /// Only a model that pools its tokens `merges` them. A classifier's head was fitted to its exact class token.
+    /// Only a deep model that pools its tokens `merges` them. A classifier's head was fitted to its exact class token.
     pub fn load(tower: &model::ImageTower, isa: Isa, numbers: Numbers, merges: bool) -> Result<Self> {
-        let merged = tower.patches.tokens() as f32 * (1.0 - LEFT_BY_MERGING) / tower.encoder.blocks.len() as f32;
+        let merges = merges && tower.pool.is_some() && tower.encoder.blocks.len() >= 12;
         let shape = tower.encoder.shape;
         let pool = |pool: &model::Pool| -> Result<Pool> {
             Ok(Pool {
@@ -66,7 +63,7 @@ impl ImageTower {
             rayon::join(|| Encoder::load(&tower.encoder, isa, numbers), || tower.pool.as_ref().map(pool).transpose());
         Ok(Self {
             patches: tower.patches,
-            merged: if merges && tower.pool.is_some() { merged as usize } else { 0 },
+            merged: if merges { tower.patches.tokens() / 4 } else { 0 },
             encoder: encoder?,
             embedding: Linear::load(&tower.embedding, isa, Numbers::F32)?,
             positions: tower.positions.clone(),

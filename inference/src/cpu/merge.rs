@@ -1,42 +1,53 @@
-//! Token merging (Bolya et al., "Token merging: your ViT but faster", 2023).
+//! Token merging (after Bolya et al., "Token merging: your ViT but faster", 2023).
 //!
-//! Much of a tile is sky or plain wall, whose tokens say the same thing. After each block's attention, the pairs whose
-//! keys are most alike are averaged, and attention then weighs each token by the number of patches that it stands for.
+//! Much of a tile is sky or plain wall, whose tokens say the same thing. Those that are most alike are averaged, and
+//! attention then weighs each token by the number of patches that it stands for. The paper merges a few in every block,
+//! by a quick matching of keys. Ranks suffer less from merging many in a few late blocks, by Ward's criterion.
 
 use super::encoder::Strip;
 use super::matrix::Matrix;
 use super::product_f32::{Output, Panels, multiply};
 use super::simd::Simd;
-use crate::model::normalise;
 
-/// The `count` best pairs of an odd token and the even one that it should join, in the order of the odd ones.
+/// `count` pairs of a token and the one that it should join, in order. Each adds the least to the squared error.
 #[inline(always)]
-pub fn choose_pairs<S: Simd>(s: S, heads: usize, qkv: &[Matrix], count: usize) -> Vec<[usize; 2]> {
-    let (tokens, width) = (qkv.iter().map(|part| part.height).sum::<usize>(), qkv[0].width / 3);
-    let (size, evens) = (width / heads, tokens.div_ceil(2));
-    let (mut odd, mut even, mut key) = (Matrix::new(tokens / 2, size), Panels::new(s, size, evens), vec![0.0; size]);
-    for (token, row) in qkv.iter().flat_map(Matrix::rows).enumerate() {
-        key.fill(0.0);
-        for head in row[width..2 * width].chunks_exact(size) {
-            key.iter_mut().zip(head).for_each(|(sum, value)| *sum += value);
+pub fn choose_pairs<S: Simd>(s: S, tokens: &Matrix, sizes: &[f32], count: usize) -> Vec<[usize; 2]> {
+    let (mut sizes, mut panels) = (sizes.to_vec(), Panels::new(s, tokens.width, tokens.height));
+    tokens.rows().enumerate().for_each(|(token, row)| panels.set_output(token, row));
+    let mut costs = Matrix::new(tokens.height, tokens.height);
+    multiply(s, (tokens, 0), &panels, (&mut costs, 0), Output::Replace);
+    let squares: Vec<f32> = costs.rows().enumerate().map(|(token, row)| row[token]).collect();
+    for (a, row) in costs.rows_mut().enumerate() {
+        for ((cost, square), size) in row.iter_mut().zip(&squares).zip(&sizes) {
+            *cost = (squares[a] + square - 2.0 * *cost).max(0.0) * (sizes[a] * size / (sizes[a] + size));
         }
-        normalise(&mut key);
-        match token % 2 {
-            0 => even.set_output(token / 2, &key),
-            _ => odd.row_mut(token / 2).copy_from_slice(&key),
-        }
+        row[a] = f32::INFINITY;
     }
-    let mut cosines = Matrix::new(odd.height, evens);
-    multiply(s, (&odd, 0), &even, (&mut cosines, 0), Output::Replace);
 
-    let nearest = |(from, row): (usize, &[f32])| {
-        let (to, cosine) = row.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
-        Some((*cosine, [2 * from + 1, 2 * to]))
-    };
-    let mut pairs: Vec<_> = cosines.rows().enumerate().filter_map(nearest).collect();
-    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut pairs: Vec<_> = pairs.into_iter().take(count).map(|pair| pair.1).collect();
-    pairs.sort_unstable();
+    // The bits of floats that are not negative sort as the floats do, and integers have a quick minimum.
+    let least = |row: &[f32]| row.iter().fold(u32::MAX, |least, cost| least.min(cost.to_bits()));
+    let mut lowest: Vec<u32> = costs.rows().map(least).collect();
+    let mut pairs = Vec::with_capacity(count);
+    for _ in 0..count {
+        let to = (0..lowest.len()).min_by_key(|&token| lowest[token]).unwrap_or(0);
+        let from = costs.row(to).iter().position(|cost| cost.to_bits() == lowest[to]).unwrap_or(to);
+        if from == to || !f32::from_bits(lowest[to]).is_finite() {
+            break;
+        }
+        // Lance and Williams's formula gives the costs of the merged token from those of its parts.
+        let (joined, [a, b]) = (costs.row(to)[from], [sizes[to], sizes[from]]);
+        for other in (0..sizes.len()).filter(|&other| other != to && other != from && sizes[other] > 0.0) {
+            let (row, size) = (costs.row_mut(other), sizes[other]);
+            let cost = (((a + size) * row[to] + (b + size) * row[from] - size * joined) / (a + b + size)).max(0.0);
+            let was_lowest = row[to].min(row[from]).to_bits() == lowest[other];
+            (row[to], row[from]) = (cost, f32::INFINITY);
+            lowest[other] = if was_lowest { least(row) } else { lowest[other].min(cost.to_bits()) };
+            costs.row_mut(to)[other] = cost;
+        }
+        costs.row_mut(to)[from] = f32::INFINITY;
+        (lowest[to], lowest[from], sizes[to], sizes[from]) = (least(costs.row(to)), u32::MAX, a + b, 0.0);
+        pairs.push([from, to]);
+    }
     pairs
 }
 
@@ -44,7 +55,7 @@ pub fn choose_pairs<S: Simd>(s: S, heads: usize, qkv: &[Matrix], count: usize) -
 pub fn merge(pairs: &[[usize; 2]], strips: &mut [Strip], sizes: &mut Vec<f32>) {
     let mut rows: Vec<&mut [f32]> = strips.iter_mut().flat_map(|strip| strip.residual.rows_mut()).collect();
     for &[from, to] in pairs {
-        let [source, target] = rows.get_disjoint_mut([from, to]).expect("one is odd and the other even");
+        let [source, target] = rows.get_disjoint_mut([from, to]).expect("a token does not join itself");
         sizes[to] += sizes[from];
         let share = std::mem::take(&mut sizes[from]) / sizes[to];
         target.iter_mut().zip(source.iter()).for_each(|(target, source)| *target += share * (source - *target));
@@ -63,11 +74,12 @@ mod tests {
     use crate::model::{Gelu, Shape};
 
     #[test]
-    fn the_tokens_with_the_nearest_keys_become_their_weighted_mean() {
-        let keys = [[1.0, 0.0], [0.7, 0.7], [0.0, 1.0], [3.0, 0.1], [-1.0, 0.0]];
-        let qkv: Vec<f32> = keys.iter().flat_map(|&[x, y]| [0.0, 0.0, x, y, 0.0, 0.0]).collect();
-        let pairs = choose_pairs(Portable, 1, &[Matrix::from_rows(&qkv[..12], 6), Matrix::from_rows(&qkv[12..], 6)], 1);
-        assert_eq!(pairs, [[3, 0]]);
+    fn the_nearest_tokens_become_their_weighted_mean() {
+        let tokens = Matrix::from_rows(&[0.0, 0.0, 9.0, 0.0, 0.0, 5.0, 1.0, 0.0, 0.0, 3.0], 2);
+        assert_eq!(choose_pairs(Portable, &tokens, &[1.0; 5], 3), [[3, 0], [4, 2], [2, 0]]);
+        // Two large clusters are slow to join.
+        assert_eq!(choose_pairs(Portable, &tokens, &[9.0, 1.0, 1.0, 9.0, 1.0], 1), [[4, 2]]);
+        let pairs = [[3, 0]];
 
         let shape = Shape { width: 1, hidden: 1, heads: 1, gelu: Gelu::Tanh };
         let mut strips = [&[0.0, 1.0][..], &[2.0, 4.0, 5.0]].map(|rows| Strip::new(Matrix::from_rows(rows, 1), shape));

@@ -9,7 +9,8 @@ use belvedere_shaders::DrawRecord;
 use belvedere_shaders::constants::FEATURE_DOUBLE_SIDED;
 use rayon::prelude::*;
 
-use super::{Pass, Stage};
+use super::sieve::Remnant;
+use super::{Command, Pass, Stage};
 use crate::gpu::{self, Buffer, Device, Image};
 use crate::pipelines::PipelineKey;
 use crate::view::rows;
@@ -28,20 +29,47 @@ pub struct Target<'a> {
     pub is_final: bool,
     /// The width of lines in pixels.
     pub line_width: f32,
+    /// Draws only the triangles that the host finds can show.
+    pub sifts: bool,
 }
 
-/// The buffer of a pass's [`DrawRecord`]s, kept from one pass to the next.
+/// What the device was given to draw.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    /// Draw calls.
+    pub draws: usize,
+    /// Triangles, lines and points.
+    pub primitives: usize,
+}
+
+/// The buffers of a pass's [`DrawRecord`]s and of its sifted indices, kept from one pass to the next.
 #[derive(Default)]
-pub struct Records(Option<Buffer>);
+pub struct Records {
+    draws: Option<Buffer>,
+    indices: Option<Buffer>,
+}
+
+/// The kept buffer, or a larger one.
+fn room<'a>(
+    kept: &'a mut Option<Buffer>,
+    device: &Arc<Device>,
+    size: usize,
+    usage: vk::BufferUsageFlags,
+) -> Result<&'a mut Buffer, Error> {
+    let buffer = kept.take().filter(|buffer| buffer.size >= size);
+    Ok(kept.insert(buffer.map_or_else(|| Buffer::new(device, size * 3 / 2, usage, gpu::Placement::Upload), Ok)?))
+}
 
 impl Records {
+    fn write_indices(&mut self, device: &Arc<Device>, indices: &[u32]) -> Result<vk::Buffer, Error> {
+        let buffer = room(&mut self.indices, device, size_of_val(indices), vk::BufferUsageFlags::INDEX_BUFFER)?;
+        buffer.slice_mut(indices.len()).copy_from_slice(indices);
+        Ok(buffer.raw)
+    }
+
     fn write(&mut self, device: &Arc<Device>, scene: &Scene, pass: &Pass) -> Result<vk::Buffer, Error> {
         let size = pass.placements.len().max(1) * size_of::<DrawRecord>();
-        let buffer = match self.0.take().filter(|buffer| buffer.size >= size) {
-            Some(buffer) => buffer,
-            None => Buffer::new(device, size * 3 / 2, vk::BufferUsageFlags::VERTEX_BUFFER, gpu::Placement::Upload)?,
-        };
-        let buffer = self.0.insert(buffer);
+        let buffer = room(&mut self.draws, device, size, vk::BufferUsageFlags::VERTEX_BUFFER)?;
         let records = buffer.slice_mut::<DrawRecord>(pass.placements.len());
         records.par_iter_mut().zip(pass.placements).with_min_len(1024).for_each(|(record, placement)| {
             let view = &pass.views[placement.view as usize];
@@ -77,6 +105,7 @@ struct Executor<'a> {
     scene: &'a Scene,
     target: &'a Target<'a>,
     records: vk::Buffer,
+    indices: vk::Buffer,
     cmd: vk::CommandBuffer,
 }
 
@@ -89,9 +118,15 @@ impl Pass<'_> {
         scene: &Scene,
         target: &Target,
         records: &mut Records,
-    ) -> Result<(), Error> {
+    ) -> Result<Work, Error> {
         let device = &renderer.device;
-        let executor = Executor { renderer, scene, target, records: records.write(device, scene, self)?, cmd };
+        let sifts = target.sifts && self.custom.is_empty();
+        let sifted = sifts.then(|| self.sift(scene, &renderer.variants, target.depth.spec.size));
+        let indices = match &sifted {
+            Some(sifted) => records.write_indices(device, &sifted.indices)?,
+            None => renderer.geometry.indices.raw,
+        };
+        let executor = Executor { renderer, scene, target, records: records.write(device, scene, self)?, indices, cmd };
         // Every target clears to zero: no light, no coverage, and in reversed depth, infinitely far.
         let cleared = |image: &Image| {
             vk::RenderingAttachmentInfo::default()
@@ -108,7 +143,15 @@ impl Pass<'_> {
         gpu::barrier(device, cmd);
         // SAFETY: `cmd` is recording, and the attachments have a layer for each view.
         unsafe { device.raw.cmd_begin_rendering(cmd, &info) };
-        let executed = executor.execute(self, 0..self.commands.len());
+        let executed = match sifted {
+            None => executor.execute(self, self.commands.iter().map(|&command| (command, None))),
+            Some(sifted) => {
+                let draw = |Remnant { command, placement, indices, .. }| {
+                    (Command { first: placement, count: 1, ..self.commands[command as usize] }, Some(indices))
+                };
+                executor.execute(self, sifted.remnants.into_iter().map(draw))
+            }
+        };
         // SAFETY: rendering began above.
         unsafe { device.raw.cmd_end_rendering(cmd) };
         executed
@@ -121,11 +164,16 @@ impl Executor<'_> {
         vk::Extent2D { width, height }.into()
     }
 
-    fn execute(&self, pass: &Pass, range: Range<usize>) -> Result<(), Error> {
+    /// Runs some of the pass's commands, each with the indices that replace its cluster's, if any do.
+    fn execute(
+        &self,
+        pass: &Pass,
+        commands: impl Iterator<Item = (Command, Option<Range<u32>>)>,
+    ) -> Result<Work, Error> {
         let Self { renderer, cmd, .. } = *self;
         let (device, geometry) = (&renderer.device.raw, self.scene.geometry());
-        let mut bound = Bound::default();
-        for command in &pass.commands[range] {
+        let (mut bound, mut work) = (Bound::default(), Work::default());
+        for (command, indices) in commands {
             if !command.key.is_draw() {
                 (pass.custom[command.item as usize].record)(cmd);
                 bound = Bound::default();
@@ -141,6 +189,9 @@ impl Executor<'_> {
                 blends: stage == Stage::Blended,
                 has_color: self.target.color.is_some(),
             };
+            let indices = indices.unwrap_or(cluster.first_index..cluster.first_index + cluster.index_count);
+            work.draws += 1;
+            work.primitives += indices.len() / variant.topology.corners() * command.count as usize;
             let material = geometry.meshes[cluster.mesh as usize].material;
             let double_sided = variant.features & FEATURE_DOUBLE_SIDED != 0;
             // SAFETY: rendering is active, all that is bound outlives the work, and the cluster's indices were
@@ -168,10 +219,10 @@ impl Executor<'_> {
                         if command.mirrored { vk::FrontFace::CLOCKWISE } else { vk::FrontFace::COUNTER_CLOCKWISE };
                     device.cmd_set_front_face(cmd, front);
                 }
-                device.cmd_draw_indexed(cmd, cluster.index_count, command.count, cluster.first_index, 0, command.first);
+                device.cmd_draw_indexed(cmd, indices.len() as u32, command.count, indices.start, 0, command.first);
             }
         }
-        Ok(())
+        Ok(work)
     }
 
     /// Binds what every draw has in common.
@@ -191,7 +242,7 @@ impl Executor<'_> {
             device.raw.cmd_set_scissor(self.cmd, 0, &[area]);
             device.raw.cmd_set_line_width(self.cmd, line_width);
             device.raw.cmd_bind_vertex_buffers(self.cmd, 0, &[a, b, c, d, e, self.records], &[0; 6]);
-            device.raw.cmd_bind_index_buffer(self.cmd, geometry.indices.raw, 0, vk::IndexType::UINT32);
+            device.raw.cmd_bind_index_buffer(self.cmd, self.indices, 0, vk::IndexType::UINT32);
         }
         self.bind_set(0, self.target.lighting);
     }

@@ -108,6 +108,11 @@ impl Key {
         self.0 >> PHASE_SHIFT & 3 == Phase::Draw as u64
     }
 
+    /// Whether both are in one section and have the same state or, if they blend, nearly the same depth.
+    pub(super) fn same_state(self, other: Self) -> bool {
+        self.0 >> (CLUSTER_BITS + DEPTH_BITS) == other.0 >> (CLUSTER_BITS + DEPTH_BITS)
+    }
+
     /// Whether both have the same channel, stage and phase.
     pub(super) fn same_section(self, other: Self) -> bool {
         self.0 >> PHASE_SHIFT == other.0 >> PHASE_SHIFT

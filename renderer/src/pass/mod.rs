@@ -6,13 +6,16 @@
 mod arena;
 mod builder;
 mod cull;
+mod depth_test;
 mod executor;
 mod key;
+mod sieve;
 
 use ash::vk;
 
 pub use arena::PassArena;
 pub use builder::PassBuilder;
+pub use executor::Work;
 pub(crate) use executor::{Records, Target};
 pub use key::{Key, Phase, Stage};
 

@@ -39,12 +39,36 @@ fn instancing_changes_the_draw_count_and_not_the_picture() {
     with_device(|device| {
         let (scene, cameras) = (room().scene(), tour(16));
         let [(merged, picture), (separate, same)] = [true, false].map(|instancing| {
-            let mut ring = ring(device, &scene, sky(), Backend::Raster, TileOptions { instancing, ..SMALL });
+            let mut ring =
+                ring(device, &scene, sky(), Backend::Raster, TileOptions { instancing, sifting: false, ..SMALL });
             let batch = ring.submit(&scene, &cameras, 1.0, &[]).unwrap();
-            (batch.draws(), read(&mut ring, batch))
+            (batch.work().draws, read(&mut ring, batch))
         });
         assert!(merged * 8 < separate, "{merged} draws against {separate}");
         assert!(picture == same);
+    });
+}
+
+#[test]
+fn sifting_changes_the_triangle_count_and_not_the_picture() {
+    with_device(|device| {
+        let low = |camera: Camera| Camera { position: camera.position * DVec3::new(4.0, 3.0, 4.0), ..camera };
+        let cases = [
+            (room().scene(), tour(24)),
+            (belvedere_samples::island().scene(), tour(12).into_iter().map(low).collect()),
+        ];
+        for (scene, cameras) in cases {
+            let [(few, sifted), (all, whole)] = [true, false].map(|sifting| {
+                let mut ring = ring(device, &scene, sky(), Backend::Raster, TileOptions { sifting, size: 90, ..SMALL });
+                let batch = ring.submit(&scene, &cameras, 1.5, &[]).unwrap();
+                (batch.work().primitives, read(&mut ring, batch))
+            });
+            assert!(few * 2 < all || device.adapter().kind != DeviceKind::Software, "{few} triangles against {all}");
+            let pixels = |tiles: Vec<Tile>| tiles.into_iter().flat_map(|tile| tile.pixels);
+            // Two surfaces that meet at exactly one depth may be drawn in either order.
+            let changed = pixels(sifted).zip(pixels(whole)).filter(|(a, b)| a != b).count();
+            assert!(changed <= cameras.len(), "{changed} pixels changed");
+        }
     });
 }
 
@@ -109,9 +133,10 @@ fn levels_of_detail_stay_close_to_full_detail() {
     with_device(|device| {
         let scene = scene_of([(shapes::sphere(300), Material::default(), DAffine3::IDENTITY)]);
         let [(coarse, picture), (full, exact)] = [0.5, 0.0].map(|detail_error| {
-            let mut ring = ring(device, &scene, sky(), Backend::Raster, TileOptions { detail_error, ..SMALL });
+            let mut ring =
+                ring(device, &scene, sky(), Backend::Raster, TileOptions { detail_error, sifting: false, ..SMALL });
             let batch = ring.submit(&scene, &[front(2.0)], 1.0, &[]).unwrap();
-            (batch.draws(), read(&mut ring, batch).remove(0).pixels)
+            (batch.work().draws, read(&mut ring, batch).remove(0).pixels)
         });
         assert!(coarse * 8 < full, "{coarse} draws against {full}");
         let error = mean_error(&picture, &exact);
