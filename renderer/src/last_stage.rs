@@ -30,9 +30,9 @@ impl LastStage {
     pub fn new(renderer: &Renderer, size: [u32; 2], supersample: u32) -> Result<Self, Error> {
         let look = &renderer.look;
         let (background, color) = match look.background {
-            Background::Environment => (look.environment.backdrop, glam::Vec3::ZERO),
+            Background::Environment => (look.environment.backdrop, renderer.sweep),
             // The scorer ignores alpha, and would see black.
-            Background::Transparent if supersample == 1 => (look.environment.backdrop, glam::Vec3::ZERO),
+            Background::Transparent if supersample == 1 => (look.environment.backdrop, renderer.sweep),
             Background::Transparent => (BACKGROUND_TRANSPARENT, glam::Vec3::ZERO),
             Background::Color(color) => (BACKGROUND_COLOR, color),
         };

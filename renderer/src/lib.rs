@@ -20,6 +20,7 @@ pub mod pass;
 mod pictures;
 mod pipelines;
 mod renderer;
+mod sweep;
 mod tile_memory;
 mod tiles;
 mod trace;

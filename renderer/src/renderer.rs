@@ -14,7 +14,7 @@ use crate::layouts::Layouts;
 use crate::materials::DeviceMaterials;
 use crate::pipelines::Pipelines;
 use crate::trace::DeviceBvh;
-use crate::{Adapter, Background, Device, Error, Look, Variants, lamps};
+use crate::{Adapter, Background, Device, Error, Look, Variants, lamps, sweep};
 
 /// NVIDIA's compute cards, which run graphics stages on a few of their multiprocessors.
 const COMPUTE_CARDS: [&str; 13] =
@@ -52,6 +52,8 @@ fn is_compute_card(name: &str) -> bool {
 pub struct Renderer {
     pub(crate) look: Look,
     pub(crate) lights: Vec<Light>,
+    /// The colour of the studio's backdrop.
+    pub(crate) sweep: glam::Vec3,
     /// With the revision of the scene that cast it. Tiles and pictures share it.
     ground: Mutex<Option<(u64, Arc<GroundShadow>)>>,
     pub(crate) backend: Backend,
@@ -73,6 +75,7 @@ impl Renderer {
         let layouts = Layouts::new(device)?;
         Ok(Arc::new(Self {
             lights: lamps::balance(scene, &mut look.environment),
+            sweep: sweep::color(scene),
             ground: Mutex::default(),
             backend,
             variants: Variants::new(scene),

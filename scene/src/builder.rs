@@ -115,7 +115,7 @@ impl SceneBuilder {
             }
         }
         // OBJ files are nearly all Y-up. STL and PLY files are Z-up more often than not.
-        let lead = upright::z_over_y(&samples) + if usual == Up::Z { 0.35 } else { -1.5 };
+        let lead = upright::z_over_y(&samples) + if usual == Up::Z { 0.35 } else { -1.2 };
         let (up, other) = if lead > 0.0 { (Up::Z, "y") } else { (Up::Y, "z") };
         if up != usual && lead.abs() < 0.3 {
             let message = format!(

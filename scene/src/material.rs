@@ -142,7 +142,7 @@ impl Default for Material {
     fn default() -> Self {
         Self {
             shading: Shading::MetallicRoughness,
-            base_color: Vec4::new(0.6, 0.6, 0.6, 1.0),
+            base_color: Vec4::new(0.8, 0.8, 0.8, 1.0),
             metallic: 0.0,
             roughness: 0.6,
             emissive: Vec3::ZERO,

@@ -16,7 +16,7 @@ const STEPS: usize = 6;
 
 struct Trial {
     prospect: Prospect,
-    /// Its cell in the tree, unless it is a refinement or the author's.
+    /// Its cell in the tree, unless it is a refinement or an opener.
     cell: Option<usize>,
     answer: Option<Answer>,
 }
@@ -24,7 +24,7 @@ struct Trial {
 /// A batched tree search that skips cameras inside geometry. It never waits for an answer.
 pub struct Explore<'a> {
     scout: Scout<'a>,
-    authored: Vec<Prospect>,
+    openers: Vec<Prospect>,
     bandit: Bandit,
     rng: Rng,
     trials: Vec<Trial>,
@@ -75,17 +75,17 @@ impl<'a> Explore<'a> {
 }
 
 impl<'a> From<Survey<'a>> for Explore<'a> {
-    fn from(Survey { scout, pool, authored }: Survey<'a>) -> Self {
+    fn from(Survey { scout, pool, openers }: Survey<'a>) -> Self {
         let (bandit, rng) = (Bandit::new(pool), Rng::with_seed(!scout.goal.seed));
-        Self { scout, authored, bandit, rng, trials: Vec::new(), rejected: 0 }
+        Self { scout, openers, bandit, rng, trials: Vec::new(), rejected: 0 }
     }
 }
 
 impl Strategy for Explore<'_> {
     fn ask(&mut self, most: usize) -> Vec<Proposal> {
         let first = self.trials.len();
-        let authored = self.authored.drain(..most.min(self.authored.len()));
-        self.trials.extend(authored.map(|prospect| Trial { prospect, cell: None, answer: None }));
+        let openers = self.openers.drain(..most.min(self.openers.len()));
+        self.trials.extend(openers.map(|prospect| Trial { prospect, cell: None, answer: None }));
         let exploring = (self.scout.goal.budget as f64 * EXPLORING).ceil() as usize + self.rejected;
         let explore = |search: &mut Self, count: usize| {
             let proposals = std::iter::from_fn(|| search.bandit.propose()).take(count);

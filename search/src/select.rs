@@ -16,6 +16,9 @@ const COSINE: (f64, f64) = (0.9, 0.985);
 /// The share of its merit that a view loses just short of being a near-duplicate.
 const PENALTY: f64 = 0.5;
 
+/// After the first pick, the gain in merit of a view of the whole world. The scorer prefers detail; a set needs one.
+const OVERVIEW: f64 = 1.25;
+
 /// A scored view.
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate<'a> {
@@ -64,22 +67,25 @@ pub fn select(rays: &dyn RayQuery, candidates: &[Candidate], goal: Goal, world: 
     };
     let mut entries: Vec<Entry> = shortlist.collect::<Vec<_>>().into_par_iter().map(entry).collect();
 
-    let worth = |entry: &Entry| {
+    let worth = |entry: &Entry, wants_overview: bool| {
+        let gain = if wants_overview && entry.sight.is_overview() { OVERVIEW } else { 1.0 };
         let worth = if entry.resemblance < 1.0 {
-            entry.merit * (1.0 - PENALTY * entry.resemblance)
+            entry.merit * gain * (1.0 - PENALTY * entry.resemblance)
         } else {
             -entry.resemblance
         };
         if entry.is_valid { worth } else { worth - 100.0 }
     };
-    let mut picks = Vec::new();
+    let (mut picks, mut has_overview) = (Vec::new(), !world || goal.close_ups);
     while picks.len() < count {
+        let worth = |entry| worth(entry, !has_overview && !picks.is_empty());
         // Reversed, so that of equals the one with the higher score wins.
         let Some(best) = (0..entries.len()).rev().max_by(|&a, &b| worth(&entries[a]).total_cmp(&worth(&entries[b])))
         else {
             break;
         };
         let pick = entries.remove(best);
+        has_overview |= pick.sight.is_overview();
         let between = |value: f64, (from, to): (f64, f64)| (value - from) / (to - from);
         for entry in &mut entries {
             // Shots are listed by score. A view that outscores the first pick lost to it for a fault that rays found,

@@ -20,8 +20,8 @@ const STOREYS: usize = 12;
 pub struct Survey<'a> {
     pub(crate) scout: Scout<'a>,
     pub(crate) pool: Vec<Prospect>,
-    /// The author's own, with level horizons.
-    pub(crate) authored: Vec<Prospect>,
+    /// Scored before any others: the author's own with level horizons, and views of the whole from every side.
+    pub(crate) openers: Vec<Prospect>,
 }
 
 impl<'a> Survey<'a> {
@@ -48,8 +48,14 @@ impl<'a> Survey<'a> {
         pool.truncate(kept);
 
         let level = |camera: &Camera| scout.prospect(Camera { up: DVec3::Y, ..*camera });
-        let authored = rays.cameras().iter().take(256).filter_map(level).take(goal.budget.div_ceil(8)).collect();
-        Self { scout, pool, authored }
+        let authored = rays.cameras().iter().take(256).filter_map(level).take(goal.budget.div_ceil(8));
+        let sides = if outline.is_empty() || goal.close_ups { 0 } else { (goal.budget / 25).min(32) };
+        let side = |index: usize| {
+            let forward = heading(150.0 + 360.0 * index as f64 / sides as f64, [-16.0, -28.0][index % 2]);
+            scout.prospect(frame(&outline, forward, 38.0, goal.aspect, 0.92))
+        };
+        let outside = (0..sides).filter_map(side).filter(|prospect| prospect.promise > 0.3);
+        Self { scout, pool, openers: authored.chain(outside).collect() }
     }
 
     /// The cameras, for a quick look at each.

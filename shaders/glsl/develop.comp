@@ -17,7 +17,7 @@ vec3 background(vec2 pixel, uint view, float gain) {
     vec3 ray = unit(views[view].corner.xyz + place.x * views[view].across.xyz + place.y * views[view].down.xyz);
     if (BACKGROUND == BACKGROUND_STUDIO) {
         vec2 offset = pixel * develop.window.xy + develop.window.zw - vec2(0.5, 0.42);
-        vec3 sweep = mix(vec3(0.76, 0.77, 0.79), vec3(0.50, 0.52, 0.56), saturate(dot(offset, offset) * 1.7));
+        vec3 sweep = develop.background.rgb * mix(vec3(1.0), vec3(0.66, 0.675, 0.71), saturate(dot(offset, offset) * 1.7));
         vec3 eye = views[view].eye.xyz - lighting.ground.xyz;
         if (lighting.ground.w == 0.0 || eye.y <= 0.0 || ray.y > -1e-4) return sweep;
         vec2 spot = (eye.xz - ray.xz * (eye.y / ray.y)) / lighting.ground.w;

@@ -12,6 +12,8 @@ layout(set = 1, binding = 3) uniform sampler2DArray shadow_depths;
 layout(constant_id = 0) const bool SUN = false;
 const int DIRECTIONS = 4;
 const int STEPS = 7;
+// Makes up for the occluders that are out of reach or out of the picture.
+const float STRENGTH = 1.45;
 
 // In units of the central point's depth, which makes the result independent of scale.
 vec3 point(ivec2 pixel, ivec2 size, float there, float here) {
@@ -57,5 +59,5 @@ void main() {
         float depth = occlusion.near / here;
         shadow = penumbra(view.eye.xyz + axes * center * depth, axes * normal, depth * range / radius, vec2(turn, offset));
     }
-    imageStore(raw_image, pixel, vec4(1.0 - hidden / float(DIRECTIONS), shadow, 0.0));
+    imageStore(raw_image, pixel, vec4(pow(max(1.0 - hidden / float(DIRECTIONS), 0.0), STRENGTH), shadow, 0.0));
 }

@@ -164,7 +164,7 @@ pub struct Statistics {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct DevelopConstants {
-    /// The linear colour of `BACKGROUND_COLOR`.
+    /// The linear colour of `BACKGROUND_COLOR`, or of the middle of the studio's sweep.
     pub background: [f32; 4],
     /// As in [`LightingRecord::window`], for output pixels.
     pub window: [f32; 4],

@@ -71,7 +71,7 @@ impl Environment {
         });
         let sun = Sun { direction: key, color: Vec3::new(1.15, 1.11, 1.04), spread: 0.12 };
         // An object's own darkness is its look, so the meter has little room.
-        Self { panorama, sun: Some(sun), backdrop: BACKGROUND_STUDIO, exposure: (0.0, [-0.2, 0.7]) }
+        Self { panorama, sun: Some(sun), backdrop: BACKGROUND_STUDIO, exposure: (0.0, [-0.5, 0.7]) }
     }
 
     /// A photographed or rendered environment, which is then the only light.

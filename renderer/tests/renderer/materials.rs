@@ -174,3 +174,14 @@ fn an_object_in_the_studio_stands_on_its_shadow() {
         assert!(tile.at(32, 51)[1] + 20 < tile.at(32, 12)[1], "{:?} against {:?}", tile.at(32, 51), tile.at(32, 12));
     });
 }
+
+#[test]
+fn a_white_object_gets_a_dark_backdrop_and_any_other_a_pale_one() {
+    with_device(|device| {
+        let corner = |base_color| {
+            let scene = scene_of([(shapes::sphere(16), Material { base_color, ..matte() }, DAffine3::IDENTITY)]);
+            tile(device, &scene, Look::new(Environment::studio()), Backend::Raster, front(3.0)).at(32, 4)[1]
+        };
+        assert!(corner(Vec4::ONE) < 130 && corner(Vec4::new(1.0, 0.8, 0.1, 1.0)) > 200);
+    });
+}

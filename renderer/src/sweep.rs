@@ -1,0 +1,41 @@
+//! Chooses the studio's backdrop, so that the object stands out from it.
+
+use belvedere_scene::{Scene, Shading, TextureSlot, srgb_to_linear};
+use glam::{Vec3, Vec4};
+
+const PALE: Vec3 = Vec3::new(0.76, 0.77, 0.79);
+const SLATE: Vec3 = Vec3::new(0.16, 0.19, 0.24);
+/// Instances that are looked at.
+const SAMPLES: usize = 2000;
+
+/// Pale grey, unless the object is mostly white or pale grey itself.
+pub fn color(scene: &Scene) -> Vec3 {
+    let (geometry, instances, mut sum) = (scene.geometry(), scene.instances(), [0.0; 2]);
+    for instance in (0..instances.len()).step_by(instances.len().div_ceil(SAMPLES).max(1)) {
+        let (mesh, area) = (
+            &geometry.meshes[instances.meshes()[instance] as usize],
+            scene.instance_bounds()[instance].radius().powi(2),
+        );
+        let (material, indices) = (&scene.materials()[mesh.material as usize], geometry.mesh_indices(mesh));
+        let is_pale = |&&vertex: &&u32| {
+            let texel = |slot| {
+                let used = material.texture(slot)?;
+                let uv = used.transform.transform_point2(geometry.uvs[vertex as usize][usize::from(used.uv_set)]);
+                Some(Vec4::from(scene.textures()[used.texture as usize].texel(uv, used.sampler).map(f32::from)) / 255.0)
+            };
+            let painted = Vec4::from(geometry.colors[vertex as usize].map(f32::from)) / 65535.0;
+            let color = material.base_color
+                * painted
+                * texel(TextureSlot::BaseColor).map_or(Vec4::ONE, |texel| texel.map(srgb_to_linear));
+            // Polished metal shows the dim room, and glass the backdrop.
+            let metal = if material.shading == Shading::MetallicRoughness { material.metallic } else { 0.0 };
+            let mirror = metal * texel(TextureSlot::Finish).map_or(1.0 - material.roughness, |texel| texel.z);
+            color.truncate().min_element() > 0.45 && mirror < 0.5 && !material.is_see_through()
+        };
+        let sampled = || indices.iter().step_by(indices.len().div_ceil(64).max(1));
+        if area.is_finite() && !indices.is_empty() {
+            sum = [sum[0] + area * sampled().filter(is_pale).count() as f64 / sampled().count() as f64, sum[1] + area];
+        }
+    }
+    if sum[0] > 0.6 * sum[1] { SLATE } else { PALE }
+}
