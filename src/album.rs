@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::output::{self, Picture, Sheet, Shot, Shots};
 use crate::renderer::Pictures;
-use crate::{Error, Findings, Mode, Progress, ShootOptions, Size, Viewfinder};
+use crate::{Error, Findings, Found, Mode, Progress, ShootOptions, Size, Viewfinder};
 
 pub const SHOTS_FILE: &str = "shots.json";
 pub const SHEET_FILE: &str = "index.html";
@@ -48,19 +48,29 @@ impl Order<'_> {
         format!("{:02}{suffix}.{}", shot + 1, self.options.format.extension())
     }
 
+    /// The `chosen` shots come first, and keep their cameras.
     pub fn develop(
         &self,
         viewfinder: &Viewfinder,
+        chosen: &[Shot],
         findings: &Findings,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Album, Error> {
         let (Viewfinder { scene, mode, .. }, ShootOptions { format, look, .. }) = (viewfinder, self.options);
-        let mut shots: Vec<Shot> =
-            findings.views.iter().map(|view| Shot { score: view.score, pictures: Vec::new() }).collect();
+        let ranked = chosen
+            .iter()
+            .map(|shot| (shot.score, shot.chosen))
+            .chain(findings.views.iter().map(|view| (view.score, None)));
+        let mut shots: Vec<Shot> = ranked.map(|(score, chosen)| Shot { score, pictures: Vec::new(), chosen }).collect();
         let (sizes, mut files, mut previews) = (self.sizes(*mode), Vec::new(), Vec::new());
         let total = (shots.len() * sizes.len()) as u64;
         for &size in &sizes {
-            let views = viewfinder.reframe(findings, size.aspect())?;
+            let kept = chosen.iter().filter_map(|shot| {
+                Some(Found { camera: shot.nearest(size)?.camera, score: shot.score, exposure: 0.0 })
+            });
+            let views =
+                [viewfinder.meter(kept.collect(), size.aspect())?, viewfinder.reframe(findings, size.aspect())?]
+                    .concat();
             let mut pictures = Pictures::new(&viewfinder.renderer, scene, size.pixels())?;
             for (index, (view, shot)) in views.iter().zip(&mut shots).enumerate() {
                 progress(Progress::Rendering { done: files.len() as u64, total });

@@ -56,9 +56,8 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
 
 fn from_shots(shots: Shots, size: Option<Size>) -> CameraList {
     let size = size.or(shots.shots.iter().flat_map(|shot| &shot.pictures).next().map(|picture| picture.size));
-    let mismatch = |other: Size| size.map_or(0.0, |size| (other.aspect() / size.aspect()).ln().abs());
     let nearest = |shot: &crate::Shot| {
-        let picture = shot.pictures.iter().min_by(|a, b| mismatch(a.size).total_cmp(&mismatch(b.size)))?;
+        let picture = shot.nearest(size?)?;
         Some((picture.camera, Some(picture.exposure)))
     };
     CameraList { cameras: shots.shots.iter().filter_map(nearest).collect(), mode: Some(shots.mode), size }

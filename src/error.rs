@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::{inference, renderer, scene};
 
 /// Who can fix a failure. The command line's exit status is the discriminant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum ErrorKind {
     /// An input could not be processed, here or anywhere.
     Input = 1,
@@ -32,6 +32,8 @@ pub enum Error {
     Blank,
     #[error("{0}")]
     Usage(String),
+    #[error("{message}")]
+    Worker { kind: ErrorKind, message: String },
     #[error("a GPU is required, but {0}")]
     NoGpu(String),
     #[error("{}: cannot be written ({source}); free some space, or name a folder that you can write to", path.display())]
@@ -44,6 +46,7 @@ impl Error {
         match self {
             Self::Scene(scene::LoadError { cause: scene::Error::Choice(_), .. }) => ErrorKind::Usage,
             Self::Scene(_) | Self::Input { .. } | Self::Blank => ErrorKind::Input,
+            Self::Worker { kind, .. } => *kind,
             Self::Usage(_) => ErrorKind::Usage,
             Self::Inference(error) if error.kind() == inference::ErrorKind::Usage => ErrorKind::Usage,
             Self::Inference(_) | Self::Renderer(_) | Self::NoGpu(_) | Self::Output { .. } => ErrorKind::Machine,

@@ -122,9 +122,27 @@ impl Viewfinder<'_> {
             Some(points) => Orbit::reframe(points, &view.camera, aspect),
             None => search::reframe(self.scene, findings.goal, view.camera, aspect),
         };
-        let cameras: Vec<Camera> = findings.views.iter().map(camera).collect();
-        let metered = findings.views.iter().zip(&cameras).zip(self.glance(&cameras, aspect, None)?);
-        Ok(metered.map(|((view, &camera), tile)| Found { camera, exposure: tile.exposure, ..*view }).collect())
+        self.meter(findings.views.iter().map(|view| Found { camera: camera(view), ..*view }).collect(), aspect)
+    }
+
+    /// `views` with the exposures that suit them at `aspect`.
+    pub(crate) fn meter(&self, views: Vec<Found>, aspect: f64) -> Result<Vec<Found>, Error> {
+        let cameras: Vec<Camera> = views.iter().map(|view| view.camera).collect();
+        let tiles = if cameras.is_empty() { Vec::new() } else { self.glance(&cameras, aspect, None)? };
+        Ok(views.into_iter().zip(tiles).map(|(view, tile)| Found { exposure: tile.exposure, ..view }).collect())
+    }
+
+    /// `views`, which an earlier search with these `options` found for `aspect`, as if they had just been found.
+    pub(crate) fn recall(
+        &self,
+        scorer: &Scorer,
+        options: &SearchOptions,
+        views: Vec<Found>,
+        aspect: f64,
+    ) -> Result<Findings, Error> {
+        let framed = (self.mode == Mode::Object).then(|| self.framing_points(options.region)).transpose()?;
+        let (goal, (scored, counts, warnings)) = (self.goal(scorer, options, aspect), Default::default());
+        Ok(Findings { views, scored, counts, scorer: scorer.describe(), warnings, goal, framed })
     }
 
     fn goal(&self, scorer: &Scorer, options: &SearchOptions, aspect: f64) -> Goal {

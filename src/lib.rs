@@ -15,6 +15,7 @@
 //! [`inference`] and [`search`].
 
 mod album;
+pub mod batch;
 pub mod bench;
 mod cameras;
 pub mod check;
@@ -25,6 +26,7 @@ mod find;
 mod gate;
 mod look;
 mod machine;
+mod memory;
 mod mode;
 mod model;
 mod output;
@@ -47,13 +49,13 @@ pub use look::LookOptions;
 pub use machine::{Machine, MachineOptions};
 pub use mode::Mode;
 pub use model::Model;
-pub use output::{Format, Picture, Shot, Shots, ViewCounts};
+pub use output::{Chooser, Format, Picture, Shot, Shots, ViewCounts};
 pub use progress::Progress;
 pub use render::{Quality, RenderOptions, Rendered, render};
 pub use score::ImageScore;
 pub use scorer::Scorer;
 pub use search_options::{SearchOptions, StrategyKind};
-pub use shoot::{ShootOptions, shoot};
+pub use shoot::{ShootOptions, shoot, thumbnail};
 pub use size::Size;
 pub use train::{Training, train};
 pub use viewfinder::Viewfinder;

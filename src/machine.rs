@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Error;
 use crate::inference::{self, CudaDevice};
-use crate::renderer::{self, Adapter, Device, DeviceKind, Instance, Validation};
+use crate::renderer::{self, Adapter, Device, DeviceKind, Instance, Kit, Validation};
 
 /// The fix for the usual reason that CUDA sees a GPU and Vulkan does not.
 pub(crate) const NO_TWIN_FIX: &str = "install NVIDIA's Vulkan driver; in a container, add `graphics` to \
@@ -31,6 +31,7 @@ pub struct Machine {
     /// Why an NVIDIA GPU that is present will not score.
     pub passed_over: Option<String>,
     pub(crate) require_gpu: bool,
+    pub(crate) kit: Arc<Kit>,
 }
 
 impl Machine {
@@ -45,7 +46,8 @@ impl Machine {
             return Err(Error::NoGpu(cause));
         }
         let Choice { adapter, cuda, passed_over } = choice;
-        Ok(Self { device: Device::new(&instance, &adapter)?, cuda, passed_over, require_gpu: options.require_gpu })
+        let device = Device::new(&instance, &adapter)?;
+        Ok(Self { kit: Kit::new(&device)?, device, cuda, passed_over, require_gpu: options.require_gpu })
     }
 
     /// The CUDA device, or why there is none.
@@ -54,6 +56,28 @@ impl Machine {
             .as_ref()
             .ok_or_else(|| Error::NoGpu(self.passed_over.clone().unwrap_or_else(|| "there is no NVIDIA driver".into())))
     }
+}
+
+/// The UUIDs of the devices that many jobs should share out: the one that a single job would take, and its equals.
+pub(crate) fn equal_devices(options: &MachineOptions) -> Result<Vec<(String, DeviceKind)>, Error> {
+    let (adapters, gpus) = (Instance::new(None)?.adapters()?, inference::cuda_devices());
+    let twins: Vec<_> = gpus.iter().flatten().map(|gpu| gpu.uuid).collect();
+    let first = choose(&adapters, gpus, options.device.as_deref())?.adapter;
+    let is_equal = |other: &&Adapter| {
+        let is_alike = match twins.contains(&first.uuid) {
+            true => twins.contains(&other.uuid),
+            false => {
+                other.kind == DeviceKind::Discrete
+                    && !(other.is_nvidia && std::env::var_os("CUDA_VISIBLE_DEVICES").is_some())
+            }
+        };
+        is_alike && other.lacks.is_none() && options.device.is_none()
+    };
+    let mut devices: Vec<_> =
+        adapters.iter().filter(is_equal).chain([&first]).map(|found| (uuid_text(&found.uuid), found.kind)).collect();
+    devices.sort();
+    devices.dedup();
+    Ok(devices)
 }
 
 pub(crate) struct Choice {

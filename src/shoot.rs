@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crate::album::Order;
 use crate::inference::DEFAULT_MODEL;
 use crate::output::{Folder, Shots};
+use crate::renderer::{Background, Pictures};
 use crate::scene::{self, LoadOptions};
 use crate::{
     Error, Format, LookOptions, Machine, MachineOptions, Mode, Model, Progress, Scorer, SearchOptions, Size, Viewfinder,
@@ -63,7 +64,24 @@ pub fn shoot(
         other => other,
     })?;
 
-    let album = order.develop(&viewfinder, &findings, progress)?;
+    let album = order.develop(&viewfinder, &[], &findings, progress)?;
     folder.replace("shoot", &album.files)?;
     Ok(album.shots)
+}
+
+/// One square PNG of the scene at `path`, with this many pixels a `side`. It needs no weights. An object has a
+/// transparent background.
+pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<Vec<u8>, Error> {
+    let (size, search) = (Size::try_from([side; 2])?, SearchOptions { count: 1, ..SearchOptions::default() });
+    let (scene, machine) = rayon::join(|| scene::load(path, &LoadOptions::default()), || Machine::open(machine));
+    let (scene, machine) = (scene?, machine?);
+    let mode = Mode::of(&scene);
+    let background = if mode == Mode::Object { Background::Transparent } else { Background::Environment };
+    let viewfinder =
+        Viewfinder::new(&machine, &scene, Some(mode), &LookOptions { background, ..LookOptions::default() })?;
+    let mut scorer = Scorer::new(&machine, &Model::Geometry, &search.prompts)?;
+    let view = viewfinder.find(&mut scorer, &search, 1.0, None, &mut |_| {})?.views[0];
+    let pixels =
+        Pictures::new(&viewfinder.renderer, &scene, size.pixels())?.render(&scene, &view.camera, view.exposure)?;
+    Ok(Format::Png.encode(&pixels, size.pixels(), background))
 }

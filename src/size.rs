@@ -37,6 +37,19 @@ impl TryFrom<[u32; 2]> for Size {
     }
 }
 
+impl std::str::FromStr for Size {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let sides = text
+            .split_once(['x', 'X', '×'])
+            .and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
+        Self::try_from(
+            sides.ok_or_else(|| Error::Usage("give a width and a height in pixels, such as 1280x720".into()))?,
+        )
+    }
+}
+
 impl fmt::Display for Size {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}x{}", self.0[0], self.0[1])

@@ -30,7 +30,7 @@ impl<'a> Viewfinder<'a> {
         let _span = tracing::info_span!("upload").entered();
         let mode = mode.unwrap_or_else(|| Mode::of(scene));
         let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
-        let renderer = Renderer::new(&machine.device, scene, look.resolve(mode)?, backend)?;
+        let renderer = Renderer::with_kit(&machine.kit, scene, look.resolve(mode)?, backend)?;
         let warnings = [scene.warnings(), renderer.warnings()].concat();
         Ok(Self { machine, scene, mode, renderer, warnings })
     }

@@ -116,3 +116,20 @@ fn merged_tokens_stay_near_the_reference_whatever_the_threads() {
     assert_aligned(&alone.embeddings, &reference("siglip.images"), alone.dimension, 0.97);
     assert_eq!(alone, split);
 }
+
+#[test]
+fn a_pytorch_checkpoint_scores_as_timm_does_with_panotrees_normalisation() {
+    let files = locate(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/checkpoint.pth.tar"));
+    let tiles: Vec<u8> = (0..2 * 8 * 8 * 4).map(|i| (i * 37 % 251) as u8).collect();
+    let scores = CpuScorer::new(&files, &Prompts::default(), Precision::F32).unwrap().score(&tiles, &[0, 1], false);
+    // As data/make_checkpoint.py prints them.
+    assert_close(&scores.scores, &[0.647_509_3, 0.558_273_6], 1e-4);
+
+    let whole = std::fs::read(files.path()).unwrap();
+    for content in [&whole[..whole.len() / 2], b"version https://git-lfs.github.com/spec/v1\n", b""] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, content).unwrap();
+        let error = CpuScorer::new(&locate(file.path()), &Prompts::default(), Precision::F32).err().unwrap();
+        assert!(error.to_string().contains("not a whole PyTorch checkpoint"), "{error}");
+    }
+}

@@ -124,7 +124,7 @@ impl Canvas {
             Descriptor::range(output, statistics, count * size_of::<Statistics>()),
         ];
         Ok(Frame {
-            sets: DescriptorSets::new(&renderer.layouts.canvas, &[content])?,
+            sets: DescriptorSets::new(&renderer.kit.layouts.canvas, &[content])?,
             views,
             records: Records::default(),
             timestamps: Timestamps::new(&renderer.device)?,

@@ -1,5 +1,7 @@
 //! What lies behind glass in a final picture: the same picture without the glass, at every level of blur.
 
+use std::sync::Arc;
+
 use ash::vk;
 use belvedere_shaders::GLASS;
 
@@ -7,7 +9,7 @@ use crate::gpu::{Compute, Descriptor, DescriptorSets, Image, Owned};
 use crate::{Error, Renderer};
 
 pub struct Glass {
-    keep: Compute<f32>,
+    keep: Arc<Compute<f32>>,
     sets: DescriptorSets,
     _first_level: Owned<vk::ImageView>,
 }
@@ -15,10 +17,10 @@ pub struct Glass {
 impl Glass {
     /// Writes into `behind`, from a canvas that is `supersample` times as wide.
     pub fn new(renderer: &Renderer, behind: &Image, supersample: u32) -> Result<Self, Error> {
-        let (layouts, view) = (&renderer.layouts, behind.first_level()?);
+        let (layouts, view) = (&renderer.kit.layouts, behind.first_level()?);
         let target = vk::DescriptorImageInfo::default().image_view(*view).image_layout(vk::ImageLayout::GENERAL);
         Ok(Self {
-            keep: Compute::new(GLASS, &[&layouts.lighting, &layouts.canvas, &layouts.glass], &[supersample])?,
+            keep: renderer.kit.compute(GLASS, &[&layouts.lighting, &layouts.canvas, &layouts.glass], &[supersample])?,
             sets: DescriptorSets::new(&layouts.glass, &[[Descriptor::Image(target)]])?,
             _first_level: view,
         })

@@ -1,5 +1,7 @@
 //! The last stage of both back ends: meter, develop and measure, straight into the output buffer.
 
+use std::sync::Arc;
+
 use ash::vk;
 use belvedere_shaders::constants::*;
 use belvedere_shaders::{DEVELOP, DevelopConstants, MEASURE, METER};
@@ -12,9 +14,9 @@ use crate::{Background, Error, Exposure, Renderer, Tonemap, Window};
 const VERY_NEAR: f32 = 0.002;
 
 pub struct LastStage {
-    meter: Compute<DevelopConstants>,
-    develop: Compute<DevelopConstants>,
-    measure: Compute<DevelopConstants>,
+    meter: Arc<Compute<DevelopConstants>>,
+    develop: Arc<Compute<DevelopConstants>>,
+    measure: Arc<Compute<DevelopConstants>>,
     constants: DevelopConstants,
     meter_range: [f32; 2],
 }
@@ -40,8 +42,8 @@ impl LastStage {
             Tonemap::Neutral => TONEMAP_NEUTRAL,
             Tonemap::Aces => TONEMAP_ACES,
         };
-        let sets = [&renderer.layouts.lighting, &renderer.layouts.canvas];
-        let stage = |shader| Compute::new(shader, &sets, &[supersample, background, tonemap]);
+        let sets = [&renderer.kit.layouts.lighting, &renderer.kit.layouts.canvas];
+        let stage = |shader| renderer.kit.compute(shader, &sets, &[supersample, background, tonemap]);
         let (exposure_base, room) = look.environment.exposure;
         let background = color.extend(1.0).to_array();
         Ok(Self {

@@ -66,7 +66,7 @@ impl Lighting {
             Descriptor::sampled(&behind, *environment.sampler),
             Descriptor::sampled(&ground, *environment.sampler),
         ];
-        let sets = DescriptorSets::new(&renderer.layouts.lighting, &[content])?;
+        let sets = DescriptorSets::new(&renderer.kit.layouts.lighting, &[content])?;
         let record = LightingRecord {
             irradiance: environment.irradiance,
             sun_direction: sun.map_or(glam::Vec4::Y, |sun| sun.direction.extend(sun.spread)).to_array(),

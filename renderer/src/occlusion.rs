@@ -1,5 +1,7 @@
 //! Ambient occlusion and soft shadows for a final picture, from the depth of the whole picture at a reduced size.
 
+use std::sync::Arc;
+
 use ash::vk::{self, ImageUsageFlags as Usage};
 use belvedere_scene::{Camera, Scene};
 use belvedere_shaders::{OCCLUSION, OCCLUSION_BLUR, OcclusionConstants};
@@ -15,8 +17,8 @@ use crate::{Error, Renderer, Space, View, Window};
 const REACH: f32 = 0.2;
 
 pub struct Occlusion {
-    estimate: Compute<OcclusionConstants>,
-    blur: Compute<OcclusionConstants>,
+    estimate: Arc<Compute<OcclusionConstants>>,
+    blur: Arc<Compute<OcclusionConstants>>,
     sets: DescriptorSets,
     depth: Image,
     _raw: Image,
@@ -33,7 +35,7 @@ impl Occlusion {
 
     /// Writes into `lighting`'s occlusion map.
     pub fn new(renderer: &Renderer, lighting: &Lighting) -> Result<Self, Error> {
-        let (device, layout, size) = (&renderer.device, &renderer.layouts.occlusion, lighting.occlusion.spec.size);
+        let (device, layout, size) = (&renderer.device, &renderer.kit.layouts.occlusion, lighting.occlusion.spec.size);
         let depth = Image::new(
             device,
             ImageSpec::layered(DEPTH_FORMAT, size, 1, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED),
@@ -48,12 +50,12 @@ impl Occlusion {
             Descriptor::sampled(&lighting.shadow, *sampler),
         ];
         Ok(Self {
-            estimate: Compute::new(
+            estimate: renderer.kit.compute(
                 OCCLUSION,
-                &[&renderer.layouts.lighting, layout],
+                &[&renderer.kit.layouts.lighting, layout],
                 &[renderer.look.environment.sun.is_some().into()],
             )?,
-            blur: Compute::new(OCCLUSION_BLUR, &[&renderer.layouts.lighting, layout], &[])?,
+            blur: renderer.kit.compute(OCCLUSION_BLUR, &[&renderer.kit.layouts.lighting, layout], &[])?,
             sets: DescriptorSets::new(layout, &[content])?,
             depth,
             _raw: raw,

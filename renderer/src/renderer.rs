@@ -10,11 +10,9 @@ use belvedere_shaders::constants::{
 use crate::environment::DeviceEnvironment;
 use crate::geometry::DeviceGeometry;
 use crate::ground::GroundShadow;
-use crate::layouts::Layouts;
 use crate::materials::DeviceMaterials;
-use crate::pipelines::Pipelines;
 use crate::trace::DeviceBvh;
-use crate::{Adapter, Background, Device, Error, Look, Variants, lamps, sweep};
+use crate::{Adapter, Background, Device, Error, Kit, Look, Variants, lamps, sweep};
 
 /// NVIDIA's compute cards, which run graphics stages on a few of their multiprocessors.
 const COMPUTE_CARDS: [&str; 13] =
@@ -58,12 +56,11 @@ pub struct Renderer {
     ground: Mutex<Option<(u64, Arc<GroundShadow>)>>,
     pub(crate) backend: Backend,
     pub(crate) variants: Variants,
-    pub(crate) pipelines: Pipelines,
     pub(crate) geometry: DeviceGeometry,
     pub(crate) bottom_level: Option<DeviceBvh>,
     pub(crate) materials: DeviceMaterials,
-    pub(crate) environment: DeviceEnvironment,
-    pub(crate) layouts: Layouts,
+    pub(crate) environment: Arc<DeviceEnvironment>,
+    pub(crate) kit: Arc<Kit>,
     pub(crate) device: Arc<Device>,
     geometry_id: u64,
     warning: Option<Warning>,
@@ -71,23 +68,28 @@ pub struct Renderer {
 
 impl Renderer {
     /// Uploads the geometry, materials and textures of `scene`.
-    pub fn new(device: &Arc<Device>, scene: &Scene, mut look: Look, backend: Backend) -> Result<Arc<Self>, Error> {
-        let layouts = Layouts::new(device)?;
+    pub fn new(device: &Arc<Device>, scene: &Scene, look: Look, backend: Backend) -> Result<Arc<Self>, Error> {
+        Self::with_kit(&Kit::new(device)?, scene, look, backend)
+    }
+
+    /// The same, with what earlier renderers left in `kit`.
+    pub fn with_kit(kit: &Arc<Kit>, scene: &Scene, mut look: Look, backend: Backend) -> Result<Arc<Self>, Error> {
+        let device = &kit.device;
         Ok(Arc::new(Self {
             lights: lamps::balance(scene, &mut look.environment),
             sweep: sweep::color(scene),
             ground: Mutex::default(),
             backend,
             variants: Variants::new(scene),
-            pipelines: Pipelines::new(device, &layouts)?,
+
             geometry: DeviceGeometry::new(device, scene.geometry())?,
             bottom_level: (backend == Backend::Trace)
                 .then(|| DeviceBvh::of_triangles(device, scene.geometry()))
                 .transpose()?,
-            materials: DeviceMaterials::new(device, &layouts, scene)?,
-            environment: DeviceEnvironment::new(device, &look.environment)?,
+            materials: DeviceMaterials::new(device, &kit.layouts, scene)?,
+            environment: kit.environment(&look.environment)?,
             look,
-            layouts,
+            kit: kit.clone(),
             device: device.clone(),
             geometry_id: scene.id(),
             warning: (scene.authored().lights.len() > MOST_LIGHTS as usize + 1).then(|| {

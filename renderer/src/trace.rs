@@ -75,7 +75,7 @@ impl TopLevel {
 }
 
 pub struct Tracer {
-    pipeline: Compute<TraceConstants>,
+    pipeline: Arc<Compute<TraceConstants>>,
     arrays: DescriptorSets,
     top: TopLevel,
     /// The scene's revision that `top` shows.
@@ -89,10 +89,10 @@ impl Tracer {
     pub fn new(renderer: &Renderer, scene: &Scene, is_final: bool, depth: Option<&Image>) -> Result<Self, Error> {
         let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         let bytes = |ImageSpec { size: [width, height], layers, .. }| (width * height * layers) as usize * 4;
-        let (layouts, (arrays, present)) = (&renderer.layouts, renderer.materials.all_arrays());
+        let (layouts, (arrays, present)) = (&renderer.kit.layouts, renderer.materials.all_arrays());
         let features = renderer.variants.features() | renderer.features(is_final);
         Ok(Self {
-            pipeline: Compute::new(
+            pipeline: renderer.kit.compute(
                 TRACE,
                 &[&layouts.lighting, &layouts.canvas, &layouts.arrays],
                 &[

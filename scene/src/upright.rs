@@ -17,6 +17,9 @@ pub enum Up {
 }
 
 impl Up {
+    /// Every axis.
+    pub const ALL: [Self; 6] = [Self::X, Self::Y, Self::Z, Self::NegativeX, Self::NegativeY, Self::NegativeZ];
+
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         ["x", "y", "z", "-x", "-y", "-z"][self as usize]

@@ -32,11 +32,13 @@ pub(crate) fn suitability(scout: &Scout, sight: &Sight) -> f64 {
     let flatness = (1.0 - size.y / size.x.min(size.z).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
     let height = 1.0 - 0.012 * (pitch - 22.0 - 35.0 * flatness).clamp(0.0, 50.0);
     // Most files face +Z, as glTF asks, and that settles what the scorer is unsure of.
-    let turned = ((yaw.abs() - 35.0) / 110.0).clamp(0.0, 1.0);
-    let front = 1.0 - turned * if scout.goal.faces_forward { 0.9 } else { 0.15 };
+    let turned = ((yaw.abs() - 32.0) / 110.0).clamp(0.0, 1.0);
+    let front = if scout.goal.faces_forward { 1.0 - 0.9 * turned.sqrt() } else { 1.0 - 0.15 * turned };
     // A view that is nearly all one face hides the shape, and one from the edge hides everything.
     let solid = 1.0 - 0.5 * (sight.flat / sight.coverage.max(0.01) - 0.7).max(0.0);
-    height * front * solid * (sight.coverage + 0.02).min(0.4).powf(0.2)
+    let frame = sight.camera.half_extent(scout.goal.aspect) * sight.camera.position.distance(sight.camera.target);
+    let outline = (sight.coverage + 0.02) * frame.element_product() / scout.bounds.radius().powi(2);
+    height * front * solid * (outline / 0.3).min(1.0).powf(0.25)
 }
 
 /// The default strategy for objects. Every camera shows the whole object, upright and filling the frame.

@@ -25,7 +25,9 @@ pub struct Sight {
     pub flat: f64,
     /// The share that looks down into nothing, past the edge of the world.
     pub void: f64,
-    /// The share of the picture's border that shows geometry.
+    /// The share that shows the subject, and not a ground that runs on past it.
+    pub subject: f64,
+    /// The share of the picture's border that does.
     pub border: f64,
     /// There is something above the camera and nothing below it: it is under the ground.
     pub underneath: bool,
@@ -71,6 +73,8 @@ impl Sight {
         };
         let is_border = |&i: &usize| i < columns || i + columns >= grid.len() || (i + 1) % columns < 2;
         let border = || (0..grid.len()).filter(is_border);
+        let subject = rays.subject().grown(rays.subject().radius() * 0.01);
+        let is_subject = |&i: &usize| grid[i].is_some_and(|(_, point)| subject.contains(point));
         let meets = |direction| rays.cast(camera.position, direction, f64::INFINITY).is_some();
 
         let coplanar = |(hit, point): &(Hit, DVec3), (other, there): &(Hit, DVec3)| {
@@ -95,7 +99,8 @@ impl Sight {
             inside: probes().filter(leaves_solid).count() as f64 / probes().len() as f64,
             backs: share(&|hit| hit.back),
             blocked: (0..grid.len()).map(blocking).sum::<f64>() / total,
-            border: border().filter(|&i| grid[i].is_some()).count() as f64 / border().count() as f64,
+            subject: (0..grid.len()).filter(is_subject).count() as f64 / total,
+            border: border().filter(is_subject).count() as f64 / border().count() as f64,
             underneath: !meets(DVec3::NEG_Y) && meets(DVec3::Y),
             richness: edges.count() as f64 / (2.0 * total),
             flat: largest_plane.unwrap_or(0) as f64 / total,
@@ -108,9 +113,9 @@ impl Sight {
         }
     }
 
-    /// Whether it shows the world whole, with sky all round.
+    /// Whether it shows the world whole, with sky or bare ground all round.
     pub fn is_overview(&self) -> bool {
-        self.border <= 0.1 && self.coverage >= 0.15
+        self.border <= 0.1 && self.subject >= 0.15
     }
 
     /// Whether the picture could be a shot at all: not from inside geometry or under the ground, not blocked, and not
@@ -125,7 +130,7 @@ impl Sight {
     pub(crate) fn promise(&self, wide: f64) -> f64 {
         let ramp = |value: f64, from: f64, to: f64| ((value - from) / (to - from)).clamp(0.02, 1.0);
         let filled = match self.is_overview() {
-            true => ramp(self.coverage, 0.0, 0.42) * ramp(self.richness / self.coverage, 0.0, 0.8),
+            true => ramp(self.subject, 0.0, 0.42) * ramp(self.richness / self.subject, 0.0, 0.8),
             false => ramp(self.coverage, 0.05, 0.6) * ramp(self.void, 1.0, 0.03) * ramp(self.richness, 0.0, 0.55),
         };
         filled

@@ -60,13 +60,17 @@ impl<'a> Survey<'a> {
 
     /// The cameras, for a quick look at each.
     pub fn cameras(&self) -> Vec<Camera> {
-        self.pool.iter().map(|prospect| prospect.camera).collect()
+        self.openers.iter().chain(&self.pool).map(|prospect| prospect.camera).collect()
     }
 
     /// Takes the result of that look: for each camera in turn, from 0 for hopeless to 1 for worth scoring soon.
     pub fn weigh(&mut self, appeals: impl IntoIterator<Item = f64>) {
-        self.pool.iter_mut().zip(appeals).for_each(|(prospect, appeal)| prospect.appeal = appeal);
-        self.pool.retain(|prospect| prospect.appeal > 0.0);
+        self.openers
+            .iter_mut()
+            .chain(&mut self.pool)
+            .zip(appeals)
+            .for_each(|(prospect, appeal)| prospect.appeal = appeal);
+        [&mut self.openers, &mut self.pool].into_iter().for_each(|list| list.retain(|prospect| prospect.appeal > 0.0));
     }
 }
 

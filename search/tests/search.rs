@@ -139,12 +139,13 @@ fn a_region_holds_every_camera_and_most_of_what_they_see() {
 fn the_authors_camera_comes_first_with_a_level_horizon() {
     let mut file = room();
     file.json["cameras"] = serde_json::json!([{"type": "perspective", "perspective": {"yfov": 1.0, "znear": 0.1}}]);
-    let node = serde_json::json!({"camera": 0, "translation": [0.5, 1.7, 4.0], "rotation": [0, 0, 0.1, 0.995]});
+    let node =
+        serde_json::json!({"camera": 0, "translation": [5.5, 2.0, 1.0], "rotation": [0.0706, 0.7036, 0.0706, 0.7036]});
     let index = file.json["nodes"].as_array().unwrap().len();
     file.json["nodes"].as_array_mut().unwrap().push(node);
     file.json["scenes"][0]["nodes"].as_array_mut().unwrap().push(index.into());
     let camera = Explore::new(&file.scene(), GOAL).ask(5)[0].camera;
-    assert_eq!((camera.position, camera.up), (DVec3::new(0.5, 1.7, 4.0), DVec3::Y));
+    assert_eq!((camera.position, camera.up), (DVec3::new(5.5, 2.0, 1.0), DVec3::Y));
 }
 
 #[test]
@@ -170,11 +171,11 @@ fn views_from_under_a_two_sided_ground_and_into_the_void_are_not_valid() {
 
 #[test]
 fn another_aspect_keeps_an_overview_whole_and_an_inside_view_valid() {
-    let (island, room) = (island().scene(), room().scene());
-    let points = island.subject_points(10_000);
-    let overview = frame(&points, DVec3::new(0.5, -0.6, -0.7), 40.0, GOAL.aspect, 0.85);
-    let narrow = reframe(&island, GOAL, overview, 0.6);
-    assert!(Sight::new(&island, narrow, 0.6).border < 0.1 && Sight::new(&island, overview, 0.6).border > 0.2);
+    let (diorama, room) = (belvedere_samples::stress::blocks(16, 1), room().scene());
+    let overview = frame(&diorama.subject_points(10_000), DVec3::new(0.5, -0.6, -0.7), 40.0, GOAL.aspect, 0.85);
+    let borders =
+        [overview, reframe(&diorama, GOAL, overview, 0.6)].map(|camera| Sight::new(&diorama, camera, 0.6).border);
+    assert!(borders[0] > 0.15 && borders[1] < 0.05, "{borders:?}");
 
     for proposal in Explore::new(&room, GOAL).ask(10) {
         for aspect in [0.6, 1.0, 3.0] {

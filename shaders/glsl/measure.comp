@@ -16,7 +16,7 @@ void main() {
     uint view = gl_WorkGroupID.x, row = gl_LocalInvocationIndex;
     vec4 shares = vec4(0.0), moments = vec4(0.0);
     vec3 left = shown(0u, row, view);
-    for (uint column = 0u; column < CELLS; column++) {
+    for (uint column = 0u; column < columns_of(row); column++) {
         ivec3 at = ivec3(ivec2(cell_pixel(column, row)) * SUPERSAMPLE, view);
         float depth = imageLoad(unlit_image, at).a;
         bool opaque = depth != 0.0;

@@ -15,7 +15,7 @@ const float HIGHLIGHTS = 0.72;
 void main() {
     uint view = gl_WorkGroupID.x;
     vec4 sum = vec4(0.0);
-    for (uint column = 0u; column < CELLS; column++) {
+    for (uint column = 0u; column < columns_of(gl_LocalInvocationIndex); column++) {
         ivec3 at = ivec3(ivec2(cell_pixel(column, gl_LocalInvocationIndex)) * SUPERSAMPLE, view);
         vec4 lit = imageLoad(lit_image, at);
         // The limits keep black paint and lamps from deciding the exposure.

@@ -5,8 +5,17 @@ layout(local_size_x = 56) in;
 
 shared vec4 partial_sums[CELLS];
 
+// A tiny view has a cell for each pixel, and the threads past its last row add nothing.
+uint cells() {
+    return min(CELLS, max(develop.size.x, develop.size.y));
+}
+
+uint columns_of(uint row) {
+    return row < cells() ? cells() : 0u;
+}
+
 uvec2 cell_pixel(uint column, uint row) {
-    return min((uvec2(column, row) * 2u + 1u) * develop.size / (CELLS * 2u), develop.size - 1u);
+    return min((uvec2(column, row) * 2u + 1u) * develop.size / (cells() * 2u), develop.size - 1u);
 }
 
 // The mean over all cells, in thread 0. The order is fixed, so a tile's figures never depend on its batch.
@@ -16,7 +25,7 @@ vec4 grid_mean(vec4 row_sum) {
     barrier();
     vec4 sum = vec4(0.0);
     if (gl_LocalInvocationIndex == 0u) {
-        for (uint row = 0u; row < CELLS; row++) sum += partial_sums[row];
+        for (uint row = 0u; row < cells(); row++) sum += partial_sums[row];
     }
-    return sum / float(CELLS * CELLS);
+    return sum / float(cells() * cells());
 }

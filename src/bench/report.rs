@@ -77,13 +77,11 @@ impl Report {
             ("kernel", std::fs::read_to_string("/proc/sys/kernel/osrelease").ok().map(|text| text.trim().into())),
         ];
         let known = machine.into_iter().filter_map(|(key, value)| Some((key, value?))).chain(own.iter().cloned());
-        let peak =
-            field("/proc/self/status", "VmHWM").and_then(|text| text.trim_end_matches(" kB").parse::<u64>().ok());
         Self {
             format: Self::FORMAT,
             benchmark: benchmark.into(),
             setting: known.map(|(key, value)| (key.into(), value)).collect(),
-            peak_memory_mib: peak.map(|kib| kib >> 10),
+            peak_memory_mib: crate::memory::of_process("self", "VmHWM").map(|bytes| bytes >> 20),
             results,
         }
     }

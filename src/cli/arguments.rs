@@ -9,6 +9,7 @@ use belvedere::scene::{Bounds, Up};
 use belvedere::{Format, Mode, Size, StrategyKind};
 use clap::{Args, Parser, Subcommand};
 
+use super::batch::Batch;
 use super::bench::Bench;
 use super::check::Check;
 use super::sample::Sample;
@@ -46,6 +47,29 @@ pub struct Arguments {
 pub enum Command {
     /// Find a scene's best views and write their pictures
     Shoot(Shoot),
+    /// Shoot many uploads, unattended; run it again to resume
+    Batch(Batch),
+    /// Join the results of several batches, such as shards
+    Merge {
+        /// Their output folders
+        #[arg(required = true, value_name = "DIR")]
+        parts: Vec<PathBuf>,
+        /// The folder for the joined results.jsonl and gallery
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+    },
+    /// Write one square PNG quickly and with no weights, as file managers want
+    Thumbnail {
+        /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+        scene: PathBuf,
+        /// The PNG to write. Any file there must be empty
+        output: PathBuf,
+        /// Its side in pixels
+        #[arg(long, value_name = "N", default_value_t = 512)]
+        size: u32,
+        #[command(flatten)]
+        hardware: Hardware,
+    },
     /// Render a scene from given cameras
     Render(Render),
     /// Score images as the search does, one JSON line each
@@ -66,6 +90,8 @@ pub enum Command {
         #[command(flatten)]
         hardware: Hardware,
     },
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Fetch a model's weights for offline use, and print their folder
     Download {
         /// A Hugging Face hub id
@@ -94,7 +120,7 @@ pub struct Settings {
     #[arg(long, value_name = "N", default_value_t = 6)]
     pub count: usize,
     /// Picture size; repeat it for more [default: 1280x720 for a world, 1024x1024 for an object]
-    #[arg(long, value_name = "WxH", value_parser = values::size)]
+    #[arg(long, value_name = "WxH")]
     pub size: Vec<Size>,
     #[command(flatten)]
     pub taste: Taste,
@@ -135,7 +161,7 @@ pub struct Render {
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,
     /// Picture size [default: that of the shots.json, or as for shoot]
-    #[arg(long, value_name = "WxH", value_parser = values::size)]
+    #[arg(long, value_name = "WxH")]
     pub size: Option<Size>,
     /// Render only this one of them, counted from 1
     #[arg(long, value_name = "N")]

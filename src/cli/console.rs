@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::time::Instant;
 
 use belvedere::scene::Warning;
 use belvedere::{Error, Progress};
@@ -28,14 +29,28 @@ pub fn warnings(warnings: &[Warning]) {
 }
 
 /// Shows progress: a bar on a terminal, and elsewhere a line for each quarter of each step.
-#[derive(Default)]
 pub struct Meter {
+    start: Instant,
     step: String,
     quarter: u64,
     bar: Option<ProgressBar>,
 }
 
+impl Default for Meter {
+    fn default() -> Self {
+        Self { start: Instant::now(), step: String::new(), quarter: 0, bar: None }
+    }
+}
+
 impl Meter {
+    /// Takes the bar off the terminal while `print` runs.
+    pub fn aside(&self, print: impl FnOnce()) {
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
+
     pub fn show(&mut self, progress: Progress) {
         let (step, done, total, detail) = match progress {
             Progress::Downloading { file, done, total } => (
@@ -51,6 +66,11 @@ impl Meter {
             Progress::Embedding { done, total } => {
                 ("embedding".into(), done, total, format!("{done} of {total} images"))
             }
+            Progress::Shooting { done: 0, .. } => return,
+            Progress::Shooting { done, total } => {
+                let rate = done as f64 / self.start.elapsed().as_secs_f64();
+                ("shooting".into(), done, total, format!("{done} of {total} assets, {:.0} an hour", rate * 3600.0))
+            }
             Progress::Rendering { done, total } => {
                 ("rendering".into(), done, total, format!("{done} of {total} pictures"))
             }
@@ -63,9 +83,9 @@ impl Meter {
             let bar = self.bar.get_or_insert_with(|| ProgressBar::new(total).with_style(style));
             if is_new {
                 bar.reset();
-                bar.set_length(total);
                 bar.set_prefix(step.clone());
             }
+            bar.set_length(total);
             bar.set_message(detail);
             bar.set_position(done);
         } else if is_new || quarter > self.quarter {

@@ -1,6 +1,7 @@
 //! The command line: turns arguments into library calls, and results into output and an exit status.
 
 mod arguments;
+mod batch;
 mod bench;
 mod check;
 mod console;
@@ -9,10 +10,12 @@ mod sample;
 mod trace;
 mod values;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use belvedere::renderer::Validation;
 use belvedere::{Error, ErrorKind, MachineOptions, Model, Quality, RenderOptions, Scorer};
+use clap::CommandFactory;
 
 pub use arguments::Arguments;
 use arguments::{Command, Render, Score, Shoot, Train};
@@ -26,7 +29,8 @@ type Outcome = Result<Option<ErrorKind>, Error>;
 
 pub fn run(arguments: Arguments) -> ExitCode {
     let validation = Validation::default();
-    let trace = arguments.trace.as_deref().map(trace::start).transpose();
+    let trace =
+        arguments.trace.as_deref().filter(|_| std::env::var_os(batch::WORKER).is_none()).map(trace::start).transpose();
     let outcome = trace.and_then(|_guard| {
         let _span = tracing::info_span!("belvedere").entered();
         dispatch(arguments.command, &validation)
@@ -45,6 +49,16 @@ pub fn run(arguments: Arguments) -> ExitCode {
 fn dispatch(command: Command, validation: &Validation) -> Outcome {
     match command {
         Command::Shoot(arguments) => shoot(arguments, validation),
+        Command::Batch(arguments) => batch::run(arguments, validation),
+        Command::Merge { parts, output } => batch::merge(&parts, &output),
+        Command::Thumbnail { scene, output, size, hardware } => {
+            thumbnail(&scene, &output, size, &hardware.options(validation))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "belvedere", &mut script);
+            console::result(String::from_utf8_lossy(&script)).map(|()| None)
+        }
         Command::Render(arguments) => render(arguments, validation),
         Command::Score(arguments) => score(arguments),
         Command::Train(arguments) => train(arguments),
@@ -67,6 +81,18 @@ fn shoot(arguments: Shoot, validation: &Validation) -> Outcome {
     for picture in shots.shots.iter().flat_map(|shot| &shot.pictures) {
         console::result(arguments.output.join(&picture.file).display())?;
     }
+    Ok(None)
+}
+
+fn thumbnail(scene: &Path, output: &Path, side: u32, machine: &MachineOptions) -> Outcome {
+    // File managers create the file first.
+    if output.metadata().is_ok_and(|found| found.len() > 0) {
+        return Err(Error::Usage(format!("{} exists already; name a new file", output.display())));
+    }
+    let written = std::fs::write(output, belvedere::thumbnail(scene, side, machine)?);
+    written
+        .inspect_err(|_| drop(output.is_file().then(|| std::fs::remove_file(output))))
+        .map_err(|source| Error::Output { path: output.into(), source })?;
     Ok(None)
 }
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use belvedere::Size;
 use belvedere::renderer::{Background, Exposure};
 use belvedere::scene::{Bounds, srgb_to_linear};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -18,11 +17,9 @@ pub fn one_of<T: Copy + Send + Sync>(choices: &'static [(&'static str, T)]) -> i
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(value)
 }
 
-pub fn size(text: &str) -> Result<Size, String> {
-    let sides =
-        text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
-    Size::try_from(sides.ok_or("give a width and a height in pixels, such as 1280x720")?)
-        .map_err(|error| error.to_string())
+pub fn bytes(text: &str) -> Result<u64, &'static str> {
+    let bytes = text.parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64());
+    bytes.filter(|&bytes| bytes >= 1 << 20).ok_or("give an amount with its unit, such as 4GB or 512MiB")
 }
 
 pub fn region(text: &str) -> Result<Bounds, &'static str> {

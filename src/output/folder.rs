@@ -95,6 +95,12 @@ impl Folder {
         names.into_iter().try_for_each(|name| folder.check_free(&name)).map(|()| folder)
     }
 
+    /// Whether `content` is what we wrote into the folder at `path` as `name`.
+    pub fn wrote(path: &Path, name: &str, content: &[u8]) -> bool {
+        let (ledger, hash) = (fs::read_to_string(path.join(LEDGER)).unwrap_or_default(), xxh3_128(content));
+        ledger.lines().filter_map(Entry::parse).any(|entry| entry.name == name && entry.hash == hash)
+    }
+
     /// Writes one file.
     pub fn write(&mut self, command: &str, name: &str, content: &[u8]) -> Result<(), Error> {
         self.write_all(command, &[(name, content)])

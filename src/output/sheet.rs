@@ -57,6 +57,8 @@ pub(super) fn jpeg_uri(pixels: &[u8], size: [u32; 2]) -> String {
 impl fmt::Display for Sheet<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Shots { scene, renderer, scorer, seconds, views: ViewCounts { scored, .. }, .. } = self.shots;
+        let origin =
+            if *scored == 0 { "Rendered from earlier cameras".into() } else { format!("The best of {scored} views") };
         let (scene, renderer, scorer) = (text(scene), text(renderer), text(scorer));
         writeln!(
             out,
@@ -69,7 +71,7 @@ impl fmt::Display for Sheet<'_> {
 <style>
 {STYLE}</style>
 <h1>{scene}</h1>
-<p>The best of {scored} views, in {seconds:.1} s. Cameras are in <a href="shots.json">shots.json</a>.
+<p>{origin}, in {seconds:.1} s. Cameras are in <a href="shots.json">shots.json</a>.
 The command under a shot renders it again, from the folder where the job was started.</p>"#
         )?;
         self.shots

@@ -51,6 +51,27 @@ pub struct Shot {
     pub score: f32,
     /// One for each size.
     pub pictures: Vec<Picture>,
+    /// Who chose it, if the search did not. A batch keeps such a shot, and puts it first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<Chooser>,
+}
+
+/// Who chose a shot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Chooser {
+    /// It was pinned in a batch's manifest.
+    Manifest,
+    /// Someone edited shots.json.
+    Person,
+}
+
+impl Shot {
+    /// The picture whose aspect is nearest to that of `size`.
+    pub fn nearest(&self, size: Size) -> Option<&Picture> {
+        let mismatch = |picture: &Picture| (picture.size.aspect() / size.aspect()).ln().abs();
+        self.pictures.iter().min_by(|a, b| mismatch(a).total_cmp(&mismatch(b)))
+    }
 }
 
 /// One file of a shot.

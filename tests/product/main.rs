@@ -1,9 +1,13 @@
 //! The `belvedere` command, run as a user runs it. Vulkan runs under the validation layers.
 
 mod bad_input;
+mod batch;
+mod bench;
+mod browser;
 mod common;
 mod corpus;
 mod folder;
 mod gpu;
 mod render;
 mod shoot;
+mod taste;

@@ -90,3 +90,16 @@ fn doctor_and_download_name_the_same_weights() {
     assert_eq!((&report["ready"], &report["weights"]), (&true.into(), &folder.trim().into()));
     assert!(std::path::Path::new(folder.trim()).join("model.safetensors").exists());
 }
+
+#[test]
+fn a_region_confines_the_cameras() {
+    let (sandbox, flags) = (Sandbox::new(), "-o out --model geometry --count 3 --size 32x18 --size 18x32 --region");
+    sandbox.ok(&format!("shoot room.glb {flags} -1,3,6,-7,0,-6"));
+    let shots = shots(&sandbox, "out").shots;
+    assert!(
+        shots.len() == 3
+            && shots.iter().flat_map(|shot| &shot.pictures).all(|picture| picture.camera.position.x <= -1.0)
+    );
+    sandbox.fails(&format!("shoot robot.glb {flags} 50,50,50,60,60,60"), 2, "the region has nothing to show");
+    sandbox.fails(&format!("shoot robot.glb {flags} 1,2,3"), 2, "six numbers");
+}

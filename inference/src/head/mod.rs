@@ -44,6 +44,11 @@ impl Head {
         Ok((Self { weights, bias, model: model.name().into(), fingerprint: model.fingerprint()? }, accuracy))
     }
 
+    /// Its weights, and then its bias.
+    pub fn numbers(&self) -> Vec<f32> {
+        [&self.weights[..], &[self.bias]].concat()
+    }
+
     /// The content of its safetensors file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let bias = [self.bias];

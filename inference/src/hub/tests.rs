@@ -126,8 +126,9 @@ fn an_unusable_cache_folder_is_named() {
 
 #[test]
 fn a_path_that_is_no_folder_is_not_sent_to_the_hub() {
-    for text in ["", "siglip", "./models/x", "/no/such", "../x", "a/b/c", "a b/c", "src/lib.rs"] {
+    for text in ["", "siglip", "./models/x", "/no/such", "../x", "a/b/c", "a b/c"] {
         assert!(!is_hub_id(text), "{text}");
     }
+    assert_eq!(ModelFiles::locate("src/lib.rs", &mut |_| {}).unwrap().path(), Path::new("src/lib.rs"));
     assert!(is_hub_id("timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"));
 }

@@ -5,7 +5,7 @@ use std::f32::consts::{PI, TAU};
 use glam::{Vec2, Vec3};
 
 /// An equirectangular image with +Y in its top row and +X in its middle.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Panorama {
     width: usize,
     height: usize,

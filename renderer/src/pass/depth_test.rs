@@ -118,8 +118,11 @@ impl DepthTest {
             if last > 16.0 {
                 for edge in edges {
                     let crossing = -(edge.y * row as f32 + edge.z + 2.0 * SLACK) / edge.x;
-                    (first, last) =
-                        if edge.x >= 0.0 { (crossing.max(first), last) } else { (first, crossing.min(last)) };
+                    (first, last) = if edge.x.is_sign_positive() {
+                        (crossing.max(first), last)
+                    } else {
+                        (first, crossing.min(last))
+                    };
                 }
             }
             let groups = &mut self.groups[(top + row) * self.stride + left / 4..];

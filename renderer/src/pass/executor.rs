@@ -201,7 +201,7 @@ impl Executor<'_> {
                     self.bind_shared();
                 }
                 if changes(&mut bound.pipeline, key) {
-                    device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, renderer.pipelines.get(key)?);
+                    device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, renderer.kit.pipelines.get(key)?);
                 }
                 for (index, set) in renderer.materials.sets(material).into_iter().enumerate() {
                     if key.has_fragment_shader() && changes(&mut bound.material[index], set) {
@@ -248,7 +248,7 @@ impl Executor<'_> {
     }
 
     fn bind_set(&self, index: u32, set: vk::DescriptorSet) {
-        let (device, layout) = (&self.renderer.device.raw, *self.renderer.pipelines.layout);
+        let (device, layout) = (&self.renderer.device.raw, *self.renderer.kit.pipelines.layout);
         // SAFETY: `cmd` is recording, and the set has the layout that the pipelines expect at `index`.
         unsafe {
             device.cmd_bind_descriptor_sets(self.cmd, vk::PipelineBindPoint::GRAPHICS, layout, index, &[set], &[])

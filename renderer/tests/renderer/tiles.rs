@@ -168,3 +168,26 @@ fn final_pictures_are_anti_aliased_with_straight_alpha_across_pieces() {
         }
     });
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_million_tiles_leave_memory_and_descriptors_flat() {
+    let usage = || {
+        let pages =
+            std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').nth(1).unwrap().parse::<i64>().unwrap();
+        (pages * 4096, std::fs::read_dir("/proc/self/fd").unwrap().count())
+    };
+    with_device(|device| {
+        let scene = scene_of([(shapes::cube(), Material::default(), DAffine3::IDENTITY)]);
+        let options = TileOptions { size: 4, capacity: 250, ..SMALL };
+        let (mut ring, cameras) = (ring(device, &scene, sky(), Backend::Raster, options), tour(250));
+        let first = draw(&mut ring, &scene, &cameras);
+        assert!(first.iter().any(|tile| tile.statistics.coverage > 0.0));
+        let mut run = |batches| (0..batches).for_each(|_| assert!(draw(&mut ring, &scene, &cameras) == first));
+        run(200);
+        let before = usage();
+        run(3800);
+        let after = usage();
+        assert!(after.0 - before.0 < 8 << 20 && after.1 == before.1, "{before:?}, then {after:?}");
+    });
+}

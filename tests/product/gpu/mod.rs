@@ -101,6 +101,11 @@ fn a_lost_device_is_an_error_and_not_a_hang() {
         Run::of(command.env(name, value).env("STAND_IN_SEMAPHORES", "1").env_remove("BELVEDERE_VALIDATE"))
             .fails(3, cause);
         assert!(!sandbox.path("out").exists());
+
+        let mut batch = with_gpu(&sandbox, &format!("{} -o night --jobs 1", SHOOT.replace("shoot", "batch")));
+        Run::of(batch.env(name, value).env("STAND_IN_SEMAPHORES", "1").env_remove("BELVEDERE_VALIDATE"))
+            .fails(3, cause);
+        assert!(sandbox.read("night/results.jsonl").is_empty());
     }
 }
 

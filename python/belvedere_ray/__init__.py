@@ -1,0 +1,93 @@
+"""Runs Belvedere's batch workers as a Ray Data actor pool.
+
+Every node needs the `belvedere` command, and must see the uploads and the output folder at the same paths.
+"""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import ray.data
+
+__all__ = ["BelvedereError", "Shooter", "shoot"]
+
+
+class BelvedereError(RuntimeError):
+    """A node cannot do the job, or the flags are wrong. A bad upload is a result, never an error."""
+
+
+class Shooter:
+    """An actor: one `belvedere batch` that reads its manifest from a pipe, and so loads the model once.
+
+    It maps a row whose `line` is a line of a manifest to one whose `result` is a line of results.jsonl. Belvedere
+    keeps to the GPUs that Ray names in CUDA_VISIBLE_DEVICES.
+    """
+
+    def __init__(self, output: str, flags: Sequence[str] = (), binary: str = "belvedere") -> None:
+        self.command = [binary, "batch", "-", "--output", output, "--jobs", "1", *flags]
+        self.batch: subprocess.Popen[bytes] | None = None
+
+    def __call__(self, row: Mapping[str, Any]) -> dict[str, str]:
+        # The pipe must get exactly one line, since one answer is read.
+        line = json.dumps(json.loads(row["line"])).encode() + b"\n"
+        status = 0
+        for _ in range(3):
+            pipe = subprocess.PIPE
+            batch = self.batch = self.batch or subprocess.Popen(self.command, stdin=pipe, stdout=pipe)
+            assert batch.stdin and batch.stdout
+            try:
+                batch.stdin.write(line)
+                batch.stdin.flush()
+                if (result := batch.stdout.readline()).endswith(b"\n"):
+                    return {"result": result.decode()}
+            except BrokenPipeError:
+                pass
+            self.batch, status = None, batch.wait()
+            if status in (2, 3):
+                break
+        raise BelvedereError(f"belvedere batch ended with status {status}; the actor's log has the cause")
+
+
+def shoot(
+    assets: Iterable[Mapping[str, Any]],
+    output: str | os.PathLike[str],
+    flags: Sequence[str] = (),
+    *,
+    actors: int = 1,
+    cpus: float = 2,
+    gpus: float = 0,
+    binary: str = "belvedere",
+) -> list[dict[str, Any]]:
+    """Shoots `assets`, which are lines of a manifest, into `output`, and returns their results in no set order.
+
+    `flags` are those of `belvedere batch`. Each actor asks Ray for `cpus` and `gpus`. One that dies is replaced, and
+    running again skips what is done.
+    """
+    folder, rows, scenes = os.path.abspath(output), [], {}
+    for asset in assets:
+        # Actors start in folders of their own, and none of them sees the whole list.
+        paths = {key: os.path.abspath(asset[key]) for key in ("scene", "root") if asset.get(key)}
+        line = {"id": os.fspath(asset["scene"]), **asset, **paths}
+        if str(line["id"]) not in scenes:
+            rows.append({"line": json.dumps(line)})
+        if scenes.setdefault(str(line["id"]), line) != line:
+            raise ValueError(f"two assets have the id {line['id']!r}")
+    if not rows:
+        return []
+    # Small blocks keep the actors evenly busy, and little is repeated when one dies.
+    shot = ray.data.from_items(rows, override_num_blocks=min(len(rows), 200 * actors)).map(
+        Shooter,
+        fn_constructor_args=(folder, list(flags), binary),
+        compute=ray.data.ActorPoolStrategy(size=actors),
+        num_cpus=cpus,
+        num_gpus=gpus,
+        max_restarts=-1,
+        max_task_retries=-1,
+        runtime_env={"env_vars": dict.fromkeys(["RAYON_NUM_THREADS", "LP_NUM_THREADS"], str(max(1, round(cpus))))},
+    )
+    results = [json.loads(row["result"]) for row in shot.iter_rows()]
+    subprocess.run([binary, "merge", Path(folder), "--output", folder], check=True, stdout=subprocess.DEVNULL)
+    return results

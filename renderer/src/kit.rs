@@ -1,0 +1,67 @@
+//! What the renderers of many scenes can share: layouts, pipelines and prefiltered environments.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use belvedere_shaders::Shader;
+
+use crate::environment::DeviceEnvironment;
+use crate::gpu::{Compute, SetLayout};
+use crate::layouts::Layouts;
+use crate::pipelines::Pipelines;
+use crate::{Device, Environment, Error, Panorama};
+
+/// A sky, a studio and one map.
+const KEPT_ENVIRONMENTS: usize = 3;
+
+/// A shader's name and its specialisation.
+type ComputeKey = (&'static str, Vec<u32>);
+
+/// Holds what is made for one scene for the next. For a small scene, that is most of the work.
+pub struct Kit {
+    pub(crate) pipelines: Pipelines,
+    computes: Mutex<HashMap<ComputeKey, Arc<dyn Any + Send + Sync>>>,
+    environments: Mutex<Vec<(Panorama, Arc<DeviceEnvironment>)>>,
+    pub(crate) layouts: Layouts,
+    pub(crate) device: Arc<Device>,
+}
+
+impl Kit {
+    /// An empty kit.
+    pub fn new(device: &Arc<Device>) -> Result<Arc<Self>, Error> {
+        let layouts = Layouts::new(device)?;
+        let (pipelines, computes, environments) =
+            (Pipelines::new(device, &layouts)?, Mutex::default(), Mutex::default());
+        Ok(Arc::new(Self { pipelines, computes, environments, layouts, device: device.clone() }))
+    }
+
+    /// Each shader always has the same `sets`, which are among this kit's layouts, and the same constants.
+    pub(crate) fn compute<C: bytemuck::Pod + Send + Sync>(
+        &self,
+        shader: Shader,
+        sets: &[&SetLayout],
+        specialization: &[u32],
+    ) -> Result<Arc<Compute<C>>, Error> {
+        let (mut made, key) =
+            (self.computes.lock().unwrap_or_else(PoisonError::into_inner), (shader.name, specialization.into()));
+        if let Some(known) = made.get(&key).and_then(|known| known.clone().downcast().ok()) {
+            return Ok(known);
+        }
+        let compute = Arc::new(Compute::new(shader, sets, specialization)?);
+        made.insert(key, compute.clone());
+        Ok(compute)
+    }
+
+    pub(crate) fn environment(&self, environment: &Environment) -> Result<Arc<DeviceEnvironment>, Error> {
+        // The lock is not held while prefiltering, which runs on rayon's threads.
+        let kept = || self.environments.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = kept().iter().find(|known| known.0 == environment.panorama) {
+            return Ok(known.1.clone());
+        }
+        let (made, mut kept) = (Arc::new(DeviceEnvironment::new(&self.device, environment)?), kept());
+        kept.insert(0, (environment.panorama.clone(), made.clone()));
+        kept.truncate(KEPT_ENVIRONMENTS);
+        Ok(made)
+    }
+}

@@ -1,0 +1,153 @@
+//! An asset's folder, which appears whole or not at all.
+//!
+//! It is made in the workshop, a hidden folder beside it, and then renamed. Whatever else its earlier version held is
+//! carried over. A run that is killed between the two renames leaves that version in the workshop, to be put back.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::identity::hash;
+use crate::album::SHOTS_FILE;
+use crate::output::Folder;
+use crate::{Error, Shots};
+
+const ASSETS: &str = "assets";
+
+pub fn workshop(output: &Path) -> PathBuf {
+    output.join(".belvedere-work")
+}
+
+/// Waits for the lock called `name`, which is held until the file is dropped.
+pub fn lock(output: &Path, name: &str) -> io::Result<File> {
+    fs::create_dir_all(workshop(output))?;
+    let file = File::create(workshop(output).join(format!("{name}.lock")))?;
+    file.lock().map(|()| file)
+}
+
+/// Puts back or clears away what killed runs left in the workshop.
+pub fn tidy(output: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(workshop(output))? {
+        let file = entry?.file_name().to_string_lossy().into_owned();
+        if let Some(name) =
+            file.strip_suffix(".new").or(file.strip_suffix(".old")).filter(|name| name.is_ascii() && name.len() > 2)
+        {
+            AssetFolder { output, name: name.into() }.claim()?;
+        }
+    }
+    Ok(())
+}
+
+pub struct AssetFolder<'a> {
+    output: &'a Path,
+    name: String,
+}
+
+/// What an asset's folder holds from before.
+pub struct Earlier {
+    pub shots: Shots,
+    /// shots.json as it is now, if someone has changed it.
+    pub edited: Option<Vec<u8>>,
+}
+
+impl<'a> AssetFolder<'a> {
+    /// The name is the end of the id, for people, and a hash of the whole, so that no two ids share it.
+    pub fn new(output: &'a Path, id: &str) -> Self {
+        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' };
+        let stem: String = id.rsplit('/').next().unwrap_or(id).chars().take(40).map(safe).collect();
+        let stem = Some(stem.trim_matches('-')).filter(|stem| !stem.is_empty()).unwrap_or("asset");
+        Self { output, name: format!("{stem}-{:020x}", xxh3_128(id.as_bytes()) >> 48) }
+    }
+
+    /// As results.jsonl gives it.
+    pub fn relative(&self) -> String {
+        format!("{ASSETS}/{}", self.name)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.output.join(self.relative())
+    }
+
+    pub fn earlier(&self) -> Result<Option<Earlier>, Error> {
+        let (_lock, path) = (self.claim().map_err(|source| self.failed(source))?, self.path().join(SHOTS_FILE));
+        let Ok(bytes) = fs::read(&path) else { return Ok(None) };
+        let invalid = |cause: &dyn std::fmt::Display| {
+            Error::input(&path, format!("cannot be used ({cause}); mend it or delete it"))
+        };
+        let shots: Shots =
+            serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| invalid(&cause))?;
+        let fault = shots.shots.iter().flat_map(|shot| &shot.pictures).find_map(|picture| picture.camera.fault());
+        if let Some(fault) = fault.or((shots.format != Shots::FORMAT).then_some("it has another format")) {
+            return Err(invalid(&fault));
+        }
+        Ok(Some(Earlier { shots, edited: (!Folder::wrote(&self.path(), SHOTS_FILE, &bytes)).then_some(bytes) }))
+    }
+
+    /// Replaces what Belvedere wrote there before with `files`. An `edited` shots.json is kept under another name.
+    pub fn publish(&self, files: &[(String, Vec<u8>)], edited: Option<&[u8]>) -> Result<(), Error> {
+        let (place, [new, old], failed) = (self.path(), self.drafts(), |source| self.failed(source));
+        let _lock = self.claim().map_err(failed)?;
+        let make = || {
+            copy_tree(&place, &new).map_err(failed)?;
+            if let Some(edited) = edited.filter(|edited| fs::read(new.join(SHOTS_FILE)).is_ok_and(|now| now == *edited))
+            {
+                fs::rename(new.join(SHOTS_FILE), new.join(format!("shots.edited-{}.json", &hash(edited)[..8])))
+                    .map_err(failed)?;
+            }
+            let written = Folder::open(&new, []).and_then(|mut folder| folder.replace("shoot", files));
+            written.map_err(|error| match error {
+                Error::Usage(message) => {
+                    Error::Usage(message.replace(&*new.to_string_lossy(), &place.to_string_lossy()))
+                }
+                other => other,
+            })?;
+            fs::create_dir_all(self.output.join(ASSETS)).map_err(failed)?;
+            absent_or(fs::rename(&place, &old)).and_then(|()| fs::rename(&new, &place)).map_err(failed)
+        };
+        let made = make();
+        made.and(self.recover().map_err(failed))
+    }
+
+    /// Takes the asset's lock, and undoes what a killed holder of it left half done.
+    fn claim(&self) -> io::Result<File> {
+        let lock = lock(self.output, &self.name[self.name.len() - 1..])?;
+        self.recover().map(|()| lock)
+    }
+
+    fn recover(&self) -> io::Result<()> {
+        let [new, old] = self.drafts();
+        if !self.path().exists() {
+            absent_or(fs::rename(&old, self.path()))?;
+        }
+        absent_or(fs::remove_dir_all(new)).and(absent_or(fs::remove_dir_all(old)))
+    }
+
+    fn drafts(&self) -> [PathBuf; 2] {
+        ["new", "old"].map(|state| workshop(self.output).join(format!("{}.{state}", self.name)))
+    }
+
+    fn failed(&self, source: io::Error) -> Error {
+        Error::Output { path: self.output.into(), source }
+    }
+}
+
+/// Success, if the trouble was only that there was nothing to act on.
+fn absent_or(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// By hard links where the file system has them.
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir(to)?;
+    for entry in from.exists().then(|| fs::read_dir(from)).transpose()?.into_iter().flatten() {
+        let entry = entry?;
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        match entry.file_type()?.is_dir() {
+            true => copy_tree(&from, &to)?,
+            false => fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?,
+        }
+    }
+    Ok(())
+}

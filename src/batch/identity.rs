@@ -1,0 +1,131 @@
+//! What a result was made from, which decides whether it still stands.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use crate::scene::{Camera, LoadOptions, limits};
+use crate::{Error, LookOptions, Model, SearchOptions, ShootOptions};
+
+/// File systems keep times to this grain or finer.
+const GRAIN: Duration = Duration::from_secs(2);
+
+/// A path in JSON, where its bytes are not always text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Name {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Name {
+    pub fn new(path: PathBuf) -> Self {
+        path.into_os_string().into_string().map_or_else(|bytes| Self::Bytes(bytes.into_vec()), Self::Text)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Bytes(bytes) => OsString::from_vec(bytes.clone()).into(),
+        }
+    }
+}
+
+/// Hashes, as text. An empty one equals nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Identity {
+    /// Relative to the scene's folder, whether they exist or not.
+    side_files: Vec<Name>,
+    /// Of the scene and its side files.
+    content: String,
+    /// Of their sizes, times and inodes. While that holds, they need not be read.
+    stamp: String,
+    /// Of the model and the settings that the cameras depend on.
+    pub search: String,
+    /// Of the settings that only the pictures depend on.
+    pub look: String,
+    /// Of shots.json as it was written, or of the limits under which the asset failed.
+    pub outcome: String,
+}
+
+pub fn hash(bytes: impl AsRef<[u8]>) -> String {
+    format!("{:032x}", xxh3_128(bytes.as_ref()))
+}
+
+/// A hash of what judges and lights every asset of a run.
+pub fn taste(model: &Model, options: &ShootOptions) -> Result<u128, Error> {
+    let weights = if let Model::Weights(files) = model { files.fingerprint()? } else { 0 };
+    let head = options.search.prompts.head.as_ref().map(|head| head.numbers());
+    let environment = options.look.environment.as_ref().map(|path| content(std::slice::from_ref(path)));
+    Ok(xxh3_128(json!([weights, head, environment]).to_string().as_bytes()))
+}
+
+impl Identity {
+    /// With the settings alone. The device is left out, so that a run may resume on another machine.
+    pub fn new(taste: u128, options: &ShootOptions, pinned: Option<Camera>) -> Self {
+        let ShootOptions { load, machine: _, mode, model: _, search, time_limit, sizes, look, format } = options;
+        let LoadOptions { asset_root, entry, scene, variant, time, animation, up, hide } = load;
+        let SearchOptions { count, prompts, region, budget, seed, strategy } = search;
+        let LookOptions { backend: _, environment: _, background, tonemap, exposure } = look;
+        let search = json!([
+            [format!("{taste:x} {strategy:?} {tonemap:?} {exposure:?} {up:?} {time_limit:?}")],
+            [asset_root.clone().map(Name::new), entry, scene, variant, time, animation, hide, mode, pinned],
+            [count, prompts.wanted, prompts.avoid, region.map(|region| [region.min, region.max]), budget, seed],
+        ]);
+        let look = json!([sizes, format.extension(), format!("{background:?}")]);
+        Self { search: hash(search.to_string()), look: hash(look.to_string()), ..Self::default() }
+    }
+
+    /// Notes the files of a job that began at `start`. One that has changed since may not be what the job read.
+    pub fn note_files(&mut self, scene: &Path, side_files: &[Name], start: SystemTime) {
+        let home =
+            scene.parent().and_then(|folder| Path::new(".").join(folder).canonicalize().ok()).unwrap_or_default();
+        let relative = |name: &Name| pathdiff::diff_paths(name.path(), &home).map_or(name.clone(), Name::new);
+        self.side_files = side_files.iter().map(relative).collect();
+        let files = self.files(scene);
+        let (content, (stamp, changed)) = (content(&files), stamp(&files));
+        self.content = if changed < start { content } else { String::new() };
+        self.stamp = if changed + GRAIN < start { stamp } else { String::new() };
+    }
+
+    /// Whether the files are as they were.
+    pub fn has_same_files(&self, scene: &Path) -> bool {
+        let files = self.files(scene);
+        !self.content.is_empty() && (self.stamp == stamp(&files).0 || self.content == content(&files))
+    }
+
+    fn files(&self, scene: &Path) -> Vec<PathBuf> {
+        let beside = |name: &Name| scene.parent().unwrap_or(scene).join(name.path());
+        [scene.to_owned()].into_iter().chain(self.side_files.iter().map(beside)).collect()
+    }
+}
+
+/// Also gives the time of the latest change.
+fn stamp(files: &[PathBuf]) -> (String, SystemTime) {
+    let describe = |path: &PathBuf| {
+        let found = path.metadata().ok()?;
+        Some((found.ctime(), found.ctime_nsec(), found.mtime(), found.len(), found.ino()))
+    };
+    let stamps: Vec<_> = files.iter().map(describe).collect();
+    let changed = stamps.iter().flatten().map(|stamp| Duration::new(stamp.0.max(0) as u64, stamp.1 as u32)).max();
+    (hash(format!("{stamps:?}")), SystemTime::UNIX_EPOCH + changed.unwrap_or_default())
+}
+
+fn content(files: &[PathBuf]) -> String {
+    let read = |path: &PathBuf| {
+        // A pipe would block, and a file past the limit is refused whatever it holds.
+        path.metadata().ok().filter(|found| found.is_file() && found.len() <= limits::FILE_BYTES.most)?;
+        let mut hasher = Xxh3::new();
+        io::copy(&mut File::open(path).ok()?, &mut hasher).ok().map(|_| hasher.digest128())
+    };
+    hash(format!("{:?}", files.iter().map(read).collect::<Vec<_>>()))
+}

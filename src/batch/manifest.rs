@@ -1,0 +1,150 @@
+//! A line of a manifest: one upload, with its own settings.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::identity::Name;
+use crate::scene::{Bounds, Camera, Up};
+use crate::{Mode, ShootOptions, Size};
+
+/// One asset to shoot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Asset {
+    pub id: String,
+    /// Its path as it was given, for people.
+    pub label: String,
+    pub scene: Name,
+    /// The scene itself must lie in this folder, wherever its links lead.
+    pub within: Option<Name>,
+    pub settings: Line,
+}
+
+/// A misspelt setting would otherwise pass unnoticed for ten thousand uploads.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Line {
+    id: Option<Id>,
+    scene: Option<String>,
+    root: Option<String>,
+    pub camera: Option<Camera>,
+    mode: Option<String>,
+    up: Option<String>,
+    prompt: Option<Many<String>>,
+    avoid: Option<Many<String>>,
+    size: Option<Many<Dimensions>>,
+    count: Option<usize>,
+    budget: Option<usize>,
+    seed: Option<u64>,
+    region: Option<[f64; 6]>,
+    entry: Option<String>,
+    variant: Option<String>,
+    animation: Option<String>,
+    time: Option<f64>,
+    hide: Option<Many<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "an id is text or a whole number")]
+enum Id {
+    Text(String),
+    Number(i64),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a setting has the wrong type")]
+enum Many<T> {
+    One(T),
+    List(Vec<T>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Dimensions {
+    Text(String),
+    Pixels([u32; 2]),
+}
+
+impl<T: Clone> Many<T> {
+    fn list(&self) -> Vec<T> {
+        match self {
+            Self::One(item) => vec![item.clone()],
+            Self::List(items) => items.clone(),
+        }
+    }
+}
+
+impl Asset {
+    /// A file that was named or found, with the run's own settings.
+    pub fn of_file(path: &Path, within: Option<&Path>) -> Self {
+        let plain: PathBuf = path.components().filter(|part| *part != std::path::Component::CurDir).collect();
+        // Two names that differ only in bytes that are not text must stay two.
+        let parts = plain.as_os_str().as_encoded_bytes().utf8_chunks();
+        let id: String = parts.map(|part| format!("{}{}", part.valid(), part.invalid().escape_ascii())).collect();
+        let within = within.map(|folder| Name::new(folder.into()));
+        Self { label: id.clone(), id, scene: Name::new(path.into()), within, settings: Line::default() }
+    }
+
+    /// A line of a manifest whose relative paths start at `base`.
+    pub fn parse(text: &str, base: &Path) -> Result<Self, String> {
+        let settings: Line = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let label = settings.scene.clone().filter(|scene| !scene.is_empty()).ok_or("it names no \"scene\"")?;
+        let id = match &settings.id {
+            Some(Id::Text(text)) => text.clone(),
+            Some(Id::Number(number)) => number.to_string(),
+            None => Self::of_file(&base.join(&label), None).id,
+        };
+        let within = settings.root.as_ref().map(|root| Name::new(base.join(root)));
+        Ok(Self { id, scene: Name::new(base.join(&label)), label, within, settings })
+    }
+
+    /// The run's `options`, with this asset's own in their place.
+    pub fn options(&self, options: &ShootOptions) -> Result<ShootOptions, String> {
+        fn set<T>(place: &mut T, own: Option<T>) {
+            own.into_iter().for_each(|own| *place = own);
+        }
+        let (line, mut options) = (&self.settings, options.clone());
+        let mode = |name: &str| match name {
+            "auto" => Ok(None),
+            "world" => Ok(Some(Mode::World)),
+            "object" => Ok(Some(Mode::Object)),
+            _ => Err("its mode must be auto, world or object"),
+        };
+        let up = |name: &str| match Up::ALL.into_iter().find(|up| up.name().eq_ignore_ascii_case(name)) {
+            None if name != "auto" => Err("its up must be auto, x, y, z, -x, -y or -z"),
+            up => Ok(up),
+        };
+        let size = |size: Dimensions| match size {
+            Dimensions::Text(text) => text.parse::<Size>(),
+            Dimensions::Pixels(pixels) => Size::try_from(pixels),
+        };
+        let sizes = line.size.as_ref().map(|sizes| sizes.list().into_iter().map(size).collect());
+        set(&mut options.sizes, sizes.transpose().map_err(|error: crate::Error| error.to_string())?);
+        set(&mut options.mode, line.mode.as_deref().map(mode).transpose()?);
+
+        let ShootOptions { load, search, .. } = &mut options;
+        set(&mut load.up, line.up.as_deref().map(up).transpose()?);
+        set(&mut load.asset_root, line.root.as_ref().map(|_| self.within.as_ref().map(Name::path)));
+        set(&mut load.entry, line.entry.clone().map(Some));
+        set(&mut load.variant, line.variant.clone().map(Some));
+        set(&mut load.animation, line.animation.clone().map(Some));
+        set(&mut load.time, line.time.map(Some));
+        set(&mut load.hide, line.hide.as_ref().map(Many::list));
+        // A form's empty field is no prompt.
+        let texts =
+            |texts: &Many<String>| Some(texts.list()).filter(|texts| texts.iter().any(|text| !text.trim().is_empty()));
+        set(&mut search.prompts.wanted, line.prompt.as_ref().and_then(texts));
+        set(&mut search.prompts.avoid, line.avoid.as_ref().and_then(texts));
+        set(&mut search.count, line.count);
+        set(&mut search.budget, line.budget.map(Some));
+        set(&mut search.seed, line.seed);
+        set(
+            &mut search.region,
+            line.region.map(|[a, b, c, x, y, z]| Some(Bounds::of([[a, b, c].into(), [x, y, z].into()]))),
+        );
+        search.check().map_err(|error| error.to_string())?;
+        line.camera
+            .and_then(|camera| camera.fault())
+            .map_or(Ok(options), |fault| Err(format!("its camera cannot be used: {fault}")))
+    }
+}

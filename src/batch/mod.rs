@@ -1,0 +1,144 @@
+//! Many uploads, unattended. One bad file costs that file, and an interrupted run picks up where it stopped.
+//!
+//! [`run`] is the supervisor. It opens no upload itself: worker processes do, each of which runs [`work`].
+
+mod asset_folder;
+mod gallery;
+mod identity;
+mod inputs;
+mod journal;
+mod lane;
+mod manifest;
+mod merge;
+mod process;
+mod record;
+mod worker;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, mpsc};
+use std::time::Duration;
+
+use self::journal::Journal;
+use self::lane::{Lane, Message};
+use crate::inference::DEFAULT_MODEL;
+use crate::renderer::DeviceKind;
+use crate::{Error, Model, Progress, ShootOptions, machine};
+
+pub use inputs::Shard;
+pub use merge::merge;
+pub use record::{ErrorClass, Record, Status, Timings};
+pub use worker::work;
+
+/// Everything that [`run`] can be told.
+#[derive(Clone, Debug)]
+pub struct BatchOptions {
+    /// How each asset is shot, unless its line of a manifest says otherwise.
+    pub shoot: ShootOptions,
+    /// Worker processes. By default two for each GPU, or else one for each four cores and at least two, so that one
+    /// loads while another scores.
+    pub jobs: Option<usize>,
+    /// The longest that one asset may take. Its search stops half way through.
+    pub timeout: Duration,
+    /// The most resident memory that a worker may have, in bytes.
+    pub memory_limit: u64,
+    /// The share of the assets that this run takes.
+    pub shard: Option<Shard>,
+    /// Whether failed assets are tried again even if they have not changed.
+    pub retry_failed: bool,
+}
+
+/// What a run has done so far, or in all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// The assets that the inputs name.
+    pub assets: u64,
+    /// Those with pictures.
+    pub ok: u64,
+    /// Those without.
+    pub failed: u64,
+    /// Those of either kind that an earlier run had finished.
+    pub skipped: u64,
+    /// Those with doubtful pictures.
+    pub needs_review: u64,
+}
+
+/// What a run reports while it works.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// The model is being fetched.
+    Preparing(Progress<'a>),
+    /// An asset has its result.
+    Finished(&'a Record, Summary),
+}
+
+/// Shoots every asset that `inputs` name into `folder`, and lists them in results.jsonl and a gallery there.
+///
+/// An input is a model, a folder of them, a .jsonl manifest, or `-` for a manifest on standard input. `worker` gives the
+/// command of a process that calls [`work`] with the same folder and options. Once `stop` is set, the assets in hand are
+/// dropped and the run ends in good order. An error means that the run could not go on, and blames no asset.
+pub fn run(
+    inputs: &[PathBuf],
+    folder: &Path,
+    options: &BatchOptions,
+    worker: &(dyn Fn() -> Command + Sync),
+    stop: &AtomicBool,
+    report: &mut dyn FnMut(Event),
+) -> Result<Summary, Error> {
+    options.shoot.search.check()?;
+    let (sources, devices) = (inputs::Sources::open(inputs, folder)?, machine::equal_devices(&options.shoot.machine)?);
+    let name = options.shoot.model.as_deref().unwrap_or(DEFAULT_MODEL);
+    let model = Model::locate(name, &mut |progress| report(Event::Preparing(progress)))?;
+    let (taste, journal) = (identity::taste(&model, &options.shoot)?, Journal::open(folder)?);
+    let earlier = journal.read()?;
+
+    let (messages, inbox) = mpsc::channel();
+    let (queue, halt) = (Mutex::new(sources.stream(options.shard, messages.clone())), AtomicBool::new(false));
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let usual = if devices[0].1 == DeviceKind::Software { (cores / 4).max(2) } else { 2 * devices.len() };
+    let (mut summary, mut failure, mut lanes) = (Summary::default(), None, options.jobs.unwrap_or(usual).max(1));
+    std::thread::scope(|scope| {
+        for (device, _) in devices.iter().cycle().take(lanes) {
+            let device = (devices.len() > 1).then_some(device.as_str());
+            let lane =
+                Lane { folder, options, taste, earlier: &earlier, command: worker, device, stops: [stop, &halt] };
+            let (queue, messages) = (&queue, messages.clone());
+            scope.spawn(move || messages.send(Message::Ended(lane.serve(queue, &messages))));
+        }
+        while let Some(message) = (lanes > 0).then(|| inbox.recv().ok()).flatten() {
+            let outcome = match message {
+                Message::Listed => {
+                    summary.assets += 1;
+                    Ok(())
+                }
+                Message::Finished { record, is_new, counts } => (if is_new { journal.append(&record) } else { Ok(()) })
+                    .map(|()| {
+                        summary.count(&record, is_new, counts);
+                        report(Event::Finished(&record, summary));
+                    }),
+                Message::Ended(outcome) => {
+                    lanes -= 1;
+                    outcome
+                }
+            };
+            if let Err(error) = outcome {
+                halt.store(true, Ordering::Relaxed);
+                failure.get_or_insert(error);
+            }
+        }
+    });
+    let finished =
+        journal.finish(|record| record.is_asset() || !earlier.get(&record.id).is_some_and(|old| old == record));
+    failure.map_or(finished.map(|_| summary), Err)
+}
+
+impl Summary {
+    fn count(&mut self, record: &Record, is_new: bool, counts: bool) {
+        let one = |holds: bool| u64::from(holds && counts);
+        self.ok += one(record.status == Status::Ok);
+        self.failed += one(record.status == Status::Failed);
+        self.skipped += one(!is_new);
+        self.needs_review += one(record.needs_review);
+    }
+}

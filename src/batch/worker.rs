@@ -1,0 +1,190 @@
+//! A worker: it loads the model once, and shoots the assets that its supervisor sends.
+
+use std::io::{BufRead, Write};
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Instant;
+
+use super::BatchOptions;
+use super::asset_folder::{AssetFolder, Earlier};
+use super::identity::Name;
+use super::manifest::Asset;
+use super::process::{Reply, Request};
+use super::record::{ErrorClass, Record, Status, Timings};
+use crate::album::Order;
+use crate::inference::DEFAULT_MODEL;
+use crate::scene::{self, Camera, Warning};
+use crate::{
+    Chooser, Error, Findings, Found, Machine, MachineOptions, Mode, Model, Picture, Scorer, SearchOptions, Shot, Size,
+    Viewfinder,
+};
+
+/// A world whose best view scores under this seldom has a good picture.
+const DOUBTFUL_SCORE: f32 = 0.4;
+/// The warnings that say nothing about the pictures.
+const HARMLESS: [&str; 5] =
+    ["gpu-passed-over", "hand-off-failed", "textures-reduced", "unused-option", "lights-left-out"];
+/// The warnings that are about the cameras, and so stay with them.
+const OF_SEARCH: [&str; 3] = ["time-limit", "few-shots", "no-inside-view"];
+
+struct Worker<'a> {
+    folder: &'a Path,
+    options: &'a BatchOptions,
+    scorer: Scorer,
+    machine: Machine,
+}
+
+/// Serves the supervisor on this process's standard input and output, and ends the process when that input ends.
+pub fn work(folder: &Path, options: &BatchOptions) {
+    let (sender, requests) = mpsc::channel();
+    std::thread::spawn(move || {
+        let lines = std::io::stdin().lock().lines().map_while(Result::ok);
+        lines.map_while(|line| serde_json::from_str(&line).ok()).try_for_each(|request| sender.send(request).ok());
+        // Nobody is left to want the asset in hand, or to stop it if it hangs.
+        std::process::exit(0)
+    });
+    let serve = || {
+        let Ok(Request::Start { device }) = requests.recv() else { return Ok(()) };
+        let given = &options.shoot.machine;
+        let machine = Machine::open(&MachineOptions { device: device.or(given.device.clone()), ..given.clone() })?;
+        let model = Model::locate(options.shoot.model.as_deref().unwrap_or(DEFAULT_MODEL), &mut |_| {})?;
+        options.shoot.look.resolve(Mode::World)?;
+        let scorer = Scorer::new(&machine, &model, &options.shoot.search.prompts)?;
+        let mut worker = Worker { folder, options, scorer, machine };
+        reply(&Reply::Ready);
+        while let Ok(Request::Shoot { asset, reuse }) = requests.recv() {
+            let record = worker.shoot(&asset, reuse).or_else(|error| {
+                let message =
+                    if let Error::Scene(_) = error { error.to_string() } else { format!("{}: {error}", asset.label) };
+                ErrorClass::of(&error)
+                    .map(|class| Record::new(&asset.id, &asset.label).failing(class, message))
+                    .ok_or(error)
+            })?;
+            if let Some(message) =
+                given.validation.as_ref().and_then(|validation| validation.messages().into_iter().next())
+            {
+                return Err(Error::Worker {
+                    kind: crate::ErrorKind::Machine,
+                    message: format!("validation: {message}"),
+                });
+            }
+            reply(&Reply::Done(Box::new(record)));
+        }
+        Ok::<_, Error>(())
+    };
+    if let Err(error) = serve() {
+        reply(&Reply::Stopped { kind: error.kind(), message: error.to_string() });
+    }
+}
+
+fn reply(reply: &Reply) {
+    let _ = writeln!(std::io::stdout(), "\n{}", serde_json::to_string(reply).expect("a reply is plain data"));
+}
+
+impl Worker<'_> {
+    fn shoot(&mut self, asset: &Asset, reuse: bool) -> Result<Record, Error> {
+        let (start, path, place) = (Instant::now(), asset.scene.path(), AssetFolder::new(self.folder, &asset.id));
+        let options = asset.options(&self.options.shoot).map_err(Error::Usage)?;
+        let order = Order { scene: &path, folder: &place.path(), options: &options, start };
+        let scene = scene::load(&path, &options.load);
+        let side_files = scene.as_ref().map_or_else(|error| &error.side_files[..], |scene| scene.side_files());
+        reply(&Reply::SideFiles(side_files.iter().cloned().map(Name::new).collect()));
+        let (scene, earlier) = (scene?, place.earlier()?);
+        let viewfinder = Viewfinder::new(&self.machine, &scene, options.mode, &options.look)?;
+        let (loaded, size) = (start.elapsed(), order.sizes(viewfinder.mode)[0]);
+
+        let (scorer, mut chosen) = (&mut self.scorer, chosen_shots(earlier.as_ref()));
+        if let Some(camera) = asset.settings.camera {
+            chosen.retain(|shot| shot.chosen != Some(Chooser::Manifest) && shot.pictures[0].camera != camera);
+            chosen.insert(0, pinned(&viewfinder, scorer, &options.search, camera, size)?);
+        }
+        let search =
+            SearchOptions { count: options.search.count.saturating_sub(chosen.len()), ..options.search.clone() };
+        let mut findings = match &earlier {
+            Some(earlier) if reuse && earlier.edited.is_none() => {
+                recalled(&viewfinder, scorer, &search, earlier, size)?
+            }
+            // Someone who edits the list has also chosen what to leave out of it.
+            Some(Earlier { edited: Some(_), .. }) if !chosen.is_empty() => {
+                viewfinder.recall(scorer, &search, Vec::new(), size.aspect())?
+            }
+            _ if search.count == 0 => viewfinder.recall(scorer, &search, Vec::new(), size.aspect())?,
+            _ => {
+                let limit = (self.options.timeout / 2).min(options.time_limit.unwrap_or(self.options.timeout));
+                viewfinder.find(scorer, &search, size.aspect(), start.checked_add(limit), &mut |_| {})?
+            }
+        };
+        let searched = start.elapsed();
+
+        let cameras: Vec<Camera> = chosen.iter().map(|shot| shot.pictures[0].camera).collect();
+        if !cameras.is_empty() && viewfinder.glance(&cameras, size.aspect(), None)?.iter().any(crate::gate::is_blank) {
+            findings
+                .warnings
+                .push(Warning::new("blank-picture", "a camera that was chosen for it sees none of the scene"));
+        }
+        let album = order.develop(&viewfinder, &chosen, &findings, &mut |_| {})?;
+        place.publish(&album.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
+
+        let (shots, warnings) = (album.shots.shots, album.shots.warnings);
+        let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
+        let is_doubtful = viewfinder.mode == Mode::World && chosen.is_empty() && score < DOUBTFUL_SCORE;
+        let [load, search, pictures] =
+            [loaded, searched - loaded, start.elapsed() - searched].map(|time| time.as_millis() as f64 / 1e3);
+        Ok(Record {
+            status: Status::Ok,
+            dir: Some(place.relative()),
+            pictures: shots.into_iter().flat_map(|shot| shot.pictures).map(|picture| picture.file).collect(),
+            score: Some(score),
+            needs_review: is_doubtful || warnings.iter().any(|warning| !HARMLESS.contains(&warning.code.as_str())),
+            warnings,
+            mode: Some(viewfinder.mode),
+            triangles: Some(scene.primitive_count()),
+            dimensions: Some(scene.subject().size().into()),
+            timings: Timings { load, search, pictures, total: 0.0 },
+            ..Record::new(&asset.id, &asset.label)
+        })
+    }
+}
+
+/// The shots that must be kept. There is no telling which parts of an edited list were meant, so all of them were.
+fn chosen_shots(earlier: Option<&Earlier>) -> Vec<Shot> {
+    let Some(Earlier { shots, edited }) = earlier else { return Vec::new() };
+    let marked =
+        |shot: &Shot| Shot { chosen: edited.as_ref().map(|_| Chooser::Person).or(shot.chosen), ..shot.clone() };
+    shots.shots.iter().map(marked).filter(|shot| shot.chosen.is_some() && !shot.pictures.is_empty()).collect()
+}
+
+fn pinned(
+    viewfinder: &Viewfinder,
+    scorer: &mut Scorer,
+    options: &SearchOptions,
+    camera: Camera,
+    size: Size,
+) -> Result<Shot, Error> {
+    scorer.set_prompts(&viewfinder.mode.prompts(&options.prompts))?;
+    let mut score = 0.0;
+    viewfinder.each_tile(&[camera], size.aspect(), scorer.tile_size(), |_, pixels, _| {
+        scorer.score_pixels(pixels, &[0]).map(|scores| score = scores.scores[0])
+    })?;
+    let picture = Picture { file: String::new(), size, camera, exposure: 0.0 };
+    Ok(Shot { score, pictures: vec![picture], chosen: Some(Chooser::Manifest) })
+}
+
+/// The views that the earlier search found, from their pictures whose aspect is nearest to that of `size`.
+fn recalled(
+    viewfinder: &Viewfinder,
+    scorer: &Scorer,
+    options: &SearchOptions,
+    earlier: &Earlier,
+    size: Size,
+) -> Result<Findings, Error> {
+    let found = earlier.shots.shots.iter().filter(|shot| shot.chosen.is_none());
+    let pictures: Vec<(f32, &Picture)> = found.filter_map(|shot| Some((shot.score, shot.nearest(size)?))).collect();
+    let views = pictures.iter().map(|&(score, &Picture { camera, exposure, .. })| Found { camera, score, exposure });
+    let aspect = pictures.first().map_or(size, |first| first.1.size).aspect();
+    let mut findings = viewfinder.recall(scorer, options, views.collect(), aspect)?;
+    findings
+        .warnings
+        .extend(earlier.shots.warnings.iter().filter(|warning| OF_SEARCH.contains(&warning.code.as_str())).cloned());
+    Ok(findings)
+}

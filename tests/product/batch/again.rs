@@ -1,0 +1,97 @@
+//! Running again: what is skipped, redone and kept.
+
+use serde_json::json;
+
+use super::*;
+use crate::browser::evaluate;
+
+#[test]
+fn only_what_has_changed_is_done_again() {
+    let (sandbox, words) = (Sandbox::new(), format!("in {TINY}"));
+    let painted = format!("mtllib paint.mtl\nusemtl red\n{}", pyramid(0));
+    [("in/a.obj", &*pyramid(1)), ("in/b.obj", &painted), ("in/c.obj", "")]
+        .into_iter()
+        .for_each(|(name, text)| sandbox.write(name, text));
+    assert_eq!(worked_on(&sandbox, &words, 1).len(), 3);
+
+    sandbox.write("in/a.obj", pyramid(1));
+    assert_eq!(worked_on(&sandbox, &words, 1), [""; 0]);
+    assert_eq!(worked_on(&sandbox, &format!("{words} --retry-failed"), 1), ["in/c.obj"]);
+    sandbox.write("in/paint.mtl", "newmtl red\nKd 1 0 0\n");
+    sandbox.write("in/c.obj", pyramid(2));
+    assert_eq!(worked_on(&sandbox, &words, 0), ["in/b.obj", "in/c.obj"]);
+    sandbox.write("in/paint.mtl", "newmtl red\nKd 0 1 0\n");
+    std::fs::remove_file(sandbox.path(&file_of("out", &records(&sandbox, "out")["in/a.obj"], "01.png"))).unwrap();
+    assert_eq!(worked_on(&sandbox, &words, 0), ["in/a.obj", "in/b.obj"]);
+
+    let journal = sandbox.read("out/results.jsonl");
+    sandbox.write("out/results.jsonl", &journal[..journal.len() - 30]);
+    assert!(
+        sandbox.ok(&format!("batch -o out {words}")).err.contains("2 done before")
+            && records(&sandbox, "out").len() == 3
+    );
+    assert_eq!(worked_on(&sandbox, &format!("{words} --seed 1"), 0).len(), 3);
+}
+
+#[test]
+fn a_new_look_reuses_the_cameras_and_a_persons_choice_outlives_everything() {
+    let (sandbox, words) = (Sandbox::new(), "room.glb --model geometry --budget 12 --count 2");
+    worked_on(&sandbox, &format!("{words} --size 32x18"), 0);
+    let name = |file: &str| file_of("out", &records(&sandbox, "out")["room.glb"], file);
+    let cameras =
+        || [0, 1].map(|shot| sandbox.json(&name("shots.json"))["shots"][shot]["pictures"][0]["camera"].clone());
+    let found = cameras();
+    sandbox.write(&name("notes/mine.txt"), "mine");
+    worked_on(&sandbox, &format!("{words} --size 64x36 --background #102030 --format webp"), 0);
+    assert_eq!((cameras(), &sandbox.json(&name("shots.json"))["views"]["scored"]), (found.clone(), &0.into()));
+    assert_eq!(sandbox.list(&name("")), [".belvedere", "01.webp", "02.webp", "index.html", "notes", "shots.json"]);
+
+    let (mut shots, own) = (
+        sandbox.json(&name("shots.json")),
+        json!({"position": [1.0, 2.0, 3.0], "target": [0.0, 1.0, 0.0], "up": [0.0, 1.0, 0.0], "fov": 50.0}),
+    );
+    shots["shots"][0]["pictures"][0]["camera"] = own.clone();
+    sandbox.write(&name("shots.json"), shots.to_string());
+    for flags in ["--size 64x36 --background #102030 --format webp", "--size 20x30", "--size 20x20 --seed 9"] {
+        assert_eq!(worked_on(&sandbox, &format!("{words} {flags}"), 0), ["room.glb"]);
+        assert_eq!(cameras(), [own.clone(), found[1].clone()]);
+    }
+    assert_eq!(sandbox.read(&name("notes/mine.txt")), b"mine");
+
+    let (picture, list) = (name("01.png"), name("shots.json"));
+    for (file, content) in [(&picture, "retouched"), (&list, "{ half edited")] {
+        sandbox.write(file, content);
+        worked_on(&sandbox, &format!("{words} --size 8x8"), 1);
+        assert_eq!(sandbox.read(file), content.as_bytes());
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn ten_thousand_finished_assets_need_no_work_and_fill_short_pages() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/0.obj", pyramid(0));
+    worked_on(&sandbox, &format!("in {TINY}"), 0);
+    // Copies of one result stand in for shooting them all.
+    let (first, mut journal) = (records(&sandbox, "out").remove("in/0.obj").unwrap(), String::new());
+    for index in 0..10_000 {
+        let mut record = first.clone();
+        (record.id, record.dir) = (format!("in/{index}.obj"), Some(format!("assets/{index}")));
+        record.scene = record.id.clone();
+        sandbox.write(&record.id, pyramid(0));
+        for name in ["01.png", "shots.json"] {
+            sandbox.write(&file_of("out", &record, name), sandbox.read(&file_of("out", &first, name)));
+        }
+        journal += &format!("{}\n", json!(record));
+    }
+    sandbox.write("out/results.jsonl", journal);
+    let summary = sandbox.ok(&format!("batch in -o out {TINY}")).err;
+    println!("{summary}");
+    assert!(summary.contains("10000 done before"));
+    let seen = evaluate(
+        &sandbox,
+        "out/gallery-84.html",
+        "[all('article').length, all('*').length < 1000, all('h1')[0].textContent]",
+    );
+    assert_eq!(seen, json!([40, true, "10000 assets"]));
+}

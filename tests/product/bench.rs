@@ -1,0 +1,62 @@
+//! The benchmarks' reports, and timelines. Nothing here is judged by its speed.
+
+use serde_json::Value;
+
+use crate::common::*;
+
+#[test]
+fn a_report_is_versioned_and_compares_with_a_baseline() {
+    let (sandbox, words) = (Sandbox::new(), "bench render room.glb --views 3 --repeats 2 --json");
+    sandbox.write("before.json", sandbox.ok(words).out);
+    let report: Value = serde_json::from_str(&sandbox.ok(&format!("{words} --baseline before.json")).out).unwrap();
+    let [now, before] =
+        [&report, &sandbox.json("before.json")].map(|report| report["results"][0]["median"].as_f64().unwrap());
+    assert_eq!((&report["format"], &report["results"][0]["against_baseline"]), (&1.into(), &(now / before).into()));
+    assert!(report["results"][0]["details"]["error from full detail, levels of 255"].as_f64().unwrap() < 2.0);
+    sandbox.fails(&format!("{words} --baseline room.glb"), 1, "is not a benchmark's report");
+}
+
+#[test]
+fn an_export_draws_like_its_scene() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("bench export room.glb -o plain --views 1");
+    let [original, copy] = ["room.glb", "plain/scene.glb"].map(|scene| {
+        sandbox.ok(&format!("render {scene} --cameras plain/cameras.json -o out --quality tile"));
+        sandbox.image("out/0000.png")
+    });
+    assert!(mean_error(&original, &copy) < 1.0);
+}
+
+#[test]
+fn the_search_benchmark_resumes_until_its_scene_changes() {
+    let sandbox = Sandbox::new();
+    let bench = || {
+        sandbox.ok("bench search room.glb -o runs --model geometry --budget 24 --panotree-budget 42 --seeds 2 --json")
+    };
+    let results = |run: &Run| serde_json::from_str::<Value>(&run.out).unwrap()["results"].clone();
+    let (first, second) = (bench(), bench());
+    assert!(
+        first.err.contains("searching") && !second.err.contains("searching") && results(&first) == results(&second)
+    );
+    let plot = String::from_utf8(sandbox.read("runs/search.svg")).unwrap();
+    assert_eq!(plot.matches("stroke-dasharray").count(), 2 * 4);
+
+    let mut repainted = belvedere_samples::room();
+    repainted.json["materials"][0]["emissiveFactor"] = serde_json::json!([0.3, 0, 0]);
+    sandbox.write("room.glb", repainted.to_glb());
+    assert!(bench().err.contains("42 of 42 views"));
+}
+
+#[test]
+fn a_timeline_has_matching_spans_and_replaces_only_a_timeline() {
+    let (sandbox, words) = (Sandbox::new(), "shoot robot.glb -o out --model geometry --count 1 --size 16x16 --trace");
+    (0..2).for_each(|_| drop(sandbox.ok(&format!("{words} time.json"))));
+    let events = sandbox.json("time.json");
+    for name in ["belvedere", "load scene", "score", "final picture"] {
+        let count = |phase| {
+            events.as_array().unwrap().iter().filter(|event| event["name"] == name && event["ph"] == phase).count()
+        };
+        assert!(count("B") > 0 && count("B") == count("E"), "{name}");
+    }
+    sandbox.fails(&format!("{words} room.glb"), 2, "is not a timeline");
+}
