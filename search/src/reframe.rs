@@ -12,7 +12,8 @@ const WIDEST: f64 = 85.0;
 
 /// The camera that best shows, at `aspect`, what `camera` showed at the goal's aspect.
 ///
-/// A view of the whole world stays whole. Any other keeps its eye, and rays choose its lens and which side to give up.
+/// A view of the whole world stays whole. For any other, rays choose the lens and which side to give up, and the eye
+/// moves only if no view from it is valid.
 pub fn reframe(rays: &dyn RayQuery, goal: Goal, camera: Camera, aspect: f64) -> Camera {
     let (before, scout) = (Scout::new(rays, goal).look(camera), Scout::new(rays, Goal { aspect, ..goal }));
     if before.is_overview() {
@@ -31,12 +32,18 @@ pub fn reframe(rays: &dyn RayQuery, goal: Goal, camera: Camera, aspect: f64) -> 
         let ahead = heading(yaw + shift * across.to_degrees(), pitch + shift * up.to_degrees());
         Camera { target: camera.position + ahead * camera.position.distance(camera.target), ..lens }
     };
-    let worth = |(keep, shift): (f64, f64)| {
-        let camera = variant(keep, shift);
+    let worth = |(keep, shift, dolly): (f64, f64, f64)| {
+        let (camera, step) = (variant(keep, shift), camera.forward() * before.distance * dolly);
+        if step.try_normalize().is_some_and(|way| rays.cast(camera.position, way, step.length() * 1.3).is_some()) {
+            return None;
+        }
+        let camera = Camera { position: camera.position + step, ..camera };
         // The scorer chose the middle of the picture, so leaving it has to pay.
         Some((scout.promise(&scout.look(camera))? * (1.0 - 0.3 * shift.abs() - 0.1 * (keep - 0.5).abs()), camera))
     };
-    let tries =
-        [0.0, 0.25, 0.5, 0.75].into_iter().flat_map(|keep| [-0.8, -0.4, 0.0, 0.4, 0.8].map(|shift| (keep, shift)));
-    tries.filter_map(worth).max_by(|a, b| a.0.total_cmp(&b.0)).map_or_else(|| variant(0.5, 0.0), |best| best.1)
+    let best = |dolly: f64| {
+        let tries = [0.0, 0.25, 0.5, 0.75].into_iter().flat_map(|keep| [-0.8, -0.4, 0.0, 0.4, 0.8].map(|shift| (keep, shift, dolly)));
+        tries.filter_map(worth).max_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    [0.0, 0.15, -0.15, 0.3].into_iter().find_map(best).map_or_else(|| variant(0.5, 0.0), |best| best.1)
 }
