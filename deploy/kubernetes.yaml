@@ -22,7 +22,7 @@ spec:
               belvedere batch /work/uploads.jsonl -o "/work/out/shard-$JOB_COMPLETION_INDEX" \
                 --shard "$JOB_COMPLETION_INDEX/8" --require-gpu &
               trap 'kill $!; wait; exit 143' TERM
-              wait $! || [ $? = 1 ]
+              wait $! || { [ $? = 1 ] && [ -s "/work/out/shard-$JOB_COMPLETION_INDEX/results.jsonl" ]; }
           resources:
             limits: {nvidia.com/gpu: 1, cpu: 8, memory: 20Gi}
           volumeMounts:

@@ -59,18 +59,14 @@ impl Order<'_> {
         let (Viewfinder { scene, mode, .. }, ShootOptions { format, look, .. }) = (viewfinder, self.options);
         let ranked = chosen
             .iter()
-            .map(|shot| (shot.score, shot.chosen))
+            .map(|shot| (shot.score, shot.chosen.clone()))
             .chain(findings.views.iter().map(|view| (view.score, None)));
         let mut shots: Vec<Shot> = ranked.map(|(score, chosen)| Shot { score, pictures: Vec::new(), chosen }).collect();
         let (sizes, mut files, mut previews) = (self.sizes(*mode), Vec::new(), Vec::new());
         let total = (shots.len() * sizes.len()) as u64;
         for &size in &sizes {
-            let kept = chosen.iter().filter_map(|shot| {
-                Some(Found { camera: shot.nearest(size)?.camera, score: shot.score, exposure: 0.0 })
-            });
             let views =
-                [viewfinder.meter(kept.collect(), size.aspect())?, viewfinder.reframe(findings, size.aspect())?]
-                    .concat();
+                [chosen_views(viewfinder, chosen, size)?, viewfinder.reframe(findings, size.aspect())?].concat();
             let mut pictures = Pictures::new(&viewfinder.renderer, scene, size.pixels())?;
             for (index, (view, shot)) in views.iter().zip(&mut shots).enumerate() {
                 progress(Progress::Rendering { done: files.len() as u64, total });
@@ -90,6 +86,8 @@ impl Order<'_> {
             format: Shots::FORMAT,
             scene: self.scene.file_name().unwrap_or(self.scene.as_os_str()).to_string_lossy().into_owned(),
             mode: *mode,
+            loading: self.options.load.clone(),
+            lit_by_map: look.environment.is_some(),
             shots,
             views: findings.counts,
             seconds: (self.start.elapsed().as_secs_f64() * 100.0).round() / 100.0,
@@ -102,4 +100,14 @@ impl Order<'_> {
         files.extend([(SHEET_FILE.into(), sheet.into_bytes()), (SHOTS_FILE.into(), shots.to_json())]);
         Ok(Album { shots, files })
     }
+}
+
+fn chosen_views(viewfinder: &Viewfinder, shots: &[Shot], size: Size) -> Result<Vec<Found>, Error> {
+    let chosen: Vec<_> =
+        shots.iter().filter_map(|shot| Some((shot.score, *shot.chosen.as_ref()?.nearest(size)?))).collect();
+    let views = chosen.iter().map(|&(score, view)| Found { camera: view.camera, score, exposure: 0.0 });
+    let metered = viewfinder.meter(views.collect(), size.aspect())?.into_iter().zip(chosen);
+    Ok(metered
+        .map(|(view, (_, chosen))| Found { exposure: chosen.exposure.unwrap_or(view.exposure), ..view })
+        .collect())
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::scene::Camera;
+use crate::scene::{Camera, LoadOptions};
 use crate::{Error, Mode, Shots, Size};
 
 pub struct CameraList {
@@ -12,6 +12,7 @@ pub struct CameraList {
     pub cameras: Vec<(Camera, Option<f32>)>,
     pub mode: Option<Mode>,
     pub size: Option<Size>,
+    pub loading: LoadOptions,
 }
 
 /// Of a shot's pictures, the one with the aspect nearest to that of `size` gives the camera, or else the first.
@@ -43,6 +44,7 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
             CameraList {
                 cameras: cameras.map_err(malformed)?.into_iter().map(|camera| (camera, None)).collect(),
                 mode: None,
+                loading: LoadOptions::default(),
                 size,
             }
         }
@@ -58,7 +60,12 @@ fn from_shots(shots: Shots, size: Option<Size>) -> CameraList {
     let size = size.or(shots.shots.iter().flat_map(|shot| &shot.pictures).next().map(|picture| picture.size));
     let nearest = |shot: &crate::Shot| {
         let picture = shot.nearest(size?)?;
-        Some((picture.camera, Some(picture.exposure)))
+        Some((picture.camera, (!shots.lit_by_map).then_some(picture.exposure)))
     };
-    CameraList { cameras: shots.shots.iter().filter_map(nearest).collect(), mode: Some(shots.mode), size }
+    CameraList {
+        cameras: shots.shots.iter().filter_map(nearest).collect(),
+        mode: Some(shots.mode),
+        size,
+        loading: shots.loading,
+    }
 }

@@ -85,6 +85,11 @@ pub fn diagnose(options: &MachineOptions) -> Diagnosis {
             if cuda.is_none() && passed_over.is_none() && std::path::Path::new("/proc/driver/nvidia").exists() {
                 problems.push(NO_DEVICE_IN_CONTAINER.into());
             }
+            if cuda.is_none() && passed_over.is_none() && options.require_gpu {
+                problems.push(
+                    "a GPU is required, and no NVIDIA driver is installed; install one, or drop --require-gpu".into(),
+                );
+            }
             adapter.lacks.is_none() && (cuda.is_some() || !options.require_gpu)
         }
     };

@@ -49,7 +49,7 @@ pub use look::LookOptions;
 pub use machine::{Machine, MachineOptions};
 pub use mode::Mode;
 pub use model::Model;
-pub use output::{Chooser, Format, Picture, Shot, Shots, ViewCounts};
+pub use output::{Choice, Chooser, ChosenView, Format, Picture, Shot, Shots, ViewCounts};
 pub use progress::Progress;
 pub use render::{Quality, RenderOptions, Rendered, render};
 pub use score::ImageScore;

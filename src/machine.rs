@@ -42,7 +42,7 @@ impl Machine {
         let choice = choose(&instance.adapters()?, inference::cuda_devices(), options.device.as_deref())?;
         if options.require_gpu && choice.adapter.kind == DeviceKind::Software {
             let cause =
-                choice.passed_over.unwrap_or_else(|| "none was found; `belvedere doctor` shows what was".into());
+                choice.passed_over.unwrap_or_else(|| "none was found; `belvedere doctor` lists the devices".into());
             return Err(Error::NoGpu(cause));
         }
         let Choice { adapter, cuda, passed_over } = choice;

@@ -10,8 +10,8 @@ pub enum Progress<'a> {
     Searching { done: u64, total: u64, best: f32 },
     /// Image files embedded.
     Embedding { done: u64, total: u64 },
-    /// A batch's assets that needed work. The total may change.
-    Shooting { done: u64, total: u64 },
+    /// A batch's assets, of which some needed no work. The total grows while standard input lasts.
+    Shooting { done: u64, total: u64, skipped: u64 },
     /// Pictures rendered.
     Rendering { done: u64, total: u64 },
 }

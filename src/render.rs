@@ -20,7 +20,7 @@ pub enum Quality {
 /// Everything that [`render`] can be told.
 #[derive(Clone, Debug, Default)]
 pub struct RenderOptions {
-    /// How the scene is loaded.
+    /// How the scene is loaded. A shots.json makes the choices that this does not.
     pub load: LoadOptions,
     /// The hardware.
     pub machine: MachineOptions,
@@ -62,7 +62,7 @@ pub fn render(
         let missing = || Error::Usage(format!("the shot must be from 1 to {}", list.cameras.len()));
         list.cameras = vec![*list.cameras.get(shot.wrapping_sub(1)).ok_or_else(missing)?];
     }
-    let scene = scene::load(path, &options.load)?;
+    let scene = scene::load(path, &options.load.clone().or(list.loading))?;
     let machine = Machine::open(&options.machine)?;
     let viewfinder = Viewfinder::new(&machine, &scene, options.mode.or(list.mode), &options.look)?;
     let size = list.size.unwrap_or(viewfinder.mode.default_size());

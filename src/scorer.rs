@@ -111,6 +111,8 @@ impl Scorer {
 fn refuse_taste(prompts: &Prompts) -> Result<(), Error> {
     match prompts.wanted.is_empty() && prompts.avoid.is_empty() && prompts.head.is_none() {
         true => Ok(()),
-        false => Err(Error::Usage("the geometry scorer takes no prompts and no head; drop them, or --model".into())),
+        false => Err(Error::Usage(
+            "the geometry scorer takes no prompts and no head; drop them, or choose another model".into(),
+        )),
     }
 }

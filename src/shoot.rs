@@ -7,7 +7,7 @@ use crate::album::Order;
 use crate::inference::DEFAULT_MODEL;
 use crate::output::{Folder, Shots};
 use crate::renderer::{Background, Pictures};
-use crate::scene::{self, LoadOptions};
+use crate::scene::{self, LoadOptions, Warning};
 use crate::{
     Error, Format, LookOptions, Machine, MachineOptions, Mode, Model, Progress, Scorer, SearchOptions, Size, Viewfinder,
 };
@@ -69,9 +69,9 @@ pub fn shoot(
     Ok(album.shots)
 }
 
-/// One square PNG of the scene at `path`, with this many pixels a `side`. It needs no weights. An object has a
+/// One square PNG of the scene at `path`, with this many pixels a `side`, and any warnings. It needs no weights. An object has a
 /// transparent background.
-pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<Vec<u8>, Error> {
+pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<(Vec<u8>, Vec<Warning>), Error> {
     let (size, search) = (Size::try_from([side; 2])?, SearchOptions { count: 1, ..SearchOptions::default() });
     let (scene, machine) = rayon::join(|| scene::load(path, &LoadOptions::default()), || Machine::open(machine));
     let (scene, machine) = (scene?, machine?);
@@ -83,5 +83,5 @@ pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<Vec
     let view = viewfinder.find(&mut scorer, &search, 1.0, None, &mut |_| {})?.views[0];
     let pixels =
         Pictures::new(&viewfinder.renderer, &scene, size.pixels())?.render(&scene, &view.camera, view.exposure)?;
-    Ok(Format::Png.encode(&pixels, size.pixels(), background))
+    Ok((Format::Png.encode(&pixels, size.pixels(), background), viewfinder.warnings))
 }

@@ -20,6 +20,11 @@ impl Size {
         self.0
     }
 
+    /// How far apart the two aspects are.
+    pub(crate) fn mismatch(self, other: Self) -> f64 {
+        (self.aspect() / other.aspect()).ln().abs()
+    }
+
     /// Width over height.
     pub fn aspect(self) -> f64 {
         f64::from(self.0[0]) / f64::from(self.0[1])

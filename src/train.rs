@@ -39,6 +39,7 @@ pub fn train(
     }
     let failed = |source| Error::Output { path: output.into(), source };
     let create = |path: &Path| std::fs::File::create_new(path);
+    std::fs::create_dir_all(output.parent().unwrap_or(output)).map_err(failed)?;
     let mut staged = tempfile::Builder::new().make_in(output.parent().unwrap_or(output), create).map_err(failed)?;
 
     let (files, paths) = (model.files()?, [pictures(good)?, pictures(bad)?]);

@@ -75,8 +75,8 @@ def main() -> int:
     for scene in args.scenes if args.only != "score" else []:
         found = race(renderers(args.binary, scene, args.cache / Path(scene).name, args.views), args.rounds)
         rates[f"{Path(*Path(scene).parts[-2:])}, views/s"] = found
-        if fastest := max(found["Filament"], found["F3D"]):
-            leads.append(found["Belvedere"] / fastest)
+        # A peer that failed might have been the faster one.
+        leads.append(found["Belvedere"] / max(found["Filament"], found["F3D"]) if all(found.values()) else 0)
     if args.only != "render":
         rates["SigLIP, images/s"] = race(scorers(args.binary, args.cache), args.rounds)
 

@@ -3,7 +3,7 @@
 python -m peers.render f3d|filament FOLDER
 
 FOLDER comes from `belvedere bench export`. Each peer runs as fast as it can: no anti-aliasing, no post-processing, no
-shadows. Its first view is left there as a PNG, to show that it drew the scene.
+shadows. Its first view is left there as a PNG, and a peer whose view is blank has failed.
 """
 
 import json
@@ -12,6 +12,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from PIL import Image, ImageStat
 
 SIDE = 224
 Camera = dict[str, Any]
@@ -59,6 +61,8 @@ def main(peer: str, folder: Path) -> None:
     cameras = json.loads((folder / "cameras.json").read_text())
     draw, save = {"f3d": f3d, "filament": filament}[peer](folder / "scene.glb")
     save(draw(cameras[0]), str(folder / f"{peer}.png"))
+    if max(ImageStat.Stat(Image.open(folder / f"{peer}.png").convert("RGB")).stddev) < 2:
+        sys.exit(f"{peer} drew nothing")
     # The first time round compiles shaders.
     for _ in range(2):
         start = time.perf_counter()

@@ -66,15 +66,22 @@ def shoot(
     `flags` are those of `belvedere batch`. Each actor asks Ray for `cpus` and `gpus`. One that dies is replaced, and
     running again skips what is done.
     """
-    folder, rows, scenes = os.path.abspath(output), [], {}
-    for asset in assets:
+    if any(flag.startswith("--shard") for flag in flags):
+        raise ValueError("Ray shares the assets out, so --shard has no place here")
+    folder = os.path.abspath(output)
+    rows: list[dict[str, str]] = []
+    lines: dict[str, dict[str, Any]] = {}
+    refused: list[dict[str, Any]] = []
+    for place, asset in enumerate(assets):
         # Actors start in folders of their own, and none of them sees the whole list.
         paths = {key: os.path.abspath(asset[key]) for key in ("scene", "root") if asset.get(key)}
-        line = {"id": os.fspath(asset["scene"]), **asset, **paths}
-        if str(line["id"]) not in scenes:
+        line = {"id": str(asset.get("scene", f"asset {place}")), **asset, **paths}
+        if str(line["id"]) not in lines:
             rows.append({"line": json.dumps(line)})
-        if scenes.setdefault(str(line["id"]), line) != line:
-            raise ValueError(f"two assets have the id {line['id']!r}")
+        if lines.setdefault(str(line["id"]), line) != line:
+            error = f"the id {line['id']!r} is already another asset's; give each its own"
+            failure = {"status": "failed", "error": error, "error_class": "manifest"}
+            refused.append({"format": 1, "id": f"asset {place}", "scene": line.get("scene", ""), **failure})
     if not rows:
         return []
     # Small blocks keep the actors evenly busy, and little is repeated when one dies.
@@ -90,4 +97,4 @@ def shoot(
     )
     results = [json.loads(row["result"]) for row in shot.iter_rows()]
     subprocess.run([binary, "merge", Path(folder), "--output", folder], check=True, stdout=subprocess.DEVNULL)
-    return results
+    return results + refused

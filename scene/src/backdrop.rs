@@ -7,7 +7,7 @@ use crate::{Bounds, Geometry, Instances, Material, Shading, Topology, subject, v
 /// A sky box may be six meshes, and there may be a ground as well.
 const MOST_BACKDROPS: usize = 8;
 /// A backdrop is simple.
-const MOST_TRIANGLES: u32 = 200_000;
+pub(crate) const MOST_TRIANGLES: u32 = 200_000;
 
 enum Kind {
     Sky,
@@ -22,6 +22,12 @@ pub(crate) fn mark(geometry: &Geometry, materials: &[Material], instances: &mut 
     let mut sorted: Vec<_> =
         (0..instances.len()).filter(is_subject).map(boxed).filter(|entry| entry.1.radius().is_finite()).collect();
     sorted.sort_by(|a, b| b.1.radius().total_cmp(&a.1.radius()));
+    // A small stray far away would make the rest seem larger than any sky.
+    let others: Vec<usize> = sorted.iter().skip(1).map(|entry| entry.0).collect();
+    let reach = subject::reach(&Vec::from_iter(subject::primitives(geometry, instances, &others, 20_000).flatten()));
+    sorted.retain(|entry| {
+        others.is_empty() || !reach.intersection(entry.1).is_empty() || entry.1.radius() > reach.radius() / 6.0
+    });
 
     let classify = |&(instance, bounds): &(usize, Bounds), rest: Bounds, rest_triangles: u64| {
         let (mesh, size) = (mesh(instance), bounds.size());

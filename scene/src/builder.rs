@@ -7,7 +7,7 @@ use crate::error::indexed;
 use crate::geometry::PreparedMesh;
 use crate::{
     Authored, Bounds, Error, Geometry, Instance, Instances, Material, MeshData, Scene, Texture, Topology, Up, Warning,
-    backdrop, limits, upright,
+    backdrop, limits, shell, subject, upright,
 };
 
 /// Collects textures, materials, meshes and instances. Each `add_` method returns the index of what it added.
@@ -60,7 +60,9 @@ impl SceneBuilder {
         indexed(&self.materials, mesh.material as usize, "material")?;
         mesh.validate()?;
         self.invalid_count += mesh.drop_invalid();
-        self.vertex_count += mesh.positions.len() as u64;
+        // Making tangents gives each corner a vertex of its own for a while.
+        let unwelds = mesh.tangents.is_empty() && self.materials[mesh.material as usize].tangent_uv_set().is_some();
+        self.vertex_count += mesh.positions.len().max(if unwelds { mesh.indices.len() } else { 0 }) as u64;
         self.index_count += mesh.indices.len() as u64;
         limits::VERTICES.check(self.vertex_count)?;
         limits::INDICES.check(self.index_count)?;
@@ -114,10 +116,12 @@ impl SceneBuilder {
                 samples.extend(corners.iter().map(|corner| (point(corner), normal)));
             }
         }
+        let reach = subject::reach(&Vec::from_iter(samples.iter().map(|sample| sample.0)));
+        samples.retain(|sample| reach.contains(sample.0));
         // OBJ files are nearly all Y-up. STL and PLY files are Z-up more often than not.
         let lead = upright::z_over_y(&samples) + if usual == Up::Z { 0.35 } else { -1.2 };
         let (up, other) = if lead > 0.0 { (Up::Z, "y") } else { (Up::Y, "z") };
-        if up != usual && lead.abs() < 0.3 {
+        if lead.abs() < 0.3 {
             let message = format!(
                 "the file does not say which way is up, and {up:?} was guessed; if it lies on its side, use --up {other}"
             );
@@ -135,6 +139,27 @@ impl SceneBuilder {
                 .warnings
                 .push(Warning::new(&warning.code, format!("there are more warnings of the kind {}", warning.code))),
             _ => {}
+        }
+    }
+
+    /// Gives a shell in the largest instance's mesh an instance of its own, unless that mesh has others.
+    pub(crate) fn separate_shell(&mut self) {
+        let size =
+            |mesh: &MeshData| Bounds::of(mesh.indices.iter().map(|&index| mesh.positions[index as usize].as_dvec3()));
+        let (boxes, instances): (Vec<Bounds>, _) = (self.meshes.par_iter().map(size).collect(), &mut self.instances);
+        let radius = |i: usize| boxes[instances.meshes()[i] as usize].transformed(&instances.transforms()[i]).radius();
+        let Some(largest) =
+            (0..instances.len()).filter(|&i| radius(i).is_finite()).max_by(|&a, &b| radius(a).total_cmp(&radius(b)))
+        else {
+            return;
+        };
+        let (mesh, transform) = (instances.meshes()[largest], instances.transforms()[largest]);
+        if instances.meshes().iter().filter(|&&other| other == mesh).count() == 1
+            && let Some(shell) = shell::take(&mut self.meshes[mesh as usize])
+        {
+            let (mask, channel) = (instances.masks()[largest], instances.channels()[largest]);
+            instances.push(Instance { mesh: self.meshes.len() as u32, transform, mask, channel });
+            self.meshes.push(shell);
         }
     }
 

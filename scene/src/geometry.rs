@@ -22,6 +22,8 @@ pub struct Mesh {
     pub root_node: Option<u32>,
     /// In its own space.
     pub bounds: Bounds,
+    /// Its outermost vertices along the axes and the diagonals.
+    pub extremes: Vec<Vec3>,
     /// Whether any vertex is not white.
     pub has_colors: bool,
 }
@@ -87,6 +89,23 @@ impl PreparedMesh {
     }
 }
 
+fn extremes(vertices: &[Vertex]) -> Vec<Vec3> {
+    let directions: [Vec3; 13] =
+        std::array::from_fn(|i| Vec3::from([i % 3, i / 3 % 3, i / 9].map(|digit| digit as f32)) - 1.0);
+    let Some(first) = vertices.first() else { return Vec::new() };
+    let mut ends = directions.map(|direction| [(direction.dot(first.position), first.position); 2]);
+    for &Vertex { position, .. } in vertices {
+        for ([low, high], direction) in ends.iter_mut().zip(directions) {
+            match direction.dot(position) {
+                along if along < low.0 => *low = (along, position),
+                along if along > high.0 => *high = (along, position),
+                _ => {}
+            }
+        }
+    }
+    ends.as_flattened().iter().map(|end| end.1).collect()
+}
+
 /// Renumbers vertices by first use, so that a cluster's vertices lie together.
 fn in_order_of_use(indices: &mut [u32], vertices: &[Vertex]) -> Vec<Vertex> {
     let (mut ordered, mut places) = (Vec::with_capacity(vertices.len()), vec![u32::MAX; vertices.len()]);
@@ -126,6 +145,7 @@ impl Geometry {
             root_cluster: (!mesh.clusters.is_empty()).then_some(first_cluster),
             root_node: (!mesh.bvh.nodes.is_empty()).then(|| self.bvh.append(&mesh.bvh, first_index)),
             bounds: Bounds::of(vertices().map(|vertex| vertex.position.as_dvec3())),
+            extremes: extremes(&mesh.vertices),
             has_colors: vertices().any(|vertex| vertex.color != [u16::MAX; 4]),
         });
     }

@@ -25,13 +25,15 @@ pub struct Request {
     pub nearest: bool,
     /// Another image, whose alpha or else grey level replaces one channel.
     pub overlay: Option<(usize, usize)>,
+    /// The image gives only its size, to a white ground for the overlay.
+    pub is_white: bool,
     /// The format does not tell a normal map from a height map. The latter is taken as flat.
     pub may_be_heights: bool,
 }
 
 impl Request {
     pub fn new(image: usize, encoding: Encoding) -> Self {
-        Self { image, encoding, nearest: false, overlay: None, may_be_heights: false }
+        Self { image, encoding, nearest: false, overlay: None, is_white: false, may_be_heights: false }
     }
 }
 
@@ -44,7 +46,7 @@ pub struct Image<'a> {
 
 impl Image<'_> {
     pub fn side_file(reference: &str, resolver: &mut Resolver) -> Self {
-        Self { name: format!("{reference:.300?}"), bytes: resolver.read(reference).map(Cow::Owned) }
+        Self { name: format!("\"{reference:.300}\""), bytes: resolver.read(reference).map(Cow::Owned) }
     }
 
     fn bytes(&self) -> Result<&[u8], String> {
@@ -131,24 +133,20 @@ impl Images {
             }
         }
         let sizes = self.sizes(&files, builder)?;
-        let decode = |(request, size): (&Request, u32)| {
-            let mut pixels = files[&request.image].decode()?;
-            if let Some((other, channel)) =
-                request.overlay.and_then(|(other, channel)| Some((files[&other].decode().ok()?, channel)))
-            {
-                overlay(&mut pixels, &other, channel);
+        let (mut textures, mut waiting) = (Vec::new(), self.requests.iter().zip(sizes).peekable());
+        while waiting.peek().is_some() {
+            // Many cores must not each hold a huge image at once.
+            let mut pixels = 0;
+            let has_room = |pixels: &mut u64, request: &Request| {
+                let (width, height) = files[&request.image].dimensions().unwrap_or_default();
+                std::mem::replace(pixels, *pixels + u64::from(width) * u64::from(height)) < limits::IMAGE_PIXELS.most
+            };
+            let group: Vec<_> = std::iter::from_fn(|| waiting.next_if(|next| has_room(&mut pixels, next.0))).collect();
+            let decoded: Vec<_> = group.into_par_iter().map(|(request, size)| texture(&files, request, size)).collect();
+            for (texture, warning) in decoded {
+                warning.into_iter().for_each(|warning| builder.warn(warning));
+                textures.push(texture.map(|texture| builder.add_texture(texture)));
             }
-            if request.may_be_heights && pixels.pixels().all(|pixel| pixel[0].abs_diff(pixel[2]) < 16) {
-                pixels = RgbaImage::from_pixel(1, 1, Rgba([128, 128, 255, 255]));
-            }
-            Ok(Texture::new(pixels, size, request.encoding, request.nearest))
-        };
-        let decoded: Vec<Result<Texture, String>> = self.requests.par_iter().zip(sizes).map(decode).collect();
-        let mut textures = Vec::new();
-        for (texture, request) in decoded.into_iter().zip(&self.requests) {
-            let warning = |cause| format!("drawn without the image {}: {cause}", files[&request.image].name);
-            let texture = texture.map_err(|cause| builder.warn(Warning::new("missing-texture", warning(cause))));
-            textures.push(texture.ok().map(|texture| builder.add_texture(texture)));
         }
         materials.into_iter().map(|material| builder.add_material(link(material, &textures))).collect()
     }
@@ -185,6 +183,27 @@ impl Images {
         };
         Ok(wanted().map(with_room).collect())
     }
+}
+
+/// The texture, unless its image is lost, and a warning about either of its images.
+fn texture(files: &BTreeMap<usize, Image>, request: &Request, size: u32) -> (Option<Texture>, Option<Warning>) {
+    let decode = |image: usize| {
+        let lost =
+            |cause| Warning::new("missing-texture", format!("drawn without the image {}: {cause}", files[&image].name));
+        files[&image].decode().map_err(lost)
+    };
+    let mut pixels = match decode(request.image) {
+        Ok(pixels) => pixels,
+        Err(warning) => return (None, Some(warning)),
+    };
+    if request.is_white {
+        pixels.fill(255);
+    }
+    let laid = request.overlay.map(|(other, channel)| decode(other).map(|other| overlay(&mut pixels, &other, channel)));
+    if request.may_be_heights && pixels.pixels().all(|pixel| pixel[0].abs_diff(pixel[2]) < 16) {
+        pixels = RgbaImage::from_pixel(1, 1, Rgba([128, 128, 255, 255]));
+    }
+    (Some(Texture::new(pixels, size, request.encoding, request.nearest)), laid.and_then(Result::err))
 }
 
 fn overlay(pixels: &mut RgbaImage, other: &RgbaImage, channel: usize) {

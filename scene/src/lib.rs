@@ -23,6 +23,7 @@ mod normals;
 mod ray;
 mod scene;
 pub mod shapes;
+mod shell;
 mod source;
 mod subject;
 mod texture;

@@ -4,6 +4,7 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
 
 use crate::formats::{Format, Import};
 use crate::source::{Archive, Folder, Resolver, open_file};
@@ -13,9 +14,11 @@ use crate::{Error, LoadError, Scene, SceneBuilder, Up};
 pub const MODEL_EXTENSIONS: [&str; 8] = ["glb", "gltf", "vrm", "fbx", "obj", "ply", "stl", "zip"];
 
 /// Choices that affect what is loaded.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct LoadOptions {
     /// The folder that side files may come from. By default, the one that holds the scene.
+    #[serde(skip)]
     pub asset_root: Option<PathBuf>,
     /// The model in a zip archive, by its path or its file name.
     pub entry: Option<String>,
@@ -34,6 +37,20 @@ pub struct LoadOptions {
 }
 
 impl LoadOptions {
+    /// With the choices of `other` where these make none. The root is never taken over.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            asset_root: self.asset_root,
+            entry: self.entry.or(other.entry),
+            scene: self.scene.or(other.scene),
+            variant: self.variant.or(other.variant),
+            time: self.time.or(other.time),
+            animation: self.animation.or(other.animation),
+            up: self.up.or(other.up),
+            hide: if self.hide.is_empty() { other.hide } else { self.hide },
+        }
+    }
+
     fn hidden(&self) -> Result<GlobSet, Error> {
         let glob = |pattern: &String| GlobBuilder::new(pattern).case_insensitive(true).build();
         let globs: Result<Vec<_>, _> = self.hide.iter().map(glob).collect();
@@ -66,7 +83,14 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Scene, LoadError> {
         let import = Import::new(&name, options, options.hidden()?, &mut resolver, &mut builder);
         let imported = import.run(format, content);
         side_files = resolver.into_paths();
-        imported.and_then(|()| builder.finish())
+        imported?;
+        builder.separate_shell();
+        builder.finish().map_err(|error| match error {
+            Error::NoGeometry if !options.hide.is_empty() => {
+                Error::Choice("nothing is left to draw; hide fewer nodes".into())
+            }
+            other => other,
+        })
     };
     match import() {
         Ok(scene) => Ok(scene.with_side_files(side_files)),

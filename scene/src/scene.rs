@@ -206,11 +206,17 @@ impl Scene {
         meshes.map(|mesh| u64::from(mesh.index_count) / mesh.topology.corners() as u64).sum()
     }
 
-    /// Vertices of the subject, in the scene's space: all of them, or about `most` taken evenly.
+    /// Vertices of the subject, in the scene's space: all of them, or about `most` taken evenly and the outermost.
     pub fn subject_points(&self, most: usize) -> Vec<DVec3> {
         let within = self.subject().grown(self.subject().radius() * 1e-6);
         subject::primitives(&self.geometry, &self.instances, &self.derived.subject_instances, most.div_ceil(3))
             .flatten()
+            .chain(subject::extremes(
+                &self.geometry,
+                &self.instances,
+                &self.derived.subject_instances,
+                most.div_ceil(26),
+            ))
             .filter(|&point| within.contains(point))
             .collect()
     }

@@ -5,14 +5,18 @@ use glam::{DAffine3, DMat3, DVec3};
 use crate::Bounds;
 
 /// An axis of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[allow(missing_docs, reason = "the usual meanings")]
 pub enum Up {
     X,
     Y,
     Z,
+    #[serde(rename = "-x")]
     NegativeX,
+    #[serde(rename = "-y")]
     NegativeY,
+    #[serde(rename = "-z")]
     NegativeZ,
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn suitability(scout: &Scout, sight: &Sight) -> f64 {
     let ((yaw, pitch), size) = (yaw_and_pitch(-sight.camera.forward()), scout.bounds.size());
     // The scorer likes to look down on everything, but only flat things are photographed that way.
     let flatness = (1.0 - size.y / size.x.min(size.z).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-    let height = 1.0 - 0.012 * (pitch - 22.0 - 35.0 * flatness).clamp(0.0, 50.0);
+    let height = 1.0 - 0.012 * (pitch - 22.0 - 35.0 * flatness).max(-pitch).clamp(0.0, 50.0);
     // Most files face +Z, as glTF asks, and that settles what the scorer is unsure of.
     let turned = ((yaw.abs() - 32.0) / 110.0).clamp(0.0, 1.0);
     let front = if scout.goal.faces_forward { 1.0 - 0.9 * turned.sqrt() } else { 1.0 - 0.15 * turned };
@@ -85,8 +85,14 @@ impl Strategy for Orbit<'_> {
     fn ask(&mut self, most: usize) -> Vec<Proposal> {
         let propose = |_| {
             let (yaw, pitch) = self.next_stop();
-            let camera = frame(&self.points, -heading(yaw, pitch), FOV, self.scout.goal.aspect, FILL);
-            let suitability = suitability(&self.scout, &self.scout.look(camera));
+            let look = |way: DVec3| self.scout.look(frame(&self.points, way, FOV, self.scout.goal.aspect, FILL));
+            let mut sight = look(-heading(yaw, pitch));
+            // From behind, a one-sided sheet shows nothing, and it may face down.
+            if sight.coverage == 0.0 {
+                sight = Some(look(heading(yaw, pitch))).filter(|opposite| opposite.coverage > 0.0).unwrap_or(sight);
+            }
+            let (camera, suitability) = (sight.camera, suitability(&self.scout, &sight));
+            let (yaw, pitch) = yaw_and_pitch(-camera.forward());
             self.stops.push(Stop { yaw, pitch, suitability, answer: None });
             Proposal { id: self.stops.len() as u64 - 1, camera }
         };

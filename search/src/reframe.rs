@@ -42,7 +42,9 @@ pub fn reframe(rays: &dyn RayQuery, goal: Goal, camera: Camera, aspect: f64) -> 
         Some((scout.promise(&scout.look(camera))? * (1.0 - 0.3 * shift.abs() - 0.1 * (keep - 0.5).abs()), camera))
     };
     let best = |dolly: f64| {
-        let tries = [0.0, 0.25, 0.5, 0.75].into_iter().flat_map(|keep| [-0.8, -0.4, 0.0, 0.4, 0.8].map(|shift| (keep, shift, dolly)));
+        let tries = [0.0, 0.25, 0.5, 0.75]
+            .into_iter()
+            .flat_map(|keep| [-0.8, -0.4, 0.0, 0.4, 0.8].map(|shift| (keep, shift, dolly)));
         tries.filter_map(worth).max_by(|a, b| a.0.total_cmp(&b.0))
     };
     [0.0, 0.15, -0.15, 0.3].into_iter().find_map(best).map_or_else(|| variant(0.5, 0.0), |best| best.1)

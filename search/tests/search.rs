@@ -177,10 +177,14 @@ fn another_aspect_keeps_an_overview_whole_and_an_inside_view_valid() {
         [overview, reframe(&diorama, GOAL, overview, 0.6)].map(|camera| Sight::new(&diorama, camera, 0.6).border);
     assert!(borders[0] > 0.15 && borders[1] < 0.05, "{borders:?}");
 
-    for proposal in Explore::new(&room, GOAL).ask(20).iter().filter(|view| room.subject().contains(view.camera.position)) {
+    for proposal in
+        Explore::new(&room, GOAL).ask(20).iter().filter(|view| room.subject().contains(view.camera.position))
+    {
         for aspect in [0.6, 1.0, 3.0] {
             let camera = reframe(&room, GOAL, proposal.camera, aspect);
-            assert!(camera.forward().dot(proposal.camera.forward()) > 0.85 && Sight::new(&room, camera, aspect).is_valid());
+            assert!(
+                camera.forward().dot(proposal.camera.forward()) > 0.85 && Sight::new(&room, camera, aspect).is_valid()
+            );
         }
     }
 }

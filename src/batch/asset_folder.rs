@@ -9,12 +9,15 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::choices;
 use super::identity::hash;
 use crate::album::SHOTS_FILE;
 use crate::output::Folder;
-use crate::{Error, Shots};
+use crate::{Error, Shot, Shots};
 
 const ASSETS: &str = "assets";
+/// A copy of shots.json as it was written, which shows what a person has changed.
+const AS_WRITTEN: &str = ".belvedere-shots";
 
 pub fn workshop(output: &Path) -> PathBuf {
     output.join(".belvedere-work")
@@ -48,6 +51,8 @@ pub struct AssetFolder<'a> {
 /// What an asset's folder holds from before.
 pub struct Earlier {
     pub shots: Shots,
+    /// Those of them that people chose.
+    pub chosen: Vec<Shot>,
     /// shots.json as it is now, if someone has changed it.
     pub edited: Option<Vec<u8>>,
 }
@@ -70,23 +75,37 @@ impl<'a> AssetFolder<'a> {
         self.output.join(self.relative())
     }
 
-    pub fn earlier(&self) -> Result<Option<Earlier>, Error> {
-        let (_lock, path) = (self.claim().map_err(|source| self.failed(source))?, self.path().join(SHOTS_FILE));
+    /// From the asset's folder or, if there is none yet, from the one `elsewhere` that a merge has listed.
+    pub fn earlier(&self, elsewhere: Option<&str>) -> Result<Option<Earlier>, Error> {
+        let _lock = self.claim().map_err(|source| self.failed(source))?;
+        let folder = elsewhere.filter(|_| !self.path().exists()).map_or(self.path(), |dir| self.output.join(dir));
+        let path = folder.join(SHOTS_FILE);
         let Ok(bytes) = fs::read(&path) else { return Ok(None) };
         let invalid = |cause: &dyn std::fmt::Display| {
             Error::input(&path, format!("cannot be used ({cause}); mend it or delete it"))
         };
         let shots: Shots =
             serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| invalid(&cause))?;
-        let fault = shots.shots.iter().flat_map(|shot| &shot.pictures).find_map(|picture| picture.camera.fault());
+        let cameras = |shot: &Shot| {
+            let chosen = shot.chosen.iter().flat_map(|choice| &choice.views).map(|view| view.camera);
+            shot.pictures.iter().map(|picture| picture.camera).chain(chosen).collect::<Vec<_>>()
+        };
+        let fault = shots.shots.iter().flat_map(cameras).find_map(|camera| camera.fault());
         if let Some(fault) = fault.or((shots.format != Shots::FORMAT).then_some("it has another format")) {
             return Err(invalid(&fault));
         }
-        Ok(Some(Earlier { shots, edited: (!Folder::wrote(&self.path(), SHOTS_FILE, &bytes)).then_some(bytes) }))
+        let edited = (!Folder::wrote(&folder, SHOTS_FILE, &bytes)).then_some(bytes);
+        let written = edited.as_ref().map(|_| {
+            let copy =
+                fs::read(folder.join(AS_WRITTEN)).ok().and_then(|bytes| serde_json::from_slice::<Shots>(&bytes).ok());
+            copy.map(|copy| copy.shots).unwrap_or_default()
+        });
+        Ok(Some(Earlier { chosen: choices::kept(&shots, written.as_deref()), shots, edited }))
     }
 
     /// Replaces what Belvedere wrote there before with `files`. An `edited` shots.json is kept under another name.
-    pub fn publish(&self, files: &[(String, Vec<u8>)], edited: Option<&[u8]>) -> Result<(), Error> {
+    pub fn publish(&self, mut files: Vec<(String, Vec<u8>)>, edited: Option<&[u8]>) -> Result<(), Error> {
+        files.extend(files.iter().find(|file| file.0 == SHOTS_FILE).map(|file| (AS_WRITTEN.into(), file.1.clone())));
         let (place, [new, old], failed) = (self.path(), self.drafts(), |source| self.failed(source));
         let _lock = self.claim().map_err(failed)?;
         let make = || {
@@ -96,7 +115,7 @@ impl<'a> AssetFolder<'a> {
                 fs::rename(new.join(SHOTS_FILE), new.join(format!("shots.edited-{}.json", &hash(edited)[..8])))
                     .map_err(failed)?;
             }
-            let written = Folder::open(&new, []).and_then(|mut folder| folder.replace("shoot", files));
+            let written = Folder::open(&new, []).and_then(|mut folder| folder.replace("shoot", &files));
             written.map_err(|error| match error {
                 Error::Usage(message) => {
                     Error::Usage(message.replace(&*new.to_string_lossy(), &place.to_string_lossy()))
@@ -108,6 +127,11 @@ impl<'a> AssetFolder<'a> {
         };
         let made = make();
         made.and(self.recover().map_err(failed))
+    }
+
+    /// A file that says that a run had to stop while this asset was in hand.
+    pub fn suspicion(&self) -> PathBuf {
+        workshop(self.output).join(format!("{}.suspect", self.name))
     }
 
     /// Takes the asset's lock, and undoes what a killed holder of it left half done.

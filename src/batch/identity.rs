@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use crate::scene::{Camera, LoadOptions, limits};
+use crate::scene::{Camera, MODEL_EXTENSIONS, limits};
 use crate::{Error, LookOptions, Model, SearchOptions, ShootOptions};
 
 /// File systems keep times to this grain or finer.
@@ -71,14 +71,15 @@ pub fn taste(model: &Model, options: &ShootOptions) -> Result<u128, Error> {
 
 impl Identity {
     /// With the settings alone. The device is left out, so that a run may resume on another machine.
-    pub fn new(taste: u128, options: &ShootOptions, pinned: Option<Camera>) -> Self {
+    pub fn new(taste: u128, path: &Path, options: &ShootOptions, pinned: Option<Camera>) -> Self {
         let ShootOptions { load, machine: _, mode, model: _, search, time_limit, sizes, look, format } = options;
-        let LoadOptions { asset_root, entry, scene, variant, time, animation, up, hide } = load;
+        let root =
+            load.asset_root.as_ref().and_then(|root| pathdiff::diff_paths(root.canonicalize().ok()?, home(path)));
         let SearchOptions { count, prompts, region, budget, seed, strategy } = search;
         let LookOptions { backend: _, environment: _, background, tonemap, exposure } = look;
         let search = json!([
-            [format!("{taste:x} {strategy:?} {tonemap:?} {exposure:?} {up:?} {time_limit:?}")],
-            [asset_root.clone().map(Name::new), entry, scene, variant, time, animation, hide, mode, pinned],
+            [format!("{taste:x} {strategy:?} {tonemap:?} {exposure:?} {time_limit:?}")],
+            [root.map(Name::new), load, mode, pinned],
             [count, prompts.wanted, prompts.avoid, region.map(|region| [region.min, region.max]), budget, seed],
         ]);
         let look = json!([sizes, format.extension(), format!("{background:?}")]);
@@ -86,9 +87,20 @@ impl Identity {
     }
 
     /// Notes the files of a job that began at `start`. One that has changed since may not be what the job read.
-    pub fn note_files(&mut self, scene: &Path, side_files: &[Name], start: SystemTime) {
-        let home =
-            scene.parent().and_then(|folder| Path::new(".").join(folder).canonicalize().ok()).unwrap_or_default();
+    ///
+    /// A job that died while loading has no `side_files` to give, and what lies beside the scene stands in for them.
+    pub fn note_files(&mut self, scene: &Path, side_files: Option<Vec<Name>>, start: SystemTime) {
+        let home = home(scene);
+        let side_files = side_files.unwrap_or_else(|| {
+            let is_model = |path: &Path| {
+                MODEL_EXTENSIONS
+                    .iter()
+                    .any(|known| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(known)))
+            };
+            let entries = walkdir::WalkDir::new(&home).max_depth(2).sort_by_file_name().into_iter().flatten();
+            let files = entries.filter(|entry| entry.file_type().is_file() && !is_model(entry.path()));
+            files.take(100).map(|entry| Name::new(entry.into_path())).collect()
+        });
         let relative = |name: &Name| pathdiff::diff_paths(name.path(), &home).map_or(name.clone(), Name::new);
         self.side_files = side_files.iter().map(relative).collect();
         let files = self.files(scene);
@@ -107,6 +119,11 @@ impl Identity {
         let beside = |name: &Name| scene.parent().unwrap_or(scene).join(name.path());
         [scene.to_owned()].into_iter().chain(self.side_files.iter().map(beside)).collect()
     }
+}
+
+/// The scene's folder, with links resolved.
+fn home(scene: &Path) -> PathBuf {
+    scene.parent().and_then(|folder| Path::new(".").join(folder).canonicalize().ok()).unwrap_or_default()
 }
 
 /// Also gives the time of the latest change.

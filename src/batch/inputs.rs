@@ -21,7 +21,7 @@ pub struct Shard {
 }
 
 impl Shard {
-    fn holds(self, id: &str) -> bool {
+    pub(super) fn holds(self, id: &str) -> bool {
         xxh3_64(id.as_bytes()) % self.count == self.index
     }
 }
@@ -77,16 +77,24 @@ impl Sources {
                 };
                 for entry in walkdir::WalkDir::new(input).sort_by_file_name().into_iter().filter_entry(is_upload) {
                     match entry {
-                        Ok(entry) if entry.file_type().is_dir() || !has_extension(entry.path(), &MODEL_EXTENSIONS) => {}
-                        Ok(entry) => sources.push(Source::File(Asset::of_file(entry.path(), Some(input)))),
+                        Ok(entry) if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() => {
+                            let id = Asset::of_file(entry.path(), None).id;
+                            let error =
+                                format!("{id}: a link to a folder is not followed; name it as an input of its own");
+                            sources.push(Source::Refused(Record::new(&id, &id).failing(ErrorClass::Manifest, error)));
+                        }
+                        Ok(entry) if entry.path().is_dir() || !has_extension(entry.path(), &MODEL_EXTENSIONS) => {}
+                        Ok(entry) => sources.push(Source::File(Asset::of_file(entry.path(), entry.path().parent()))),
                         Err(error) => {
                             let id = Asset::of_file(error.path().unwrap_or(input), None).id;
-                            sources.push(Source::Refused(Record::new(&id, &id).failing(ErrorClass::Unreadable, error)));
+                            sources.push(Source::Refused(Record::new(&id, &id).failing(ErrorClass::Manifest, error)));
                         }
                     }
                 }
             } else if has_extension(input, &["jsonl", "ndjson"]) {
                 sources.push(Source::Manifest(input.clone(), crate::text::read(input)?));
+            } else if let Some(cause) = input.metadata().err().filter(|_| !has_extension(input, &MODEL_EXTENSIONS)) {
+                return Err(Error::unreadable(input, cause));
             } else {
                 sources.push(Source::File(Asset::of_file(input, None)));
             }
@@ -137,7 +145,12 @@ impl Lister {
             match Asset::parse(&line, manifest.parent().unwrap_or(manifest)) {
                 Ok(asset) => self.list(asset, Some(&place)),
                 Err(cause) => {
-                    self.refuse(Record::new(&place, &place).failing(ErrorClass::Manifest, format!("{place}: {cause}")))
+                    let (id, class) = match Asset::id_in(&line).filter(|id| !self.seen.contains_key(id)) {
+                        Some(id) => (id, ErrorClass::Settings),
+                        None => (place.clone(), ErrorClass::Manifest),
+                    };
+                    self.seen.insert(id.clone(), 0);
+                    self.refuse(Record::new(&id, &place).failing(class, format!("{place}: {cause}")));
                 }
             }
         }

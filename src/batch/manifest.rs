@@ -87,15 +87,29 @@ impl Asset {
 
     /// A line of a manifest whose relative paths start at `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Self, String> {
-        let settings: Line = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let settings: Line =
+            serde_json::from_str(text).map_err(|error| error.to_string().replace(" at line 1 column", " at column"))?;
         let label = settings.scene.clone().filter(|scene| !scene.is_empty()).ok_or("it names no \"scene\"")?;
         let id = match &settings.id {
             Some(Id::Text(text)) => text.clone(),
             Some(Id::Number(number)) => number.to_string(),
             None => Self::of_file(&base.join(&label), None).id,
         };
-        let within = settings.root.as_ref().map(|root| Name::new(base.join(root)));
+        let within = settings
+            .root
+            .as_ref()
+            .map(|root| base.join(root))
+            .or(base.join(&label).parent().map(Path::to_owned))
+            .map(Name::new);
         Ok(Self { id, scene: Name::new(base.join(&label)), label, within, settings })
+    }
+
+    /// The id in a line that is otherwise wrong.
+    pub fn id_in(text: &str) -> Option<String> {
+        match serde_json::from_str::<serde_json::Value>(text).ok()?.get("id")? {
+            serde_json::Value::String(id) => Some(id.clone()),
+            other => other.as_i64().map(|id| id.to_string()),
+        }
     }
 
     /// The run's `options`, with this asset's own in their place.

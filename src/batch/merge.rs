@@ -21,6 +21,7 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
     let journal = Journal::open(folder)?;
     let home = folder.canonicalize().map_err(|cause| Error::unreadable(folder, cause))?;
     let records = journal.rewrite(|records| {
+        records.retain(|_, record| record.is_asset());
         for (part, more) in found {
             let way = pathdiff::diff_paths(&part, &home).unwrap_or(part);
             for (id, record) in more {

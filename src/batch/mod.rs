@@ -3,6 +3,7 @@
 //! [`run`] is the supervisor. It opens no upload itself: worker processes do, each of which runs [`work`].
 
 mod asset_folder;
+mod choices;
 mod gallery;
 mod identity;
 mod inputs;
@@ -128,8 +129,10 @@ pub fn run(
             }
         }
     });
+    // A fault in the inputs that this run did not meet again has been mended.
+    let is_ours = |record: &Record| options.shard.is_none_or(|shard| shard.holds(&record.id));
     let finished =
-        journal.finish(|record| record.is_asset() || !earlier.get(&record.id).is_some_and(|old| old == record));
+        journal.finish(|record| record.is_asset() || earlier.get(&record.id) != Some(record) || !is_ours(record));
     failure.map_or(finished.map(|_| summary), Err)
 }
 

@@ -20,8 +20,8 @@ const PULSE: Duration = Duration::from_millis(20);
 pub enum Request {
     /// The first request.
     Start { device: Option<String> },
-    /// With `reuse`, the cameras in the asset's folder still hold.
-    Shoot { asset: Box<Asset>, reuse: bool },
+    /// `dir` is where its last pictures went. With `reuse`, their cameras still hold.
+    Shoot { asset: Box<Asset>, dir: Option<String>, reuse: bool },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -32,8 +32,10 @@ pub enum ErrorClass {
     SideFile,
     /// It has nothing to show.
     Blank,
-    /// It is past a stated limit, or too large for the device.
+    /// It is past a stated limit.
     TooLarge,
+    /// The device had no room for it, which may be another program's doing.
+    Device,
     /// Its worker passed the deadline.
     Timeout,
     /// Its worker passed the limit on memory.
@@ -42,7 +44,7 @@ pub enum ErrorClass {
     Crash,
     /// Its settings do not fit it, or someone's file is in the way of its pictures.
     Settings,
-    /// A line of a manifest is wrong, so there is no asset.
+    /// A line of a manifest is wrong or a folder was not listed, so there is no asset.
     Manifest,
 }
 
@@ -105,6 +107,9 @@ pub struct Record {
     pub finished: String,
     #[serde(default)]
     pub(super) identity: Identity,
+    /// The last good result, while the file cannot be read: a mount may be down for a night.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) before: Option<Box<Record>>,
 }
 
 impl Record {
@@ -147,7 +152,7 @@ impl ErrorClass {
             Error::Blank => Self::Blank,
             // Were these to stop the run, one huge upload would stop every later run too.
             Error::Renderer(renderer::Error::OutOfMemory | renderer::Error::Unsupported { .. })
-            | Error::Inference(inference::Error::CudaOutOfMemory) => Self::TooLarge,
+            | Error::Inference(inference::Error::CudaOutOfMemory) => Self::Device,
             Error::Renderer(renderer::Error::Timeout(_)) => Self::Timeout,
             _ if error.kind() == ErrorKind::Machine => return None,
             _ => Self::Settings,

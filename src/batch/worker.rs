@@ -5,18 +5,17 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Instant;
 
-use super::BatchOptions;
 use super::asset_folder::{AssetFolder, Earlier};
 use super::identity::Name;
 use super::manifest::Asset;
 use super::process::{Reply, Request};
 use super::record::{ErrorClass, Record, Status, Timings};
+use super::{BatchOptions, choices};
 use crate::album::Order;
 use crate::inference::DEFAULT_MODEL;
 use crate::scene::{self, Camera, Warning};
 use crate::{
-    Chooser, Error, Findings, Found, Machine, MachineOptions, Mode, Model, Picture, Scorer, SearchOptions, Shot, Size,
-    Viewfinder,
+    Error, Findings, Found, Machine, MachineOptions, Mode, Model, Picture, Scorer, SearchOptions, Size, Viewfinder,
 };
 
 /// A world whose best view scores under this seldom has a good picture.
@@ -52,8 +51,8 @@ pub fn work(folder: &Path, options: &BatchOptions) {
         let scorer = Scorer::new(&machine, &model, &options.shoot.search.prompts)?;
         let mut worker = Worker { folder, options, scorer, machine };
         reply(&Reply::Ready);
-        while let Ok(Request::Shoot { asset, reuse }) = requests.recv() {
-            let record = worker.shoot(&asset, reuse).or_else(|error| {
+        while let Ok(Request::Shoot { asset, dir, reuse }) = requests.recv() {
+            let record = worker.shoot(&asset, dir.as_deref(), reuse).or_else(|error| {
                 let message =
                     if let Error::Scene(_) = error { error.to_string() } else { format!("{}: {error}", asset.label) };
                 ErrorClass::of(&error)
@@ -82,21 +81,22 @@ fn reply(reply: &Reply) {
 }
 
 impl Worker<'_> {
-    fn shoot(&mut self, asset: &Asset, reuse: bool) -> Result<Record, Error> {
+    fn shoot(&mut self, asset: &Asset, dir: Option<&str>, reuse: bool) -> Result<Record, Error> {
         let (start, path, place) = (Instant::now(), asset.scene.path(), AssetFolder::new(self.folder, &asset.id));
         let options = asset.options(&self.options.shoot).map_err(Error::Usage)?;
         let order = Order { scene: &path, folder: &place.path(), options: &options, start };
         let scene = scene::load(&path, &options.load);
         let side_files = scene.as_ref().map_or_else(|error| &error.side_files[..], |scene| scene.side_files());
         reply(&Reply::SideFiles(side_files.iter().cloned().map(Name::new).collect()));
-        let (scene, earlier) = (scene?, place.earlier()?);
+        let (scene, earlier) = (scene?, place.earlier(dir)?);
         let viewfinder = Viewfinder::new(&self.machine, &scene, options.mode, &options.look)?;
         let (loaded, size) = (start.elapsed(), order.sizes(viewfinder.mode)[0]);
 
-        let (scorer, mut chosen) = (&mut self.scorer, chosen_shots(earlier.as_ref()));
+        let (scorer, mut chosen) =
+            (&mut self.scorer, earlier.as_ref().map_or(Vec::new(), |earlier| earlier.chosen.clone()));
+        chosen.retain(|shot| shot.chosen.as_ref().is_some_and(|choice| !choice.views.is_empty()));
         if let Some(camera) = asset.settings.camera {
-            chosen.retain(|shot| shot.chosen != Some(Chooser::Manifest) && shot.pictures[0].camera != camera);
-            chosen.insert(0, pinned(&viewfinder, scorer, &options.search, camera, size)?);
+            choices::pin(&mut chosen, camera, size, score_of(&viewfinder, scorer, &options.search, camera, size)?);
         }
         let search =
             SearchOptions { count: options.search.count.saturating_sub(chosen.len()), ..options.search.clone() };
@@ -116,14 +116,15 @@ impl Worker<'_> {
         };
         let searched = start.elapsed();
 
-        let cameras: Vec<Camera> = chosen.iter().map(|shot| shot.pictures[0].camera).collect();
+        let cameras: Vec<Camera> =
+            chosen.iter().filter_map(|shot| Some(shot.chosen.as_ref()?.nearest(size)?.camera)).collect();
         if !cameras.is_empty() && viewfinder.glance(&cameras, size.aspect(), None)?.iter().any(crate::gate::is_blank) {
             findings
                 .warnings
                 .push(Warning::new("blank-picture", "a camera that was chosen for it sees none of the scene"));
         }
         let album = order.develop(&viewfinder, &chosen, &findings, &mut |_| {})?;
-        place.publish(&album.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
+        place.publish(album.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
 
         let (shots, warnings) = (album.shots.shots, album.shots.warnings);
         let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
@@ -146,28 +147,19 @@ impl Worker<'_> {
     }
 }
 
-/// The shots that must be kept. There is no telling which parts of an edited list were meant, so all of them were.
-fn chosen_shots(earlier: Option<&Earlier>) -> Vec<Shot> {
-    let Some(Earlier { shots, edited }) = earlier else { return Vec::new() };
-    let marked =
-        |shot: &Shot| Shot { chosen: edited.as_ref().map(|_| Chooser::Person).or(shot.chosen), ..shot.clone() };
-    shots.shots.iter().map(marked).filter(|shot| shot.chosen.is_some() && !shot.pictures.is_empty()).collect()
-}
-
-fn pinned(
+fn score_of(
     viewfinder: &Viewfinder,
     scorer: &mut Scorer,
     options: &SearchOptions,
     camera: Camera,
     size: Size,
-) -> Result<Shot, Error> {
+) -> Result<f32, Error> {
     scorer.set_prompts(&viewfinder.mode.prompts(&options.prompts))?;
     let mut score = 0.0;
     viewfinder.each_tile(&[camera], size.aspect(), scorer.tile_size(), |_, pixels, _| {
         scorer.score_pixels(pixels, &[0]).map(|scores| score = scores.scores[0])
     })?;
-    let picture = Picture { file: String::new(), size, camera, exposure: 0.0 };
-    Ok(Shot { score, pictures: vec![picture], chosen: Some(Chooser::Manifest) })
+    Ok(score)
 }
 
 /// The views that the earlier search found, from their pictures whose aspect is nearest to that of `size`.

@@ -287,7 +287,7 @@ pub struct Look {
     #[arg(long, value_name = "auto|EV", default_value = "auto", allow_negative_numbers = true, value_parser = values::exposure)]
     pub exposure: Exposure,
     /// The pictures' file format
-    #[arg(long, default_value = "png", value_parser = one_of(&[("png", Format::Png), ("jpeg", Format::Jpeg), ("webp", Format::WebP)]))]
+    #[arg(long, default_value = "png", value_parser = one_of(&[("png", Format::Png), ("jpeg", Format::Jpeg), ("jpg", Format::Jpeg), ("webp", Format::WebP)]))]
     pub format: Format,
 }
 

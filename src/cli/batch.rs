@@ -77,13 +77,15 @@ pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
         Event::Preparing(progress) => meter.show(progress),
         Event::Finished(record, Summary { assets, ok, failed, skipped, .. }) => {
             meter.aside(|| {
-                record.error.iter().for_each(|error| note(format_args!("error: {error}")));
+                let id =
+                    if record.id.ends_with(&record.scene) { String::new() } else { format!("id {:?}: ", record.id) };
+                record.error.iter().for_each(|error| note(format_args!("error: {id}{error}")));
                 // On a terminal, ten thousand lines of JSON would bury the errors.
                 if printed.is_ok() && !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
                     printed = console::result(json(record));
                 }
             });
-            meter.show(Progress::Shooting { done: ok + failed - skipped, total: assets - skipped });
+            meter.show(Progress::Shooting { done: ok + failed, total: assets, skipped });
         }
     });
     drop(meter);
@@ -104,9 +106,6 @@ pub fn merge(parts: &[PathBuf], output: &Path) -> Outcome {
     console::result(output.join("results.jsonl").display()).map(|()| None)
 }
 
-fn describe(Summary { assets, ok, failed, needs_review, .. }: Summary, output: &Path) -> String {
-    format!(
-        "{assets} assets in {}: {ok} ok ({needs_review} to review), {failed} failed",
-        output.join("index.html").display()
-    )
+fn describe(Summary { ok, failed, needs_review, .. }: Summary, output: &Path) -> String {
+    format!("{ok} ok ({needs_review} to review) and {failed} failed, in {}", output.join("index.html").display())
 }

@@ -66,9 +66,9 @@ impl Meter {
             Progress::Embedding { done, total } => {
                 ("embedding".into(), done, total, format!("{done} of {total} images"))
             }
-            Progress::Shooting { done: 0, .. } => return,
-            Progress::Shooting { done, total } => {
-                let rate = done as f64 / self.start.elapsed().as_secs_f64();
+            Progress::Shooting { done, skipped, .. } if done == skipped => return,
+            Progress::Shooting { done, total, skipped } => {
+                let rate = (done - skipped) as f64 / self.start.elapsed().as_secs_f64();
                 ("shooting".into(), done, total, format!("{done} of {total} assets, {:.0} an hour", rate * 3600.0))
             }
             Progress::Rendering { done, total } => {
@@ -88,6 +88,9 @@ impl Meter {
             bar.set_length(total);
             bar.set_message(detail);
             bar.set_position(done);
+            if is_new {
+                bar.reset_eta();
+            }
         } else if is_new || quarter > self.quarter {
             note(format_args!("{step}: {detail}"));
         }

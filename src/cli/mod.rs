@@ -89,7 +89,12 @@ fn thumbnail(scene: &Path, output: &Path, side: u32, machine: &MachineOptions) -
     if output.metadata().is_ok_and(|found| found.len() > 0) {
         return Err(Error::Usage(format!("{} exists already; name a new file", output.display())));
     }
-    let written = std::fs::write(output, belvedere::thumbnail(scene, side, machine)?);
+    if image::ImageFormat::from_path(output).is_ok_and(|format| format != image::ImageFormat::Png) {
+        return Err(Error::Usage("a thumbnail is a PNG; name it so, or use `belvedere shoot --format`".into()));
+    }
+    let (png, warnings) = belvedere::thumbnail(scene, side, machine)?;
+    console::warnings(&warnings);
+    let written = std::fs::create_dir_all(output.parent().unwrap_or(output)).and_then(|()| std::fs::write(output, png));
     written
         .inspect_err(|_| drop(output.is_file().then(|| std::fs::remove_file(output))))
         .map_err(|source| Error::Output { path: output.into(), source })?;

@@ -42,7 +42,7 @@ pub fn command(order: &Order, rank: usize, picture: &Picture) -> String {
         ("--background", background),
         ("--tonemap", (look.tonemap == Tonemap::Aces).then(|| "aces".into())),
         ("--exposure", is_fixed.then(|| picture.exposure.to_string())),
-        ("--format", (*format != Format::Png).then(|| format.extension().replace("jpg", "jpeg"))),
+        ("--format", (*format != Format::Png).then(|| format.extension().into())),
     ];
     let flags = flags.into_iter().chain(hide.into_iter().map(|pattern| ("--hide", Some(pattern))));
     let words = flags.flat_map(|(flag, value)| match value {

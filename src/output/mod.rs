@@ -11,4 +11,4 @@ pub use encode::Format;
 pub(crate) use folder::Folder;
 pub(crate) use map::map;
 pub(crate) use sheet::{Sheet, preview};
-pub use shots::{Chooser, Picture, Shot, Shots, ViewCounts};
+pub use shots::{Choice, Chooser, ChosenView, Picture, Shot, Shots, ViewCounts};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::scene::{Camera, Warning};
+use crate::scene::{Camera, LoadOptions, Warning};
 use crate::{Mode, Size};
 
 /// The record of one `shoot`.
@@ -14,6 +14,12 @@ pub struct Shots {
     pub scene: String,
     /// How the scene was treated.
     pub mode: Mode,
+    /// How it was loaded, without which the cameras would see something else. The root is never kept.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub loading: LoadOptions,
+    /// Whether a map lit it, in place of the built-in light that the exposures would otherwise suit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lit_by_map: bool,
     /// The highest score first.
     pub shots: Vec<Shot>,
     /// The work that the search took.
@@ -31,6 +37,10 @@ pub struct Shots {
     /// What the user should know.
     #[serde(default)]
     pub warnings: Vec<Warning>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Shots {
@@ -51,9 +61,38 @@ pub struct Shot {
     pub score: f32,
     /// One for each size.
     pub pictures: Vec<Picture>,
-    /// Who chose it, if the search did not. A batch keeps such a shot, and puts it first.
+    /// If someone chose it and the search did not. A batch keeps such a shot, and puts it first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub chosen: Option<Chooser>,
+    pub chosen: Option<Choice>,
+}
+
+/// What someone chose for a shot. It outlives the sizes that are rendered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    /// Who.
+    pub by: Chooser,
+    /// A picture takes the one whose aspect is nearest to its own.
+    pub views: Vec<ChosenView>,
+    /// The pinned camera that a person changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instead_of: Option<Camera>,
+}
+
+/// A camera that was chosen for pictures of one size.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "as in a picture")]
+pub struct ChosenView {
+    pub size: Size,
+    pub camera: Camera,
+    /// Unless it is left to the meter.
+    pub exposure: Option<f32>,
+}
+
+impl Choice {
+    /// The view for a picture of `size`.
+    pub fn nearest(&self, size: Size) -> Option<&ChosenView> {
+        self.views.iter().min_by(|a, b| size.mismatch(a.size).total_cmp(&size.mismatch(b.size)))
+    }
 }
 
 /// Who chose a shot.
@@ -69,8 +108,7 @@ pub enum Chooser {
 impl Shot {
     /// The picture whose aspect is nearest to that of `size`.
     pub fn nearest(&self, size: Size) -> Option<&Picture> {
-        let mismatch = |picture: &Picture| (picture.size.aspect() / size.aspect()).ln().abs();
-        self.pictures.iter().min_by(|a, b| mismatch(a).total_cmp(&mismatch(b)))
+        self.pictures.iter().min_by(|a, b| size.mismatch(a.size).total_cmp(&size.mismatch(b.size)))
     }
 }
 

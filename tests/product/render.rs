@@ -49,3 +49,11 @@ fn bad_cameras_are_named() {
     }
     assert!(!sandbox.path("out").exists());
 }
+
+#[test]
+fn a_shots_file_brings_the_way_its_scene_was_loaded() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("shoot robot.glb -o out --model geometry --count 1 --size 32x32 --up -z");
+    sandbox.ok("render robot.glb --cameras out/shots.json -o again");
+    assert!(sandbox.read("again/0000.png") == sandbox.read("out/01.png"));
+}

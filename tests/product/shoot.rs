@@ -103,3 +103,22 @@ fn a_region_confines_the_cameras() {
     sandbox.fails(&format!("shoot robot.glb {flags} 50,50,50,60,60,60"), 2, "the region has nothing to show");
     sandbox.fails(&format!("shoot robot.glb {flags} 1,2,3"), 2, "six numbers");
 }
+
+#[test]
+fn points_lines_and_a_triangle_that_faces_down_each_give_a_picture() {
+    use belvedere::scene::{MeshData, Topology};
+    let (sandbox, positions) = (Sandbox::new(), [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]].map(Into::into));
+    for (topology, fewest) in [(Topology::Points, 3), (Topology::Lines, 30), (Topology::Triangles, 400)] {
+        let mut file = belvedere_samples::Gltf::default();
+        let material = file.paint(1.0);
+        let mesh = file.mesh(
+            &MeshData { topology, positions: positions.into(), indices: vec![0, 1, 2], ..Default::default() },
+            Some(material),
+        );
+        file.root(serde_json::json!({"mesh": mesh}));
+        sandbox.write("thin.glb", file.to_glb());
+        sandbox.ok("shoot thin.glb -o out --model geometry --count 1 --size 64x64 --background transparent");
+        let drawn = sandbox.image("out/01.png").pixels().filter(|pixel| pixel[3] > 0).count();
+        assert!(drawn >= fewest, "{drawn} pixels of {topology:?}");
+    }
+}

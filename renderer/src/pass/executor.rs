@@ -89,6 +89,7 @@ impl Records {
 #[derive(Default)]
 struct Bound {
     shared: Option<()>,
+    indices: Option<vk::Buffer>,
     pipeline: Option<PipelineKey>,
     material: [Option<vk::DescriptorSet>; 2],
     double_sided: Option<bool>,
@@ -105,6 +106,7 @@ struct Executor<'a> {
     scene: &'a Scene,
     target: &'a Target<'a>,
     records: vk::Buffer,
+    /// The sifted ones, if there are any.
     indices: vk::Buffer,
     cmd: vk::CommandBuffer,
 }
@@ -124,7 +126,7 @@ impl Pass<'_> {
         let sifted = sifts.then(|| self.sift(scene, &renderer.variants, target.depth.spec.size));
         let indices = match &sifted {
             Some(sifted) => records.write_indices(device, &sifted.indices)?,
-            None => renderer.geometry.indices.raw,
+            None => vk::Buffer::null(),
         };
         let executor = Executor { renderer, scene, target, records: records.write(device, scene, self)?, indices, cmd };
         // Every target clears to zero: no light, no coverage, and in reversed depth, infinitely far.
@@ -147,7 +149,7 @@ impl Pass<'_> {
             None => executor.execute(self, self.commands.iter().map(|&command| (command, None))),
             Some(sifted) => {
                 let draw = |Remnant { command, placement, indices, .. }| {
-                    (Command { first: placement, count: 1, ..self.commands[command as usize] }, Some(indices))
+                    (Command { first: placement, count: 1, ..self.commands[command as usize] }, indices)
                 };
                 executor.execute(self, sifted.remnants.into_iter().map(draw))
             }
@@ -189,6 +191,7 @@ impl Executor<'_> {
                 blends: stage == Stage::Blended,
                 has_color: self.target.color.is_some(),
             };
+            let buffer = if indices.is_some() { self.indices } else { renderer.geometry.indices.raw };
             let indices = indices.unwrap_or(cluster.first_index..cluster.first_index + cluster.index_count);
             work.draws += 1;
             work.primitives += indices.len() / variant.topology.corners() * command.count as usize;
@@ -199,6 +202,9 @@ impl Executor<'_> {
             unsafe {
                 if changes(&mut bound.shared, ()) {
                     self.bind_shared();
+                }
+                if changes(&mut bound.indices, buffer) {
+                    device.cmd_bind_index_buffer(cmd, buffer, 0, vk::IndexType::UINT32);
                 }
                 if changes(&mut bound.pipeline, key) {
                     device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, renderer.kit.pipelines.get(key)?);
@@ -242,7 +248,6 @@ impl Executor<'_> {
             device.raw.cmd_set_scissor(self.cmd, 0, &[area]);
             device.raw.cmd_set_line_width(self.cmd, line_width);
             device.raw.cmd_bind_vertex_buffers(self.cmd, 0, &[a, b, c, d, e, self.records], &[0; 6]);
-            device.raw.cmd_bind_index_buffer(self.cmd, self.indices, 0, vk::IndexType::UINT32);
         }
         self.bind_set(0, self.target.lighting);
     }

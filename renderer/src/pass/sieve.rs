@@ -21,7 +21,8 @@ pub struct Remnant {
     /// One of the commands, for its state.
     pub command: u32,
     pub placement: u32,
-    pub indices: Range<u32>,
+    /// Among the sifted indices. Lines and points are not sifted, and keep their cluster's.
+    pub indices: Option<Range<u32>>,
 }
 
 /// A pass's draws, with their own indices.
@@ -40,7 +41,7 @@ impl Pass<'_> {
         for (index, command) in (0..).zip(self.commands) {
             run = if command.key.same_state(self.commands[run as usize].key) { run } else { index };
             for placement in command.first..command.first + command.count {
-                let remnant = Remnant { run, command: index, placement, indices: 0..0 };
+                let remnant = Remnant { run, command: index, placement, indices: None };
                 by_view[self.placements[placement as usize].view as usize].push(remnant);
             }
         }
@@ -52,7 +53,7 @@ impl Pass<'_> {
         for view in views {
             let moved = |Range { start, end }| start + all.indices.len() as u32..end + all.indices.len() as u32;
             let remnants = view.remnants.into_iter();
-            all.remnants.extend(remnants.map(|remnant| Remnant { indices: moved(remnant.indices), ..remnant }));
+            all.remnants.extend(remnants.map(|remnant| Remnant { indices: remnant.indices.map(moved), ..remnant }));
             all.indices.extend(view.indices);
         }
         all.remnants.sort_by_key(|remnant| remnant.run);
@@ -102,12 +103,19 @@ impl Pass<'_> {
         remnants.sort_unstable_by_key(|r| (r.run, if is_blended(r) { 0 } else { instance(r) }, r.placement));
         let mut sifted = Sifted::default();
         for remnant in remnants {
-            let start = sifted.indices.len() as u32;
-            sifted.indices.extend(&kept[remnant.indices.start as usize..remnant.indices.end as usize]);
-            let end = sifted.indices.len() as u32;
-            match sifted.remnants.last_mut() {
-                Some(last) if (last.run, instance(last)) == (remnant.run, instance(&remnant)) => last.indices.end = end,
-                _ => sifted.remnants.push(Remnant { indices: start..end, ..remnant }),
+            let Some(Range { start: from, end: to }) = remnant.indices else {
+                sifted.remnants.push(remnant);
+                continue;
+            };
+            let (start, end) = (sifted.indices.len() as u32, sifted.indices.len() as u32 + to - from);
+            sifted.indices.extend(&kept[from as usize..to as usize]);
+            let alike = sifted
+                .remnants
+                .last_mut()
+                .filter(|last| (last.run, instance(last)) == (remnant.run, instance(&remnant)));
+            match alike.and_then(|last| last.indices.as_mut()) {
+                Some(indices) => indices.end = end,
+                None => sifted.remnants.push(Remnant { indices: Some(start..end), ..remnant }),
             }
         }
         sifted
@@ -134,7 +142,7 @@ impl Piece<'_> {
         let corner =
             |i: usize| center + Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), half_size, -half_size);
         match self.sides {
-            None => kept.extend(indices),
+            None => return true,
             Some(sides) if test.may_show(&std::array::from_fn(|i| project(corner(i)))) => {
                 for triangle in indices.as_chunks::<3>().0 {
                     let corners = triangle.map(|index| project(geometry.positions[index as usize]));
@@ -145,7 +153,7 @@ impl Piece<'_> {
             }
             Some(_) => {}
         }
-        self.remnant.indices = start..kept.len() as u32;
-        !self.remnant.indices.is_empty()
+        self.remnant.indices = Some(start..kept.len() as u32);
+        kept.len() as u32 > start
     }
 }

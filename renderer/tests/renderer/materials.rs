@@ -185,3 +185,21 @@ fn a_white_object_gets_a_dark_backdrop_and_any_other_a_pale_one() {
         assert!(corner(Vec4::ONE) < 130 && corner(Vec4::new(1.0, 0.8, 0.1, 1.0)) > 200);
     });
 }
+
+#[test]
+fn odd_values_leave_a_material_its_colour_and_texture() {
+    with_device(|device| {
+        let halves =
+            image::RgbaImage::from_fn(64, 64, |x, _| image::Rgba(if x < 32 { [255, 0, 0, 0] } else { [0, 0, 255, 0] }));
+        let odd = [
+            Material { base_color: Vec4::ONE.with_w(0.0), ..matte() },
+            Material { ior: 1000.0, specular: 1.0, specular_color: Vec3::ZERO, ..matte() },
+        ];
+        for material in odd {
+            let scene = crate::shading::textured(halves.clone(), material, TextureRef::default()).finish().unwrap();
+            let tile = tile(device, &scene, plain(even_light(0.5)), Backend::Raster, front(1.0));
+            assert_color(tile.at(16, 32), srgb([0.5, 0.0, 0.0]), 3);
+            assert_color(tile.at(48, 32), srgb([0.0, 0.0, 0.5]), 3);
+        }
+    });
+}

@@ -26,6 +26,8 @@ pub struct Import<'a> {
     matched: Vec<bool>,
     /// Whether the file had an animation to pose the scene by.
     posed: bool,
+    /// The folders of an OBJ file's material libraries, where their images may lie.
+    library_folders: Vec<String>,
 }
 
 /// What a node's name says about it.
@@ -45,7 +47,16 @@ impl<'a> Import<'a> {
         resolver: &'a mut Resolver,
         builder: &'a mut SceneBuilder,
     ) -> Self {
-        Self { name, options, resolver, builder, matched: vec![false; hidden.len()], hidden, posed: false }
+        Self {
+            name,
+            options,
+            resolver,
+            builder,
+            matched: vec![false; hidden.len()],
+            hidden,
+            posed: false,
+            library_folders: Vec::new(),
+        }
     }
 
     pub fn run(mut self, format: Format, content: Vec<u8>) -> Result<(), Error> {
@@ -87,7 +98,11 @@ impl<'a> Import<'a> {
         match () {
             _ if !matches.is_empty() => Role::Hidden,
             _ if ["-colonly", "-convcolonly"].iter().any(|suffix| stem.ends_with(suffix)) => Role::Collider,
-            _ if ["UCX_", "UBX_", "USP_", "UCP_"].iter().any(|prefix| name.starts_with(prefix)) => Role::Collider,
+            _ if ["UCX_", "UBX_"].iter().any(|prefix| name.starts_with(prefix)) => Role::Collider,
+            // These two also start the names of a pistol and a camouflage, so they need their number.
+            _ if ["USP_", "UCP_"].iter().any(|prefix| name.starts_with(prefix)) && stem[4..].ends_with('_') => {
+                Role::Collider
+            }
             _ => Role::Drawn,
         }
     }

@@ -23,6 +23,8 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
                 names.split_whitespace().take(MOST_LIBRARIES).flat_map(|name| import.resolver.read(name)).collect()
             }
         };
+        let folder = names.trim().rsplit_once(['/', '\\']).filter(|_| whole.is_ok());
+        import.library_folders.extend(folder.map(|(folder, _)| folder.to_owned()));
         if found.is_empty() {
             found.extend(import.resolver.read(&sibling.to_string_lossy()));
         }
@@ -30,6 +32,18 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
             import.builder.warn(Warning::new("missing-material", format!("drawn without its materials: {error}")));
         }
         found.iter().for_each(|bytes| materials.extend(without_mark(bytes).iter().chain(b"\n")));
+    }
+
+    // Exporters end every line. Only a file that is short enough to have been typed may stop within one.
+    if file.len() > 16 << 10
+        && file
+            .rsplit(|&byte| byte == b'\n')
+            .next()
+            .is_some_and(|last| last.starts_with(b"f ") || last.starts_with(b"v"))
+    {
+        import
+            .builder
+            .warn(Warning::new("may-be-truncated", "the file stops in the middle of a line, so it may be truncated"));
     }
 
     // A scan may list only vertices, and mean them as points.

@@ -117,6 +117,7 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
         ..MeshData::default()
     };
     let place = mesh.set_positions(vertices.into_iter().map(|vertex| vertex.position).collect());
+    limits::VERTICES.check(faces.iter().map(|face| 3 * face.corners.len().saturating_sub(2) as u64).sum())?;
     let fans =
         || faces.iter().flat_map(|face| (2..face.corners.len()).flat_map(move |i| [0, i - 1, i].map(|at| (face, at))));
     (mesh.topology, mesh.indices) = match () {

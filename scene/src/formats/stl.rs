@@ -36,6 +36,7 @@ pub fn import_text(file: &[u8], builder: &mut SceneBuilder) -> Result<(), Error>
             let [Some(x), Some(y), Some(z)] = [(); 3].map(|()| words.next()?.parse().ok()) else {
                 return Err(Error::Damaged(format!("the vertex on line {number} does not have three numbers")));
             };
+            limits::VERTICES.check(corners.len() as u64 + 1)?;
             corners.push(DVec3::new(x, y, z));
             ended = false;
         }

@@ -11,6 +11,8 @@ use crate::{Error, MODEL_EXTENSIONS, limits};
 trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
 
+/// Archives within the archive that are opened.
+const MOST_INNER: usize = 16;
 /// Entries smaller than this may be compressed as well as they like.
 const SMALL: u64 = 64 << 20;
 
@@ -33,7 +35,7 @@ pub struct Archive {
 }
 
 fn damaged(error: impl std::fmt::Display) -> Error {
-    Error::Damaged(format!("its zip archive does not open: {error}"))
+    Error::Damaged(format!("its zip archive is truncated or corrupt: {error}"))
 }
 
 fn split(name: &str) -> (&str, &str) {
@@ -50,20 +52,21 @@ impl Archive {
     pub fn new(file: std::fs::File) -> Result<Self, Error> {
         let mut archive = Self::default();
         archive.add(Box::new(std::io::BufReader::new(file)), "")?;
-        // Asset sites wrap the author's own archive in theirs.
-        if archive.models().all(|name| name.to_lowercase().ends_with(".zip"))
-            && let Some(inner) = archive.best_model()
-        {
-            let bytes = archive.unpack(archive.entries[&inner])?;
-            archive.entries.retain(|name, _| rank(name).is_none());
-            archive.add(Box::new(Cursor::new(bytes)), split(&inner).0)?;
+        // Asset sites wrap the author's own archives in theirs, often with the textures in one of their own.
+        let inner: Vec<String> = archive.models().cloned().collect();
+        if inner.iter().all(|name| name.to_lowercase().ends_with(".zip")) {
+            for name in inner.iter().take(MOST_INNER) {
+                let entry = archive.entries.remove(name).expect("it was listed");
+                let bytes = archive.unpack(entry)?;
+                archive.add(Box::new(Cursor::new(bytes)), split(name).0)?;
+            }
         }
         Ok(archive)
     }
 
     fn add(&mut self, reader: Box<dyn Seekable>, folder: &str) -> Result<(), Error> {
         let mut zip = ZipArchive::new(reader).map_err(damaged)?;
-        limits::ARCHIVE_ENTRIES.check(zip.len() as u64)?;
+        limits::ARCHIVE_ENTRIES.check((self.entries.len() + zip.len()) as u64)?;
         for index in 0..zip.len() {
             let file = zip.by_index_raw(index).map_err(damaged)?;
             let name =

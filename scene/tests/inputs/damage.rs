@@ -25,7 +25,7 @@ fn foreign_empty_and_truncated_files() {
     for (name, bytes) in whole {
         assert_refused(name, &bytes[..bytes.len() - 14], "truncated");
     }
-    assert_refused("a.zip", &zipped(&[("a.glb", &cube().to_glb())])[..200], "zip archive does not open");
+    assert_refused("a.zip", &zipped(&[("a.glb", &cube().to_glb())])[..200], "zip archive is truncated");
     assert_refused("a.obj", OBJ.replace("5/1", "99/1").as_bytes(), "out of range");
     assert_refused("a.ply", PLY.replace("3 0 1 2", "3 0 1 7").as_bytes(), "out of range");
     assert_refused("a.fbx", FBX.replace("0,1,-3", "0,1,-9").as_bytes(), "out of range");

@@ -194,3 +194,34 @@ fn an_archive_gives_its_best_model_or_the_one_that_is_named() {
     assert_eq!(codes(&open(&[("a.zip", &zipped(&[("a.glb", &small)])), ("Wood.png", &png(5))])), ["missing-texture"]);
     assert_refused("a.zip", &zipped(&[("readme.txt", b"hello")]), "a zip archive with no model");
 }
+
+#[test]
+fn a_stray_does_not_lay_an_stl_on_its_side() {
+    let stray = [Vec3::new(0.0, 0.0, -5000.0), Vec3::new(9.0, 0.0, -5000.0), Vec3::new(0.0, 9.0, -5000.0)];
+    let Bounds { min, max } = robot().scene().subject();
+    assert_box(
+        open(&[("a.stl", &binary_stl(&[triangles(|p| p), vec![stray]].concat()))]).subject(),
+        min.into(),
+        max.into(),
+    );
+}
+
+#[test]
+fn a_library_finds_its_images_beside_it_and_a_lone_cutout_counts() {
+    let obj = b"mtllib mats/a.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1\n";
+    let grey = encoded([60, 60, 60, 255], image::ImageFormat::Png);
+    let load = |mtl: &str| {
+        open(&[("a.obj", obj), ("mats/a.mtl", mtl.as_bytes()), ("mats/red.png", &png(200)), ("mats/grey.png", &grey)])
+    };
+    let scene = load("newmtl m\nmap_Kd red.png\nmap_d gone.png\n");
+    assert!(texel(&scene) == Some([200, 0, 0, 255]) && scene.warnings().iter().any(|w| w.message.contains("gone.png")));
+    assert_eq!(texel(&load("newmtl m\nmap_d grey.png\n")), Some([255, 255, 255, 60]));
+}
+
+#[test]
+fn a_model_and_its_textures_may_come_in_two_inner_archives() {
+    let model = zipped(&[("a.glb", &textured("wood.png").to_glb())]);
+    let textures = zipped(&[("wood.png", &png(200)), ("notes", &belvedere_samples::seeded::tiles(1, 1, 64))]);
+    let scene = open(&[("a.zip", &zipped(&[("model.zip", &model), ("textures.zip", &textures)]))]);
+    assert_eq!(texel(&scene), Some([200, 0, 0, 255]));
+}

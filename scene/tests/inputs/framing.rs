@@ -111,3 +111,42 @@ fn points_lines_and_one_triangle_have_a_box() {
         assert_box(Gltf::scene(&one(&mesh)).subject(), [0.0; 3], [1.0, 1.0, 0.0]);
     }
 }
+
+fn inward_sphere(radius: f32) -> MeshData {
+    let mut sphere = shapes::sphere(32);
+    sphere.positions.iter_mut().for_each(|position| *position *= -radius);
+    sphere
+}
+
+#[test]
+fn a_dome_is_found_beside_a_stray_and_within_the_subjects_own_mesh() {
+    let (mut file, mut merged) = (robot(), inward_sphere(100.0));
+    let expected = file.scene().subject();
+    let sliver =
+        MeshData { positions: vec![Vec3::ZERO, Vec3::X, Vec3::Y], indices: vec![0, 1, 2], ..Default::default() };
+    let [dome, stray] = [&merged, &sliver].map(|mesh| file.mesh(mesh, None));
+    file.root(json!({"mesh": dome}));
+    file.root(json!({"mesh": stray, "translation": [5000, 0, 0]}));
+    assert_eq!(file.scene().subject(), expected);
+
+    let cube = shapes::cube();
+    merged.indices.extend(cube.indices.iter().map(|index| index + merged.positions.len() as u32));
+    let merged = MeshData {
+        positions: [merged.positions, cube.positions].concat(),
+        indices: merged.indices,
+        ..Default::default()
+    };
+    assert_box(one(&merged).scene().subject(), [-1.0; 3], [1.0; 3]);
+}
+
+#[test]
+fn a_dense_ornament_displaces_neither_its_room_nor_its_plinth() {
+    let mut file = one(&shapes::sphere(200));
+    let block = file.mesh(&shapes::cube(), None);
+    file.root(json!({"mesh": block, "scale": [2, 0.5, 2], "translation": [0, -1.5, 0]}));
+    assert_box(Bounds::of(file.scene().subject_points(600)), [-2.0, -2.0, -2.0], [2.0, 1.0, 2.0]);
+    for (x, z) in [(30, 0), (-30, 0), (0, 20), (0, -20)] {
+        file.root(json!({"mesh": block, "scale": [z * z / 14 + 1, 5, x * x / 47 + 1], "translation": [x, 3, z]}));
+    }
+    assert_box(file.scene().subject(), [-31.0, -2.0, -21.0], [31.0, 8.0, 21.0]);
+}

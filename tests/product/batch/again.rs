@@ -44,7 +44,10 @@ fn a_new_look_reuses_the_cameras_and_a_persons_choice_outlives_everything() {
     sandbox.write(&name("notes/mine.txt"), "mine");
     worked_on(&sandbox, &format!("{words} --size 64x36 --background #102030 --format webp"), 0);
     assert_eq!((cameras(), &sandbox.json(&name("shots.json"))["views"]["scored"]), (found.clone(), &0.into()));
-    assert_eq!(sandbox.list(&name("")), [".belvedere", "01.webp", "02.webp", "index.html", "notes", "shots.json"]);
+    assert_eq!(
+        sandbox.list(&name("")),
+        [".belvedere", ".belvedere-shots", "01.webp", "02.webp", "index.html", "notes", "shots.json"]
+    );
 
     let (mut shots, own) = (
         sandbox.json(&name("shots.json")),
@@ -64,6 +67,39 @@ fn a_new_look_reuses_the_cameras_and_a_persons_choice_outlives_everything() {
         worked_on(&sandbox, &format!("{words} --size 8x8"), 1);
         assert_eq!(sandbox.read(file), content.as_bytes());
     }
+}
+
+#[test]
+fn an_edit_beats_a_pin_and_outlives_its_size_a_merge_and_a_missing_mount() {
+    let sandbox = Sandbox::new();
+    sandbox.write("up/a.obj", pyramid(0));
+    let camera =
+        |z: f64| json!({"position": [0.0, 1.0, z], "target": [0.0, 0.5, 0.0], "up": [0.0, 1.0, 0.0], "fov": 40.0});
+    sandbox
+        .write("list.jsonl", json!({"id": "a", "scene": "up/a.obj", "root": "up", "camera": camera(4.0)}).to_string());
+    let words = "list.jsonl --model geometry --count 1 --size 24x24";
+    sandbox.ok(&format!("batch -o part {words} --size 32x18"));
+    let list = file_of("part", &records(&sandbox, "part")["a"], "shots.json");
+    let mut shots = sandbox.json(&list);
+    shots["shots"][0]["pictures"][1]["camera"] = camera(6.0);
+    shots["shots"][0]["pictures"][1]["exposure"] = json!(-2.0);
+    sandbox.write(&list, shots.to_string());
+    sandbox.ok("merge part -o out");
+
+    worked_on(&sandbox, words, 0);
+    let (good, shots) =
+        (records(&sandbox, "out"), sandbox.json(&file_of("out", &records(&sandbox, "out")["a"], "shots.json")));
+    let picture = &shots["shots"][0]["pictures"][0];
+    assert_eq!(
+        (&picture["camera"], &picture["exposure"], shots["shots"].as_array().unwrap().len()),
+        (&camera(6.0), &json!(-2.0), 1)
+    );
+
+    std::fs::rename(sandbox.path("up"), sandbox.path("away")).unwrap();
+    assert_eq!(worked_on(&sandbox, words, 1), ["a"]);
+    std::fs::rename(sandbox.path("away"), sandbox.path("up")).unwrap();
+    worked_on(&sandbox, &format!("./{words}"), 0);
+    assert_eq!(records(&sandbox, "out"), good);
 }
 
 #[test]

@@ -25,11 +25,11 @@ fn alike_names_never_collide_and_a_bad_file_costs_only_itself() {
     sandbox.write("in/a/x.glb", &sandbox.read("robot.glb")[..999]);
     sandbox.write("in/__MACOSX/._x.obj", "litter");
     sandbox.write("in/notes.txt", "no model");
-    std::os::unix::fs::symlink(sandbox.path("robot.glb"), sandbox.path("in/link.glb")).unwrap();
+    std::os::unix::fs::symlink("../a/x.obj", sandbox.path("in/b/link.obj")).unwrap();
     assert_eq!(worked_on(&sandbox, &format!("in ./in/a/x.obj {TINY}"), 1).len(), 8);
 
     let records = records(&sandbox, "out");
-    let classes = ["in/a/x.glb", "in/link.glb"].map(|id| records[id].error_class);
+    let classes = ["in/a/x.glb", "in/b/link.obj"].map(|id| records[id].error_class);
     assert_eq!(
         (classes, sandbox.list("out/assets").len()),
         ([Some(ErrorClass::Damaged), Some(ErrorClass::Unreadable)], 6)
@@ -64,7 +64,7 @@ fn a_manifest_gives_each_upload_its_id_its_root_and_its_settings() {
         json!({"id": 2, "scene": "1/models/a.obj"}),
         json!({"id": "thief", "scene": "1/models/a.obj", "root": "2"}),
         json!({"id": "prompted", "scene": "2/a.obj", "prompt": "the tip"}),
-        json!({"scene": "2/a.obj", "promt": "the tip"}),
+        json!({"id": "typo", "scene": "2/a.obj", "promt": "the tip"}),
     ];
     let manifest = |lines: &[serde_json::Value]| lines.iter().map(|line| format!("{line}\r\n\r\n")).collect::<String>();
     sandbox.write("up/list.jsonl", format!("\u{feff}{}", manifest(&lines)));
@@ -84,7 +84,7 @@ fn a_manifest_gives_each_upload_its_id_its_root_and_its_settings() {
         ("thief", "outside"),
         ("prompted", "no prompts"),
         ("up/list.jsonl, line 5", "another asset's"),
-        ("up/list.jsonl, line 11", "promt"),
+        ("typo", "line 11: unknown field `promt`"),
     ];
     causes
         .into_iter()
@@ -96,7 +96,7 @@ fn a_manifest_gives_each_upload_its_id_its_root_and_its_settings() {
     let run =
         Run::of(command.current_dir(sandbox.path("up")).stdin(std::fs::File::open(sandbox.path("mended")).unwrap()))
             .ok();
-    assert_eq!((run.out.lines().count(), records(&sandbox, "out").len()), (2, 4));
+    assert_eq!((run.out.lines().count(), records(&sandbox, "out").len()), (2, 5));
 }
 
 #[test]

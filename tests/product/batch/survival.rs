@@ -193,4 +193,5 @@ fn a_disk_that_takes_no_more_stops_the_run_and_blames_no_asset() {
         .fails(3, "cannot be written");
     assert!(records(&sandbox, "out").is_empty() && !sandbox.path("out/assets").exists());
     assert_eq!(worked_on(&sandbox, &format!("in {TINY}"), 0).len(), 3);
+    assert!(sandbox.list("out/.belvedere-work").iter().all(|name| name.ends_with(".lock")));
 }

@@ -23,7 +23,11 @@ pub fn import(scene: &ufbx::Scene, import: &mut Import) -> Result<Vec<Option<u32
             .find_prop("obj|args")
             .map_or(&**name, |line| crate::formats::obj::without_options(&line.value_str));
         match texture.content.is_empty() {
-            true => Image::side_file(name, import.resolver),
+            true => {
+                let beside = |folder: &String| Image::side_file(&format!("{folder}/{name}"), import.resolver);
+                let found = import.library_folders.iter().map(beside).find(|image| image.bytes.is_ok());
+                found.unwrap_or_else(|| Image::side_file(name, import.resolver))
+            }
             false => Image { name: format!("{name:?}"), bytes: Ok(Cow::Borrowed(&texture.content)) },
         }
     };
@@ -61,7 +65,7 @@ fn convert(source: &ufbx::Material, images: &mut Images) -> Material {
         roughness: if rough.is_some() { 1.0 } else { number(&pbr.roughness).unwrap_or(plain.roughness).max(smoothest) },
         emissive: file(&pbr.emission_color).map_or(tint(&pbr.emission_color), |_| Some(Vec3::ONE)).unwrap_or_default()
             * number(&pbr.emission_factor).unwrap_or(1.0),
-        alpha: if cutout.is_some() && base.is_some() || opacity < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque },
+        alpha: if cutout.is_some() || opacity < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque },
         ..plain
     };
 
@@ -69,18 +73,24 @@ fn convert(source: &ufbx::Material, images: &mut Images) -> Material {
     let slots = [
         (
             TextureSlot::BaseColor,
-            base,
+            base.or(cutout),
             if cutout.is_some() { Encoding::SrgbCoverage } else { Encoding::Srgb },
             cutout.map(|t| (id(t), 3)),
         ),
-        (TextureSlot::Finish, rough.or(metal), Encoding::Linear, metal.filter(|_| rough.is_some()).map(|t| (id(t), 2))),
+        (TextureSlot::Finish, rough.or(metal), Encoding::Linear, metal.map(|t| (id(t), 2))),
         (TextureSlot::Normal, file(&pbr.normal_map), Encoding::Linear, None),
         (TextureSlot::Emissive, file(&pbr.emission_color), Encoding::Srgb, None),
     ];
     for (slot, texture, encoding, overlay) in slots {
         material.textures[slot as usize] = texture.map(|texture| {
-            let request =
-                Request { overlay, may_be_heights: slot == TextureSlot::Normal, ..Request::new(id(texture), encoding) };
+            let is_white =
+                slot == TextureSlot::BaseColor && base.is_none() || slot == TextureSlot::Finish && rough.is_none();
+            let request = Request {
+                overlay,
+                is_white,
+                may_be_heights: slot == TextureSlot::Normal,
+                ..Request::new(id(texture), encoding)
+            };
             let wrap = [texture.wrap_u, texture.wrap_v]
                 .map(|mode| if mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat });
             // Our v runs down.
