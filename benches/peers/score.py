@@ -41,7 +41,9 @@ def prepare(model: str, cache: Path) -> None:
 
     cache.mkdir(parents=True, exist_ok=True)
     example, axes = (torch.zeros(2, 3, 224, 224),), {"pixels": {0: "batch"}}
-    torch.onnx.export(tower(model), example, cache / "f32.onnx", input_names=["pixels"], dynamic_axes=axes, dynamo=False)
+    torch.onnx.export(
+        tower(model), example, cache / "f32.onnx", input_names=["pixels"], dynamic_axes=axes, dynamo=False
+    )
     # Its own optimiser fuses attention, GELU and layer norms.
     fused = optimizer.optimize_model(str(cache / "f32.onnx"), "clip", num_heads=12, hidden_size=768, opt_level=0)
     fused.save_model_to_file(str(cache / "f32-fused.onnx"))
@@ -68,7 +70,11 @@ def settings(peer: str, model: str, cache: Path) -> Iterator[tuple[Run, int, int
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = THREADS // callers
             session = onnxruntime.InferenceSession(cache / f"{peer.removeprefix('ort-')}{variant}.onnx", options)
-            yield functools.partial(lambda session, pixels: session.run(None, {"pixels": pixels}), session), batch, callers
+            yield (
+                functools.partial(lambda session, pixels: session.run(None, {"pixels": pixels}), session),
+                batch,
+                callers,
+            )
     elif peer.startswith("openvino"):
         import openvino
 
@@ -77,7 +83,11 @@ def settings(peer: str, model: str, cache: Path) -> Iterator[tuple[Run, int, int
             network = core.read_model(cache / "f32.onnx")
             network.reshape([batch, 3, 224, 224])
             compiled = core.compile_model(network, "CPU", {"NUM_STREAMS": str(callers), **exact})
-            yield functools.partial(lambda net, pixels: net.create_infer_request().infer(pixels), compiled), batch, callers
+            yield (
+                functools.partial(lambda net, pixels: net.create_infer_request().infer(pixels), compiled),
+                batch,
+                callers,
+            )
     else:
         import torch
 

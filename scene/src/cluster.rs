@@ -208,15 +208,22 @@ impl<'a> Source<'a> {
             [true, true] => SimplifyVertex::None,
             _ => SimplifyVertex::Lock,
         };
-        let mut error = 0.0;
+        let flags: Vec<SimplifyVertex> = used.iter().map(flags).collect();
+        // A locked vertex costs a triangle, and a long border must not starve what lies within it.
+        let border = flags.iter().filter(|&&flag| flag == SimplifyVertex::Lock).count();
+        let (target, mut error) =
+            ((local.len() / 6).max(if border > 0 { border + LEAF_PRIMITIVES / 2 } else { 0 }), 0.0);
+        if (target * 3) as f32 > local.len() as f32 * WORTHWHILE {
+            return None;
+        }
         let simplified = meshopt::simplify_with_attributes_and_locks(
             &local,
             &VertexDataAdapter::new(bytemuck::cast_slice(&positions), size_of::<Vec3>(), 0).ok()?,
             &attributes,
             &[0.25, 0.25, 0.25, 0.5, 0.5, 0.5],
             6 * size_of::<f32>(),
-            &used.iter().map(flags).collect::<Vec<_>>(),
-            local.len() / 6 * 3,
+            &flags,
+            target * 3,
             f32::MAX,
             // Permissive lets flat-shaded meshes, in which every edge is a seam of normals, simplify at all.
             SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive,

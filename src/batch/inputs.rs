@@ -48,8 +48,8 @@ pub enum Item {
 }
 
 enum Source {
-    File(Asset),
-    Refused(Record),
+    File(Box<Asset>),
+    Refused(Box<Record>),
     Manifest(PathBuf, String),
     StandardInput,
 }
@@ -81,13 +81,19 @@ impl Sources {
                             let id = Asset::of_file(entry.path(), None).id;
                             let error =
                                 format!("{id}: a link to a folder is not followed; name it as an input of its own");
-                            sources.push(Source::Refused(Record::new(&id, &id).failing(ErrorClass::Manifest, error)));
+                            sources.push(Source::Refused(Box::new(
+                                Record::new(&id, &id).failing(ErrorClass::Manifest, error),
+                            )));
                         }
                         Ok(entry) if entry.path().is_dir() || !has_extension(entry.path(), &MODEL_EXTENSIONS) => {}
-                        Ok(entry) => sources.push(Source::File(Asset::of_file(entry.path(), entry.path().parent()))),
+                        Ok(entry) => {
+                            sources.push(Source::File(Box::new(Asset::of_file(entry.path(), entry.path().parent()))))
+                        }
                         Err(error) => {
                             let id = Asset::of_file(error.path().unwrap_or(input), None).id;
-                            sources.push(Source::Refused(Record::new(&id, &id).failing(ErrorClass::Manifest, error)));
+                            sources.push(Source::Refused(Box::new(
+                                Record::new(&id, &id).failing(ErrorClass::Manifest, error),
+                            )));
                         }
                     }
                 }
@@ -96,7 +102,7 @@ impl Sources {
             } else if let Some(cause) = input.metadata().err().filter(|_| !has_extension(input, &MODEL_EXTENSIONS)) {
                 return Err(Error::unreadable(input, cause));
             } else {
-                sources.push(Source::File(Asset::of_file(input, None)));
+                sources.push(Source::File(Box::new(Asset::of_file(input, None))));
             }
         }
         sources.retain(|source| if let Source::File(asset) = source { seen.insert(asset.id.clone()) } else { true });
@@ -115,8 +121,8 @@ impl Sources {
             let mut lister = Lister { shard, seen: HashMap::new(), items, messages };
             for source in self.0 {
                 match source {
-                    Source::File(asset) => lister.list(asset, None),
-                    Source::Refused(record) => lister.refuse(record),
+                    Source::File(asset) => lister.list(*asset, None),
+                    Source::Refused(record) => lister.refuse(*record),
                     Source::Manifest(path, text) => lister.read(&path, text.lines().map(str::to_owned)),
                     Source::StandardInput => {
                         let lines = std::io::stdin().lock().split(b'\n').map_while(Result::ok);

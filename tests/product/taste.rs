@@ -9,8 +9,9 @@ fn examples(sandbox: &Sandbox) {
     for (folder, [r, g, b]) in [("good/nested", [230, 90, 20]), ("bad", [20, 90, 230]), ("new", [200, 60, 60])] {
         sandbox.write(&format!("{folder}/._0.png"), "a Mac's resource fork");
         for index in 0..6 {
-            let pixel =
-                |x: u32, y: u32| image::Rgb(if (x + y * index) / (9 + index) % 2 == 0 { [r, g, b] } else { [240; 3] });
+            let pixel = |x: u32, y: u32| {
+                image::Rgb(if ((x + y * index) / (9 + index)).is_multiple_of(2) { [r, g, b] } else { [240; 3] })
+            };
             image::RgbImage::from_fn(64, 64, pixel).save(sandbox.path(&format!("{folder}/{index}.png"))).unwrap();
         }
     }

@@ -12,7 +12,9 @@ from timm.models.vision_transformer import VisionTransformer
 
 def main() -> None:
     torch.manual_seed(0)
-    model = VisionTransformer(img_size=8, patch_size=4, embed_dim=64, depth=1, num_heads=1, mlp_ratio=0.25, num_classes=2)
+    model = VisionTransformer(
+        img_size=8, patch_size=4, embed_dim=64, depth=1, num_heads=1, mlp_ratio=0.25, num_classes=2
+    )
     for parameter in model.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
     optimizer = torch.optim.AdamW(model.head.parameters())

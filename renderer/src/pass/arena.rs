@@ -9,7 +9,9 @@ pub struct PassArena {
     commands: Bump,
     /// The prefix sums that give each job its range of commands.
     pub(super) offsets: Vec<usize>,
-    pub(super) placements: Vec<Placement>,
+    placements: Vec<Placement>,
+    /// For sorting.
+    scratch: Vec<Command>,
     overflowed: bool,
 }
 
@@ -17,11 +19,14 @@ impl PassArena {
     /// An arena with room for `commands` commands. A larger pass makes it grow.
     pub fn with_capacity(commands: usize) -> Self {
         let commands = Bump::with_capacity(commands * size_of::<Command>());
-        Self { commands, offsets: Vec::new(), placements: Vec::new(), overflowed: false }
+        Self { commands, offsets: Vec::new(), placements: Vec::new(), scratch: Vec::new(), overflowed: false }
     }
 
     /// The pass's one allocation, filled with sentinels, and the arena's other parts.
-    pub(super) fn allocate(&mut self, count: usize) -> (&mut [Command], &[usize], &mut Vec<Placement>) {
+    pub(super) fn allocate(
+        &mut self,
+        count: usize,
+    ) -> (&mut [Command], &[usize], &mut Vec<Command>, &mut Vec<Placement>) {
         self.commands.reset();
         let room = self.commands.chunk_capacity() / size_of::<Command>();
         if count > room && !std::mem::replace(&mut self.overflowed, true) {
@@ -29,7 +34,12 @@ impl PassArena {
                 "a pass of {count} commands outgrew its arena of {room}; PassArena::with_capacity sets that"
             );
         }
-        (self.commands.alloc_slice_fill_copy(count, Command::SENTINEL), &self.offsets, &mut self.placements)
+        (
+            self.commands.alloc_slice_fill_copy(count, Command::SENTINEL),
+            &self.offsets,
+            &mut self.scratch,
+            &mut self.placements,
+        )
     }
 }
 

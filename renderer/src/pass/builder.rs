@@ -4,6 +4,7 @@ use belvedere_scene::{Scene, Topology, visibility};
 use rayon::prelude::*;
 
 use super::cull::Frustum;
+use super::sort::sort;
 use super::{Command, CustomCommand, Key, Pass, PassArena, Placement, Stage};
 use crate::{Variants, View};
 
@@ -86,15 +87,16 @@ impl<'a> PassBuilder<'a> {
             *offset = draws;
         }
 
-        let (commands, offsets, placements) = arena.allocate(draws + self.custom.len() + 1);
+        let (commands, offsets, scratch, placements) = arena.allocate(draws + self.custom.len() + 1);
         self.fill(0, offsets, &mut commands[..draws]);
         for (item, (command, custom)) in (0..).zip(commands[draws..].iter_mut().zip(self.custom)) {
             let key = Key::custom(custom.channel, custom.stage, custom.phase, custom.order);
             *command = Command { key, item, ..Command::SENTINEL };
         }
 
-        // Ties are broken within each view, so that a tile is drawn in the same order whatever batch it is in.
-        commands.par_sort_unstable_by_key(|command| (command.key, command.view, command.first, command.item));
+        // Ties stay in the order of view and instance, so a tile is drawn in the same order whatever batch it is in.
+        // The sentinel is last already, and would make every bit of the keys differ.
+        sort(&mut commands[..draws + self.custom.len()], scratch);
         let sorted = length(commands);
         let merged = self.merge(&mut commands[..sorted], placements);
         commands[merged] = Command::SENTINEL;
@@ -142,7 +144,7 @@ impl<'a> PassBuilder<'a> {
             };
             let (channel, mirrored) = (instances.channels()[instance], transform.matrix3.determinant() < 0.0);
             let state = Key::state(number, mirrored, mesh.material);
-            frustum.in_mesh(transform).select(&geometry.clusters, root, &mut |cluster, depth| {
+            let mut draw = |cluster, depth| {
                 for &stage in self.stages.iter().filter(|&&stage| variant.is_in(stage, self.refraction)) {
                     let key = match stage {
                         Stage::Blended => Key::blended(channel, cluster, depth),
@@ -150,7 +152,12 @@ impl<'a> PassBuilder<'a> {
                     };
                     emit(Command { key, item: cluster, first: instance as u32, count: 1, view: view as u16, mirrored });
                 }
-            });
+            };
+            // Most instances of a large scene are one cluster, whose box has just been tested.
+            match geometry.clusters[root as usize].child_count {
+                0 => draw(root, frustum.depth(self.scene.instance_bounds()[instance].center())),
+                _ => frustum.in_mesh(transform).select(&geometry.clusters, root, &mut draw),
+            }
         }
     }
 

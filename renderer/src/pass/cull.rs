@@ -1,7 +1,7 @@
 //! Culling and the choice of level of detail, for one instance in one view.
 
 use belvedere_scene::{Bounds, Cluster};
-use glam::{DAffine3, DMat4, DVec4, Vec3A, Vec4};
+use glam::{DAffine3, DMat4, DVec3, DVec4, Vec3A, Vec4};
 
 use crate::View;
 
@@ -26,6 +26,11 @@ impl<'a> Frustum<'a> {
         let (center, half) = ((bounds.center() - self.view.eye).extend(self.view.space.unit), bounds.size() * 0.5);
         !bounds.is_empty()
             && self.planes.iter().all(|plane| plane.dot(center) + plane.truncate().abs().dot(half) >= 0.0)
+    }
+
+    /// In render units.
+    pub fn depth(&self, point: DVec3) -> f32 {
+        self.view.clip_from_relative.row(3).dot(((point - self.view.eye) / self.view.space.unit).extend(1.0)) as f32
     }
 
     /// The frustum in a mesh's space, where its clusters' boxes are.

@@ -10,6 +10,7 @@ mod depth_test;
 mod executor;
 mod key;
 mod sieve;
+mod sort;
 
 use ash::vk;
 

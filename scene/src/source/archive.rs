@@ -69,8 +69,7 @@ impl Archive {
         limits::ARCHIVE_ENTRIES.check((self.entries.len() + zip.len()) as u64)?;
         for index in 0..zip.len() {
             let file = zip.by_index_raw(index).map_err(damaged)?;
-            let name =
-                file.name().map_or_else(|_| String::from_utf8_lossy(file.name_raw()), |name| name).replace('\\', "/");
+            let name = file.name().unwrap_or_else(|_| String::from_utf8_lossy(file.name_raw())).replace('\\', "/");
             let is_litter = name.starts_with("__MACOSX/") || split(&name).1.starts_with("._");
             let Some(name) = join(folder, &name).filter(|_| file.is_file() && !is_litter) else { continue };
             let entry = Entry { archive: self.archives.len(), index, size: file.size() };

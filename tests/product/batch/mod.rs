@@ -36,7 +36,7 @@ fn file_of(folder: &str, record: &Record, name: &str) -> String {
 /// Runs a batch that must end with `status`, and gives the ids that it worked on.
 #[track_caller]
 fn worked_on(sandbox: &Sandbox, words: &str, status: i32) -> Vec<String> {
-    let before = sandbox.path("out/results.jsonl").exists().then(|| records(sandbox, "out")).unwrap_or_default();
+    let before = if sandbox.path("out/results.jsonl").exists() { records(sandbox, "out") } else { Default::default() };
     let run = Run::of(&mut sandbox.command(&format!("batch -o out {words}")));
     assert_eq!(run.status, status, "{}", run.err);
     records(sandbox, "out")
