@@ -3,6 +3,8 @@
 use belvedere_scene::{Bounds, Camera, Hit, RayQuery};
 use glam::{DMat3, DVec2, DVec3};
 
+use crate::sampling::yaw_and_pitch;
+
 /// Rays in the grid, whatever its aspect.
 const RAYS: f64 = 112.0;
 
@@ -31,6 +33,10 @@ pub struct Sight {
     pub border: f64,
     /// There is something above the camera and nothing below it: it is under the ground.
     pub underneath: bool,
+    /// Between a floor and a ceiling, the camera's height as a share of the way up.
+    pub indoors: Option<f64>,
+    /// How far the middle of what it shows of the subject lies to one side, as a share of the picture's width.
+    pub lopsided: f64,
     /// The median distance to what it sees, or zero.
     pub distance: f64,
     basis: DMat3,
@@ -64,18 +70,18 @@ impl Sight {
         distances.sort_by(f64::total_cmp);
         let quantile = |share: f64| distances.get((distances.len() as f64 * share) as usize).copied().unwrap_or(0.0);
         let against_lens = quantile(0.8) * 0.25;
+        let across = |i: usize| ((i % columns) as f64 + 0.5) / columns as f64 - 0.5;
         // A post in the middle spoils a picture, while one at the side frames it. The weights average 1.
         let blocking = |i: usize| match grid[i] {
-            Some((hit, _)) if hit.distance < against_lens && hit.normal.y < 0.7 => {
-                1.6 - 2.4 * (((i % columns) as f64 + 0.5) / columns as f64 - 0.5).abs()
-            }
+            Some((hit, _)) if hit.distance < against_lens && hit.normal.y < 0.7 => 1.6 - 2.4 * across(i).abs(),
             _ => 0.0,
         };
         let is_border = |&i: &usize| i < columns || i + columns >= grid.len() || (i + 1) % columns < 2;
         let border = || (0..grid.len()).filter(is_border);
         let subject = rays.subject().grown(rays.subject().radius() * 0.01);
         let is_subject = |&i: &usize| grid[i].is_some_and(|(_, point)| subject.contains(point));
-        let meets = |direction| rays.cast(camera.position, direction, f64::INFINITY).is_some();
+        let shown = || (0..grid.len()).filter(is_subject);
+        let [above, below] = [DVec3::Y, DVec3::NEG_Y].map(|direction| cast(direction).map(|(hit, _)| hit.distance));
 
         let coplanar = |(hit, point): &(Hit, DVec3), (other, there): &(Hit, DVec3)| {
             hit.normal.dot(other.normal) > 0.9 && hit.normal.dot(*there - *point).abs() < 0.015 * hit.distance
@@ -99,9 +105,11 @@ impl Sight {
             inside: probes().filter(leaves_solid).count() as f64 / probes().len() as f64,
             backs: share(&|hit| hit.back),
             blocked: (0..grid.len()).map(blocking).sum::<f64>() / total,
-            subject: (0..grid.len()).filter(is_subject).count() as f64 / total,
+            subject: shown().count() as f64 / total,
             border: border().filter(is_subject).count() as f64 / border().count() as f64,
-            underneath: !meets(DVec3::NEG_Y) && meets(DVec3::Y),
+            underneath: above.is_some() && below.is_none(),
+            indoors: below.zip(above).map(|(below, above)| below / (below + above)),
+            lopsided: (shown().map(across).sum::<f64>() / shown().count().max(1) as f64).abs(),
             richness: edges.count() as f64 / (2.0 * total),
             flat: largest_plane.unwrap_or(0) as f64 / total,
             void: (0..grid.len()).filter(|&i| grid[i].is_none() && direction(i).y < -0.1).count() as f64 / total,
@@ -133,7 +141,13 @@ impl Sight {
             true => ramp(self.subject, 0.0, 0.42) * ramp(self.richness / self.subject, 0.0, 0.8),
             false => ramp(self.coverage, 0.05, 0.6) * ramp(self.void, 1.0, 0.03) * ramp(self.richness, 0.0, 0.55),
         };
+        // What stands against the sky belongs in the middle, and a room is seen upright, not from its carpet.
+        let centred = if self.border <= 0.3 { ramp(self.lopsided, 0.22, 0.04) } else { 1.0 };
+        let pitch = yaw_and_pitch(self.camera.forward()).1;
+        let level = self.indoors.map_or(1.0, |height| ramp(pitch, -40.0, -12.0) * ramp(height, 0.0, 0.15));
         filled
+            * centred
+            * level
             * ramp(self.inside, 0.2, 0.02)
             * ramp(self.backs, 1.3, 0.1)
             * ramp(self.blocked, 0.3, 0.02)
