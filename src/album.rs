@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use crate::output::{self, Picture, Sheet, Shot, Shots};
 use crate::renderer::Pictures;
+use crate::scene::{RayQuery, Warning};
 use crate::{Error, Findings, Found, Mode, Progress, ShootOptions, Size, Viewfinder};
 
 pub const SHOTS_FILE: &str = "shots.json";
@@ -56,49 +57,83 @@ impl Order<'_> {
         findings: &Findings,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Album, Error> {
-        let (Viewfinder { scene, mode, .. }, ShootOptions { format, look, .. }) = (viewfinder, self.options);
-        let ranked = chosen
-            .iter()
-            .map(|shot| (shot.score, shot.chosen.clone()))
-            .chain(findings.views.iter().map(|view| (view.score, None)));
-        let mut shots: Vec<Shot> = ranked.map(|(score, chosen)| Shot { score, pictures: Vec::new(), chosen }).collect();
-        let (sizes, mut files, mut previews) = (self.sizes(*mode), Vec::new(), Vec::new());
-        let total = (shots.len() * sizes.len()) as u64;
-        for &size in &sizes {
+        let (scene, mut draft) = (viewfinder.scene, Draft::new(self, viewfinder.mode, chosen, findings));
+        for size in self.sizes(viewfinder.mode) {
             let views =
                 [chosen_views(viewfinder, chosen, size)?, viewfinder.reframe(findings, size.aspect())?].concat();
             let mut pictures = Pictures::new(&viewfinder.renderer, scene, size.pixels())?;
-            for (index, (view, shot)) in views.iter().zip(&mut shots).enumerate() {
-                progress(Progress::Rendering { done: files.len() as u64, total });
-                let (file, pixels) =
-                    (self.picture_name(*mode, index, size), pictures.render(scene, &view.camera, view.exposure)?);
-                let preview = || (size == sizes[0]).then(|| output::preview(&pixels, size.pixels()));
-                let (encoded, preview) =
-                    rayon::join(|| format.encode(&pixels, size.pixels(), look.background), preview);
-                previews.extend(preview);
-                files.push((file.clone(), encoded));
-                shot.pictures.push(Picture { file, size, camera: view.camera, exposure: view.exposure });
+            for (index, view) in views.iter().enumerate() {
+                progress(draft.progress());
+                self.options.search.stop.check()?;
+                draft.add(index, size, view, &pictures.render(scene, &view.camera, view.exposure)?);
             }
         }
-        progress(Progress::Rendering { done: total, total });
+        progress(draft.progress());
+        Ok(draft.close(scene, viewfinder.describe(), &viewfinder.warnings))
+    }
+}
 
+/// An album that is being filled.
+pub struct Draft<'a> {
+    order: &'a Order<'a>,
+    mode: Mode,
+    findings: &'a Findings,
+    shots: Vec<Shot>,
+    files: Vec<(String, Vec<u8>)>,
+    previews: Vec<String>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(order: &'a Order<'a>, mode: Mode, chosen: &[Shot], findings: &'a Findings) -> Self {
+        let kept = chosen.iter().map(|shot| (shot.score, shot.chosen.clone()));
+        let ranked = kept.chain(findings.views.iter().map(|view| (view.score, None)));
+        let shots = ranked.map(|(score, chosen)| Shot { score, pictures: Vec::new(), chosen }).collect();
+        Self { order, mode, findings, shots, files: Vec::new(), previews: Vec::new() }
+    }
+
+    pub fn progress(&self) -> Progress<'static> {
+        Progress::Rendering {
+            done: self.files.len() as u64,
+            total: (self.shots.len() * self.order.sizes(self.mode).len()) as u64,
+        }
+    }
+
+    /// Encodes the RGBA `pixels` of a shot. Those of the first size come first, in order.
+    pub fn add(&mut self, shot: usize, size: Size, view: &Found, pixels: &[u8]) {
+        let (file, ShootOptions { format, look, .. }) =
+            (self.order.picture_name(self.mode, shot, size), self.order.options);
+        let is_first = self.shots[shot].pictures.is_empty();
+        let (encoded, preview) = rayon::join(
+            || format.encode(pixels, size.pixels(), look.background),
+            || is_first.then(|| output::preview(pixels, size.pixels())),
+        );
+        self.previews.extend(preview);
+        self.files.push((file.clone(), encoded));
+        self.shots[shot].pictures.push(Picture { file, size, camera: view.camera, exposure: view.exposure });
+    }
+
+    /// Adds index.html and shots.json.
+    pub fn close(self, rays: &dyn RayQuery, renderer: String, warnings: &[Warning]) -> Album {
+        let Self { order, mode, findings, shots, mut files, previews } = self;
         let shots = Shots {
             format: Shots::FORMAT,
-            scene: self.scene.file_name().unwrap_or(self.scene.as_os_str()).to_string_lossy().into_owned(),
-            mode: *mode,
-            loading: self.options.load.clone(),
-            lit_by_map: look.environment.is_some(),
+            scene: order.scene.file_name().unwrap_or(order.scene.as_os_str()).to_string_lossy().into_owned(),
+            mode,
+            loading: order.options.load.clone(),
+            lit_by_map: order.options.look.environment.is_some(),
             shots,
             views: findings.counts,
-            seconds: (self.start.elapsed().as_secs_f64() * 100.0).round() / 100.0,
-            renderer: viewfinder.describe(),
+            seconds: (order.start.elapsed().as_secs_f64() * 100.0).round() / 100.0,
+            renderer,
             scorer: findings.scorer.clone(),
-            warnings: [&viewfinder.warnings[..], &findings.warnings].concat(),
+            warnings: [warnings, &findings.warnings].concat(),
         };
-        let map = output::map(scene, &findings.scored, &shots);
-        let sheet = Sheet { order: self, shots: &shots, previews: &previews, map: &map }.to_string();
+        let map = output::map(rays, &findings.scored, &shots);
+        // Only a scene that we hold can be rendered again.
+        let order = Some(order).filter(|_| !rays.is_blind());
+        let sheet = Sheet { order, shots: &shots, previews: &previews, map: &map }.to_string();
         files.extend([(SHEET_FILE.into(), sheet.into_bytes()), (SHOTS_FILE.into(), shots.to_json())]);
-        Ok(Album { shots, files })
+        Album { shots, files }
     }
 }
 

@@ -68,7 +68,7 @@ pub fn diagnose(options: &MachineOptions) -> Diagnosis {
     let vulkan = adapters.iter().flatten().map(describe_vulkan).collect();
     let choice =
         adapters.map_err(Error::from).and_then(|adapters| machine::choose(&adapters, gpus, options.device.as_deref()));
-    let weights = ModelFiles::cached(DEFAULT_MODEL).map(|files| files.path().to_owned());
+    let weights = ModelFiles::local(DEFAULT_MODEL).ok().map(|files| files.path().to_owned());
 
     let mut problems = Vec::new();
     let ready = match &choice {

@@ -30,6 +30,12 @@ pub enum Error {
     Input { path: PathBuf, problem: String },
     #[error("every view of the scene came out blank; check that its materials are not fully transparent")]
     Blank,
+    #[error("the job was cancelled")]
+    Cancelled,
+    #[error("{0}")]
+    Network(String),
+    #[error("no thread can be started ({0}); raise the limit on processes, or use fewer threads")]
+    Thread(String),
     #[error("{0}")]
     Usage(String),
     #[error("{message}")]
@@ -47,7 +53,8 @@ impl Error {
             Self::Scene(scene::LoadError { cause: scene::Error::Choice(_), .. }) => ErrorKind::Usage,
             Self::Scene(_) | Self::Input { .. } | Self::Blank => ErrorKind::Input,
             Self::Worker { kind, .. } => *kind,
-            Self::Usage(_) => ErrorKind::Usage,
+            Self::Usage(_) | Self::Cancelled | Self::Renderer(renderer::Error::Import(_)) => ErrorKind::Usage,
+            Self::Network(_) | Self::Thread(_) => ErrorKind::Machine,
             Self::Inference(error) if error.kind() == inference::ErrorKind::Usage => ErrorKind::Usage,
             Self::Inference(_) | Self::Renderer(_) | Self::NoGpu(_) | Self::Output { .. } => ErrorKind::Machine,
         }

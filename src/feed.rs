@@ -1,15 +1,15 @@
 //! Joins a ring of tiles to the scorer that reads it: the CPU through mapped memory, or CUDA through exported memory.
 
 use crate::inference::{self, CudaScorer, Scores};
-use crate::renderer::{self, Batch, Consumer, Statistics, TileOptions, TileRing};
+use crate::renderer::{self, Batch, Consumer, Export, Statistics, TileOptions, TileRing};
 use crate::scene::Warning;
 use crate::scorer::Engine;
 use crate::{Error, Scorer, Viewfinder};
 
 /// A CPU gains nothing from large batches, and small ones let the search learn sooner.
-const CPU_BATCH: u32 = 12;
+pub const CPU_BATCH: u32 = 12;
 /// Enough to fill a GPU. It is halved for as long as memory runs out.
-const CUDA_BATCH: u32 = 256;
+pub const CUDA_BATCH: u32 = 256;
 /// One batch is scored and two are queued, so the GPU has work while the host tells, asks and records.
 const CUDA_SLOTS: u32 = 3;
 
@@ -29,7 +29,8 @@ impl<'a> Feed<'a> {
         if let Engine::Cuda(cuda) = &mut scorer.engine {
             let ring =
                 largest_ring(viewfinder, TileOptions { consumer: Consumer::External, slots: CUDA_SLOTS, ..options })?;
-            match hand_over(&ring, cuda) {
+            let (capacity, stride) = (ring.options().capacity, size_of::<Statistics>() as u64);
+            match ring.export().map_err(Error::from).and_then(|export| hand_over(export, capacity, stride, cuda)) {
                 Ok(()) => return Ok(Self { scorer, ring, warning }),
                 Err(error) if viewfinder.machine.require_gpu => return Err(error),
                 Err(error) => {
@@ -104,8 +105,8 @@ fn largest_ring(viewfinder: &Viewfinder, mut options: TileOptions) -> Result<Til
     }
 }
 
-fn hand_over(ring: &TileRing, cuda: &mut CudaScorer) -> Result<(), Error> {
-    let export = ring.export()?;
+/// Gives CUDA slots of `capacity` tiles, with this many bytes of statistics for each.
+pub fn hand_over(export: Export, capacity: u32, statistics_stride: u64, cuda: &mut CudaScorer) -> Result<(), Error> {
     let slot = |renderer::ExportedSlot { memory, allocation_size, .. }| inference::ExportedSlot {
         memory,
         allocation_size,
@@ -113,9 +114,9 @@ fn hand_over(ring: &TileRing, cuda: &mut CudaScorer) -> Result<(), Error> {
     };
     Ok(cuda.import(inference::ExportedTiles {
         slots: export.slots.into_iter().map(slot).collect(),
-        capacity: ring.options().capacity,
+        capacity,
         statistics_offset: export.statistics_offset,
-        statistics_stride: size_of::<Statistics>() as u64,
+        statistics_stride,
         semaphores: export.semaphores.map(|[rendered, consumed]| inference::ExportedSemaphores { rendered, consumed }),
     })?)
 }

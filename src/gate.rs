@@ -1,5 +1,7 @@
 //! Decides from a tile's statistics whether the scorer should see it.
 
+use glam::{DVec3, Vec3, Vec4};
+
 use crate::renderer::Statistics;
 
 /// How strict the gate is.
@@ -22,6 +24,33 @@ pub fn is_blank(tile: &Statistics) -> bool {
 pub fn appeal(tile: &Statistics) -> f64 {
     let appeal = (tile.detail / 0.5).min(1.0) * (tile.contrast / 0.15).min(1.0).sqrt();
     if Gate::Hopeless.admits(tile) { appeal.into() } else { 0.0 }
+}
+
+/// The statistics that the last stage takes from colour alone, for a square of RGBA8 that another renderer drew. Depth
+/// is unknown, so any tile that is not one colour counts as covered.
+pub fn measure(tile: &[u8]) -> Statistics {
+    const CELLS: usize = 56;
+    const VISIBLE: f32 = 0.04;
+    let (pixels, side) = (tile.as_chunks::<4>().0, (tile.len() / 4).isqrt());
+    let color = |x: usize, y: usize| {
+        let [x, y] = [x, y].map(|cell| (cell * 2 + 1) * side / (CELLS * 2));
+        Vec4::from(pixels[y * side + x].map(f32::from)).truncate() / 255.0
+    };
+    let cell = |i: usize| {
+        let (x, y) = (i % CELLS, i / CELLS);
+        let here = color(x, y);
+        let change = (here - color(x.max(1) - 1, y)).abs().max((here - color(x, y.max(1) - 1)).abs());
+        let luma = here.dot(Vec3::new(0.2126, 0.7152, 0.0722));
+        Vec3::new(f32::from(change.max_element() > VISIBLE), luma, luma * luma).as_dvec3()
+    };
+    let [detail, mean, square] = ((0..CELLS * CELLS).map(cell).sum::<DVec3>() / (CELLS * CELLS) as f64).to_array();
+    Statistics {
+        coverage: f32::from(pixels.iter().any(|pixel| pixel[..3] != pixels[0][..3])),
+        detail: detail as f32,
+        brightness: mean as f32,
+        contrast: (square - mean * mean).max(0.0).sqrt() as f32,
+        ..Statistics::default()
+    }
 }
 
 impl Gate {

@@ -8,7 +8,7 @@ use crate::renderer::{Backend, Background, Environment, Exposure, Look, Panorama
 use crate::{Error, Mode};
 
 /// How to light and draw a scene.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LookOptions {
     /// By default, chosen by the kind of device.
     pub backend: Option<Backend>,

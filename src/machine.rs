@@ -20,6 +20,8 @@ pub struct MachineOptions {
     pub require_gpu: bool,
     /// Run under the validation layers, which report here.
     pub validation: Option<Validation>,
+    /// The most bytes of Vulkan memory to take from each heap. Batches shrink to fit.
+    pub memory_limit: Option<u64>,
 }
 
 /// The hardware that a job runs on.
@@ -45,9 +47,18 @@ impl Machine {
                 choice.passed_over.unwrap_or_else(|| "none was found; `belvedere doctor` lists the devices".into());
             return Err(Error::NoGpu(cause));
         }
-        let Choice { adapter, cuda, passed_over } = choice;
+        let Choice { mut adapter, cuda, passed_over } = choice;
+        adapter.memory_limit = options.memory_limit;
         let device = Device::new(&instance, &adapter)?;
         Ok(Self { kit: Kit::new(&device)?, device, cuda, passed_over, require_gpu: options.require_gpu })
+    }
+
+    /// With an engine's device, from [`Device::borrow`].
+    pub fn on_device(device: Arc<Device>) -> Result<Self, Error> {
+        let adapter = device.adapter();
+        let Choice { cuda, passed_over, .. } =
+            choose(std::slice::from_ref(adapter), inference::cuda_devices(), Some(&adapter.name))?;
+        Ok(Self { kit: Kit::new(&device)?, device, cuda, passed_over, require_gpu: false })
     }
 
     /// The CUDA device, or why there is none.
@@ -78,6 +89,23 @@ pub(crate) fn equal_devices(options: &MachineOptions) -> Result<Vec<(String, Dev
     devices.sort();
     devices.dedup();
     Ok(devices)
+}
+
+/// The CUDA device for a job without Vulkan, or why one that is present cannot be used.
+pub(crate) fn choose_cuda(wanted: Option<&str>) -> Result<(Option<CudaDevice>, Option<String>), Error> {
+    match (inference::cuda_devices(), wanted) {
+        (Ok(gpus), None) => Ok((gpus.into_iter().next(), None)),
+        (Err(error), None) => Ok((None, (!error.is_no_driver()).then(|| error.to_string()))),
+        (Err(error), Some(_)) => Err(Error::NoGpu(error.to_string())),
+        (Ok(gpus), Some(wanted)) => {
+            let matches = |gpu: &CudaDevice| match wanted.parse::<u8>() {
+                Ok(ordinal) => gpu.ordinal == usize::from(ordinal),
+                Err(_) => uuid_text(&gpu.uuid).starts_with(wanted.to_lowercase().trim_start_matches("gpu-")),
+            };
+            let unknown = || Error::Usage(format!("no CUDA device matches {wanted:?}; `belvedere doctor` lists them"));
+            Ok((Some(gpus.into_iter().find(matches).ok_or_else(unknown)?), None))
+        }
+    }
 }
 
 pub(crate) struct Choice {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Size;
 use crate::inference::{Prompts, Subject};
-use crate::scene::Scene;
+use crate::scene::RayQuery;
 use crate::search::Layout;
 
 /// Whether a scene is a place or a thing. That decides its light, its prompts and its search.
@@ -18,10 +18,10 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// Judges a scene by its shape.
-    pub fn of(scene: &Scene) -> Self {
+    /// Judges a scene by its shape. One of which only the bounds are known is a world.
+    pub fn of(scene: &dyn RayQuery) -> Self {
         let _span = tracing::info_span!("world or object").entered();
-        if Layout::new(scene).is_world() { Self::World } else { Self::Object }
+        if scene.is_blind() || Layout::new(scene).is_world() { Self::World } else { Self::Object }
     }
 
     /// The size of pictures unless another is asked for.

@@ -26,6 +26,11 @@ impl Model {
         Ok(Self::Weights(ModelFiles::locate(name, &mut report)?))
     }
 
+    /// The same with no network call.
+    pub fn local(name: &str) -> Result<Self, Error> {
+        Ok(if name == Self::GEOMETRY { Self::Geometry } else { Self::Weights(ModelFiles::local(name)?) })
+    }
+
     /// Its files, for a job that needs weights.
     pub fn files(&self) -> Result<&ModelFiles, Error> {
         match self {

@@ -3,60 +3,60 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
+use glam::DVec3;
 use tracing::info_span;
 
 use crate::feed::Feed;
-use crate::gate::{self, Gate};
+use crate::gate::Gate;
+use crate::plan::{Cause, Eyes, MOST_TILES_PER_VIEW, Outcome};
+use crate::renderer::Statistics;
 use crate::scene::Camera;
-use crate::search::{Answer, Goal, Strategy};
-use crate::{Error, Found, Progress, Viewfinder};
-
-/// Tiles drawn for each view of the budget before a search whose tiles are nearly all rejected gives up.
-const MOST_TILES_PER_VIEW: usize = 8;
-/// A strategy gets at least this many rounds of answers to steer by, however large a batch could be.
-pub const FEWEST_ROUNDS: usize = 6;
-
-/// A view that the scorer saw.
-pub struct Scored {
-    pub view: Found,
-    pub embedding: Vec<f32>,
-    pub is_blank: bool,
-}
-
-#[derive(Default)]
-pub struct Outcome {
-    pub scored: Vec<Scored>,
-    pub rendered: usize,
-    pub timed_out: bool,
-}
+use crate::scorer::Engine;
+use crate::search::{Goal, Strategy};
+use crate::{Error, Progress, SearchOptions, Viewfinder};
 
 pub struct Pipeline<'a> {
     pub viewfinder: &'a Viewfinder<'a>,
     pub feed: Feed<'a>,
     pub goal: Goal,
+    pub options: &'a SearchOptions,
     pub deadline: Option<Instant>,
+    pub progress: &'a mut dyn FnMut(Progress),
 }
 
 impl Pipeline<'_> {
-    /// Runs `strategy` until the budget is spent. While one batch is scored the next is being drawn, and the order
-    /// of asks and tells is fixed, so timing never changes the result.
-    pub fn run(
-        &mut self,
-        strategy: &mut dyn Strategy,
-        gate: Gate,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<Outcome, Error> {
-        let Self { viewfinder, feed, goal, deadline } = self;
-        let (mut outcome, mut in_flight, mut due, mut best) = (Outcome::default(), VecDeque::new(), 0, 0.0_f32);
-        loop {
-            progress(Progress::Searching { done: outcome.scored.len() as u64, total: goal.budget as u64, best });
-            let left = goal.budget - outcome.scored.len();
-            outcome.timed_out =
-                left > 0 && left < goal.budget && deadline.is_some_and(|deadline| Instant::now() >= deadline);
+    /// Reports progress, and says whether time is up.
+    fn pause(&mut self, outcome: &Outcome) -> Result<bool, Error> {
+        let (done, total) = (outcome.scored.len() as u64, self.goal.budget as u64);
+        (self.progress)(Progress::Searching { done, total, best: outcome.best });
+        self.options.stop.check()?;
+        Ok(self.options.stop.is_requested() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline))
+    }
+}
 
+impl Eyes for Pipeline<'_> {
+    fn glance(&mut self, cameras: &[Camera]) -> Result<Vec<Statistics>, Error> {
+        // The geometry scorer's own tiles are as small.
+        if matches!(self.feed.scorer.engine, Engine::Geometry) {
+            return Ok(Vec::new());
+        }
+        let (viewfinder, aspect, most) = (self.viewfinder, self.goal.aspect, self.options.most_tiles);
+        viewfinder.glance(cameras, aspect, most, || Ok(!self.pause(&Outcome::default())?))
+    }
+
+    /// While one batch is scored the next is being drawn, and the order of asks and tells is fixed, so timing never
+    /// changes the result.
+    fn run(&mut self, strategy: &mut dyn Strategy, gate: Gate) -> Result<Outcome, Error> {
+        let (mut outcome, mut in_flight, mut due, goal) = (Outcome::default(), VecDeque::new(), 0, self.goal);
+        loop {
+            let left = goal.budget - outcome.scored.len();
+            let timed_out = self.pause(&outcome)? && left > 0 && left < goal.budget;
+            outcome.cut_short = timed_out.then_some(Cause::Time);
+
+            let feed = &mut self.feed;
             while feed.ring.has_free_slot()
                 && due < left
-                && !outcome.timed_out
+                && !timed_out
                 && outcome.rendered < goal.budget * MOST_TILES_PER_VIEW
             {
                 let proposals = info_span!("ask").in_scope(|| strategy.ask(feed.capacity().min(left - due)));
@@ -65,26 +65,21 @@ impl Pipeline<'_> {
                 }
                 let cameras: Vec<Camera> = proposals.iter().map(|proposal| proposal.camera).collect();
                 (due, outcome.rendered) = (due + cameras.len(), outcome.rendered + cameras.len());
-                in_flight.push_back((feed.ring.submit(viewfinder.scene, &cameras, goal.aspect, &[])?, proposals));
+                in_flight.push_back((feed.ring.submit(self.viewfinder.scene, &cameras, goal.aspect, &[])?, proposals));
             }
 
             let Some((batch, proposals)) = in_flight.pop_front() else { return Ok(outcome) };
             due -= proposals.len();
             let statistics = feed.statistics(&batch)?;
-            let admitted = |&tile: &u32| !outcome.timed_out && gate.admits(&statistics[tile as usize]);
+            let admitted = |&tile: &u32| !timed_out && gate.admits(&statistics[tile as usize]);
             let admitted: Vec<u32> = (0..batch.tiles()).filter(admitted).collect();
             let scores = feed.score(&batch, &admitted)?;
             feed.release(batch)?;
-
-            let mut answers = vec![Answer::Rejected; proposals.len()];
-            for (row, (&tile, &score)) in admitted.iter().zip(&scores.scores).enumerate() {
-                let embedding = scores.embeddings[row * scores.dimension..][..scores.dimension].to_vec();
-                let (camera, statistics) = (proposals[tile as usize].camera, statistics[tile as usize]);
-                let view = Found { camera, score, exposure: statistics.exposure };
-                outcome.scored.push(Scored { view, embedding, is_blank: gate::is_blank(&statistics) });
-                (answers[tile as usize], best) = (Answer::Scored(score), best.max(score));
-            }
-            proposals.iter().zip(answers).for_each(|(proposal, answer)| strategy.tell(proposal.id, answer));
+            outcome.take(strategy, &proposals, &statistics, &admitted, &scores);
         }
+    }
+
+    fn outline(&self) -> Result<Vec<DVec3>, Error> {
+        self.viewfinder.framing_points(self.goal.region)
     }
 }

@@ -15,3 +15,26 @@ pub enum Progress<'a> {
     /// Pictures rendered.
     Rendering { done: u64, total: u64 },
 }
+
+impl Progress<'_> {
+    /// Without the name that it may borrow, and that name.
+    pub(crate) fn detach(self) -> (Progress<'static>, String) {
+        match self {
+            Self::Downloading { file, done, total } => (Progress::Downloading { file: "", done, total }, file.into()),
+            Self::Searching { done, total, best } => (Progress::Searching { done, total, best }, String::new()),
+            Self::Embedding { done, total } => (Progress::Embedding { done, total }, String::new()),
+            Self::Shooting { done, total, skipped } => (Progress::Shooting { done, total, skipped }, String::new()),
+            Self::Rendering { done, total } => (Progress::Rendering { done, total }, String::new()),
+        }
+    }
+}
+
+impl Progress<'static> {
+    pub(crate) fn attach(self, file: &str) -> Progress<'_> {
+        if let Self::Downloading { done, total, .. } = self {
+            Progress::Downloading { file, done, total }
+        } else {
+            self
+        }
+    }
+}

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use image::imageops::FilterType;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::{Error, Scorer};
+use crate::{Error, Scorer, pixels};
 
 /// What transparent pixels are shown over: the middle of the studio's sweep.
 const MATTE: u32 = 200;
@@ -46,7 +45,7 @@ impl Scorer {
     }
 }
 
-/// The image upright, opaque and squeezed to a square, with the bicubic filter that SigLIP was trained with.
+/// The image upright, opaque and squeezed to a square.
 fn read_tile(path: &Path, size: u32) -> Result<Vec<u8>, Error> {
     let reader = ImageReader::open(path)
         .and_then(ImageReader::with_guessed_format)
@@ -66,5 +65,5 @@ fn read_tile(path: &Path, size: u32) -> Result<Vec<u8>, Error> {
         let alpha = u32::from(pixel[3]);
         pixel.0 = pixel.0.map(|channel| ((u32::from(channel) * alpha + MATTE * (255 - alpha) + 127) / 255) as u8);
     }
-    Ok(image::imageops::resize(&image, size, size, FilterType::CatmullRom).into_raw())
+    Ok(pixels::stretch(image, [size; 2]))
 }

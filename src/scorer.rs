@@ -1,8 +1,8 @@
 //! A loaded model on the CPU or on CUDA. It outlives scenes, so a run over many loads it once.
 
-use crate::inference::{self, CpuScorer, CudaScorer, GEOMETRY_TILE, Precision, Prompts, Scores};
+use crate::inference::{self, CpuScorer, CudaDevice, CudaScorer, GEOMETRY_TILE, Precision, Prompts, Scores};
 use crate::scene::Warning;
-use crate::{Error, ErrorKind, Machine, Model};
+use crate::{Error, ErrorKind, Machine, MachineOptions, Model, machine};
 
 pub(crate) enum Engine {
     Cpu(Box<CpuScorer>),
@@ -21,16 +21,33 @@ pub struct Scorer {
 impl Scorer {
     /// On CUDA where the machine has it and it starts; otherwise on the CPU, with a warning that says why.
     pub fn new(machine: &Machine, model: &Model, prompts: &Prompts) -> Result<Self, Error> {
+        Self::on_best(machine.cuda.as_ref(), machine.passed_over.clone(), machine.require_gpu, model, prompts)
+    }
+
+    /// The same for tiles that another renderer draws. It needs no Vulkan, and so takes only a CUDA device's ordinal or
+    /// UUID as a choice.
+    pub fn standalone(options: &MachineOptions, model: &Model, prompts: &Prompts) -> Result<Self, Error> {
+        let (gpu, passed_over) = machine::choose_cuda(options.device.as_deref())?;
+        Self::on_best(gpu.as_ref(), passed_over, options.require_gpu, model, prompts)
+    }
+
+    fn on_best(
+        gpu: Option<&CudaDevice>,
+        passed_over: Option<String>,
+        require_gpu: bool,
+        model: &Model,
+        prompts: &Prompts,
+    ) -> Result<Self, Error> {
         let _span = tracing::info_span!("load model").entered();
         let Model::Weights(files) = model else { return Self::on_cpu(model, prompts, Precision::Auto) };
-        let on_cuda = machine.cuda.as_ref().map(|gpu| CudaScorer::new(gpu, files, prompts).map_err(Error::from));
+        let on_cuda = gpu.map(|gpu| CudaScorer::new(gpu, files, prompts).map_err(Error::from));
         let passed_over = match on_cuda {
             Some(Ok(scorer)) => return Ok(Self::with(Engine::Cuda(Box::new(scorer)), prompts)),
             Some(Err(error)) if error.kind() == ErrorKind::Usage => return Err(error),
             Some(Err(error)) => Some(error.to_string()),
-            None => machine.passed_over.clone(),
+            None => passed_over,
         };
-        if machine.require_gpu {
+        if require_gpu {
             let cause = passed_over.unwrap_or_else(|| "scoring needs an NVIDIA GPU, and there is none".into());
             return Err(Error::NoGpu(cause));
         }

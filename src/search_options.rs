@@ -1,8 +1,10 @@
 //! What to search for, and how hard.
 
-use crate::Error;
 use crate::inference::Prompts;
 use crate::scene::Bounds;
+use crate::scorer::Engine;
+use crate::search::Goal;
+use crate::{Error, Mode, Scorer, Stop};
 
 /// How cameras are proposed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,6 +33,10 @@ pub struct SearchOptions {
     pub seed: u64,
     /// How cameras are proposed.
     pub strategy: StrategyKind,
+    /// The most tiles in one submit, for a queue that also draws frames. By default, what suits the scorer.
+    pub most_tiles: Option<usize>,
+    /// Ends the job early.
+    pub stop: Stop,
 }
 
 impl SearchOptions {
@@ -39,12 +45,35 @@ impl SearchOptions {
     /// The largest `budget`. Each scored view keeps its embedding, about 3 KB.
     pub const LARGEST_BUDGET: usize = 200_000;
 
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    pub(crate) fn goal(&self, mode: Mode, scorer: &Scorer, aspect: f64, faces_forward: bool) -> Goal {
+        let usual = match (mode, &scorer.engine) {
+            (Mode::World, Engine::Cpu(_)) => 210,
+            (Mode::World, Engine::Cuda(_)) => 4200,
+            (Mode::World, Engine::Geometry) => 48 + 16 * self.count,
+            (Mode::Object, Engine::Cuda(_)) => 256,
+            (Mode::Object, _) => 32,
+        };
+        Goal {
+            aspect,
+            count: self.count,
+            budget: self.budget.unwrap_or(usual),
+            seed: self.seed,
+            region: self.region,
+            close_ups: !self.prompts.wanted.is_empty(),
+            faces_forward: faces_forward || matches!(scorer.engine, Engine::Geometry),
+        }
+    }
+
+    /// Refuses what is out of range. Every search does this first.
+    pub fn check(&self) -> Result<(), Error> {
         if self.region.is_some_and(|region| region.is_empty() || !region.radius().is_normal()) {
             return Err(Error::Usage("the region must be a finite box that is more than a point".into()));
         }
-        let limits =
-            [("count", self.count, Self::MOST_SHOTS), ("budget", self.budget.unwrap_or(1), Self::LARGEST_BUDGET)];
+        let limits = [
+            ("count", self.count, Self::MOST_SHOTS),
+            ("budget", self.budget.unwrap_or(1), Self::LARGEST_BUDGET),
+            ("most tiles in a submit", self.most_tiles.unwrap_or(1), Self::LARGEST_BUDGET),
+        ];
         match limits.into_iter().find(|&(_, value, most)| !(1..=most).contains(&value)) {
             Some((name, _, most)) => Err(Error::Usage(format!("the {name} must be from 1 to {most}"))),
             None => Ok(()),
@@ -55,6 +84,15 @@ impl SearchOptions {
 impl Default for SearchOptions {
     fn default() -> Self {
         let (prompts, strategy) = (Prompts::default(), StrategyKind::Default);
-        Self { count: 6, prompts, region: None, budget: None, seed: 0, strategy }
+        Self {
+            count: 6,
+            prompts,
+            region: None,
+            budget: None,
+            seed: 0,
+            strategy,
+            most_tiles: None,
+            stop: Stop::default(),
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::album::Order;
 use crate::inference::DEFAULT_MODEL;
 use crate::output::{Folder, Shots};
-use crate::renderer::{Background, Pictures};
+use crate::renderer::Background;
 use crate::scene::{self, LoadOptions, Warning};
 use crate::{
     Error, Format, LookOptions, Machine, MachineOptions, Mode, Model, Progress, Scorer, SearchOptions, Size, Viewfinder,
@@ -81,7 +81,6 @@ pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<(Ve
         Viewfinder::new(&machine, &scene, Some(mode), &LookOptions { background, ..LookOptions::default() })?;
     let mut scorer = Scorer::new(&machine, &Model::Geometry, &search.prompts)?;
     let view = viewfinder.find(&mut scorer, &search, 1.0, None, &mut |_| {})?.views[0];
-    let pixels =
-        Pictures::new(&viewfinder.renderer, &scene, size.pixels())?.render(&scene, &view.camera, view.exposure)?;
+    let pixels = viewfinder.photograph(&[view], size, &search.stop, &mut |_| {})?.remove(0);
     Ok((Format::Png.encode(&pixels, size.pixels(), background), viewfinder.warnings))
 }

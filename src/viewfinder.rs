@@ -1,7 +1,6 @@
 //! A scene on a machine, ready to be searched and photographed.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use crate::renderer::{Backend, Consumer, Renderer, Statistics, TileOptions, TileRing};
 use crate::scene::{Camera, Scene, Warning};
@@ -40,18 +39,24 @@ impl<'a> Viewfinder<'a> {
         format!("{}, {}", self.machine.device.adapter().name, self.renderer.backend().name())
     }
 
-    /// The statistics of a small tile for each camera, or for as many as the `deadline` allows. No pixel leaves the device.
+    /// The statistics of a small tile for each camera, in submits of at `most` that many, while it `goes_on`. No pixel
+    /// leaves the device.
     pub(crate) fn glance(
         &self,
         cameras: &[Camera],
         aspect: f64,
-        deadline: Option<Instant>,
+        most: Option<usize>,
+        mut goes_on: impl FnMut() -> Result<bool, Error>,
     ) -> Result<Vec<Statistics>, Error> {
         let _span = tracing::info_span!("small tiles", count = cameras.len()).entered();
-        let (capacity, consumer) = (cameras.len().clamp(1, 128) as u32, Consumer::Statistics);
+        let (capacity, consumer) =
+            (cameras.len().min(most.unwrap_or(usize::MAX)).clamp(1, 128) as u32, Consumer::Statistics);
         let options = TileOptions { size: SMALL_TILE, capacity, slots: 1, consumer, ..TileOptions::DEFAULT };
         let (mut ring, mut statistics) = (TileRing::new(&self.renderer, self.scene, options)?, Vec::new());
-        for part in cameras.chunks(capacity as usize).take_while(|_| deadline.is_none_or(|end| Instant::now() < end)) {
+        for part in cameras.chunks(capacity as usize) {
+            if !goes_on()? {
+                break;
+            }
             let batch = ring.submit(self.scene, part, aspect, &[])?;
             statistics.extend(ring.read(&batch)?.statistics);
             ring.release(batch);

@@ -28,6 +28,8 @@ pub enum Error {
          run `belvedere download` with a network, or give a folder with the model"
     )]
     Offline { model: String },
+    #[error("{model} is not in the cache; run `belvedere download`, allow downloads, or give a folder with the model")]
+    NotCached { model: String },
     #[error("cannot download {model}: {cause}; check the network and HF_ENDPOINT, or give a folder with the model")]
     Network { model: String, cause: String },
     #[error("cannot keep weights in {}: {cause}; set HF_HOME to a writable folder with free space", .folder.display())]

@@ -29,5 +29,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use geometry::{GEOMETRY_TILE, score_geometry};
 pub use head::{Accuracy, Head};
 pub use hub::{DEFAULT_MODEL, Download, ModelFiles};
+pub use model::Bytes;
 pub use prompts::{Prompts, Subject, default_prompt_file, embed_texts};
 pub use readout::Scores;

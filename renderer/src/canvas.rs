@@ -12,7 +12,9 @@ use crate::pass::{CustomCommand, PassArena, PassBuilder, Records, Stage, Target,
 use crate::trace::Tracer;
 use crate::{Backend, Error, Exposure, Renderer, View, Window};
 
+/// Of a pass's two colour attachments: radiance with coverage, and unlit colour with the distance ahead.
 pub const COLOR_FORMAT: vk::Format = vk::Format::R16G16B16A16_SFLOAT;
+/// Of its depth attachment, in which greater is nearer.
 pub const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT;
 /// Lines are a pixel wide in a picture of this height, and keep that share of others.
 pub const STROKE_HEIGHT: f32 = 720.0;

@@ -18,12 +18,16 @@ pub enum Error {
         "{device} lacks {what}; update its driver, or install lavapipe (on Debian: apt install mesa-vulkan-drivers)"
     )]
     Unsupported { device: String, what: String },
-    #[error("the Vulkan device ran out of memory; close other programs that use it, or simplify the scene")]
+    #[error(
+        "the Vulkan device ran out of memory; close other programs that use it, raise any limit on it, or simplify the scene"
+    )]
     OutOfMemory,
     #[error("the Vulkan device was lost; check the system log for a driver reset, and run the job again")]
     DeviceLost,
     #[error("the Vulkan device did not finish within {0} seconds; simplify the scene, or use a faster device")]
     Timeout(u64),
+    #[error("the exported buffers cannot be imported: {0}")]
+    Import(String),
     #[error("the Vulkan driver failed ({0}); update it")]
     Vulkan(vk::Result),
 }

@@ -1,4 +1,4 @@
-//! The memory that tiles land in, and its export. All use of file descriptors is here.
+//! The memory that tiles land in, and its export.
 
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::gpu::{self, Buffer, Device, Owned, Placement, Timeline};
 pub const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
     vk::BufferUsageFlags::STORAGE_BUFFER.as_raw() | vk::BufferUsageFlags::TRANSFER_SRC.as_raw(),
 );
-const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+pub const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
 
 /// Who reads the tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub enum Consumer {
     Host,
     /// CUDA or another Vulkan device, from exported device memory. The host never maps it.
     External,
+    /// Other work on the same device, through [`crate::TileRing::buffer`].
+    Device,
     /// Nobody. The pixels stay on the device, and the host reads only their statistics.
     Statistics,
 }
@@ -55,6 +57,7 @@ pub struct Export {
 
 pub enum TileMemory {
     Host(Buffer),
+    Device(Buffer),
     /// `copy` gets the end of `buffer`.
     Statistics {
         device: Arc<Device>,
@@ -74,6 +77,9 @@ impl TileMemory {
         let size = shape.output_bytes();
         if consumer == Consumer::Host {
             return Buffer::new(device, size, USAGE, Placement::Download).map(Self::Host);
+        }
+        if consumer == Consumer::Device {
+            return Buffer::new(device, size, USAGE, Placement::Device).map(Self::Device);
         }
         if consumer == Consumer::Statistics {
             let (rest, usage) = (size - shape.statistics_offset(), vk::BufferUsageFlags::TRANSFER_DST);
@@ -112,7 +118,7 @@ impl TileMemory {
 
     pub fn raw(&self) -> vk::Buffer {
         match self {
-            Self::Host(buffer) | Self::Statistics { buffer, .. } => buffer.raw,
+            Self::Host(buffer) | Self::Device(buffer) | Self::Statistics { buffer, .. } => buffer.raw,
             Self::External { buffer, .. } => **buffer,
         }
     }
@@ -130,10 +136,9 @@ impl TileMemory {
 
     /// Takes exported memory from its consumer, before drawing.
     pub fn acquire(&self, cmd: vk::CommandBuffer) {
-        self.transfer(cmd, |barrier, ours| {
-            let barrier = barrier.src_queue_family_index(vk::QUEUE_FAMILY_EXTERNAL).dst_queue_family_index(ours);
-            barrier.dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)
-        });
+        if let Self::External { buffer, .. } = self {
+            acquire(buffer, cmd);
+        }
     }
 
     /// Hands the memory to its consumer, after drawing.
@@ -144,32 +149,42 @@ impl TileMemory {
             // SAFETY: `cmd` is recording, outside any rendering, and the region lies inside both buffers.
             unsafe { device.raw.cmd_copy_buffer(cmd, buffer.raw, copy.raw, &[region]) };
         }
-        self.transfer(cmd, |barrier, ours| {
-            let barrier = barrier.src_queue_family_index(ours).dst_queue_family_index(vk::QUEUE_FAMILY_EXTERNAL);
-            barrier.src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
-        });
-    }
-
-    fn transfer(
-        &self,
-        cmd: vk::CommandBuffer,
-        direct: impl FnOnce(vk::BufferMemoryBarrier2, u32) -> vk::BufferMemoryBarrier2,
-    ) {
-        let Self::External { buffer, .. } = self else { return };
-        let whole = vk::BufferMemoryBarrier2::default()
-            .buffer(**buffer)
-            .size(vk::WHOLE_SIZE)
-            .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
-            .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
-        let barriers = [direct(whole, buffer.device.adapter.queue_family)];
-        // SAFETY: `cmd` is recording, outside any rendering.
-        unsafe {
-            buffer
-                .device
-                .raw
-                .cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().buffer_memory_barriers(&barriers))
+        if let Self::External { buffer, .. } = self {
+            release(buffer, cmd);
         }
     }
+}
+
+/// Takes a shared buffer from the other side.
+pub fn acquire(buffer: &Owned<vk::Buffer>, cmd: vk::CommandBuffer) {
+    transfer(buffer, cmd, |barrier, ours| {
+        let barrier = barrier.src_queue_family_index(vk::QUEUE_FAMILY_EXTERNAL).dst_queue_family_index(ours);
+        barrier.dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)
+    });
+}
+
+/// Hands a shared buffer to the other side.
+pub fn release(buffer: &Owned<vk::Buffer>, cmd: vk::CommandBuffer) {
+    transfer(buffer, cmd, |barrier, ours| {
+        let barrier = barrier.src_queue_family_index(ours).dst_queue_family_index(vk::QUEUE_FAMILY_EXTERNAL);
+        barrier.src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
+    });
+}
+
+fn transfer(
+    buffer: &Owned<vk::Buffer>,
+    cmd: vk::CommandBuffer,
+    direct: impl FnOnce(vk::BufferMemoryBarrier2, u32) -> vk::BufferMemoryBarrier2,
+) {
+    let whole = vk::BufferMemoryBarrier2::default()
+        .buffer(**buffer)
+        .size(vk::WHOLE_SIZE)
+        .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+        .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
+    let barriers = [direct(whole, buffer.device.adapter.queue_family)];
+    let info = vk::DependencyInfo::default().buffer_memory_barriers(&barriers);
+    // SAFETY: `cmd` is recording, outside any rendering.
+    unsafe { buffer.device.raw.cmd_pipeline_barrier2(cmd, &info) }
 }
 
 /// A descriptor for a timeline that was created exportable.

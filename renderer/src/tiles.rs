@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ash::vk;
 use belvedere_scene::{Camera, Scene};
 use belvedere_shaders::Statistics;
 
@@ -230,6 +231,21 @@ impl TileRing {
         self.done.wait(batch.number)
     }
 
+    /// Whether `batch` is drawn.
+    pub fn is_drawn(&self, batch: &Batch) -> Result<bool, Error> {
+        self.done.has_reached(batch.number)
+    }
+
+    /// The buffer that `batch` is drawn into, as [`Export`] describes it, and where its statistics start.
+    pub fn buffer(&self, batch: &Batch) -> (vk::Buffer, u64) {
+        (self.slots[self.slot_of(batch.number)].memory.raw(), self.canvas.shape.statistics_offset() as u64)
+    }
+
+    /// The timeline that reaches a batch's number when it is drawn. Others may only wait for it.
+    pub fn timeline(&self) -> vk::Semaphore {
+        *self.done.0
+    }
+
     /// Waits for `batch`, and signals `consumed` for it in place of an external consumer that will not read it.
     pub fn discard(&self, batch: &Batch) -> Result<(), Error> {
         self.wait(batch)?;
@@ -246,7 +262,7 @@ impl TileRing {
     /// Waits for `batch` and lends its tiles.
     ///
     /// # Panics
-    /// If the ring's consumer is external.
+    /// If the ring's consumer is a device.
     pub fn read(&self, batch: &Batch) -> Result<HostTiles<'_>, Error> {
         self.wait(batch)?;
         let (shape, count) = (&self.canvas.shape, batch.tiles as usize);
@@ -255,7 +271,7 @@ impl TileRing {
                 (&buffer.bytes()[..count * shape.view_bytes()], &buffer.bytes()[shape.statistics_offset()..])
             }
             TileMemory::Statistics { copy, .. } => (&[][..], copy.bytes()),
-            TileMemory::External { .. } => panic!("exported tiles are not mapped"),
+            TileMemory::Device(_) | TileMemory::External { .. } => panic!("these tiles are not mapped"),
         };
         Ok(HostTiles { pixels, statistics: bytemuck::cast_slice(&statistics[..count * size_of::<Statistics>()]) })
     }

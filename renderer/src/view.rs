@@ -100,6 +100,11 @@ impl View {
         )
     }
 
+    /// From the scene's space to Vulkan's clip space, for custom commands.
+    pub fn clip_from_scene(&self) -> DMat4 {
+        self.clip_from_relative * self.relative_from(&DAffine3::IDENTITY)
+    }
+
     /// From a mesh's space to offsets from the eye in render units. The large translations cancel here, in f64.
     pub(crate) fn relative_from(&self, transform: &DAffine3) -> DMat4 {
         let scale = self.space.unit.recip();

@@ -49,6 +49,16 @@ pub struct Instances {
     channels: Vec<u8>,
 }
 
+impl FromIterator<Instance> for Instances {
+    fn from_iter<I: IntoIterator<Item = Instance>>(rows: I) -> Self {
+        let mut table = Self::default();
+        for row in rows {
+            table.push(row);
+        }
+        table
+    }
+}
+
 impl Instances {
     /// The number of rows, hidden ones included.
     pub fn len(&self) -> usize {
@@ -67,6 +77,16 @@ impl Instances {
         self.masks.push(instance.mask);
         self.channels.push(instance.channel);
         self.meshes.len() as u32 - 1
+    }
+
+    /// Every row.
+    pub fn iter(&self) -> impl Iterator<Item = Instance> {
+        (0..self.len()).map(|i| Instance {
+            mesh: self.meshes[i],
+            transform: self.transforms[i],
+            mask: self.masks[i],
+            channel: self.channels[i],
+        })
     }
 
     /// The mesh column.

@@ -12,7 +12,8 @@ pub struct Limit {
 }
 
 impl Limit {
-    pub(crate) fn check(self, amount: u64) -> Result<(), Error> {
+    /// Refuses an amount past the limit.
+    pub fn check(self, amount: u64) -> Result<(), Error> {
         if amount > self.most { Err(Error::Limit { what: self.what, amount, most: self.most }) } else { Ok(()) }
     }
 }

@@ -30,12 +30,32 @@ pub trait RayQuery: Sync {
         &[]
     }
 
+    /// Places where a visitor's eye can be.
+    fn spawn_points(&self) -> &[DVec3] {
+        &[]
+    }
+
+    /// Whether only the bounds are known. Every ray then misses, and that says nothing against a view.
+    fn is_blind(&self) -> bool {
+        false
+    }
+
     /// The nearest surface that a camera would see, within `reach` along the unit `direction`. Glass, the holes of a
     /// cutout and the backs of one-sided faces do not count.
     fn cast(&self, origin: DVec3, direction: DVec3, reach: f64) -> Option<Hit>;
 
     /// Whether the ray passes through the back of a one-sided face within `reach`, as it does from inside a solid.
     fn leaves_solid(&self, origin: DVec3, direction: DVec3, reach: f64) -> bool;
+
+    /// [`RayQuery::cast`] in many directions with no limit, for geometry that is costly to reach.
+    fn cast_fan(&self, origin: DVec3, directions: &[DVec3]) -> Vec<Option<Hit>> {
+        directions.iter().map(|&direction| self.cast(origin, direction, f64::INFINITY)).collect()
+    }
+
+    /// For how many of these directions and reaches [`RayQuery::leaves_solid`] holds.
+    fn count_leaving(&self, origin: DVec3, rays: &[(DVec3, f64)]) -> usize {
+        rays.iter().filter(|&&(direction, reach)| self.leaves_solid(origin, direction, reach)).count()
+    }
 }
 
 impl RayQuery for Scene {

@@ -1,23 +1,24 @@
 //! The scene: immutable geometry and materials, an instance table, and what is derived from that table.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::{DAffine3, DVec3};
 
 use crate::{Authored, Bounds, Bvh, Geometry, Instances, Material, Texture, Warning, subject, visibility};
 
-/// Everything that is drawn and searched.
-#[derive(Debug)]
+/// Everything that is drawn and searched. A clone shares the geometry and textures, and has instances of its own.
+#[derive(Clone, Debug)]
 pub struct Scene {
-    geometry: Geometry,
-    materials: Vec<Material>,
-    textures: Vec<Texture>,
+    geometry: Arc<Geometry>,
+    materials: Arc<[Material]>,
+    textures: Arc<[Texture]>,
     instances: Instances,
     authored: Authored,
     warnings: Vec<Warning>,
     side_files: Vec<PathBuf>,
-    derived: Derived,
+    derived: Arc<Derived>,
     id: u64,
 }
 
@@ -101,10 +102,10 @@ impl Scene {
         let derived = Derived::new(&geometry, &instances);
         Self {
             id: derived.revision,
-            derived,
-            geometry,
-            materials,
-            textures,
+            derived: derived.into(),
+            geometry: geometry.into(),
+            materials: materials.into(),
+            textures: textures.into(),
             instances,
             authored,
             warnings,
@@ -132,7 +133,7 @@ impl Scene {
     /// If an added instance names a mesh that the scene does not have.
     pub fn edit_instances(&mut self, edit: impl FnOnce(&mut Instances)) {
         edit(&mut self.instances);
-        self.derived = Derived::new(&self.geometry, &self.instances);
+        self.derived = Derived::new(&self.geometry, &self.instances).into();
     }
 
     /// Vertices, meshes, clusters and the bottom of the BVH.

@@ -1,6 +1,6 @@
 //! Tells a place from a thing, by rays.
 
-use belvedere_scene::RayQuery;
+use belvedere_scene::{Hit, RayQuery};
 use fastrand::Rng;
 use glam::DVec3;
 use rayon::prelude::*;
@@ -32,22 +32,26 @@ impl Layout {
         let cast = |from: DVec3, direction: DVec3| rays.cast(from, direction, f64::INFINITY);
         let probe = |seed: u64| {
             let point = point_in(&mut Rng::with_seed(seed), bounds);
-            let faced = |direction| {
-                cast(point, direction)
-                    .filter(|hit| !hit.back && !rays.leaves_solid(point, direction, hit.distance * 0.85))
+            let faced = |direction, hit: &Hit| !hit.back && !rays.leaves_solid(point, direction, hit.distance * 0.85);
+            let is_surrounded = || {
+                let directions: Vec<DVec3> = (0..DIRECTIONS).map(|i| fibonacci(i, DIRECTIONS)).collect();
+                let hits = rays.cast_fan(point, &directions).into_iter().zip(directions);
+                let fronts: Vec<_> =
+                    hits.filter_map(|(hit, way)| Some((way, hit.filter(|hit| !hit.back)?.distance * 0.85))).collect();
+                (fronts.len() - rays.count_leaving(point, &fronts)) * 10 >= DIRECTIONS * 6
             };
-            let facing = (0..DIRECTIONS).filter_map(|i| faced(fibonacci(i, DIRECTIONS)));
-            let has_floor = faced(DVec3::NEG_Y).is_some_and(|floor| floor.normal.y > 0.9);
-            let room = has_floor && facing.count() * 10 >= DIRECTIONS * 6;
+            let floor = cast(point, DVec3::NEG_Y).filter(|floor| floor.normal.y > 0.9 && faced(DVec3::NEG_Y, floor));
+            let room = floor.is_some() && is_surrounded();
 
             let above = point.with_y(bounds.max.y + bounds.radius());
             let Some(top) = cast(above, DVec3::NEG_Y).filter(|top| top.normal.y > 0.8) else {
                 return [usize::from(room), 0, 0];
             };
             let eye = above + DVec3::Y * (bounds.radius() * EYE - top.distance);
-            let depth =
-                |i: usize| cast(eye, heading(360.0 * i as f64 / DIRECTIONS as f64, 0.0)).map(|hit| hit.distance);
-            let depths: Vec<f64> = (0..=DIRECTIONS).map(|i| depth(i).unwrap_or(f64::INFINITY)).collect();
+            let round: Vec<DVec3> =
+                (0..=DIRECTIONS).map(|i| heading(360.0 * i as f64 / DIRECTIONS as f64, 0.0)).collect();
+            let depth = |hit: Option<Hit>| hit.map_or(f64::INFINITY, |hit| hit.distance);
+            let depths: Vec<f64> = rays.cast_fan(eye, &round).into_iter().map(depth).collect();
             let jumps = depths.windows(2).filter(|pair| pair[0].max(pair[1]) > 1.4 * pair[0].min(pair[1]));
             [usize::from(room), 1, jumps.count()]
         };

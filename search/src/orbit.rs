@@ -55,6 +55,12 @@ impl<'a> Orbit<'a> {
         Self { scout: Scout::new(rays, goal), points, rng: Rng::with_seed(goal.seed), stops: Vec::new() }
     }
 
+    /// Points that outline an object whose vertices are not at hand.
+    pub fn outline(rays: &dyn RayQuery, goal: Goal) -> Vec<DVec3> {
+        let points = Scout::new(rays, goal).outline(&mut Rng::with_seed(0));
+        if points.len() < 8 { goal.bounds(rays).corners().into() } else { points }
+    }
+
     /// `camera`'s view of the object `points`, framed for another aspect.
     pub fn reframe(points: &[DVec3], camera: &Camera, aspect: f64) -> Camera {
         frame(points, camera.forward(), camera.fov, aspect, FILL)

@@ -22,6 +22,11 @@ pub fn point_in(rng: &mut Rng, bounds: Bounds) -> DVec3 {
     bounds.min + bounds.size() * DVec3::new(rng.f64(), rng.f64(), rng.f64())
 }
 
+/// Mostly near the bottom, where a world's ground is likely to be.
+pub fn low_point_in(rng: &mut Rng, bounds: Bounds) -> DVec3 {
+    point_in(rng, bounds).with_y(bounds.min.y + bounds.size().y * (0.03 + 0.97 * rng.f64().powi(2)))
+}
+
 /// The unit vector `yaw` degrees round from +Z towards +X, and `pitch` degrees above the horizon.
 pub fn heading(yaw: f64, pitch: f64) -> DVec3 {
     let (yaw, pitch) = (yaw.to_radians(), pitch.to_radians());

@@ -4,7 +4,7 @@ use belvedere_scene::{Bounds, Camera, RayQuery};
 use fastrand::Rng;
 use glam::{DVec2, DVec3};
 
-use crate::sampling::{fibonacci, heading, nudge, point_in, uniform, yaw_and_pitch};
+use crate::sampling::{fibonacci, heading, low_point_in, nudge, point_in, uniform, yaw_and_pitch};
 use crate::{Goal, Sight};
 
 /// Lenses outside this range of degrees distort or flatten.
@@ -45,6 +45,9 @@ impl<'a> Scout<'a> {
         let region = self.goal.region;
         let within = region.map_or(1.0, |region| sight.share_within(region.grown(self.bounds.radius() * 0.01)));
         let stands_within = region.is_none_or(|region| region.contains(sight.camera.position));
+        if self.rays.is_blind() {
+            return stands_within.then_some(1.0);
+        }
         let wide = self.bounds.radius() * if self.goal.close_ups { 0.05 } else { 0.25 };
         (sight.is_valid() && stands_within).then(|| sight.promise(wide) * (within / 0.8).clamp(0.02, 1.0))
     }
@@ -56,9 +59,12 @@ impl<'a> Scout<'a> {
         Some(Prospect { camera, promise: self.promise(&sight)?, appeal: 1.0, distance: sight.distance })
     }
 
-    /// Points of the subject's outer surface.
+    /// Points of the subject's outer surface or, without rays, of its box.
     pub fn outline(&self, rng: &mut Rng) -> Vec<DVec3> {
         const RAYS: usize = 3000;
+        if self.rays.is_blind() {
+            return (0..100).map(|_| low_point_in(rng, self.bounds)).chain(self.bounds.corners()).collect();
+        }
         let inside = self.bounds.grown(self.bounds.radius() * 1e-3);
         let shoot = |i| {
             let direction = fibonacci(i, RAYS);

@@ -37,7 +37,7 @@ pub struct Sight {
     pub indoors: Option<f64>,
     /// How far the middle of what it shows of the subject lies to one side, as a share of the picture's width.
     pub lopsided: f64,
-    /// The median distance to what it sees, or zero.
+    /// The median distance to what it sees, or zero. Without rays, that to its target.
     pub distance: f64,
     basis: DMat3,
     half_extent: DVec2,
@@ -57,11 +57,12 @@ impl Sight {
                 DVec2::new(((i % columns) as f64 + 0.5) / columns as f64, ((i / columns) as f64 + 0.5) / rows as f64);
             basis * ((place * 2.0 - 1.0) * half_extent).extend(-1.0).normalize()
         };
-        let cast = |direction: DVec3| {
-            rays.cast(camera.position, direction, f64::INFINITY)
-                .map(|hit| (hit, camera.position + direction * hit.distance))
-        };
-        let grid: Vec<Option<(Hit, DVec3)>> = (0..columns * rows).map(direction).map(cast).collect();
+        let directions: Vec<DVec3> = (0..columns * rows).map(direction).chain([DVec3::Y, DVec3::NEG_Y]).collect();
+        let land =
+            |(hit, direction): (Option<Hit>, &DVec3)| hit.map(|hit| (hit, camera.position + direction * hit.distance));
+        let mut grid: Vec<_> =
+            rays.cast_fan(camera.position, &directions).into_iter().zip(&directions).map(land).collect();
+        let [below, above] = [(); 2].map(|()| grid.pop().flatten().map(|(hit, _)| hit.distance));
 
         let total = grid.len() as f64;
         let hits = || grid.iter().flatten();
@@ -81,7 +82,6 @@ impl Sight {
         let subject = rays.subject().grown(rays.subject().radius() * 0.01);
         let is_subject = |&i: &usize| grid[i].is_some_and(|(_, point)| subject.contains(point));
         let shown = || (0..grid.len()).filter(is_subject);
-        let [above, below] = [DVec3::Y, DVec3::NEG_Y].map(|direction| cast(direction).map(|(hit, _)| hit.distance));
 
         let coplanar = |(hit, point): &(Hit, DVec3), (other, there): &(Hit, DVec3)| {
             hit.normal.dot(other.normal) > 0.9 && hit.normal.dot(*there - *point).abs() < 0.015 * hit.distance
@@ -93,16 +93,13 @@ impl Sight {
             (a, b) => a.is_some() != b.is_some(),
         });
         // A back face just in front of a visible one is no fault: toon outlines are drawn that way.
-        let leaves_solid = |&i: &usize| {
-            let reach = grid[i].map_or(f64::INFINITY, |(hit, _)| hit.distance * 0.85);
-            rays.leaves_solid(camera.position, direction(i), reach)
-        };
-        let probes = || (0..grid.len()).step_by(3);
+        let probe = |i: usize| (directions[i], grid[i].map_or(f64::INFINITY, |(hit, _)| hit.distance * 0.85));
+        let probes: Vec<_> = (0..grid.len()).step_by(3).map(probe).collect();
         let largest_plane = hits().step_by(5).map(|a| hits().filter(|b| coplanar(a, b)).count()).max();
         Self {
             camera,
             coverage: distances.len() as f64 / total,
-            inside: probes().filter(leaves_solid).count() as f64 / probes().len() as f64,
+            inside: rays.count_leaving(camera.position, &probes) as f64 / probes.len() as f64,
             backs: share(&|hit| hit.back),
             blocked: (0..grid.len()).map(blocking).sum::<f64>() / total,
             subject: shown().count() as f64 / total,
@@ -113,7 +110,7 @@ impl Sight {
             richness: edges.count() as f64 / (2.0 * total),
             flat: largest_plane.unwrap_or(0) as f64 / total,
             void: (0..grid.len()).filter(|&i| grid[i].is_none() && direction(i).y < -0.1).count() as f64 / total,
-            distance: quantile(0.5),
+            distance: if rays.is_blind() { camera.position.distance(camera.target) } else { quantile(0.5) },
             basis,
             half_extent,
             columns,
@@ -163,6 +160,11 @@ impl Sight {
 
     /// How alike two pictures are, from 0 to 1: how much of each the other shows too, from a similar direction.
     pub fn likeness(&self, other: &Self) -> f64 {
+        if self.coverage == 0.0 && other.coverage == 0.0 && self.distance > 0.0 {
+            // Without rays there are only the poses to go by.
+            let apart = self.camera.position.distance(other.camera.position) / self.distance.max(other.distance);
+            return (1.0 - apart).max(0.0) * self.camera.forward().dot(other.camera.forward()).max(0.0);
+        }
         let (a, b) = (self.shown_in(other), other.shown_in(self));
         0.5 * (a.min(b) + 0.5 * (a + b))
     }

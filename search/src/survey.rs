@@ -5,7 +5,7 @@ use fastrand::Rng;
 use glam::DVec3;
 use rayon::prelude::*;
 
-use crate::sampling::{heading, log_uniform, point_in, uniform};
+use crate::sampling::{heading, log_uniform, low_point_in, point_in, uniform};
 use crate::scout::{Prospect, Scout};
 use crate::{Goal, frame};
 
@@ -34,6 +34,10 @@ impl<'a> Survey<'a> {
             1..6 if !outline.is_empty() => Some(aerial(&scout, &outline, rng)),
             // A region may hold no floor.
             6..10 if goal.region.is_some() => Some(floating(&scout, rng)),
+            draw if !rays.spawn_points().is_empty() && (draw >= 15 || draw >= 9 && rays.is_blind()) => {
+                spawned(&scout, rng)
+            }
+            _ if rays.is_blind() => Some(level(low_point_in(rng, scout.bounds), &scout, rng)),
             _ => standing(&scout, rng),
         });
         // In a sparse world few random places see anything, so the rest of the tries go near those that do.
@@ -47,8 +51,8 @@ impl<'a> Survey<'a> {
         rng.shuffle(&mut pool);
         pool.truncate(kept);
 
-        let level = |camera: &Camera| scout.prospect(Camera { up: DVec3::Y, ..*camera });
-        let authored = rays.cameras().iter().take(256).filter_map(level).take(goal.budget.div_ceil(8));
+        let upright = |camera: &Camera| scout.prospect(Camera { up: DVec3::Y, ..*camera });
+        let authored = rays.cameras().iter().take(256).filter_map(upright).take(goal.budget.div_ceil(8));
         let sides = if outline.is_empty() || goal.close_ups { 0 } else { (goal.budget / 25).min(32) };
         let side = |index: usize| {
             let forward = heading(150.0 + 360.0 * index as f64 / sides as f64, [-16.0, -28.0][index % 2]);
@@ -107,6 +111,20 @@ fn floating(scout: &Scout, rng: &mut Rng) -> Camera {
     let position = point_in(rng, around.intersection(scout.goal.region.unwrap_or(around)));
     let ahead = heading(uniform(rng, 0.0, 360.0), uniform(rng, -40.0, 5.0));
     Camera::looking_at(position, position + ahead * radius, uniform(rng, 48.0, 62.0))
+}
+
+/// From one of the places that the author knows to be free, or a short walk from it.
+fn spawned(scout: &Scout, rng: &mut Rng) -> Option<Camera> {
+    let (start, way) =
+        (*rng.choice(scout.rays.spawn_points())?, heading(uniform(rng, 0.0, 360.0), uniform(rng, 0.0, 12.0)));
+    let length = scout.bounds.radius() * log_uniform(rng, 0.005, 0.25);
+    scout.rays.cast(start, way, length * 1.3).is_none().then(|| level(start + way * length, scout, rng))
+}
+
+/// A nearly level view from `position`.
+fn level(position: DVec3, scout: &Scout, rng: &mut Rng) -> Camera {
+    let ahead = heading(uniform(rng, 0.0, 360.0), uniform(rng, -20.0, 3.0)) * scout.bounds.radius() * 0.4;
+    Camera::looking_at(position, position + ahead, uniform(rng, 48.0, 62.0))
 }
 
 /// From above some floor. Scenes come at any scale, so the eye's height is a share of the ceiling's or, in the open,

@@ -75,7 +75,7 @@ impl Identity {
         let ShootOptions { load, machine: _, mode, model: _, search, time_limit, sizes, look, format } = options;
         let root =
             load.asset_root.as_ref().and_then(|root| pathdiff::diff_paths(root.canonicalize().ok()?, home(path)));
-        let SearchOptions { count, prompts, region, budget, seed, strategy } = search;
+        let SearchOptions { count, prompts, region, budget, seed, strategy, most_tiles: _, stop: _ } = search;
         let LookOptions { backend: _, environment: _, background, tonemap, exposure } = look;
         let search = json!([
             [format!("{taste:x} {strategy:?} {tonemap:?} {exposure:?} {time_limit:?}")],

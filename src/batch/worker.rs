@@ -118,7 +118,9 @@ impl Worker<'_> {
 
         let cameras: Vec<Camera> =
             chosen.iter().filter_map(|shot| Some(shot.chosen.as_ref()?.nearest(size)?.camera)).collect();
-        if !cameras.is_empty() && viewfinder.glance(&cameras, size.aspect(), None)?.iter().any(crate::gate::is_blank) {
+        if !cameras.is_empty()
+            && viewfinder.glance(&cameras, size.aspect(), None, || Ok(true))?.iter().any(crate::gate::is_blank)
+        {
             findings
                 .warnings
                 .push(Warning::new("blank-picture", "a camera that was chosen for it sees none of the scene"));

@@ -13,6 +13,7 @@ use super::batch::Batch;
 use super::bench::Bench;
 use super::check::Check;
 use super::sample::Sample;
+use super::serve::Serve;
 use super::values::{self, Auto, one_of};
 
 const EXIT_STATUS: &str =
@@ -30,7 +31,8 @@ const UPS: &[(&str, Auto<Up>)] = &[
     ("-y", Some(Up::NegativeY)),
     ("-z", Some(Up::NegativeZ)),
 ];
-const MODES: &[(&str, Auto<Mode>)] = &[("auto", None), ("world", Some(Mode::World)), ("object", Some(Mode::Object))];
+pub const MODES: &[(&str, Auto<Mode>)] =
+    &[("auto", None), ("world", Some(Mode::World)), ("object", Some(Mode::Object))];
 
 /// Finds the best views of a 3D scene.
 #[derive(Parser)]
@@ -74,6 +76,8 @@ pub enum Command {
     Render(Render),
     /// Score images as the search does, one JSON line each
     Score(Score),
+    /// Stand in for PanoTree's Unity render server
+    Serve(Serve),
     /// Fit a head to your own good and bad pictures, for --head
     Train(Train),
     /// Measure speed, or the quality of the search
@@ -103,7 +107,11 @@ pub enum Command {
 #[derive(Args)]
 pub struct Shoot {
     /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
-    pub scene: PathBuf,
+    #[arg(required_unless_present = "remote")]
+    pub scene: Option<PathBuf>,
+    /// Search the world of a PanoTree server, such as http://localhost:8080, in place of a file
+    #[arg(long, value_name = "URL", conflicts_with = "scene")]
+    pub remote: Option<String>,
     /// The folder for the pictures, shots.json and index.html
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,

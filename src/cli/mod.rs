@@ -7,6 +7,7 @@ mod check;
 mod console;
 mod options;
 mod sample;
+mod serve;
 mod trace;
 mod values;
 
@@ -61,6 +62,7 @@ fn dispatch(command: Command, validation: &Validation) -> Outcome {
         }
         Command::Render(arguments) => render(arguments, validation),
         Command::Score(arguments) => score(arguments),
+        Command::Serve(arguments) => serve::run(arguments, validation),
         Command::Train(arguments) => train(arguments),
         Command::Bench(arguments) => bench::run(arguments, validation),
         Command::Check(arguments) => check::run(arguments, validation),
@@ -72,7 +74,10 @@ fn dispatch(command: Command, validation: &Validation) -> Outcome {
 
 fn shoot(arguments: Shoot, validation: &Validation) -> Outcome {
     let options = arguments.settings.options(arguments.hardware.options(validation))?;
-    let shots = metered(|progress| belvedere::shoot(&arguments.scene, &arguments.output, &options, progress))?;
+    let shots = metered(|progress| match &arguments.remote {
+        Some(url) => belvedere::panotree::shoot_remote(url, &arguments.output, &options, progress),
+        None => belvedere::shoot(&arguments.scene.unwrap_or_default(), &arguments.output, &options, progress),
+    })?;
     console::warnings(&shots.warnings);
     note(format_args!("renderer: {}", shots.renderer));
     note(format_args!("scorer: {}", shots.scorer));

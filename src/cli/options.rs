@@ -14,7 +14,15 @@ impl Settings {
             load: self.loading.options(),
             machine,
             mode: self.mode,
-            search: SearchOptions { count, prompts: taste.prompts()?, region, budget, seed, strategy },
+            search: SearchOptions {
+                count,
+                prompts: taste.prompts()?,
+                region,
+                budget,
+                seed,
+                strategy,
+                ..SearchOptions::default()
+            },
             model: Some(taste.model),
             time_limit: self.time_limit,
             sizes: self.size,
@@ -60,6 +68,7 @@ impl Hardware {
             device: self.device.clone(),
             require_gpu: self.require_gpu,
             validation: self.validate.then(|| validation.clone()),
+            memory_limit: None,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use belvedere::Error;
-use belvedere_samples::seeded::{BASE, Seeded};
+use belvedere::samples::seeded::{BASE, Seeded};
 use clap::{Args, ValueEnum};
 
 use super::{Outcome, console};
@@ -33,11 +33,11 @@ pub fn run(Sample { name, output }: Sample) -> Outcome {
     if output.exists() {
         return Err(Error::Usage(format!("{} exists already; name a new path", output.display())));
     }
-    let write = |file: belvedere_samples::Gltf| std::fs::File::create_new(&output)?.write_all(&file.to_glb());
+    let write = |file: belvedere::samples::Gltf| std::fs::File::create_new(&output)?.write_all(&file.to_glb());
     let written = match name {
-        Kind::Island => write(belvedere_samples::island()),
-        Kind::Room => write(belvedere_samples::room()),
-        Kind::Robot => write(belvedere_samples::robot()),
+        Kind::Island => write(belvedere::samples::island()),
+        Kind::Room => write(belvedere::samples::room()),
+        Kind::Robot => write(belvedere::samples::robot()),
         Kind::SeededModel => std::fs::create_dir(&output).and_then(|()| Seeded::siglip(BASE).write_to(&output)),
     };
     written.map_err(|source| Error::Output { path: output.clone(), source })?;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Shots;
 use super::sheet::jpeg_uri;
-use crate::scene::{Bounds, Camera, RayQuery, Scene};
+use crate::scene::{Bounds, Camera, RayQuery};
 use crate::{Found, Mode};
 
 /// Rays along a side of the relief.
@@ -16,7 +16,7 @@ const SIDE: usize = 192;
 const MOST_MARKS: usize = 1000;
 
 /// +X is right and +Z is down. The drawing is 1000 units wide.
-pub fn map(scene: &Scene, scored: &[Found], shots: &Shots) -> String {
+pub fn map(scene: &dyn RayQuery, scored: &[Found], shots: &Shots) -> String {
     let _span = tracing::info_span!("map").entered();
     let pictures = || shots.shots.iter().filter_map(|shot| shot.pictures.first());
     let cameras = scored.iter().map(|view| view.camera).chain(pictures().map(|picture| picture.camera));
@@ -53,7 +53,7 @@ pub fn map(scene: &Scene, scored: &[Found], shots: &Shots) -> String {
 }
 
 /// Where the relief's rays start: above everything or, if most cameras had a roof over them, among those.
-fn cut_height(scene: &Scene, scored: &[Found], mode: Mode) -> f64 {
+fn cut_height(scene: &dyn RayQuery, scored: &[Found], mode: Mode) -> f64 {
     let positions = || scored.iter().step_by(scored.len().div_ceil(200).max(1)).map(|view| view.camera.position);
     let is_roofed = |&position: &DVec3| mode == Mode::World && scene.cast(position, DVec3::Y, f64::INFINITY).is_some();
     let mut heights: Vec<f64> = positions().filter(is_roofed).map(|position| position.y).collect();
@@ -63,7 +63,7 @@ fn cut_height(scene: &Scene, scored: &[Found], mode: Mode) -> f64 {
 }
 
 /// RGBA greys: higher is lighter, slopes are shaded and steps are outlined.
-fn relief(scene: &Scene, corner: DVec2, side: f64, from: f64) -> Vec<u8> {
+fn relief(scene: &dyn RayQuery, corner: DVec2, side: f64, from: f64) -> Vec<u8> {
     let (floor, step) = (scene.subject().min.y, side / SIDE as f64);
     let cast = |index: usize| {
         let at = corner + (DVec2::new((index % SIDE) as f64, (index / SIDE) as f64) + 0.5) * step;

@@ -33,7 +33,8 @@ svg { max-width: 44rem; margin: .5rem 0 1rem }
 ";
 
 pub struct Sheet<'a> {
-    pub order: &'a Order<'a>,
+    /// If `render` can repeat its shots.
+    pub order: Option<&'a Order<'a>>,
     pub shots: &'a Shots,
     /// One from [`preview`] for each shot.
     pub previews: &'a [String],
@@ -59,6 +60,9 @@ impl fmt::Display for Sheet<'_> {
         let Shots { scene, renderer, scorer, seconds, views: ViewCounts { scored, .. }, .. } = self.shots;
         let origin =
             if *scored == 0 { "Rendered from earlier cameras".into() } else { format!("The best of {scored} views") };
+        let hint = self
+            .order
+            .map_or("", |_| " The command under a shot renders it again, from the folder where the job was started.");
         let (scene, renderer, scorer) = (text(scene), text(renderer), text(scorer));
         writeln!(
             out,
@@ -71,8 +75,7 @@ impl fmt::Display for Sheet<'_> {
 <style>
 {STYLE}</style>
 <h1>{scene}</h1>
-<p>{origin}, in {seconds:.1} s. Cameras are in <a href="shots.json">shots.json</a>.
-The command under a shot renders it again, from the folder where the job was started.</p>"#
+<p>{origin}, in {seconds:.1} s. Cameras are in <a href="shots.json">shots.json</a>.{hint}</p>"#
         )?;
         self.shots
             .warnings
@@ -108,6 +111,9 @@ impl Sheet<'_> {
         for picture in &shot.pictures {
             write!(out, r#"<a href="{}">{}</a>"#, attribute(&picture.file), picture.size)?;
         }
-        writeln!(out, "<code>{}</code></figcaption></figure>", text(&again::command(self.order, rank, first)))
+        if let Some(order) = self.order {
+            write!(out, "<code>{}</code>", text(&again::command(order, rank, first)))?;
+        }
+        writeln!(out, "</figcaption></figure>")
     }
 }

@@ -65,7 +65,7 @@ impl CpuScorer {
         precision: Precision,
         instructions: InstructionSet,
     ) -> Result<Self> {
-        let model = Model::open(files.path())?;
+        let model = Model::open(&files.source)?;
         // First, so that a text tower is freed before the image tower is loaded.
         let readout = Readout::new(files, &model, prompts)?;
         let (numbers, name) = match (precision, instructions.isa()) {
@@ -84,7 +84,7 @@ impl CpuScorer {
 
     /// Judges by other prompts from now on. The image tower stays loaded.
     pub fn set_prompts(&mut self, prompts: &Prompts) -> Result<()> {
-        self.readout = Readout::new(&self.files, &Model::open(self.files.path())?, prompts)?;
+        self.readout = Readout::new(&self.files, &Model::open(&self.files.source)?, prompts)?;
         Ok(())
     }
 

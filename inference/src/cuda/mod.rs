@@ -62,7 +62,7 @@ impl CudaScorer {
     pub fn new(device: &CudaDevice, files: &ModelFiles, prompts: &Prompts) -> Result<Self> {
         // This loads and checks the libraries, without which any other call would panic.
         cuda_devices()?;
-        let model = Model::open(files.path())?;
+        let model = Model::open(&files.source)?;
         let (patches, shape) = (model.image.patches, model.image.encoder.shape);
         if shape.width != 64 * shape.heads || patches.size % 4 != 0 {
             let cause = "its kernels need attention heads 64 wide and a patch size that is a multiple of 4".into();
@@ -90,7 +90,7 @@ impl CudaScorer {
 
     /// Judges by other prompts from now on. The image tower stays loaded.
     pub fn set_prompts(&mut self, prompts: &Prompts) -> Result<()> {
-        let readout = Readout::new(&self.files, &Model::open(self.files.path())?, prompts)?;
+        let readout = Readout::new(&self.files, &Model::open(&self.files.source)?, prompts)?;
         let State { graphs, network, gpu, .. } = &mut *self.state;
         gpu.make_current()?;
         // They hold the old weights' address.

@@ -12,7 +12,7 @@ use std::{env, io};
 
 use self::client::{Client, Failure, Remote};
 use crate::error::{Error, Result};
-use crate::model::{CONFIG, Config, Model, PREPROCESSOR, TOKENIZER, WEIGHTS};
+use crate::model::{Bytes, CONFIG, Config, Model, PREPROCESSOR, Source, TOKENIZER, WEIGHTS};
 
 /// The model that scores views unless another is named.
 pub const DEFAULT_MODEL: &str = "google/siglip-base-patch16-224";
@@ -29,11 +29,11 @@ pub struct Download<'a> {
     pub total: u64,
 }
 
-/// A model whose files are on this machine.
+/// A model whose files are on this machine, or in memory.
 #[derive(Clone, Debug)]
 pub struct ModelFiles {
     name: String,
-    path: PathBuf,
+    pub(crate) source: Source,
 }
 
 impl ModelFiles {
@@ -41,30 +41,50 @@ impl ModelFiles {
     ///
     /// A path wins over an id of the same spelling. With a warm cache there is no network call.
     pub fn locate(id_or_path: &str, progress: &mut dyn FnMut(Download)) -> Result<Self> {
+        Self::find(id_or_path, || Hub::from_env()?.snapshot(id_or_path, progress))
+    }
+
+    /// The same with no network call, so a hub id must be in the cache.
+    pub fn local(id_or_path: &str) -> Result<Self> {
+        let cached = || Hub { offline: true, ..Hub::from_env()? }.snapshot(id_or_path, &mut |_| {});
+        Self::find(id_or_path, cached).map_err(|error| match error {
+            Error::Offline { model } => Error::NotCached { model },
+            other => other,
+        })
+    }
+
+    fn find(id_or_path: &str, from_hub: impl FnOnce() -> Result<PathBuf>) -> Result<Self> {
         let path = if Path::new(id_or_path).exists() {
             PathBuf::from(id_or_path)
         } else if is_hub_id(id_or_path) {
-            Hub::from_env()?.snapshot(id_or_path, progress)?
+            from_hub()?
         } else {
             return Err(Error::UnknownModel(id_or_path.to_owned()));
         };
-        Ok(Self { name: id_or_path.to_owned(), path })
+        Ok(Self { name: id_or_path.to_owned(), source: Source::on_disk(path) })
     }
 
-    /// The model of a hub id, if all its files are in the cache. There is no network call.
-    pub fn cached(id: &str) -> Option<Self> {
-        let path = Hub { offline: true, ..Hub::from_env().ok()? }.snapshot(id, &mut |_| {}).ok()?;
-        Some(Self { name: id.to_owned(), path })
+    /// A model's folder in memory: config.json and model.safetensors, with any preprocessor_config.json and
+    /// tokenizer.json. The contents are not copied.
+    pub fn in_memory(name: &str, files: impl IntoIterator<Item = (String, Bytes)>) -> Self {
+        Self { name: name.into(), source: Source { path: name.into(), memory: Some(files.into_iter().collect()) } }
     }
 
-    /// The folder that holds config.json and model.safetensors, or the file of a PyTorch checkpoint.
+    /// The folder that holds config.json and model.safetensors, or the file of a PyTorch checkpoint. For a model in
+    /// memory, its name.
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.source.path
+    }
+
+    /// About how many weights its image tower has.
+    pub fn parameters(&self) -> Result<u64> {
+        let encoder = Model::open(&self.source)?.image.encoder;
+        Ok((encoder.blocks.len() * encoder.shape.width * (4 * encoder.shape.width + 2 * encoder.shape.hidden)) as u64)
     }
 
     /// Tells these weights from any others.
     pub fn fingerprint(&self) -> Result<u64> {
-        Ok(Model::open(&self.path)?.fingerprint)
+        Ok(Model::open(&self.source)?.fingerprint)
     }
 
     /// The id or path that the model was asked for by.
@@ -117,7 +137,7 @@ impl Hub {
         };
         let commit = self.fetch(model, known.as_deref().map(str::trim), CONFIG, progress)?;
         let folder = self.repository(model).join("snapshots").join(&commit);
-        let files: &[&str] = match Config::read(&folder)? {
+        let files: &[&str] = match Config::read(&Source::on_disk(folder.clone()))? {
             Config::Siglip(_) => &[PREPROCESSOR, TOKENIZER, WEIGHTS],
             Config::Transformers(_) => &[PREPROCESSOR, WEIGHTS],
             Config::Timm(_) => &[WEIGHTS],

@@ -14,6 +14,7 @@ use half::{bf16, f16};
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
+use super::Bytes;
 use crate::error::{Error, Result};
 
 /// The format's own limit on its JSON header.
@@ -26,14 +27,16 @@ struct Source {
 
 enum Content {
     File(File),
-    Memory(Vec<u8>),
+    Memory(Bytes),
 }
 
 impl Source {
     fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let read = match &self.content {
             Content::File(file) => file.read_exact_at(bytes, offset),
-            Content::Memory(content) => content.get(offset as usize..).unwrap_or_default().read_exact(bytes),
+            Content::Memory(content) => {
+                (**content).as_ref().get(offset as usize..).unwrap_or_default().read_exact(bytes)
+            }
         };
         read.map_err(|error| Error::damaged(&self.path, error))
     }
@@ -53,9 +56,9 @@ impl Checkpoint {
         Self::new(path, Content::File(file), length)
     }
 
-    /// Safetensors that were converted from the file at `path`.
-    pub fn converted(path: &Path, bytes: Vec<u8>) -> Result<Self> {
-        let length = bytes.len() as u64;
+    /// `path` names it in messages.
+    pub fn in_memory(path: &Path, bytes: Bytes) -> Result<Self> {
+        let length = (*bytes).as_ref().len() as u64;
         Self::new(path, Content::Memory(bytes), length)
     }
 

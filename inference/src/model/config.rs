@@ -1,12 +1,10 @@
 //! The facts about a model that its tensors' shapes do not give, from its JSON files.
 
-use std::path::Path;
-
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{CONFIG, PREPROCESSOR};
+use super::{CONFIG, PREPROCESSOR, Source};
 use crate::error::{Error, Result};
 
 /// A config.json of one of the three supported layouts.
@@ -59,9 +57,8 @@ impl Default for Normalisation {
 
 impl Normalisation {
     /// From a transformers folder. Without the file, both supported layouts use the default.
-    pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(PREPROCESSOR);
-        if path.exists() { read_json(&path) } else { Ok(Self::default()) }
+    pub fn read(source: &Source) -> Result<Self> {
+        if source.has(PREPROCESSOR) { read_json(source, PREPROCESSOR) } else { Ok(Self::default()) }
     }
 
     /// The same map as `level * scale + offset`.
@@ -71,13 +68,12 @@ impl Normalisation {
 }
 
 impl Config {
-    pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(CONFIG);
-        let unsupported = |cause| Err(Error::Unsupported { path: folder.to_owned(), cause });
-        if !path.exists() {
+    pub fn read(source: &Source) -> Result<Self> {
+        let unsupported = |cause| Err(Error::Unsupported { path: source.path.clone(), cause });
+        if !source.has(CONFIG) {
             return unsupported(format!("it has no {CONFIG}"));
         }
-        let json: Value = read_json(&path)?;
+        let json: Value = read_json(source, CONFIG)?;
         let config = match (json["model_type"].as_str(), json["architecture"].as_str()) {
             (Some("siglip"), _) => SiglipConfig::deserialize(&json).map(Self::Siglip),
             (Some("vit"), _) => TowerConfig::deserialize(&json).map(Self::Transformers),
@@ -85,11 +81,10 @@ impl Config {
             (Some(name), _) | (_, Some(name)) => return unsupported(format!("its architecture is {name:?}")),
             (None, None) => return unsupported(format!("its {CONFIG} names no architecture")),
         };
-        config.map_err(|error| Error::damaged(&path, error))
+        config.map_err(|error| source.damaged(CONFIG, error))
     }
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let bytes = std::fs::read(path).map_err(|error| Error::damaged(path, error))?;
-    serde_json::from_slice(&bytes).map_err(|error| Error::damaged(path, error))
+fn read_json<T: DeserializeOwned>(source: &Source, name: &str) -> Result<T> {
+    serde_json::from_slice(&source.read(name)?).map_err(|error| source.damaged(name, error))
 }

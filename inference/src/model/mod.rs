@@ -5,11 +5,11 @@ mod checkpoint;
 mod config;
 mod layouts;
 mod pytorch;
-
-use std::path::Path;
+mod source;
 
 pub use checkpoint::Tensor;
 pub use config::{Config, Normalisation};
+pub use source::{Bytes, Source};
 
 use crate::error::Result;
 
@@ -34,16 +34,14 @@ pub enum Judge {
 }
 
 impl Model {
-    pub fn open(path: &Path) -> Result<Self> {
-        if path.is_dir() { Self::in_folder(path) } else { pytorch::open(path) }
-    }
-
-    fn in_folder(folder: &Path) -> Result<Self> {
-        let config = Config::read(folder)?;
-        let file = checkpoint::Checkpoint::open(&folder.join(WEIGHTS))?;
+    pub fn open(source: &Source) -> Result<Self> {
+        if source.memory.is_none() && !source.path.is_dir() {
+            return pytorch::open(&source.path);
+        }
+        let (config, file) = (Config::read(source)?, source.weights()?);
         match config {
-            Config::Siglip(config) => layouts::siglip(&file, &config, Normalisation::read(folder)?),
-            Config::Transformers(config) => layouts::transformers(&file, &config, Normalisation::read(folder)?),
+            Config::Siglip(config) => layouts::siglip(&file, &config, Normalisation::read(source)?),
+            Config::Transformers(config) => layouts::transformers(&file, &config, Normalisation::read(source)?),
             Config::Timm(config) => layouts::timm(&file, &config),
         }
     }

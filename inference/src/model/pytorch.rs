@@ -38,7 +38,8 @@ pub fn open(path: &Path) -> Result<Model> {
         .map(|(name, dtype, shape, bytes)| TensorView::new(*dtype, shape.to_vec(), bytes).map(|view| (*name, view)));
     let converted =
         views.collect::<std::result::Result<Vec<_>, _>>().and_then(|views| safetensors::serialize(views, None));
-    let file = Checkpoint::converted(path, converted.map_err(|error| Error::damaged(path, error))?)?;
+    let file =
+        Checkpoint::in_memory(path, std::sync::Arc::new(converted.map_err(|error| Error::damaged(path, error))?))?;
     // The name only vouches for a plain ViT. Its sizes come from the tensors.
     let config =
         TimmConfig { architecture: "vit_base_patch16_224".into(), global_pool: None, pretrained_cfg: PANOTREE };

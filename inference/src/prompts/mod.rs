@@ -58,7 +58,7 @@ impl Prompts {
         let mut vectors = stored(fingerprint);
         let missing: Vec<_> = wanted.iter().chain(&unwanted).copied().filter(|t| !vectors.contains_key(*t)).collect();
         if !missing.is_empty() {
-            let computed = text::embed(files.path(), tower, &missing)?;
+            let computed = text::embed(&files.source, tower, &missing)?;
             vectors.extend(missing.into_iter().map(str::to_owned).zip(computed));
         }
         let mean = |texts: &[&str], i: usize| texts.iter().map(|t| vectors[*t][i]).sum::<f32>() / texts.len() as f32;
@@ -81,7 +81,7 @@ fn default_texts() -> Vec<&'static str> {
 }
 
 fn text_tower(files: &ModelFiles) -> Result<(Box<TextTower>, u64)> {
-    let model = Model::open(files.path())?;
+    let model = Model::open(&files.source)?;
     match model.judge {
         Judge::Text(tower) => Ok((tower, model.fingerprint)),
         Judge::Classifier(_) => Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
@@ -90,13 +90,13 @@ fn text_tower(files: &ModelFiles) -> Result<(Box<TextTower>, u64)> {
 
 /// The unit embedding of each text, from a SigLIP model's text tower in f32.
 pub fn embed_texts(files: &ModelFiles, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-    text::embed(files.path(), &text_tower(files)?.0, texts)
+    text::embed(&files.source, &text_tower(files)?.0, texts)
 }
 
 /// The default prompts' vectors under this model, as the contents of `src/prompts/vectors.safetensors`.
 pub fn default_prompt_file(files: &ModelFiles) -> Result<Vec<u8>> {
     let ((tower, fingerprint), texts) = (text_tower(files)?, default_texts());
-    let vectors = text::embed(files.path(), &tower, &texts)?;
+    let vectors = text::embed(&files.source, &tower, &texts)?;
     let views = vectors.iter().map(|vector| {
         TensorView::new(Dtype::F32, vec![vector.len()], bytemuck::cast_slice(vector)).expect("the shape is its length")
     });

@@ -1,19 +1,16 @@
 //! SigLIP's text tower. It always runs on the CPU, in f32, and is freed on return.
 
-use std::path::Path;
-
 use rayon::prelude::*;
 use tokenizers::EncodeOptions;
 
 use crate::cpu::{Encoder, InstructionSet, Matrix, Numbers};
 use crate::error::{Error, Result};
-use crate::model::{TOKENIZER, TextTower, normalise};
+use crate::model::{Source, TOKENIZER, TextTower, normalise};
 
 /// The unit embedding of each text.
-pub fn embed(folder: &Path, tower: &TextTower, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+pub fn embed(source: &Source, tower: &TextTower, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
     let width = tower.encoder.shape.width;
-    let tokens =
-        tokenize(&folder.join(TOKENIZER), texts, tower.positions.len() / width, tower.vocabulary.len() / width)?;
+    let tokens = tokenize(source, texts, tower.positions.len() / width, tower.vocabulary.len() / width)?;
     let encoder = Encoder::load(&tower.encoder, InstructionSet::best().isa(), Numbers::F32)?;
     let embed = |ids: &Vec<usize>| {
         let mut input = Matrix::from_rows(&tower.positions, width);
@@ -29,14 +26,15 @@ pub fn embed(folder: &Path, tower: &TextTower, texts: &[&str]) -> Result<Vec<Vec
 }
 
 /// Exactly `length` ids for each text. SigLIP was trained on padded text with no mask, and pads with its end token.
-fn tokenize(path: &Path, texts: &[&str], length: usize, vocabulary: usize) -> Result<Vec<Vec<usize>>> {
-    let tokenizer = tokenizers::from_file(path).map_err(|error| Error::damaged(path, error))?;
+fn tokenize(source: &Source, texts: &[&str], length: usize, vocabulary: usize) -> Result<Vec<Vec<usize>>> {
+    let tokenizer =
+        tokenizers::from_bytes(source.read(TOKENIZER)?).map_err(|error| source.damaged(TOKENIZER, error))?;
     let tokenize = |text: &&str| {
         let encodings = tokenizer.encode(*text, &EncodeOptions::default()).wait();
-        let encodings = encodings.map_err(|error| Error::damaged(path, error))?;
+        let encodings = encodings.map_err(|error| source.damaged(TOKENIZER, error))?;
         let mut ids: Vec<_> = encodings.iter().flat_map(|e| e.ids()).map(|&id| id as usize).collect();
         if ids.iter().any(|&id| id >= vocabulary) {
-            return Err(Error::damaged(path, "it has more tokens than the model knows"));
+            return Err(source.damaged(TOKENIZER, "it has more tokens than the model knows"));
         }
         let end = ids.pop().filter(|_| !ids.is_empty()).ok_or_else(|| Error::EmptyPrompt((*text).to_owned()))?;
         ids.truncate(length - 1);

@@ -40,6 +40,8 @@ pub struct Adapter {
     pub exports_semaphores: bool,
     /// A family whose queues do graphics and compute.
     pub queue_family: u32,
+    /// The most bytes that a device made from it takes of each heap, exported memory aside. There is none at first.
+    pub memory_limit: Option<u64>,
     pub(crate) limits: vk::PhysicalDeviceLimits,
     pub(crate) optional: vk::PhysicalDeviceFeatures,
 }
@@ -86,6 +88,7 @@ impl Adapter {
             exports_memory: false,
             exports_semaphores: false,
             queue_family: family.unwrap_or(0) as u32,
+            memory_limit: None,
             limits: properties.limits,
             optional: vk::PhysicalDeviceFeatures::default(),
         };

@@ -48,14 +48,17 @@ impl Timeline {
         }
     }
 
+    pub fn has_reached(&self, value: u64) -> Result<bool, Error> {
+        // SAFETY: the semaphore is alive.
+        Ok(unsafe { self.0.device.raw.get_semaphore_counter_value(*self.0) }? >= value)
+    }
+
     /// Signals `value` from the host, unless it has been reached.
     pub fn raise(&self, value: u64) -> Result<(), Error> {
-        let device = &self.0.device.raw;
-        // SAFETY: the semaphore is alive, and the value is checked to be an increase.
-        unsafe {
-            if device.get_semaphore_counter_value(*self.0)? < value {
-                device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(*self.0).value(value))?;
-            }
+        if !self.has_reached(value)? {
+            let info = vk::SemaphoreSignalInfo::default().semaphore(*self.0).value(value);
+            // SAFETY: the semaphore is alive, and the value is an increase.
+            unsafe { self.0.device.raw.signal_semaphore(&info) }?;
         }
         Ok(())
     }

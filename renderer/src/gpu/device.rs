@@ -9,6 +9,18 @@ use ash::vk;
 use super::{Adapter, Instance};
 use crate::Error;
 
+/// A queue that others may use too.
+pub trait SharedQueue: Send + Sync {
+    /// Calls `submit` while nothing else uses the queue.
+    fn with(&self, submit: &mut dyn FnMut(vk::Queue));
+}
+
+impl SharedQueue for Mutex<vk::Queue> {
+    fn with(&self, submit: &mut dyn FnMut(vk::Queue)) {
+        submit(*self.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+}
+
 /// A Vulkan device: our own, or an engine's.
 pub struct Device {
     pub(crate) raw: ash::Device,
@@ -17,7 +29,7 @@ pub struct Device {
     pub(crate) instance: Arc<Instance>,
     /// A wait has timed out. The work may still be running, so nothing is waited for or destroyed any more.
     pub(super) stuck: AtomicBool,
-    queue: Arc<Mutex<vk::Queue>>,
+    queue: Arc<dyn SharedQueue>,
     owned: bool,
 }
 
@@ -54,7 +66,7 @@ impl Device {
         instance: &Arc<Instance>,
         adapter: &Adapter,
         raw: ash::Device,
-        queue: Arc<Mutex<vk::Queue>>,
+        queue: Arc<dyn SharedQueue>,
     ) -> Result<Arc<Self>, Error> {
         Self::wrap(instance, adapter, raw, queue, false)
     }
@@ -63,10 +75,12 @@ impl Device {
         instance: &Arc<Instance>,
         adapter: &Adapter,
         raw: ash::Device,
-        queue: Arc<Mutex<vk::Queue>>,
+        queue: Arc<dyn SharedQueue>,
         owned: bool,
     ) -> Result<Arc<Self>, Error> {
+        let limits = [adapter.memory_limit.unwrap_or(vk::WHOLE_SIZE); vk::MAX_MEMORY_HEAPS];
         let mut info = vk_mem::AllocatorCreateInfo::new(&instance.raw, &raw, adapter.raw);
+        info.heap_size_limits = &limits;
         info.vulkan_api_version = vk::API_VERSION_1_3;
         info.flags = vk_mem::AllocatorCreateFlags::BUFFER_DEVICE_ADDRESS;
         // SAFETY: the allocator is dropped before the device, and the device holds the instance.
@@ -99,9 +113,10 @@ impl Device {
     /// # Safety
     /// All that `submit` names stays alive until the work is done.
     pub(crate) unsafe fn submit(&self, submit: vk::SubmitInfo2) -> Result<(), Error> {
-        let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut result = Ok(());
         // SAFETY: the lock gives us the queue, and the caller keeps the work's objects alive.
-        Ok(unsafe { self.raw.queue_submit2(*queue, &[submit], vk::Fence::null()) }?)
+        self.queue.with(&mut |queue| result = unsafe { self.raw.queue_submit2(queue, &[submit], vk::Fence::null()) });
+        Ok(result?)
     }
 }
 

@@ -18,7 +18,7 @@ pub use adapter::{Adapter, DeviceKind, Requirements};
 pub(crate) use buffer::{Buffer, Placement};
 pub(crate) use commands::{CommandBuffer, Timeline, barrier, run};
 pub(crate) use descriptors::{Descriptor, DescriptorSets, SetLayout};
-pub use device::Device;
+pub use device::{Device, SharedQueue};
 pub(crate) use image::{Image, ImageSpec};
 pub use instance::{Instance, Validation};
 pub(crate) use owned::Owned;

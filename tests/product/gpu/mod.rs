@@ -1,31 +1,22 @@
 //! The real command on an emulated GPU: lavapipe draws into exported memory, and the real CUDA back end and kernels
 //! read it through the stand-ins for NVIDIA's libraries.
 
-#[path = "../../../inference/tests/stand_in/build.rs"]
-mod build;
+mod stand_ins;
 
 use std::process::Command;
 use std::sync::LazyLock;
 
 use belvedere_samples::seeded::{SMALL, Seeded, Sizes};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use self::build::Counters;
+use self::stand_ins::Counters;
 use crate::common::*;
 
 const SHOOT: &str = "shoot room.glb --model model --budget 60 --count 3 --size 32x18";
 const TILE_BYTES: i64 = 64 * 64 * 4;
 
 static STAND_INS: LazyLock<String> = LazyLock::new(|| {
-    let (root, output) = (env!("CARGO_MANIFEST_DIR"), concat!(env!("CARGO_TARGET_TMPDIR"), "/emulated-gpu"));
-    let sources = format!("{root}/inference/tests/stand_in");
-    let _ = std::fs::remove_dir_all(output);
-    build::cuda(&sources, output);
-    let source = format!("{root}/tests/product/gpu/vulkan_driver.cpp");
-    let driver = build::library(&sources, output, &source, "libvulkan_stand_in.so", &[]);
-    let manifest = json!({"file_format_version": "1.0.0", "ICD": {"library_path": driver, "api_version": "1.3.230"}});
-    std::fs::write(format!("{output}/driver.json"), manifest.to_string()).unwrap();
-    output.into()
+    stand_ins::build(env!("CARGO_MANIFEST_DIR"), concat!(env!("CARGO_TARGET_TMPDIR"), "/emulated-gpu"))
 });
 
 /// Also holds a small model, with tiles of 64 pixels.
@@ -45,7 +36,7 @@ fn with_cuda(sandbox: &Sandbox, words: &str) -> Command {
 
 fn with_gpu(sandbox: &Sandbox, words: &str) -> Command {
     let mut command = with_cuda(sandbox, words);
-    command.envs(["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, format!("{}/driver.json", *STAND_INS))));
+    command.envs(stand_ins::driver(&STAND_INS));
     command
 }
 

@@ -152,11 +152,23 @@ VkResult GetSemaphoreFdKHR(VkDevice device, const VkSemaphoreGetFdInfoKHR* info,
     return *file = dup(*timeline), VK_SUCCESS;
 }
 
+VkResult ImportSemaphoreFdKHR(VkDevice device, const VkImportSemaphoreFdInfoKHR* info) {
+    std::lock_guard guard(lock);
+    require(info->handleType == VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT && !info->flags,
+            "a timeline is imported for good, from an opaque descriptor");
+    const auto& timeline = timelines[info->semaphore] = std::make_shared<int>(info->fd);
+    std::thread(mirror, device, info->semaphore, std::weak_ptr(timeline)).detach();
+    return VK_SUCCESS;
+}
+
 void DestroySemaphore(VkDevice device, VkSemaphore semaphore, const VkAllocationCallbacks* allocator) {
     std::lock_guard guard(lock);
     if (auto entry = timelines.extract(semaphore)) {
         const bool lost = getenv("STAND_IN_LAUNCHES");
         require(lost || word(*entry.mapped(), IMPORTS) == 0, "CUDA lets go of a semaphore before Vulkan destroys it");
+        uint64_t last = 0;
+        ORIGINAL(GetSemaphoreCounterValue)(device, semaphore, &last);
+        if (last > uint64_t(word(*entry.mapped(), VALUE))) set_word(*entry.mapped(), VALUE, last);
         close(*entry.mapped());
     }
     ORIGINAL(DestroySemaphore)(device, semaphore, allocator);
@@ -187,10 +199,11 @@ PFN_vkVoidFunction replace(const char* name, PFN_vkVoidFunction original) {
         OURS(GetPhysicalDeviceProperties), OURS(GetPhysicalDeviceProperties2), OURS(EnumerateDeviceExtensionProperties),
         OURS(GetPhysicalDeviceExternalSemaphoreProperties), OURS(CreateDevice), OURS(AllocateMemory),
         OURS(GetMemoryFdKHR), OURS(FreeMemory), OURS(CreateSemaphore), OURS(GetSemaphoreFdKHR), OURS(DestroySemaphore),
-        OURS(QueueSubmit2), OURS(GetSemaphoreCounterValue), OURS(SignalSemaphore), OURS(GetDeviceProcAddr)};
+        OURS(QueueSubmit2), OURS(GetSemaphoreCounterValue), OURS(SignalSemaphore), OURS(ImportSemaphoreFdKHR),
+        OURS(GetDeviceProcAddr)};
     std::lock_guard guard(lock);
     if (original) originals[name] = original;
-    const bool exists = original || (semaphores && strcmp(name, "vkGetSemaphoreFdKHR") == 0);
+    const bool exists = original || (semaphores && strstr(name, "SemaphoreFdKHR"));
     return exists && ours.count(name) ? ours.at(name) : original;
 }
 

@@ -1,0 +1,166 @@
+//! Collects a scene from an engine's memory.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use belvedere::scene::{Encoding, SceneBuilder, Texture, limits};
+use image::RgbaImage;
+
+use crate::context::{BvContext, Context};
+use crate::input::{descriptor, given, lock, offer};
+use crate::instances::{BvInstanceDesc, Row, Table};
+use crate::material::{BvLightDesc, BvMaterialDesc};
+use crate::memory::{Charge, INSTANCE_BYTES, TEXEL_BYTES};
+use crate::mesh::BvMeshDesc;
+use crate::status::{BvStatus, Result, call, create, destroy, usage};
+use crate::values::{BvImage, pixels};
+
+/// Collects textures, materials, meshes, lights and instances for bv_scene_create. A call that fails adds nothing.
+pub struct BvBuilder {
+    pub(crate) parts: Mutex<Parts>,
+    pub(crate) context: Arc<Context>,
+}
+
+pub(crate) struct Parts {
+    pub scene: SceneBuilder,
+    pub table: Table,
+    pub charge: Charge,
+    /// A texture is made of one when a material shows what its channels mean.
+    images: Vec<RgbaImage>,
+    textures: HashMap<(u32, Encoding, bool), u32>,
+    materials: Vec<u32>,
+    mesh_count: usize,
+}
+
+impl Parts {
+    pub fn new(context: &Context) -> Result<Self> {
+        let (scene, table, images, textures, materials) = Default::default();
+        Ok(Self {
+            scene,
+            table,
+            charge: context.ledger.charge(0, "a scene")?,
+            images,
+            textures,
+            materials,
+            mesh_count: 0,
+        })
+    }
+
+    fn texture(&mut self, context: &Context, key @ (id, encoding, nearest): (u32, Encoding, bool)) -> Result<u32> {
+        if let Some(&known) = self.textures.get(&key) {
+            return Ok(known);
+        }
+        limits::TEXTURES.check(self.textures.len() as u64 + 1)?;
+        let image = self.images.get(id as usize - 1).ok_or_else(|| usage(format!("there is no texture {id}")))?;
+        let size = Texture::size_for(image.width(), image.height());
+        self.charge.absorb(context.ledger.charge(u64::from(size).pow(2) * TEXEL_BYTES, "a texture")?);
+        Ok(*self.textures.entry(key).or_insert(self.scene.add_texture(Texture::new(
+            image.clone(),
+            size,
+            encoding,
+            nearest,
+        ))))
+    }
+}
+
+/// Runs a call that adds something, and gives its id if the caller wants it.
+unsafe fn add(
+    builder: *mut BvBuilder,
+    id: *mut u32,
+    body: impl FnOnce(&mut Parts, &Context) -> Result<usize>,
+) -> BvStatus {
+    call(|| {
+        offer(id, 0)?;
+        let builder = given(builder, "the builder")?;
+        offer(id, body(&mut lock(&builder.parts), &builder.context)? as u32)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_builder_create(context: *mut BvContext, builder: *mut *mut BvBuilder) -> BvStatus {
+    create(builder, || {
+        let context = Context::of(context)?;
+        Ok(BvBuilder { parts: Parts::new(&context)?.into(), context })
+    })
+}
+
+/// Its use in a material says whether it is sRGB. It is resampled to a square of up to 4096 pixels, with mipmaps.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_builder_add_texture(
+    builder: *mut BvBuilder,
+    image: *const BvImage,
+    id: *mut u32,
+) -> BvStatus {
+    add(builder, id, |parts, context| {
+        let pixels = pixels(image)?;
+        limits::TEXTURES.check(parts.images.len() as u64 + 1)?;
+        parts
+            .charge
+            .absorb(context.ledger.charge(4 * u64::from(pixels.size[0]) * u64::from(pixels.size[1]), "an image")?);
+        parts.images.push(pixels.to_rgba()?);
+        Ok(parts.images.len())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_builder_add_material(
+    builder: *mut BvBuilder,
+    desc: *const BvMaterialDesc,
+    id: *mut u32,
+) -> BvStatus {
+    add(builder, id, |parts, context| {
+        let material =
+            descriptor(desc)?.resolve(|id, encoding, nearest| parts.texture(context, (id, encoding, nearest)))?;
+        parts.materials.push(parts.scene.add_material(material)?);
+        Ok(parts.materials.len())
+    })
+}
+
+/// Add every mesh that an instance may ever show, since a scene takes no more.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_builder_add_mesh(
+    builder: *mut BvBuilder,
+    desc: *const BvMeshDesc,
+    id: *mut u32,
+) -> BvStatus {
+    add(builder, id, |parts, context| {
+        let desc = descriptor(desc)?;
+        let (charge, mut mesh) = (context.ledger.charge(desc.bytes()?, "a mesh")?, desc.read()?);
+        mesh.material = match desc.material {
+            0 => parts.scene.default_material(&mesh),
+            id => *parts.materials.get(id as usize - 1).ok_or_else(|| usage(format!("there is no material {id}")))?,
+        };
+        parts.mesh_count = parts.scene.add_mesh(mesh)? as usize + 1;
+        parts.charge.absorb(charge);
+        Ok(parts.mesh_count)
+    })
+}
+
+/// The id holds in the scene too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_builder_add_instance(
+    builder: *mut BvBuilder,
+    desc: *const BvInstanceDesc,
+    id: *mut u32,
+) -> BvStatus {
+    add(builder, id, |parts, context| {
+        let (row, charge) = (Row::read(desc, parts.mesh_count)?, context.ledger.charge(INSTANCE_BYTES, "an instance")?);
+        parts.scene.add_instance(row.resolve(false))?;
+        parts.charge.absorb(charge);
+        Ok(parts.table.add(row)? as usize)
+    })
+}
+
+/// Lights are optional: a world always has a sky, and an object a studio.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_builder_add_light(builder: *mut BvBuilder, desc: *const BvLightDesc) -> BvStatus {
+    add(builder, std::ptr::null_mut(), |parts, _| {
+        parts.scene.authored.lights.push(descriptor(desc)?.resolve()?);
+        Ok(0)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_builder_destroy(builder: *mut BvBuilder) {
+    destroy(builder);
+}

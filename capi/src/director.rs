@@ -1,0 +1,183 @@
+//! A job whose views the engine draws.
+
+use std::ffi::c_void;
+use std::time::Duration;
+
+use belvedere::glam::DVec3;
+use belvedere::scene::Hit;
+use belvedere::{Director, Exchange, Mode, Physics, Stage};
+
+use crate::exchange::BvExchange;
+use crate::input::{User, descriptor, given, lock_alone, offer, output, set, slice};
+use crate::job::{BvJob, BvJobDesc, Order, Work};
+use crate::scorer::BvScorer;
+use crate::status::{BvStatus, Result, call, create, usage};
+use crate::values::{self, BvBounds, BvCamera, BvImage};
+
+#[repr(C)]
+pub struct BvRay {
+    pub origin: [f64; 3],
+    /// Of unit length.
+    pub direction: [f64; 3],
+    /// Always finite.
+    pub reach: f64,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct BvHit {
+    pub distance: f64,
+    /// Out of the face's front, whichever side the ray met.
+    pub normal: [f64; 3],
+}
+
+/// If the ray meets a surface that a camera would see, fills `hit` for the nearest and returns 1. Otherwise returns 0.
+pub type BvCastCallback = Option<unsafe extern "C" fn(user: *mut c_void, ray: *const BvRay, hit: *mut BvHit) -> i32>;
+/// Returns 1 if the ray passes through the back of a one-sided face, as it does from inside a solid. Otherwise 0.
+pub type BvLeavesSolidCallback = Option<unsafe extern "C" fn(user: *mut c_void, ray: *const BvRay) -> i32>;
+
+/// What an engine says about its world. Only the bounds are needed, but rays give much better shots.
+#[repr(C)]
+pub struct BvStageDesc {
+    pub size: usize,
+    /// The box round what is worth looking at, without any sky.
+    pub bounds: BvBounds,
+    /// Places where a visitor's eye can be, as three doubles each.
+    pub spawn_points: *const f64,
+    pub spawn_point_count: u32,
+    /// A BV_MODE_ value. Without rays, BV_MODE_AUTO is a world.
+    pub mode: u32,
+    /// Called about two million times for a world, and only from bv_job_step, so give each step a few milliseconds.
+    pub cast: BvCastCallback,
+    /// Optional, beside `cast`.
+    pub leaves_solid: BvLeavesSolidCallback,
+    pub ray_user: *mut c_void,
+    /// Seconds of silence after which other views are asked for. The third silence in a row ends the search. By default 10.
+    pub patience: f64,
+    /// The buffers that bv_job_tell_exported refers to, with tiles of bv_scorer_tile_size and no statistics.
+    pub exchange: *const BvExchange,
+}
+
+/// A view to draw, with the aspect of the job's width and height.
+#[repr(C)]
+pub struct BvRequest {
+    pub id: u64,
+    pub camera: BvCamera,
+}
+
+pub(crate) struct Rays {
+    cast: BvCastCallback,
+    leaves_solid: BvLeavesSolidCallback,
+    user: User,
+}
+
+impl Rays {
+    pub fn physics(&mut self) -> Option<&mut dyn Physics> {
+        self.cast.map(|_| self as _)
+    }
+}
+
+impl Physics for Rays {
+    fn cast(&mut self, origin: DVec3, direction: DVec3, reach: f64) -> Option<Hit> {
+        let (ray, mut hit) = (BvRay { origin: origin.into(), direction: direction.into(), reach }, BvHit::default());
+        // SAFETY: the engine gave the function and its argument together.
+        let has_hit = unsafe { self.cast?(self.user.0, &ray, &mut hit) } != 0;
+        has_hit.then(|| Hit { distance: hit.distance, normal: hit.normal.into(), back: false })
+    }
+
+    fn leaves_solid(&mut self, origin: DVec3, direction: DVec3, reach: f64) -> bool {
+        let ray = BvRay { origin: origin.into(), direction: direction.into(), reach };
+        // SAFETY: as above.
+        self.leaves_solid.is_some_and(|leaves| unsafe { leaves(self.user.0, &ray) } != 0)
+    }
+}
+
+/// Starts a search of a world that the engine draws. Each frame, step it, ask it and tell it. Its shots have no pixels.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_direct(
+    stage: *const BvStageDesc,
+    scorer: *mut BvScorer,
+    desc: *const BvJobDesc,
+    job: *mut *mut BvJob,
+) -> BvStatus {
+    create(job, || {
+        let given = descriptor(stage)?;
+        let (mode, usual) = (values::mode(given.mode)?, Stage::new(given.bounds.into()));
+        let (order, options) = Order::read(scorer, desc, mode.unwrap_or(Mode::World), false)?;
+        let (context, points) = (&order.scorer.context, given.spawn_points.cast::<[f64; 3]>());
+        let exchange = || {
+            Ok(Exchange { export: descriptor(given.exchange)?.duplicate()?, device: context.machine()?.device.clone() })
+        };
+        let patience = set(given.patience).map_or(Ok(usual.patience), Duration::try_from_secs_f64);
+        let stage = Stage {
+            aspect: order.size.aspect(),
+            spawn_points: slice(points, given.spawn_point_count as usize, 1 << 20, "the spawn points")?
+                .iter()
+                .copied()
+                .map(DVec3::from)
+                .collect(),
+            has_physics: given.cast.is_some(),
+            mode,
+            patience: patience.map_err(|_| usage("the patience must be a finite time"))?,
+            exchange: (!given.exchange.is_null()).then(|| -> Result<_> { exchange() }).transpose()?,
+            ..usual
+        };
+        let director = Director::start(&order.scorer.scorer, stage, options, context.threads)?;
+        let rays = Rays { cast: given.cast, leaves_solid: given.leaves_solid, user: User(given.ray_user) };
+        Ok(order.begin(Work::Directing(director.into(), rays)))
+    })
+}
+
+unsafe fn direct(job: *mut BvJob, body: impl FnOnce(&mut Director) -> Result) -> BvStatus {
+    call(|| match &mut *lock_alone(&given(job, "the job")?.work, "the job")? {
+        Work::Directing(director, _) => body(director),
+        Work::Shooting(_) => Err(usage("only a job from bv_job_direct is asked and told")),
+    })
+}
+
+/// Takes up to `capacity` views to draw. There may be none until after more steps.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_ask(
+    job: *mut BvJob,
+    requests: *mut BvRequest,
+    capacity: u32,
+    count: *mut u32,
+) -> BvStatus {
+    direct(job, |director| {
+        let count = output(count, 0, "the place for the count")?;
+        if capacity > 0 {
+            offer(requests, BvRequest { id: 0, camera: BvCamera::default() })
+                .and(given(requests, "the place for the requests"))?;
+        }
+        for proposal in director.ask(capacity as usize) {
+            requests.add(*count as usize).write(BvRequest { id: proposal.id, camera: proposal.camera.into() });
+            *count += 1;
+        }
+        Ok(())
+    })
+}
+
+/// Answers a request: at any time, in any order, or never. `image` holds the whole picture at any size, and is
+/// stretched to the scorer's tile. Null says that the view cannot be drawn. An id that is unknown or answered is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_tell(job: *mut BvJob, id: u64, image: *const BvImage) -> BvStatus {
+    direct(job, |director| Ok(director.tell(id, (!image.is_null()).then(|| values::pixels(image)).transpose()?)?))
+}
+
+/// Answers with the exchange's next batch, whose tiles are those of `ids` in order, and gives its number. The work that
+/// draws it must have been submitted or, where there are no semaphores, have finished.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_tell_exported(
+    job: *mut BvJob,
+    ids: *const u64,
+    count: u32,
+    batch: *mut u64,
+) -> BvStatus {
+    direct(job, |director| offer(batch, director.tell_exported(slice(ids, count as usize, 1 << 20, "the ids")?)?))
+}
+
+/// How many exported batches have been read. Batch n may be drawn once that has reached n minus the number of slots.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_batches_read(job: *mut BvJob, count: *mut u64) -> BvStatus {
+    direct(job, |director| output(count, director.batches_read(), "the place for the count").map(drop))
+}

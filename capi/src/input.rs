@@ -1,0 +1,128 @@
+//! The caller's pointers, checked as far as pointers can be.
+
+use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::status::{Result, usage};
+
+/// No struct will grow past this, so a larger size was never set.
+const LARGEST_STRUCT: usize = 4096;
+
+/// What the caller wants its callbacks given.
+#[derive(Clone, Copy)]
+pub struct User(pub *mut c_void);
+
+// SAFETY: it is only handed back, on the threads that the header names.
+unsafe impl Send for User {}
+// SAFETY: as above.
+unsafe impl Sync for User {}
+
+fn check<T>(pointer: *const T, name: &str) -> Result {
+    match pointer {
+        _ if pointer.is_null() => Err(usage(format!("{name} is null"))),
+        _ if !pointer.is_aligned() => Err(usage(format!("{name} is not aligned"))),
+        _ => Ok(()),
+    }
+}
+
+pub unsafe fn given<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
+    check(pointer, name).map(|()| &*pointer)
+}
+
+/// A place for a result, which holds `initial` in case the call fails.
+pub unsafe fn output<'a, T>(pointer: *mut T, initial: T, name: &str) -> Result<&'a mut T> {
+    check(pointer, name)?;
+    pointer.write(initial);
+    Ok(&mut *pointer)
+}
+
+/// The same for a result that the caller may not want.
+pub unsafe fn offer<T>(pointer: *mut T, value: T) -> Result {
+    if pointer.is_null() { Ok(()) } else { output(pointer, value, "the place for the result").map(drop) }
+}
+
+/// Up to `most` items.
+pub unsafe fn slice<'a, T>(pointer: *const T, count: usize, most: usize, name: &str) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if count > most => Err(usage(format!("{name} has {count} items, and the limit is {most}"))),
+        _ => check(pointer, name).map(|()| std::slice::from_raw_parts(pointer, count)),
+    }
+}
+
+pub unsafe fn text(pointer: *const c_char, name: &str) -> Result<Option<String>> {
+    let read = || CStr::from_ptr(pointer).to_str().map_err(|_| usage(format!("{name} is not UTF-8"))).map(String::from);
+    (!pointer.is_null()).then(read).transpose()
+}
+
+pub unsafe fn path(pointer: *const c_char) -> Option<PathBuf> {
+    (!pointer.is_null()).then(|| OsStr::from_bytes(CStr::from_ptr(pointer).to_bytes()).into())
+}
+
+unsafe fn size_of_struct<T>(pointer: *const T) -> Result<usize> {
+    let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
+    let size = *given(pointer.cast::<usize>(), name)?;
+    // Any struct ends at such a multiple, so no field is ever cut in two.
+    match size % size_of::<usize>() == 0 && (1..=LARGEST_STRUCT).contains(&size) {
+        true => Ok(size),
+        false => Err(usage(format!("the size of a {name} is {size}; set it to sizeof({name})"))),
+    }
+}
+
+/// A struct that starts with its size, and for which all zeros are valid. An older program's is shorter than ours, and
+/// a newer one's is longer.
+pub unsafe fn descriptor<T>(pointer: *const T) -> Result<T> {
+    let mut ours: T = std::mem::zeroed();
+    if !pointer.is_null() {
+        let (size, bytes) = (size_of_struct(pointer)?, pointer.cast::<u8>());
+        if (size_of::<T>()..size).any(|offset| *bytes.add(offset) != 0) {
+            return Err(usage(
+                "a struct sets fields that this release does not have; check its size, or update Belvedere",
+            ));
+        }
+        bytes.copy_to_nonoverlapping((&raw mut ours).cast(), size.min(size_of::<T>()));
+    }
+    Ok(ours)
+}
+
+/// Fills as much of the caller's struct as it has, and leaves its size.
+pub unsafe fn fill<T>(pointer: *mut T, value: impl FnOnce() -> Result<T>) -> Result {
+    let (size, start) = (size_of_struct(pointer)?.min(size_of::<T>()), size_of::<usize>());
+    let value = value()?;
+    (&raw const value).cast::<u8>().add(start).copy_to_nonoverlapping(pointer.cast::<u8>().add(start), size - start);
+    Ok(())
+}
+
+/// The choice that a constant stands for.
+pub fn one_of<T: Copy>(value: u32, choices: &[T], name: &str) -> Result<T> {
+    choices
+        .get(value as usize)
+        .copied()
+        .ok_or_else(|| usage(format!("{name} is {value}, which is not one of its values")))
+}
+
+/// Each of the lowest `N` bits.
+pub fn flags<const N: usize>(value: u32) -> Result<[bool; N]> {
+    match value >> N {
+        0 => Ok(std::array::from_fn(|bit| value & 1 << bit != 0)),
+        _ => Err(usage(format!("the flags {value:#x} have an unknown bit"))),
+    }
+}
+
+/// `value`, unless it is zero.
+pub fn set<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
+}
+
+/// A panic is reported to the caller, who may then still use the handle.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For a handle whose callbacks could call it again, and would wait for themselves.
+pub fn lock_alone<'a, T>(mutex: &'a Mutex<T>, name: &str) -> Result<MutexGuard<'a, T>> {
+    mutex.clear_poison();
+    mutex.try_lock().map_err(|_| usage(format!("{name} is in use by another call")))
+}

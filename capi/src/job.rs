@@ -1,0 +1,270 @@
+//! A search that advances in steps, and its shots.
+
+use std::ffi::{c_char, c_void};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use belvedere::inference::{Head, Prompts};
+use belvedere::{Director, Error, Findings, Mode, Progress, SearchOptions, Size, Stop, Task, Viewfinder};
+
+use crate::director::Rays;
+use crate::input::{User, descriptor, fill, flags, given, lock_alone, output, path, set, slice, text};
+use crate::memory::Charge;
+use crate::scene::{BvScene, Level};
+use crate::scorer::{BvScorer, Loaded};
+use crate::status::{BvStatus, Result, call, create, destroy, usage};
+use crate::values::{BvBounds, BvCamera};
+
+/// What a scored view keeps.
+const VIEW_BYTES: u64 = 4096;
+
+/// `done` and `total` count bytes.
+pub const BV_STAGE_DOWNLOADING: u32 = 0;
+/// They count scored views.
+pub const BV_STAGE_SEARCHING: u32 = 1;
+/// They count pictures.
+pub const BV_STAGE_RENDERING: u32 = 2;
+
+/// `stage` is a BV_STAGE_ value. Returning anything but zero cancels the job.
+pub type BvProgressCallback = Option<unsafe extern "C" fn(user: *mut c_void, stage: u32, done: u64, total: u64) -> i32>;
+
+/// Says whether to cancel.
+pub(crate) fn report(callback: BvProgressCallback, user: User, progress: Progress) -> bool {
+    let (stage, done, total) = match progress {
+        Progress::Downloading { done, total, .. } => (BV_STAGE_DOWNLOADING, done, total),
+        Progress::Searching { done, total, .. } => (BV_STAGE_SEARCHING, done, total),
+        Progress::Rendering { done, total } => (BV_STAGE_RENDERING, done, total),
+        Progress::Embedding { .. } | Progress::Shooting { .. } => return false,
+    };
+    // SAFETY: the caller gave the function and its argument together.
+    callback.is_some_and(|callback| unsafe { callback(user.0, stage, done, total) } != 0)
+}
+
+/// Find the cameras, and render no pictures.
+pub const BV_JOB_CAMERAS_ONLY: u32 = 1;
+
+#[repr(C)]
+pub struct BvJobDesc {
+    pub size: usize,
+    /// Different shots, up to 99. By default 6.
+    pub count: u32,
+    /// Views that the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
+    pub budget: u32,
+    /// The pictures' size, up to 8192 a side. By default 1280 by 720, or 1024 by 1024 for an object.
+    pub width: u32,
+    pub height: u32,
+    pub seed: u64,
+    /// What a good picture shows, in UTF-8.
+    pub prompts: *const *const c_char,
+    /// What it does not show.
+    pub avoid: *const *const c_char,
+    pub prompt_count: u32,
+    pub avoid_count: u32,
+    /// The path of a file from `belvedere train`, which judges in place of prompts.
+    pub head: *const c_char,
+    /// In a world, cameras stand in this box. Of an object, the part in it is shown. By default, everywhere.
+    pub region: BvBounds,
+    pub progress: BvProgressCallback,
+    pub progress_user: *mut c_void,
+    /// The most tiles in one submit, for a queue that also draws frames. By default, what suits the scorer.
+    pub most_tiles: u32,
+    /// BV_JOB_ bits.
+    pub flags: u32,
+}
+
+/// A chosen view.
+#[repr(C)]
+pub struct BvShot {
+    pub size: usize,
+    pub camera: BvCamera,
+    /// They last as long as the job. Null if it renders no pictures.
+    pub pixels: *const u8,
+    pub width: u32,
+    pub height: u32,
+    /// From 0 to 1.
+    pub score: f32,
+    /// In stops.
+    pub exposure: f32,
+}
+
+/// A search, and then its shots.
+pub struct BvJob {
+    pub(crate) work: Mutex<Work>,
+    result: OnceLock<Result<Album>>,
+    order: Order,
+}
+
+type Album = (Findings, Vec<Vec<u8>>);
+
+pub(crate) enum Work {
+    Shooting(Task<Album>),
+    Directing(Box<Director>, Rays),
+}
+
+/// What both kinds of job are told.
+pub(crate) struct Order {
+    pub size: Size,
+    has_pictures: bool,
+    stop: Stop,
+    progress: BvProgressCallback,
+    user: User,
+    _charge: Charge,
+    pub scorer: Arc<Loaded>,
+}
+
+unsafe fn texts(list: *const *const c_char, count: u32) -> Result<Vec<String>> {
+    let read = |&one: &*const c_char| text(one, "a prompt")?.ok_or_else(|| usage("a prompt is null"));
+    slice(list, count as usize, 256, "the list of prompts")?.iter().map(read).collect()
+}
+
+impl Order {
+    pub unsafe fn read(
+        scorer: *mut BvScorer,
+        desc: *const BvJobDesc,
+        mode: Mode,
+        renders: bool,
+    ) -> Result<(Self, SearchOptions)> {
+        let (scorer, desc) = (given(scorer, "the scorer")?.0.clone(), descriptor(desc)?);
+        let size = set([desc.width, desc.height]).map_or(Ok(mode.default_size()), Size::try_from)?;
+        let head = path(desc.head).map(|path| Head::read(&path)).transpose().map_err(Error::from)?;
+        let (wanted, avoid) = (texts(desc.prompts, desc.prompt_count)?, texts(desc.avoid, desc.avoid_count)?);
+        let (reads_text, has_pictures) = (wanted.len() + avoid.len() > 0, flags(desc.flags)? == [false] && renders);
+        let usual = SearchOptions::default();
+        let options = SearchOptions {
+            count: set(desc.count as usize).unwrap_or(usual.count),
+            prompts: Prompts { wanted, avoid, head, ..Prompts::default() },
+            region: set(desc.region).map(Into::into),
+            budget: set(desc.budget as usize),
+            seed: desc.seed,
+            most_tiles: set(desc.most_tiles as usize),
+            ..usual
+        };
+        options.check()?;
+        let pictures = size.pixels().map(u64::from).iter().product::<u64>() * 4 * options.count as u64;
+        // The text tower is about as large as the image tower, and is held in f32 for a moment.
+        let bytes = [
+            (has_pictures, pictures),
+            (reads_text, scorer.parameters * 5),
+            (true, options.budget.unwrap_or(4200) as u64 * VIEW_BYTES),
+        ];
+        let _charge =
+            scorer.context.ledger.charge(bytes.iter().filter(|part| part.0).map(|part| part.1).sum(), "the job")?;
+        let (stop, user) = (options.stop.clone(), User(desc.progress_user));
+        Ok((Self { size, has_pictures, stop, progress: desc.progress, user, _charge, scorer }, options))
+    }
+
+    pub fn begin(self, work: Work) -> BvJob {
+        BvJob { work: work.into(), result: OnceLock::new(), order: self }
+    }
+}
+
+/// Starts to search a scene and to render its best views. It returns at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_shoot(
+    scene: *mut BvScene,
+    scorer: *mut BvScorer,
+    desc: *const BvJobDesc,
+    job: *mut *mut BvJob,
+) -> BvStatus {
+    create(job, || {
+        let level = Level::of(scene)?;
+        let (order, options) = Order::read(scorer, desc, level.mode, true)?;
+        if !Arc::ptr_eq(&level.context, &order.scorer.context) {
+            return Err(usage("the scene and the scorer must be of one context"));
+        }
+        let (scene, mut scorer) = (level.snapshot(), order.scorer.scorer.lease()?);
+        let Order { size, has_pictures, .. } = order;
+        let task = Task::start(level.context.threads, order.stop.clone(), move |progress| {
+            let (machine, renderer) =
+                (level.context.machine.as_ref().expect("a scene has one"), level.renderer.clone());
+            let viewfinder = Viewfinder { machine, scene: &scene, mode: level.mode, renderer, warnings: Vec::new() };
+            let findings = viewfinder.find(&mut scorer, &options, size.aspect(), None, progress)?;
+            let pictures = has_pictures.then(|| viewfinder.photograph(&findings.views, size, &options.stop, progress));
+            Ok((findings, pictures.transpose()?.unwrap_or_default()))
+        })?;
+        Ok(order.begin(Work::Shooting(task)))
+    })
+}
+
+/// Advances a job, and makes its callbacks, for up to `seconds`, which may be zero. Between steps the job's threads do
+/// one more batch of tiles or one more picture, and then wait.
+///
+/// Sets `done` once the job has ended. From then on it returns the job's own status.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_step(job: *mut BvJob, seconds: f64, done: *mut i32) -> BvStatus {
+    call(|| {
+        let (done, BvJob { work, result, order }) = (output(done, 0, "the place for done")?, given(job, "the job")?);
+        if seconds.is_nan() || seconds < 0.0 {
+            return Err(usage("a step's time must be zero or more"));
+        }
+        let (time, mut work) = (Duration::from_secs_f64(seconds.min(1e9)), lock_alone(work, "the job")?);
+        let mut progress = |progress: Progress| {
+            if report(order.progress, order.user, progress) {
+                order.stop.cancel();
+            }
+        };
+        let outcome = match &mut *work {
+            _ if result.get().is_some() => None,
+            Work::Shooting(task) => task.step(time, &mut progress),
+            Work::Directing(director, rays) => {
+                director.step(time, rays.physics(), &mut progress).map(|found| Ok((found?, Vec::new())))
+            }
+        };
+        if let Some(Ok((findings, _))) = outcome.map(|outcome| result.get_or_init(|| Ok(outcome?))) {
+            order.scorer.context.log.warn(&findings.warnings);
+        }
+        *done = result.get().is_some().into();
+        result.get().and_then(|result| result.as_ref().err()).cloned().map_or(Ok(()), Err)
+    })
+}
+
+/// Ends the search early. The job goes on to deliver the best so far.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_finish(job: *mut BvJob) -> BvStatus {
+    call(|| given(job, "the job").map(|job| job.order.stop.finish()))
+}
+
+/// Has the job end with BV_ERROR_CANCELLED. It may be called during a step, from a callback or another thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_cancel(job: *mut BvJob) -> BvStatus {
+    call(|| given(job, "the job").map(|job| job.order.stop.cancel()))
+}
+
+/// How many shots it has: none until it has ended well, and then at least one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_shot_count(job: *const BvJob) -> u32 {
+    album(job).map_or(0, |(findings, _)| findings.views.len() as u32)
+}
+
+unsafe fn album<'a>(job: *const BvJob) -> Result<&'a Album> {
+    let result =
+        given(job, "the job")?.result.get().ok_or_else(|| usage("the job has not ended; step it until it is done"))?;
+    result.as_ref().map_err(Clone::clone)
+}
+
+/// The shot at `index`, from 0 for the best.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_shot(job: *const BvJob, index: u32, shot: *mut BvShot) -> BvStatus {
+    call(|| {
+        let ((findings, pictures), [width, height]) = (album(job)?, (*job).order.size.pixels());
+        let view = findings.views.get(index as usize).ok_or_else(|| usage(format!("there is no shot {index}")))?;
+        let pixels = pictures.get(index as usize).map_or(std::ptr::null(), |pixels| pixels.as_ptr());
+        fill(shot, || {
+            Ok(BvShot {
+                size: 0,
+                camera: view.camera.into(),
+                pixels,
+                width,
+                height,
+                score: view.score,
+                exposure: view.exposure,
+            })
+        })
+    })
+}
+
+/// Cancels a job that has not ended, and waits for the batch or the picture that is under way.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_job_destroy(job: *mut BvJob) {
+    destroy(job);
+}

@@ -1,0 +1,113 @@
+//! A mesh in an engine's memory.
+
+use std::ffi::c_void;
+
+use belvedere::scene::{MeshData, Topology, limits};
+use bytemuck::Pod;
+
+use crate::input::{flags, given, one_of, set};
+use crate::memory::{INDEX_BYTES, VERTEX_BYTES};
+use crate::status::{Result, usage};
+
+const LARGEST_STRIDE: usize = 1 << 16;
+
+/// One attribute of every vertex, as floats.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct BvStream {
+    /// The first vertex's. Null if the mesh lacks the attribute.
+    pub data: *const c_void,
+    /// Bytes from one vertex to the next. By default they are packed.
+    pub stride: usize,
+}
+
+pub const BV_TRIANGLES: u32 = 0;
+pub const BV_LINES: u32 = 1;
+pub const BV_POINTS: u32 = 2;
+/// Indices are uint16_t, not uint32_t.
+pub const BV_MESH_SHORT_INDICES: u32 = 1;
+/// Triangles face the side from which they run clockwise, in right-handed axes.
+pub const BV_MESH_CLOCKWISE: u32 = 2;
+
+#[repr(C)]
+pub struct BvMeshDesc {
+    pub size: usize,
+    pub vertex_count: usize,
+    /// Three floats.
+    pub positions: BvStream,
+    /// Three. Without them, faces are flat.
+    pub normals: BvStream,
+    /// Four, the last the bitangent's sign. Without them, MikkTSpace's are made where needed.
+    pub tangents: BvStream,
+    /// Two in each set, from the image's top left corner.
+    pub uvs: [BvStream; 2],
+    /// Four, which multiply the base colour.
+    pub colors: BvStream,
+    /// By default, the vertices in order.
+    pub indices: *const c_void,
+    pub index_count: usize,
+    /// BV_TRIANGLES, BV_LINES or BV_POINTS.
+    pub topology: u32,
+    /// By default, clay.
+    pub material: u32,
+    /// BV_MESH_ bits.
+    pub flags: u32,
+}
+
+impl BvStream {
+    unsafe fn read<T: Pod>(self, count: usize) -> Result<Vec<T>> {
+        let stride = set(self.stride).unwrap_or(size_of::<T>());
+        match stride {
+            _ if self.data.is_null() => Ok(Vec::new()),
+            _ if !(size_of::<T>()..=LARGEST_STRIDE).contains(&stride) => {
+                Err(usage(format!("a stride of {stride} bytes does not suit values of {}", size_of::<T>())))
+            }
+            _ => Ok((0..count).map(|index| self.data.byte_add(index * stride).cast::<T>().read_unaligned()).collect()),
+        }
+    }
+}
+
+impl BvMeshDesc {
+    /// Checks the counts, and says what the mesh will take.
+    pub(crate) fn bytes(&self) -> Result<u64> {
+        limits::VERTICES.check(self.vertex_count as u64)?;
+        limits::INDICES.check(self.index_count as u64)?;
+        Ok(self.vertex_count as u64 * VERTEX_BYTES
+            + set(self.index_count).unwrap_or(self.vertex_count) as u64 * INDEX_BYTES)
+    }
+
+    /// A copy, with no material yet.
+    pub(crate) unsafe fn read(&self) -> Result<MeshData> {
+        let ([is_short, is_clockwise], count) = (flags(self.flags)?, self.vertex_count);
+        let topology =
+            one_of(self.topology, &[Topology::Triangles, Topology::Lines, Topology::Points], "the topology")?;
+        given(self.positions.data.cast::<u8>(), "the stream of positions")?;
+        let stream = BvStream { data: self.indices, stride: 0 };
+        let mut indices = match (self.indices.is_null(), self.index_count) {
+            (true, 0) => (0..count as u32).collect(),
+            (true, _) => return Err(usage("the indices are null")),
+            (false, count) if is_short => stream.read::<u16>(count)?.into_iter().map(u32::from).collect(),
+            (false, count) => stream.read::<u32>(count)?,
+        };
+        if indices.is_empty() || indices.len() % topology.corners() != 0 {
+            return Err(usage(format!(
+                "a mesh has {} indices, and needs a positive multiple of {}",
+                indices.len(),
+                topology.corners()
+            )));
+        }
+        if is_clockwise {
+            indices.chunks_exact_mut(topology.corners()).for_each(<[u32]>::reverse);
+        }
+        Ok(MeshData {
+            topology,
+            indices,
+            positions: self.positions.read(count)?,
+            normals: self.normals.read(count)?,
+            tangents: self.tangents.read(count)?,
+            uvs: [self.uvs[0].read(count)?, self.uvs[1].read(count)?],
+            colors: self.colors.read(count)?,
+            material: 0,
+        })
+    }
+}

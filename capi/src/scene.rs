@@ -1,0 +1,231 @@
+//! A scene on the device, whose instances can change.
+
+use std::ffi::c_char;
+use std::sync::{Arc, Mutex};
+
+use belvedere::glam::Vec3;
+use belvedere::renderer::{Backend, Background, Exposure, Renderer, Tonemap};
+use belvedere::scene::{self, LoadOptions, Scene};
+use belvedere::{Error, LookOptions, Mode, Viewfinder};
+
+use crate::builder::{BvBuilder, Parts};
+use crate::context::{BV_LOG_INFO, BvContext, Context};
+use crate::input::{descriptor, fill, flags, given, lock, offer, one_of, path};
+use crate::instances::{BvInstanceDesc, Row, Table};
+use crate::memory::{Charge, INDEX_BYTES, INSTANCE_BYTES, TEXEL_BYTES, VERTEX_BYTES};
+use crate::status::{BvStatus, Result, call, create, destroy, usage};
+use crate::values::{self, BV_MODE_OBJECT, BV_MODE_WORLD, BvBounds};
+
+pub const BV_BACKGROUND_ENVIRONMENT: u32 = 0;
+pub const BV_BACKGROUND_TRANSPARENT: u32 = 1;
+pub const BV_BACKGROUND_COLOR: u32 = 2;
+/// Rays on datacentre cards, and the rasteriser elsewhere.
+pub const BV_BACKEND_AUTO: u32 = 0;
+pub const BV_BACKEND_RASTER: u32 = 1;
+pub const BV_BACKEND_TRACE: u32 = 2;
+/// Use `exposure`, and meter nothing.
+pub const BV_SCENE_FIXED_EXPOSURE: u32 = 1;
+/// The ACES tone curve, in place of Khronos PBR Neutral.
+pub const BV_SCENE_ACES: u32 = 2;
+
+/// How a scene is lit and shown.
+#[repr(C)]
+pub struct BvSceneDesc {
+    pub size: usize,
+    /// The path of an equirectangular .hdr file, which replaces the sky or the studio.
+    pub environment: *const c_char,
+    /// A BV_MODE_ value.
+    pub mode: u32,
+    /// A BV_BACKEND_ value.
+    pub backend: u32,
+    /// A BV_BACKGROUND_ value.
+    pub background: u32,
+    pub background_color: [f32; 3],
+    /// In stops.
+    pub exposure: f32,
+    /// BV_SCENE_ bits.
+    pub flags: u32,
+}
+
+#[repr(C)]
+pub struct BvSceneInfo {
+    pub size: usize,
+    /// The box round the subject.
+    pub bounds: BvBounds,
+    /// BV_MODE_WORLD or BV_MODE_OBJECT.
+    pub mode: u32,
+    pub mesh_count: u32,
+    pub instance_count: u32,
+}
+
+/// A scene on the device. Its instances can change at any time, and each job or batch sees them as they were when it
+/// started.
+pub struct BvScene(pub(crate) Arc<Level>);
+
+pub(crate) struct Level {
+    pub mode: Mode,
+    pub renderer: Arc<Renderer>,
+    state: Mutex<State>,
+    pub context: Arc<Context>,
+}
+
+struct State {
+    scene: Scene,
+    table: Table,
+    /// Whether the table has changed since the scene took it.
+    is_stale: bool,
+    charge: Charge,
+}
+
+unsafe fn look(desc: *const BvSceneDesc) -> Result<(Option<Mode>, LookOptions)> {
+    let desc = descriptor(desc)?;
+    let ([is_fixed, is_aces], color) = (flags(desc.flags)?, Vec3::from(desc.background_color));
+    if !((-30.0..=30.0).contains(&desc.exposure) && color == color.clamp(Vec3::ZERO, Vec3::ONE)) {
+        return Err(usage("the exposure must be from -30 to 30, and the background's colour from 0 to 1"));
+    }
+    let look = LookOptions {
+        backend: one_of(desc.backend, &[None, Some(Backend::Raster), Some(Backend::Trace)], "the back end")?,
+        environment: path(desc.environment),
+        background: one_of(
+            desc.background,
+            &[Background::Environment, Background::Transparent, Background::Color(color)],
+            "the background",
+        )?,
+        tonemap: if is_aces { Tonemap::Aces } else { Tonemap::Neutral },
+        exposure: if is_fixed { Exposure::Fixed(desc.exposure) } else { Exposure::Auto },
+    };
+    Ok((values::mode(desc.mode)?, look))
+}
+
+impl Level {
+    pub unsafe fn of(handle: *mut BvScene) -> Result<Arc<Self>> {
+        Ok(given(handle, "the scene")?.0.clone())
+    }
+
+    fn upload(context: Arc<Context>, mut state: State, (mode, look): (Option<Mode>, LookOptions)) -> Result<BvScene> {
+        let machine = context.machine()?;
+        state.table.follow(state.scene.instances());
+        let scene = state.current(&context);
+        let viewfinder = context.run(|| Viewfinder::new(machine, &scene, mode, &look))?;
+        context.log.write(BV_LOG_INFO, "renderer", &viewfinder.describe());
+        context.log.warn(&viewfinder.warnings);
+        let Viewfinder { mode, renderer, .. } = viewfinder;
+        Ok(BvScene(Arc::new(Self { mode, renderer, state: state.into(), context })))
+    }
+
+    /// The scene as it is now.
+    pub fn snapshot(&self) -> Scene {
+        lock(&self.state).current(&self.context)
+    }
+}
+
+impl State {
+    fn current(&mut self, context: &Context) -> Scene {
+        if self.is_stale {
+            context.run(|| self.scene.edit_instances(|instances| *instances = self.table.resolve()));
+            self.is_stale = false;
+        }
+        self.scene.clone()
+    }
+}
+
+/// Builds clusters, levels of detail and a BVH, and uploads them, which takes about a second for a million triangles.
+/// There must be a visible instance. Unless `desc` is wrong, the builder is left empty.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scene_create(
+    builder: *mut BvBuilder,
+    desc: *const BvSceneDesc,
+    scene: *mut *mut BvScene,
+) -> BvStatus {
+    create(scene, || {
+        let (BvBuilder { parts, context }, look) = (given(builder, "the builder")?, look(desc)?);
+        context.machine()?;
+        let Parts { scene, table, charge, .. } = std::mem::replace(&mut *lock(parts), Parts::new(context)?);
+        let scene = context.run(|| scene.finish())?;
+        Level::upload(context.clone(), State { scene, table, is_stale: true, charge }, look)
+    })
+}
+
+/// The same from any file that the `belvedere` command opens. Its instances have the ids from 1 to their count.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scene_load(
+    context: *mut BvContext,
+    file: *const c_char,
+    desc: *const BvSceneDesc,
+    scene: *mut *mut BvScene,
+) -> BvStatus {
+    create(scene, || {
+        let (context, look, file) =
+            (Context::of(context)?, look(desc)?, path(file).ok_or_else(|| usage("the path is null"))?);
+        context.machine()?;
+        let scene = context.run(|| scene::load(&file, &LoadOptions::default())).map_err(Error::from)?;
+        let texels = scene.textures().iter().map(|texture| texture.size.pow(2) as usize).sum();
+        let indices = scene.geometry().meshes.iter().map(|mesh| mesh.index_count as usize).sum();
+        let counts = [scene.geometry().positions.len(), indices, scene.instances().len(), texels];
+        let bytes = counts
+            .into_iter()
+            .zip([VERTEX_BYTES, INDEX_BYTES, INSTANCE_BYTES, TEXEL_BYTES])
+            .map(|(count, each)| count as u64 * each);
+        let charge = context.ledger.charge(bytes.sum(), "the scene")?;
+        Level::upload(context, State { scene, table: Table::default(), is_stale: false, charge }, look)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scene_info(scene: *mut BvScene, info: *mut BvSceneInfo) -> BvStatus {
+    call(|| {
+        let level = Level::of(scene)?;
+        let (scene, instance_count) = (level.snapshot(), lock(&level.state).table.count() as u32);
+        let subject = Some(scene.subject()).filter(|subject| !subject.is_empty());
+        let bounds = subject
+            .map_or_else(BvBounds::default, |subject| BvBounds { min: subject.min.into(), max: subject.max.into() });
+        let mode = if level.mode == Mode::World { BV_MODE_WORLD } else { BV_MODE_OBJECT };
+        fill(info, || {
+            Ok(BvSceneInfo { size: 0, bounds, mode, mesh_count: scene.geometry().meshes.len() as u32, instance_count })
+        })
+    })
+}
+
+unsafe fn edit(scene: *mut BvScene, body: impl FnOnce(&mut State, &Context) -> Result) -> BvStatus {
+    call(|| {
+        let level = Level::of(scene)?;
+        let mut state = lock(&level.state);
+        body(&mut state, &level.context).map(|()| state.is_stale = true)
+    })
+}
+
+/// The new instance may get the id of one that was removed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scene_add_instance(
+    scene: *mut BvScene,
+    desc: *const BvInstanceDesc,
+    id: *mut u32,
+) -> BvStatus {
+    edit(scene, |State { scene, table, charge, .. }, context| {
+        offer(id, 0)?;
+        let row = Row::read(desc, scene.geometry().meshes.len())?;
+        charge.absorb(context.ledger.charge(if table.has_hole() { 0 } else { INSTANCE_BYTES }, "an instance")?);
+        offer(id, table.add(row)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scene_get_instance(scene: *mut BvScene, id: u32, desc: *mut BvInstanceDesc) -> BvStatus {
+    call(|| fill(desc, || Ok(lock(&Level::of(scene)?.state).table.get(id)?.describe())))
+}
+
+/// Moves, hides or shows an instance, or changes its mesh or its role.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scene_set_instance(scene: *mut BvScene, id: u32, desc: *const BvInstanceDesc) -> BvStatus {
+    edit(scene, |state, _| state.table.set(id, Row::read(desc, state.scene.geometry().meshes.len())?))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scene_remove_instance(scene: *mut BvScene, id: u32) -> BvStatus {
+    edit(scene, |state, _| state.table.remove(id))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scene_destroy(scene: *mut BvScene) {
+    destroy(scene);
+}

@@ -1,0 +1,104 @@
+//! A loaded model.
+
+use std::ffi::{c_char, c_void};
+use std::sync::Arc;
+
+use belvedere::inference::{Bytes, DEFAULT_MODEL, ModelFiles, Prompts};
+use belvedere::{Error, Model, Scorer, SharedScorer};
+
+use crate::context::{BV_LOG_INFO, BvContext, Context};
+use crate::input::{User, descriptor, flags, given, slice, text};
+use crate::job::{BvProgressCallback, report};
+use crate::memory::Charge;
+use crate::status::{BvStatus, Result, create, destroy, usage};
+
+/// One file of a model's folder.
+#[repr(C)]
+pub struct BvFile {
+    /// config.json, model.safetensors, preprocessor_config.json, or tokenizer.json, which only prompts need.
+    pub name: *const c_char,
+    /// Not copied: it must outlive the scorer and its jobs.
+    pub data: *const c_void,
+    pub length: usize,
+}
+
+/// Download a hub model that is not in the cache.
+pub const BV_SCORER_DOWNLOAD: u32 = 1;
+
+#[repr(C)]
+pub struct BvScorerDesc {
+    pub size: usize,
+    /// A folder, PanoTree's .pth.tar, a Hugging Face hub id, or "geometry", which needs no weights. By default, SigLIP.
+    pub model: *const c_char,
+    /// The model's files in memory. `model` is then only its name.
+    pub files: *const BvFile,
+    pub file_count: u32,
+    /// BV_SCORER_ bits.
+    pub flags: u32,
+    /// Hears of a download, which it cannot cancel.
+    pub progress: BvProgressCallback,
+    pub progress_user: *mut c_void,
+}
+
+/// Judges views, for one job at a time.
+pub struct BvScorer(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub scorer: SharedScorer,
+    pub tile_size: u32,
+    pub parameters: u64,
+    _charge: Charge,
+    pub context: Arc<Context>,
+}
+
+/// The files outlive the scorer, so `'static` holds for as long as they are read.
+unsafe fn file(file: &BvFile) -> Result<(String, Bytes)> {
+    let content: &'static [u8] = slice(file.data.cast(), file.length, isize::MAX as usize, "a file's data")?;
+    Ok((text(file.name, "a file's name")?.ok_or_else(|| usage("a file's name is null"))?, Arc::new(content)))
+}
+
+/// Loads a model, which takes about a second, onto CUDA if the context's device has it and otherwise onto the CPU.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scorer_create(
+    context: *mut BvContext,
+    desc: *const BvScorerDesc,
+    scorer: *mut *mut BvScorer,
+) -> BvStatus {
+    create(scorer, || {
+        let (context, desc) = (Context::of(context)?, descriptor(desc)?);
+        let (name, files) =
+            (text(desc.model, "the model")?, slice(desc.files, desc.file_count as usize, 64, "the files")?);
+        let model = match (files, flags(desc.flags)?) {
+            ([], [false]) => Model::local(name.as_deref().unwrap_or(DEFAULT_MODEL))?,
+            ([], [true]) => Model::locate(name.as_deref().unwrap_or(DEFAULT_MODEL), &mut |progress| {
+                report(desc.progress, User(desc.progress_user), progress);
+            })?,
+            _ => {
+                let files: Vec<_> = files.iter().map(|one| file(one)).collect::<Result<_>>()?;
+                Model::Weights(ModelFiles::in_memory(name.as_deref().unwrap_or("memory"), files))
+            }
+        };
+        let parameters =
+            model.files().map_or(Ok(0), |files| context.run(|| files.parameters())).map_err(Error::from)?;
+        // Packed 8-bit weights, and each thread's activations.
+        let charge = context.ledger.charge(parameters * (8 + context.threads as u64) / 6, "the model")?;
+        let scorer = context.run(|| match &context.machine {
+            Some(machine) => Scorer::new(machine, &model, &Prompts::default()),
+            None => Scorer::standalone(&context.options, &model, &Prompts::default()),
+        })?;
+        context.log.write(BV_LOG_INFO, "scorer", &scorer.describe());
+        let tile_size = scorer.tile_size();
+        Ok(BvScorer(Arc::new(Loaded { scorer: scorer.into(), tile_size, parameters, _charge: charge, context })))
+    })
+}
+
+/// The side of the square that it sees each picture as, in pixels; or 0 for null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scorer_tile_size(scorer: *const BvScorer) -> u32 {
+    given(scorer, "the scorer").map_or(0, |scorer| scorer.0.tile_size)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_scorer_destroy(scorer: *mut BvScorer) {
+    destroy(scorer);
+}

@@ -1,0 +1,46 @@
+//! `belvedere serve`.
+
+use std::path::PathBuf;
+
+use belvedere::panotree::Server;
+use belvedere::renderer::Validation;
+use belvedere::{Machine, Mode, Viewfinder, scene};
+use clap::Args;
+
+use super::Outcome;
+use super::arguments::{Hardware, Loading, Look, MODES};
+use super::console::{self, note};
+use super::values::{Auto, one_of};
+
+#[derive(Args)]
+#[command(mut_arg("format", |format| format.hide(true)))]
+pub struct Serve {
+    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    scene: PathBuf,
+    /// Where to listen. Anyone who can reach it can see the scene and stop the server
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    listen: String,
+    /// A name that clients may call this machine, besides localhost and its addresses; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+    /// Light the scene with a sky, as a world, or in a studio, as an object
+    #[arg(long, default_value = "auto", value_parser = one_of(MODES))]
+    mode: Auto<Mode>,
+    #[command(flatten)]
+    loading: Loading,
+    #[command(flatten)]
+    look: Look,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+pub fn run(arguments: Serve, validation: &Validation) -> Outcome {
+    let server = Server::bind(&arguments.listen, &arguments.allow_host)?;
+    let scene = scene::load(&arguments.scene, &arguments.loading.options())?;
+    let machine = Machine::open(&arguments.hardware.options(validation))?;
+    let viewfinder = Viewfinder::new(&machine, &scene, arguments.mode, &arguments.look.options())?;
+    console::warnings(&viewfinder.warnings);
+    note(format_args!("renderer: {}", viewfinder.describe()));
+    server.run(&viewfinder, |address| drop(console::result(format_args!("http://{address}"))))?;
+    Ok(None)
+}

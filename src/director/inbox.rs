@@ -1,0 +1,137 @@
+//! An engine's answers, turned into tiles that the scorer can read.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use image::RgbaImage;
+use rayon::prelude::*;
+
+use super::Exchange;
+use super::crew::Reply;
+use crate::inference::{CudaScorer, Scores};
+use crate::renderer::{ImportedRing, Statistics};
+use crate::scorer::Engine;
+use crate::{Error, Scorer, Stop, feed, gate, pixels};
+
+/// How often a wait looks for a request to stop.
+const POLL: Duration = Duration::from_millis(20);
+
+/// How long a batch that has been told may take to be drawn, as on CUDA.
+const DRAWING_LIMIT: Duration = Duration::from_secs(60);
+
+/// What has arrived.
+pub struct Delivery {
+    /// One for each tile.
+    pub ids: Vec<u64>,
+    /// Of a view that was not drawn, those of a blank tile. None for tiles that the host cannot see.
+    pub statistics: Option<Vec<Statistics>>,
+    /// Its number, if it is an exported batch.
+    pub batch: Option<u64>,
+    tiles: Vec<u8>,
+}
+
+pub enum Arrival {
+    Tiles(Delivery),
+    Silence,
+    Nothing,
+}
+
+pub struct Inbox<'a> {
+    pub scorer: &'a mut Scorer,
+    replies: Receiver<Reply>,
+    /// One that was taken and must wait its turn.
+    held: Option<Reply>,
+    /// Unless there is no exchange, or CUDA reads it.
+    copied: Option<ImportedRing>,
+}
+
+impl<'a> Inbox<'a> {
+    pub fn new(scorer: &'a mut Scorer, replies: Receiver<Reply>, exchange: Option<Exchange>) -> Result<Self, Error> {
+        let tile_bytes = 4 * u64::from(scorer.tile_size()).pow(2);
+        let copied = match (exchange, &mut scorer.engine) {
+            (None, _) => None,
+            (Some(Exchange { export, .. }), Engine::Cuda(cuda)) => {
+                let capacity = (export.buffer_size / tile_bytes) as u32;
+                feed::hand_over(export, capacity, 0, cuda).map(|()| None)?
+            }
+            (Some(Exchange { export, device }), _) => Some(ImportedRing::new(&device, export)?),
+        };
+        Ok(Self { scorer, replies, held: None, copied })
+    }
+
+    /// Waits a moment for one exported batch, or for pictures, of which it takes up to `most`.
+    pub fn receive(&mut self, most: usize, stop: &Stop) -> Result<Arrival, Error> {
+        let (id, picture) = match self.held.take().map_or_else(|| self.replies.recv_timeout(POLL), Ok) {
+            Ok(Reply::Picture(id, picture)) => (id, picture),
+            Ok(Reply::Batch(batch, ids)) => return self.open(batch, ids, stop),
+            Ok(Reply::Silence) => return Ok(Arrival::Silence),
+            Err(RecvTimeoutError::Timeout) => return Ok(Arrival::Nothing),
+            Err(RecvTimeoutError::Disconnected) => return Err(Error::Cancelled),
+        };
+        let (mut ids, mut pictures) = (vec![id], vec![picture]);
+        while ids.len() < most && self.held.is_none() {
+            match self.replies.try_recv() {
+                Ok(Reply::Picture(id, picture)) => {
+                    ids.push(id);
+                    pictures.push(picture);
+                }
+                Ok(other) => self.held = Some(other),
+                Err(_) => break,
+            }
+        }
+        let size = self.scorer.tile_size();
+        let tile = |picture: Option<RgbaImage>| {
+            pixels::stretch(picture.unwrap_or_else(|| RgbaImage::new(size, size)), [size; 2])
+        };
+        Ok(self.on_host(ids, None, pictures.into_par_iter().map(tile).collect::<Vec<_>>().concat()))
+    }
+
+    fn open(&mut self, batch: u64, ids: Vec<u64>, stop: &Stop) -> Result<Arrival, Error> {
+        let Some(ring) = &mut self.copied else {
+            self.cuda().map(|cuda| cuda.acquire(batch, ids.len() as u32)).transpose()?;
+            return Ok(Arrival::Tiles(Delivery { ids, statistics: None, batch: Some(batch), tiles: Vec::new() }));
+        };
+        let start = Instant::now();
+        while !ring.is_drawn(batch)? {
+            if start.elapsed() > DRAWING_LIMIT {
+                return Err(Error::Usage(format!(
+                    "`rendered` did not reach {batch} within a minute; signal each batch that is told"
+                )));
+            }
+            if stop.is_requested() {
+                self.held = Some(Reply::Batch(batch, ids));
+                std::thread::sleep(POLL);
+                return Ok(Arrival::Nothing);
+            }
+            std::thread::sleep(POLL / 40);
+        }
+        let tiles = ring.read(batch, ids.len() * 4 * self.scorer.tile_size().pow(2) as usize)?.to_vec();
+        Ok(self.on_host(ids, Some(batch), tiles))
+    }
+
+    fn on_host(&self, ids: Vec<u64>, batch: Option<u64>, tiles: Vec<u8>) -> Arrival {
+        let statistics = Some(tiles.par_chunks(tiles.len() / ids.len()).map(gate::measure).collect());
+        Arrival::Tiles(Delivery { ids, statistics, batch, tiles })
+    }
+
+    /// Scores some of a delivery's tiles, and frees its slot.
+    pub fn score(&mut self, delivery: &Delivery, indices: &[u32]) -> Result<Scores, Error> {
+        match (delivery.batch.filter(|_| delivery.statistics.is_none()), self.cuda()) {
+            (Some(batch), Some(cuda)) => {
+                Ok(cuda.score(batch, indices, true).and_then(|scores| cuda.release(batch).map(|()| scores))?)
+            }
+            _ => self.scorer.score_pixels(&delivery.tiles, indices),
+        }
+    }
+
+    fn cuda(&mut self) -> Option<&mut CudaScorer> {
+        if let Engine::Cuda(cuda) = &mut self.scorer.engine { Some(cuda) } else { None }
+    }
+}
+
+impl Drop for Inbox<'_> {
+    fn drop(&mut self) {
+        // The engine may free its buffers once the search has ended. Only a lost device fails to let go of them.
+        let _ = self.cuda().map(CudaScorer::forget_import);
+    }
+}

@@ -1,0 +1,212 @@
+//! Searches a world that a PanoTree server holds.
+
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use axum::body::Bytes;
+use futures_util::{FutureExt, stream};
+use image::RgbaImage;
+use serde::Serialize;
+use ureq::http::{Response, Uri, header};
+use ureq::{Agent, Body};
+
+use super::atlas;
+use super::wire::{Config, LARGEST_TILE, RenderRequest, RendererConfig, USUAL_TILE, WireCamera, WorldBox};
+use crate::album::{Draft, Order};
+use crate::director::Blind;
+use crate::inference::DEFAULT_MODEL;
+use crate::output::Folder;
+use crate::scene::{Bounds, Camera, LoadOptions};
+use crate::{
+    Channels, Director, Error, Findings, LookOptions, Mode, Model, Pixels, Progress, Scorer, ShootOptions, Shots,
+    Stage, pixels,
+};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+const REQUEST_LIMIT: Duration = Duration::from_secs(300);
+
+/// [`crate::shoot`] for the world of the PanoTree server at `url`, which draws the pictures too. They may have up to 2048
+/// pixels a side. The server is left with tiles of 224 pixels, as it starts.
+pub fn shoot_remote(
+    url: &str,
+    folder: &Path,
+    options: &ShootOptions,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Shots, Error> {
+    let order = Order { scene: Path::new(url), folder, options, start: Instant::now() };
+    let mode = options.mode.unwrap_or(Mode::World);
+    options.search.check()?;
+    if options.load != LoadOptions::default() || options.look != LookOptions::default() {
+        return Err(Error::Usage(
+            "a remote server loads and lights its own world; drop the flags for loading and look".into(),
+        ));
+    }
+    if order.sizes(mode).iter().flat_map(|size| size.pixels()).any(|side| side > LARGEST_TILE) {
+        return Err(Error::Usage(format!("a remote server's pictures may have up to {LARGEST_TILE} pixels a side")));
+    }
+    let mut remote = Remote::new(url)?;
+    let bounds = remote.bounds()?;
+    let mut folder = Folder::open(folder, order.file_names(mode))?;
+    let model = Model::locate(options.model.as_deref().unwrap_or(DEFAULT_MODEL), progress)?;
+    let scorer = Scorer::standalone(&options.machine, &model, &mode.prompts(&options.search.prompts))?;
+    let stage = Stage { aspect: order.sizes(mode)[0].aspect(), mode: Some(mode), ..Stage::new(bounds) };
+    let findings = search(&mut remote, scorer, stage, &order, progress)?;
+
+    let mut draft = Draft::new(&order, mode, &[], &findings);
+    for size in order.sizes(mode) {
+        let (views, [width, height]) = (findings.recomposed(&Blind(bounds), size.aspect()), size.pixels());
+        for (first, views) in (0..).step_by(atlas::TILES).zip(views.chunks(atlas::TILES)) {
+            progress(draft.progress());
+            options.search.stop.check()?;
+            let cameras: Vec<Camera> = views.iter().map(|view| view.camera).collect();
+            let pictures = remote.render(&cameras, size.aspect(), width.max(height))?;
+            for (shot, (view, picture)) in (first..).zip(views.iter().zip(pictures)) {
+                draft.add(shot, size, view, &pixels::stretch(picture, size.pixels()));
+            }
+        }
+    }
+    progress(draft.progress());
+    let album = draft.close(&Blind(bounds), format!("the PanoTree server at {}", remote.base), &[]);
+    folder.replace("shoot", &album.files)?;
+    Ok(album.shots)
+}
+
+fn search(
+    remote: &mut Remote,
+    scorer: Scorer,
+    stage: Stage,
+    order: &Order,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Findings, Error> {
+    let (ShootOptions { search, time_limit, .. }, aspect, tile_size) =
+        (order.options, stage.aspect, scorer.tile_size());
+    // Every camera is answered, however slow the scorer or the server.
+    let mut director = Director::start(&scorer.into(), Stage { patience: Duration::MAX, ..stage }, search.clone(), 0)?;
+    loop {
+        let mut has_scored = false;
+        let mut report = |report: Progress| {
+            has_scored |= matches!(report, Progress::Searching { done: 1.., .. });
+            progress(report);
+        };
+        if let Some(findings) = director.step(Duration::from_millis(5), None, &mut report) {
+            return findings.map_err(|error| match error {
+                Error::Blank => {
+                    Error::input(order.scene, "every view is one colour; check that the server has loaded its world")
+                }
+                other => other,
+            });
+        }
+        if has_scored && time_limit.is_some_and(|limit| order.start.elapsed() >= limit) {
+            director.finish();
+        }
+        let proposals = director.ask(atlas::TILES);
+        if !proposals.is_empty() {
+            let cameras: Vec<Camera> = proposals.iter().map(|proposal| proposal.camera).collect();
+            for (proposal, tile) in proposals.iter().zip(remote.render(&cameras, aspect, tile_size)?) {
+                let pixels =
+                    Pixels { bytes: &tile, size: [tile_size; 2], channels: Channels::Rgba, ..Pixels::default() };
+                director.tell(proposal.id, Some(pixels))?;
+            }
+        }
+    }
+}
+
+struct Remote {
+    agent: Agent,
+    /// With no slash at its end.
+    base: String,
+    /// The size that we last gave it.
+    tile_size: Option<u32>,
+}
+
+impl Remote {
+    fn new(url: &str) -> Result<Self, Error> {
+        let is_plain = |uri: Uri| {
+            uri.scheme_str() == Some("http")
+                && uri.query().is_none()
+                && uri.authority().is_some_and(|host| !host.as_str().contains('@'))
+        };
+        if !url.parse().is_ok_and(is_plain) {
+            return Err(Error::Usage(
+                "give the server as a plain http URL with no password, such as http://localhost:8080".into(),
+            ));
+        }
+        // The pictures of a private world go through no proxy, and to no other host.
+        let config =
+            Agent::config_builder().proxy(None).max_redirects(0).max_idle_connections(0).http_status_as_error(false);
+        let config = config.timeout_connect(Some(CONNECT_LIMIT)).timeout_global(Some(REQUEST_LIMIT));
+        Ok(Self { agent: config.build().into(), base: url.trim_end_matches('/').into(), tile_size: None })
+    }
+
+    fn bounds(&self) -> Result<Bounds, Error> {
+        let (_, body) = self.read(self.agent.get(format!("{}/world/bbox", self.base)).call(), 1 << 16)?;
+        let bounds: WorldBox =
+            serde_json::from_str(&encoding_rs::UTF_8.decode(&body).0).map_err(|error| self.foreign(error))?;
+        let empty = || Error::input(Path::new(&self.base), "its world has no bounds; load a world that has colliders");
+        Some(Bounds::from(bounds)).filter(|bounds| bounds.radius().is_normal()).ok_or_else(empty)
+    }
+
+    /// Up to 36 tiles.
+    fn render(&mut self, cameras: &[Camera], aspect: f64, tile_size: u32) -> Result<Vec<RgbaImage>, Error> {
+        self.configure(tile_size)?;
+        let request =
+            RenderRequest { camera_parameters: cameras.iter().map(|camera| WireCamera::new(camera, aspect)).collect() };
+        let (kind, body) = self.post("world/render", &request, atlas::bytes(tile_size) + (1 << 16))?;
+        let boundary = multer::parse_boundary(kind).map_err(|error| self.foreign(error))?;
+        let mut parts = multer::Multipart::new(stream::iter([Ok::<_, Infallible>(Bytes::from(body))]), boundary);
+        let first = async { parts.next_field().await.ok()??.bytes().await.ok() }.now_or_never().flatten();
+        let whole = first.filter(|part| part.len() == atlas::bytes(tile_size));
+        let whole = whole.ok_or_else(|| self.foreign(format!("it sent no atlas of {tile_size}-pixel tiles")))?;
+        (0..cameras.len()).map(|index| atlas::tile(&whole, index, tile_size).to_rgba()).collect()
+    }
+
+    fn configure(&mut self, texture_size: u32) -> Result<(), Error> {
+        if self.tile_size.replace(texture_size) != Some(texture_size) {
+            self.post("config", &Config { renderer_config: RendererConfig { texture_size } }, 1 << 16)?;
+        }
+        Ok(())
+    }
+
+    fn post(&self, route: &str, request: &impl Serialize, most: usize) -> Result<(String, Vec<u8>), Error> {
+        let body = serde_json::to_vec(request).expect("a request is plain data");
+        self.read(
+            self.agent.post(format!("{}/{route}", self.base)).content_type("application/json").send(&body[..]),
+            most,
+        )
+    }
+
+    /// A reply's type, and at `most` so many bytes.
+    fn read(&self, reply: Result<Response<Body>, ureq::Error>, most: usize) -> Result<(String, Vec<u8>), Error> {
+        let failed = |error| match error {
+            ureq::Error::BodyExceedsLimit(_) => self.foreign("its reply is too long"),
+            other => {
+                Error::Network(format!("{} does not answer ({other}); check that its server is running", self.base))
+            }
+        };
+        let mut reply = reply.map_err(failed)?;
+        let body = reply.body_mut().with_config().limit(most as u64).read_to_vec().map_err(failed)?;
+        if reply.status() != 200 {
+            let text: String = String::from_utf8_lossy(&body).chars().take(200).collect();
+            return Err(self.foreign(format!("{} {}", reply.status(), text.replace(char::is_control, " ")).trim_end()));
+        }
+        let kind = reply.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        Ok((kind.unwrap_or_default().into(), body))
+    }
+
+    fn foreign(&self, cause: impl Display) -> Error {
+        Error::Network(format!(
+            "{} does not answer as PanoTree's server does ({cause}); check the URL and its log",
+            self.base
+        ))
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        if self.tile_size.is_some() {
+            let _ = self.configure(USUAL_TILE);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The server's routes.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, mpsc};
+
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use futures_util::{StreamExt, stream};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, oneshot};
+
+use super::wire::{Config, LARGEST_TILE, RenderRequest, USUAL_TILE, WorldBox};
+use super::{atlas, guard};
+use crate::Format;
+use crate::renderer::Background;
+use crate::scene::{Bounds, Camera};
+
+const LARGEST_BODY: usize = 16 << 20;
+const MOST_CAMERAS: usize = 100 * atlas::TILES;
+/// Atlases in memory, for clients that are slow to read.
+const MOST_ATLASES: usize = 4;
+/// Too long and irregular to be found among the pixels.
+const BOUNDARY: &str = "belvedere-7c1f4e9a-52d3-4b86-a0e7-3f98d6b215c4";
+
+type Refusal = (StatusCode, String);
+
+/// One atlas for the renderer's thread to draw.
+pub struct Order {
+    /// With their aspects.
+    pub cameras: Vec<(Camera, f64)>,
+    pub tile_size: u32,
+    pub reply: oneshot::Sender<Result<Vec<u8>, String>>,
+}
+
+pub struct Shared {
+    pub shutdown: Notify,
+    orders: mpsc::Sender<Order>,
+    bounds: Bounds,
+    names: Vec<String>,
+    tile_size: AtomicU32,
+    room: Arc<Semaphore>,
+}
+
+/// An atlas that holds its share of memory until it has been sent.
+struct Atlas {
+    bytes: Vec<u8>,
+    _room: Option<OwnedSemaphorePermit>,
+}
+
+impl AsRef<[u8]> for Atlas {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Shared {
+    pub fn new(orders: mpsc::Sender<Order>, bounds: Bounds, names: Vec<String>) -> Arc<Self> {
+        let (tile_size, room) = (USUAL_TILE.into(), Semaphore::new(MOST_ATLASES).into());
+        Arc::new(Self { shutdown: Notify::new(), orders, bounds, names, tile_size, room })
+    }
+
+    async fn draw(self: Arc<Self>, cameras: Vec<(Camera, f64)>, tile_size: u32) -> Result<Atlas, String> {
+        let (_room, (reply, drawn)) = (self.room.clone().acquire_owned().await.ok(), oneshot::channel());
+        let _ = self.orders.send(Order { cameras, tile_size, reply });
+        Ok(Atlas { bytes: drawn.await.map_err(|_| "the renderer has stopped")??, _room })
+    }
+}
+
+pub fn router(shared: Arc<Shared>) -> Router {
+    let version = json!({"majorVersion": 1, "minorVersion": 1, "buildNumber": 0, "revisionNumber": 0});
+    let info = Json(json!({"version": "1.1.0.0", "versionInfo": version, "platform": "LinuxPlayer"}));
+    // Unity shows the nodes in its window. They are not parsed, since PanoTree writes infinities that JSON lacks.
+    let ignore = post(async |_: Bytes| {});
+    Router::new()
+        .route("/info", get(info))
+        .route("/config", post(configure))
+        .route("/world/bbox", get(async |State(shared): State<Arc<Shared>>| Json(WorldBox::from(shared.bounds))))
+        .route("/world/render", post(render))
+        .route("/world/renderpng", post(render_png))
+        .route("/world/node", ignore.clone())
+        .route("/world/node/reset", ignore)
+        .route("/server/shutdown", post(async |State(shared): State<Arc<Shared>>| shared.shutdown.notify_one()))
+        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(middleware::from_fn_with_state(shared.clone(), admit))
+        .with_state(shared)
+}
+
+async fn admit(State(shared): State<Arc<Shared>>, request: Request, next: Next) -> Response {
+    match guard::refusal(request.headers(), &shared.names) {
+        Some(refusal) => (StatusCode::FORBIDDEN, refusal).into_response(),
+        None => next.run(request).await,
+    }
+}
+
+fn bad(message: impl ToString) -> Refusal {
+    (StatusCode::BAD_REQUEST, message.to_string())
+}
+
+/// Whatever type the request claims, as Unity's server does.
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
+    serde_json::from_str(&encoding_rs::UTF_8.decode(body).0).map_err(bad)
+}
+
+async fn configure(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<(), Refusal> {
+    match parse::<Config>(&body)?.renderer_config.texture_size {
+        size @ 1..=LARGEST_TILE => {
+            shared.tile_size.store(size, Ordering::Relaxed);
+            Ok(())
+        }
+        _ => Err(bad(format!("textureSize must be from 1 to {LARGEST_TILE}"))),
+    }
+}
+
+fn cameras(body: &[u8]) -> Result<Vec<(Camera, f64)>, Refusal> {
+    let cameras = parse::<RenderRequest>(body)?.camera_parameters;
+    if cameras.len() > MOST_CAMERAS {
+        return Err(bad(format!("a request may have up to {MOST_CAMERAS} cameras; send several")));
+    }
+    (cameras.iter().enumerate())
+        .map(|(index, camera)| camera.resolve().map_err(|fault| bad(format!("camera {index}: {fault}"))))
+        .collect()
+}
+
+/// Each atlas is sent as it is drawn, since the client gives up after five seconds of silence.
+async fn render(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Response, Refusal> {
+    let (cameras, tile_size) = (cameras(&body)?, shared.tile_size.load(Ordering::Relaxed));
+    let head = |index: usize| {
+        format!(
+            "--{BOUNDARY}\r\nContent-Type: image/png\r\n\
+             Content-Disposition: form-data; name=renderTexture{index}; filename=renderTexture{index}.png\r\n\r\n"
+        )
+    };
+    let parts: Vec<_> =
+        cameras.chunks(atlas::TILES).enumerate().map(|(index, part)| (head(index), part.to_vec())).collect();
+    let end = format!("--{BOUNDARY}--\r\n");
+    let length = parts.iter().map(|part| part.0.len() + atlas::bytes(tile_size) + 2).sum::<usize>() + end.len();
+    let part = move |(head, cameras): (String, _)| {
+        let drawn = shared.clone().draw(cameras, tile_size);
+        async move { stream::iter([Ok(head.into()), drawn.await.map(Bytes::from_owner), Ok("\r\n".into())]) }
+    };
+    let content = stream::iter(parts).then(part).flatten().chain(stream::iter([Ok(Bytes::from(end))]));
+    let kind = format!("multipart/form-data; boundary=\"{BOUNDARY}\"");
+    Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_LENGTH, length.to_string())], Body::from_stream(content))
+        .into_response())
+}
+
+async fn render_png(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Response, Refusal> {
+    let (mut cameras, tile_size) = (cameras(&body)?, shared.tile_size.load(Ordering::Relaxed));
+    if cameras.is_empty() {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    cameras.truncate(atlas::TILES);
+    let failed = |message: String| (StatusCode::INTERNAL_SERVER_ERROR, message);
+    let drawn = shared.draw(cameras, tile_size).await.map_err(failed)?;
+    let encode = move || {
+        let image = atlas::whole(drawn.as_ref(), tile_size).to_rgba().expect("an atlas fills its size");
+        Format::Png.encode(&image, image.dimensions().into(), Background::Environment)
+    };
+    let png = tokio::task::spawn_blocking(encode).await.map_err(|error| failed(error.to_string()))?;
+    Ok(([(header::CONTENT_TYPE, "image/png")], png).into_response())
+}

@@ -1,0 +1,115 @@
+//! Stands in for PanoTree's Unity server.
+
+use std::io;
+use std::net::{SocketAddr, TcpListener};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::routes::{self, Order, Shared};
+use super::{atlas, wire};
+use crate::renderer::{self, TileOptions, TileRing};
+use crate::scene::{Camera, RayQuery};
+use crate::{Error, Viewfinder};
+
+/// How long replies that are under way may take, once the server has been told to stop.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// A socket that will speak PanoTree's render-server protocol.
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    names: Vec<String>,
+}
+
+impl Server {
+    /// Listens on `address`, such as `127.0.0.1:8080`. Clients may call the machine by an IP address, `localhost`, the
+    /// name in `address`, or one of `names`.
+    pub fn bind(address: &str, names: &[String]) -> Result<Self, Error> {
+        let failed = |error: io::Error| match error.kind() {
+            io::ErrorKind::InvalidInput => {
+                Error::Usage(format!("cannot listen on {address} ({error}); give an address such as 127.0.0.1:8080"))
+            }
+            _ => Error::Network(format!("cannot listen on {address} ({error}); choose another address or port")),
+        };
+        let listener = TcpListener::bind(address).map_err(failed)?;
+        let names = names.iter().cloned().chain(address.rsplit_once(':').map(|(name, _)| name.into())).collect();
+        Ok(Self { address: listener.local_addr().map_err(failed)?, listener, names })
+    }
+
+    /// Serves the viewfinder's scene until a client asks it to stop. It calls `ready` with its address once it is warm
+    /// enough to answer in time.
+    pub fn run(self, viewfinder: &Viewfinder, ready: impl FnOnce(SocketAddr)) -> Result<(), Error> {
+        let (mut painter, bounds) = (Painter { viewfinder, ring: None }, viewfinder.scene.playable());
+        let corners = bounds
+            .grown(bounds.radius())
+            .corners()
+            .map(|corner| (Camera::looking_at(corner, bounds.center(), 60.0), 1.0));
+        painter.draw(&corners, wire::USUAL_TILE)?;
+
+        let (sender, orders) = mpsc::channel();
+        let shared = Shared::new(sender, bounds, self.names);
+        let stopper = Arc::downgrade(&shared);
+        let http = std::thread::Builder::new().spawn(move || speak(self.listener, shared));
+        let http = http.map_err(|error| Error::Thread(error.to_string()))?;
+        ready(self.address);
+        let mut outcome = Ok(());
+        // The orders end when the routes do.
+        for Order { cameras, tile_size, reply } in orders.iter().filter(|order| !order.reply.is_closed()) {
+            let drawn = painter.draw(&cameras, tile_size);
+            let _ = reply.send(drawn.map_err(|error| {
+                let message = error.to_string();
+                // A smaller size may fit, but nothing mends a lost device.
+                if !matches!(error, Error::Renderer(renderer::Error::OutOfMemory)) {
+                    stopper.upgrade().inspect(|shared| shared.shutdown.notify_one());
+                    outcome = Err(error);
+                }
+                message
+            }));
+        }
+        let spoken = http.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        outcome.and(spoken.map_err(|error| Error::Network(format!("the server failed ({error}); start it again"))))
+    }
+}
+
+fn speak(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let (stop, stopped) = oneshot::channel::<()>();
+        let server = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes::router(shared.clone()));
+        let server = tokio::spawn(server.with_graceful_shutdown(async { stopped.await.unwrap_or(()) }).into_future());
+        shared.shutdown.notified().await;
+        drop(stop);
+        let _ = tokio::time::timeout(GRACE, server).await;
+        Ok(())
+    })
+}
+
+struct Painter<'a> {
+    viewfinder: &'a Viewfinder<'a>,
+    /// For the size that was last asked for.
+    ring: Option<TileRing>,
+}
+
+impl Painter<'_> {
+    /// The atlas of up to 36 cameras and their aspects. Unused tiles are black.
+    fn draw(&mut self, cameras: &[(Camera, f64)], size: u32) -> Result<Vec<u8>, Error> {
+        let Viewfinder { renderer, scene, .. } = self.viewfinder;
+        let capacity = ((4 << 20) / size.pow(2)).clamp(1, atlas::TILES as u32);
+        let options = TileOptions { size, capacity, slots: 1, ..TileOptions::DEFAULT };
+        let kept = self.ring.take().filter(|ring| ring.options().size == size);
+        let mut ring = kept.map_or_else(|| TileRing::new(renderer, scene, options), Ok)?;
+        let (mut bytes, mut index) = (vec![0; atlas::bytes(size)], 0);
+        for part in cameras.chunk_by(|a, b| a.1 == b.1).flat_map(|run| run.chunks(capacity as usize)) {
+            let batch = ring.submit(scene, &Vec::from_iter(part.iter().map(|view| view.0)), part[0].1, &[])?;
+            for tile in ring.read(&batch)?.pixels.chunks_exact(4 * size.pow(2) as usize) {
+                atlas::put(&mut bytes, index, size, tile);
+                index += 1;
+            }
+            ring.release(batch);
+        }
+        self.ring = Some(ring);
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,134 @@
+//! An engine that renders by itself. Our own renderer plays it, so that its shots can be compared with ours.
+
+use std::time::Duration;
+
+use belvedere::glam::DVec3;
+use belvedere::inference::{DEFAULT_MODEL, Prompts};
+use belvedere::renderer::{TileOptions, TileRing, Validation};
+use belvedere::scene::{Hit, RayQuery, Scene};
+use belvedere::search::{Proposal, Sight};
+use belvedere::*;
+use belvedere_samples::{island, robot, room};
+
+const ASPECT: f64 = 16.0 / 9.0;
+
+fn with_viewfinder(scene: &Scene, model: &str, test: impl FnOnce(&Viewfinder, &SharedScorer)) {
+    let validation = Validation::default();
+    {
+        let machine =
+            Machine::open(&MachineOptions { validation: Some(validation.clone()), ..Default::default() }).unwrap();
+        let scorer = Scorer::new(&machine, &Model::locate(model, &mut |_| {}).unwrap(), &Prompts::default()).unwrap();
+        test(&Viewfinder::new(&machine, scene, None, &LookOptions::default()).unwrap(), &scorer.into());
+    }
+    assert_eq!(validation.messages(), [""; 0]);
+}
+
+/// Physics that only its own thread may use.
+struct Colliders<'a>(&'a Scene, std::thread::ThreadId);
+
+impl Physics for Colliders<'_> {
+    fn cast(&mut self, origin: DVec3, direction: DVec3, reach: f64) -> Option<Hit> {
+        assert!(std::thread::current().id() == self.1 && reach.is_finite());
+        self.0.cast(origin, direction, reach)
+    }
+
+    fn leaves_solid(&mut self, origin: DVec3, direction: DVec3, reach: f64) -> bool {
+        self.0.leaves_solid(origin, direction, reach)
+    }
+}
+
+/// Each frame, `post` takes the new requests and gives those that are to be answered now.
+fn direct(
+    viewfinder: &Viewfinder,
+    scorer: &SharedScorer,
+    stage: Stage,
+    options: &SearchOptions,
+    mut post: impl FnMut(Vec<Proposal>) -> Vec<Proposal>,
+) -> Result<Findings, Error> {
+    let (scene, size) = (viewfinder.scene, scorer.lease()?.tile_size());
+    let mut ring =
+        TileRing::new(&viewfinder.renderer, scene, TileOptions { size, capacity: 1, ..TileOptions::DEFAULT })?;
+    let mut director = Director::start(scorer, stage, SearchOptions { stop: Stop::default(), ..options.clone() }, 0)?;
+    let mut physics = Colliders(scene, std::thread::current().id());
+    loop {
+        if let Some(findings) = director.step(Duration::from_millis(2), Some(&mut physics), &mut |_| {}) {
+            return findings;
+        }
+        for Proposal { id, camera } in post(director.ask(5)) {
+            let batch = ring.submit(scene, &[camera], ASPECT, &[])?;
+            director
+                .tell(id, Some(Pixels { bytes: ring.read(&batch)?.pixels, size: [size; 2], ..Pixels::default() }))?;
+            ring.release(batch);
+        }
+    }
+}
+
+fn mean(findings: &Findings) -> f32 {
+    findings.views.iter().map(|view| view.score).sum::<f32>() / findings.views.len() as f32
+}
+
+#[test]
+fn with_rays_its_shots_score_as_well_as_ours() {
+    let (scene, options) = (island().scene(), SearchOptions::default());
+    with_viewfinder(&scene, DEFAULT_MODEL, |viewfinder, scorer| {
+        let ours = viewfinder.find(&mut scorer.lease().unwrap(), &options, ASPECT, None, &mut |_| {}).unwrap();
+        let stage = Stage { has_physics: true, ..Stage::new(scene.subject()) };
+        let theirs = direct(viewfinder, scorer, stage, &options, |requests| requests).unwrap();
+        assert_eq!((theirs.views.len(), theirs.counts.scored), (6, 210));
+        // Seeds differ by about half this much.
+        assert!(mean(&theirs) > mean(&ours) - 0.05, "{} against {}", mean(&theirs), mean(&ours));
+        assert!(theirs.views.iter().all(|view| Sight::new(&scene, view.camera, ASPECT).is_valid()));
+    });
+}
+
+#[test]
+fn answers_may_come_late_twice_out_of_order_or_never() {
+    let (scene, options) = (room().scene(), SearchOptions { count: 3, budget: Some(60), ..SearchOptions::default() });
+    with_viewfinder(&scene, Model::GEOMETRY, |viewfinder, scorer| {
+        let (mut rng, mut held) = (fastrand::Rng::with_seed(1), Vec::new());
+        let post = |requests: Vec<Proposal>| {
+            held.extend(requests.into_iter().filter(|request| request.id % 4 != 0));
+            rng.shuffle(&mut held);
+            held.split_off(held.len() - rng.usize(..3).min(held.len())).repeat(2)
+        };
+        let stage = || Stage { patience: Duration::from_millis(500), ..Stage::new(scene.subject()) };
+        let findings = direct(viewfinder, scorer, stage(), &options, post).unwrap();
+        assert!(findings.counts.scored == 60 && findings.counts.rendered > 75 && findings.warnings.is_empty());
+        let distinct: std::collections::HashSet<_> =
+            findings.scored.iter().map(|view| format!("{:?}", view.camera)).collect();
+        assert_eq!(distinct.len(), 60);
+
+        let falls_silent = |requests: Vec<Proposal>| requests.into_iter().filter(|request| request.id <= 20).collect();
+        let findings = direct(viewfinder, scorer, stage(), &options, falls_silent).unwrap();
+        assert_eq!((findings.views.len(), &*findings.warnings[0].code), (3, "no-answers"));
+    });
+}
+
+#[test]
+fn spawn_points_find_a_room_that_the_bounds_would_miss() {
+    let (scene, options) = (room().scene(), SearchOptions { count: 1, budget: Some(30), ..SearchOptions::default() });
+    with_viewfinder(&scene, Model::GEOMETRY, |viewfinder, scorer| {
+        let inside = |spawn_points| {
+            let stage = Stage { spawn_points, ..Stage::new(scene.subject().grown(25.0)) };
+            let findings = direct(viewfinder, scorer, stage, &options, |requests| requests).unwrap();
+            findings.scored.iter().filter(|view| scene.subject().contains(view.camera.position)).count()
+        };
+        let [without, with] = [vec![], vec![DVec3::new(0.0, 1.6, 0.0)]].map(inside);
+        assert!(without <= 3 && with >= 12, "{without} {with}");
+    });
+}
+
+#[test]
+fn rays_tell_an_object_and_frame_it_whole() {
+    let (scene, options) = (robot().scene(), SearchOptions { count: 1, budget: Some(6), ..SearchOptions::default() });
+    with_viewfinder(&scene, Model::GEOMETRY, |viewfinder, scorer| {
+        let stage = Stage { has_physics: true, ..Stage::new(scene.subject()) };
+        let camera = direct(viewfinder, scorer, stage, &options, |requests| requests).unwrap().views[0].camera;
+        let span = |point: DVec3| {
+            let local = camera.basis().transpose() * (point - camera.position);
+            (local.truncate() / (local.z * camera.half_extent(ASPECT))).abs().max_element()
+        };
+        let widest = scene.subject_points(usize::MAX / 4).into_iter().map(span).fold(0.0, f64::max);
+        assert!((0.8..1.0).contains(&widest), "{widest}");
+    });
+}
