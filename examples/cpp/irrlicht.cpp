@@ -45,7 +45,7 @@ struct Game {
         world = device->getSceneManager();
         target = device->getVideoDriver()->addRenderTargetTexture({480, 270}, "view", video::ECF_A8R8G8B8);
         colliders = world->createMetaTriangleSelector();
-        world->addCameraSceneNode()->setNearValue(0.05f);
+        world->addCameraSceneNode()->setNearValue(0.5f);
         world->setAmbientLight(video::SColorf(0.45f, 0.45f, 0.5f));
         world->addLightSceneNode(nullptr, vector3df(60, 90, -30), video::SColorf(0.8f, 0.75f, 0.6f), 110);
         add_box({0, -1, 0}, {36, 1, 36}, 0xff5a8f3c);
