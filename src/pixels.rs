@@ -1,7 +1,7 @@
 //! Images as engines hold them.
 
-use image::RgbaImage;
 use image::imageops::{self, FilterType};
+use image::{GenericImageView, Rgba, RgbaImage};
 
 use crate::Error;
 
@@ -51,20 +51,49 @@ impl Pixels<'_> {
 
     /// A packed copy, with rows from the top.
     pub fn to_rgba(&self) -> Result<RgbaImage, Error> {
-        let (span, step, [width, height]) = (self.span()?, self.pixel_bytes(), self.size);
-        if self.bytes.len() < span {
-            return Err(Error::Usage(format!("the image needs {span} bytes and has {}", self.bytes.len())));
+        let view = self.view()?;
+        Ok(RgbaImage::from_fn(self.size[0], self.size[1], |x, y| view.get_pixel(x, y)))
+    }
+
+    /// The same, averaged down on any side that has more than `longest` pixels.
+    pub(crate) fn shrunk(&self, longest: u32) -> Result<RgbaImage, Error> {
+        match self.size.map(|side| side.min(longest)) {
+            size if size == self.size => self.to_rgba(),
+            [width, height] => Ok(imageops::thumbnail(&self.view()?, width, height)),
         }
-        let pitch = self.row_pitch.max(width as usize * step);
-        Ok(RgbaImage::from_fn(width, height, |x, y| {
-            let row = if self.bottom_up { height - 1 - y } else { y };
-            let pixel = &self.bytes[row as usize * pitch + x as usize * step..][..step];
-            image::Rgba(match self.channels {
-                Channels::Rgba => [pixel[0], pixel[1], pixel[2], pixel[3]],
-                Channels::Bgra => [pixel[2], pixel[1], pixel[0], pixel[3]],
-                Channels::Rgb => [pixel[0], pixel[1], pixel[2], 255],
-            })
-        }))
+    }
+
+    fn view(&self) -> Result<View<'_>, Error> {
+        match self.span()? {
+            span if self.bytes.len() < span => {
+                Err(Error::Usage(format!("the image needs {span} bytes and has {}", self.bytes.len())))
+            }
+            _ => {
+                Ok(View(Pixels { row_pitch: self.row_pitch.max(self.size[0] as usize * self.pixel_bytes()), ..*self }))
+            }
+        }
+    }
+}
+
+/// Pixels that have been checked, and have their pitch.
+struct View<'a>(Pixels<'a>);
+
+impl GenericImageView for View<'_> {
+    type Pixel = Rgba<u8>;
+
+    fn dimensions(&self) -> (u32, u32) {
+        self.0.size.into()
+    }
+
+    fn get_pixel(&self, x: u32, y: u32) -> Rgba<u8> {
+        let (Pixels { bytes, size, row_pitch, channels, bottom_up }, step) = (self.0, self.0.pixel_bytes());
+        let row = if bottom_up { size[1] - 1 - y } else { y };
+        let pixel = &bytes[row as usize * row_pitch + x as usize * step..][..step];
+        Rgba(match channels {
+            Channels::Rgba => [pixel[0], pixel[1], pixel[2], pixel[3]],
+            Channels::Bgra => [pixel[2], pixel[1], pixel[0], pixel[3]],
+            Channels::Rgb => [pixel[0], pixel[1], pixel[2], 255],
+        })
     }
 }
 

@@ -31,11 +31,32 @@ def race(commands: Commands, rounds: int) -> dict[str, float]:
     return {name: statistics.median(sample[name] for sample in samples) for name in commands}
 
 
+def filament_environment(binary: Path, cache: Path) -> list[str | Path]:
+    """What goes before Filament's command. On lavapipe it is spared anisotropic filtering, as Belvedere is."""
+    if (
+        "llvmpipe"
+        not in json.loads(subprocess.run([binary, "doctor", "--json"], capture_output=True).stdout)["renderer"]
+    ):
+        return []
+    library, manifest = cache / "isotropic.so", cache / "isotropic.json"
+    subprocess.run(["cc", "-shared", "-fPIC", Path(__file__).with_name("isotropic.c"), "-o", library], check=True)
+    driver = {"library_path": str(library.resolve()), "api_version": "1.3.0"}
+    manifest.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
+    return ["env", f"VK_ICD_FILENAMES={manifest}"]
+
+
 def renderers(binary: Path, scene: str, folder: Path, views: int) -> Commands:
     subprocess.run([binary, "bench", "export", scene, "-o", folder, "--views", str(views)], check=True)
     return {
         "Belvedere": [binary, "bench", "render", scene, "--views", str(views), "--repeats", "3", "--json"],
-        "Filament": [sys.executable, "-m", "peers.render", "filament", folder],
+        "Filament": [
+            *filament_environment(binary, folder.parent),
+            sys.executable,
+            "-m",
+            "peers.render",
+            "filament",
+            folder,
+        ],
         "F3D": [sys.executable, "-m", "peers.render", "f3d", folder],
     }
 

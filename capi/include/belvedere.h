@@ -10,8 +10,9 @@
 // Matrices   16 doubles, column after column, that multiply column vectors. Elements 12 to 14 are the translation.
 // Images     8 bits a channel, sRGB, straight alpha. Those that come out are RGBA in packed rows from the top.
 //            Colours given as floats are linear.
-// Threads    Any thread may make any call. Callbacks run on the calling thread during a call, except for a shared
-//            queue's lock and a pass's commands. They must not throw or jump out.
+// Threads    Any thread may make any call, and calls on one handle take turns. Callbacks run on the calling thread
+//            during a call, except for a shared queue's lock and a pass's commands, which may make no calls.
+//            No callback may throw or jump out.
 
 #ifndef BELVEDERE_H
 #define BELVEDERE_H
@@ -22,104 +23,15 @@
 // Changes only when old programs would break. Structs grow at their ends without changing it.
 #define BV_ABI_VERSION 1
 
-// Which renderer and scorer run.
-#define BV_LOG_INFO 0
+#define BV_AFTER_BLENDED 3
 
-// Something was worked round.
-#define BV_LOG_WARNING 1
-
-// A message of the validation layers.
-#define BV_LOG_ERROR 2
-
-// Fail rather than render in software or score on the CPU.
-#define BV_CONTEXT_REQUIRE_GPU 1
-
-// Run our own Vulkan instance under the validation layers. Their messages are logged as the last handle is destroyed.
-#define BV_CONTEXT_VALIDATE 2
-
-// Load no Vulkan, for an engine that renders by itself and tells pixels.
-#define BV_CONTEXT_NO_VULKAN 4
-
-#define BV_MOST_SLOTS 8
-
-// Part of the subject, unless it was there from the start and looks like a sky or a vast ground.
-#define BV_ROLE_AUTO 0
-
-// What the pictures are about. If any visible instance has this role, only those are framed and searched.
-#define BV_ROLE_SUBJECT 1
-
-// Drawn and solid, but never framed.
-#define BV_ROLE_BACKDROP 2
-
-// A backdrop that casts no shadow, and that the search counts as empty.
-#define BV_ROLE_SKY 3
-
-#define BV_INSTANCE_HIDDEN 1
-
-#define BV_INSTANCE_NO_SHADOW 2
-
-// `done` and `total` count bytes.
-#define BV_STAGE_DOWNLOADING 0
-
-// They count scored views.
-#define BV_STAGE_SEARCHING 1
-
-// They count pictures.
-#define BV_STAGE_RENDERING 2
-
-// Find the cameras, and render no pictures.
-#define BV_JOB_CAMERAS_ONLY 1
-
-#define BV_WRAP_REPEAT 0
-
-#define BV_WRAP_CLAMP 1
-
-#define BV_WRAP_MIRROR 2
-
-#define BV_ALPHA_OPAQUE 0
-
-#define BV_ALPHA_MASK 1
+#define BV_AFTER_OPAQUE 0
 
 #define BV_ALPHA_BLEND 2
 
-#define BV_MATERIAL_DOUBLE_SIDED 1
+#define BV_ALPHA_MASK 1
 
-// The base colour is shown as it is, as baked light should be.
-#define BV_MATERIAL_UNLIT 2
-
-#define BV_LIGHT_POINT 0
-
-#define BV_LIGHT_SPOT 1
-
-#define BV_LIGHT_DIRECTIONAL 2
-
-// The peaks while a scene is built: the copy of the input, the streams, the levels of detail and the BVH.
-#define VERTEX_BYTES 200
-
-#define INDEX_BYTES 50
-
-#define INSTANCE_BYTES 800
-
-// With mipmaps.
-#define TEXEL_BYTES 6
-
-#define BV_TRIANGLES 0
-
-#define BV_LINES 1
-
-#define BV_POINTS 2
-
-// Indices are uint16_t, not uint32_t.
-#define BV_MESH_SHORT_INDICES 1
-
-// Triangles face the side from which they run clockwise, in right-handed axes.
-#define BV_MESH_CLOCKWISE 2
-
-#define BV_BACKGROUND_ENVIRONMENT 0
-
-#define BV_BACKGROUND_TRANSPARENT 1
-
-#define BV_BACKGROUND_COLOR 2
+#define BV_ALPHA_OPAQUE 0
 
 // Rays on datacentre cards, and the rasteriser elsewhere.
 #define BV_BACKEND_AUTO 0
@@ -128,17 +40,114 @@
 
 #define BV_BACKEND_TRACE 2
 
-// Use `exposure`, and meter nothing.
-#define BV_SCENE_FIXED_EXPOSURE 1
+#define BV_BACKGROUND_COLOR 2
+
+#define BV_BACKGROUND_ENVIRONMENT 0
+
+#define BV_BACKGROUND_TRANSPARENT 1
+
+#define BV_BEFORE_BLENDED 2
+
+#define BV_BEFORE_OPAQUE 1
+
+// Load no Vulkan, for an engine that renders by itself and tells pixels.
+#define BV_CONTEXT_NO_VULKAN 4
+
+// Fail rather than render in software or score on the CPU.
+#define BV_CONTEXT_REQUIRE_GPU 1
+
+// Run our own Vulkan instance under the validation layers. Their messages are logged as the last handle is destroyed.
+#define BV_CONTEXT_VALIDATE 2
+
+#define BV_FORMAT_BGRA8 1
+
+#define BV_FORMAT_RGB8 2
+
+#define BV_FORMAT_RGBA8 0
+
+// The first row in memory is the bottom one, as in OpenGL.
+#define BV_IMAGE_BOTTOM_UP 1
+
+#define BV_INSTANCE_HIDDEN 1
+
+#define BV_INSTANCE_NO_SHADOW 2
+
+// Find the cameras, and render no pictures.
+#define BV_JOB_CAMERAS_ONLY 1
+
+#define BV_LIGHT_DIRECTIONAL 2
+
+#define BV_LIGHT_POINT 0
+
+#define BV_LIGHT_SPOT 1
+
+#define BV_LINES 1
+
+// A message of the validation layers.
+#define BV_LOG_ERROR 2
+
+// Which renderer and scorer run.
+#define BV_LOG_INFO 0
+
+// Something was worked round.
+#define BV_LOG_WARNING 1
+
+#define BV_MATERIAL_DOUBLE_SIDED 1
+
+// The base colour is shown as it is, as baked light should be.
+#define BV_MATERIAL_UNLIT 2
+
+// Triangles face the side from which they run clockwise, in right-handed axes.
+#define BV_MESH_CLOCKWISE 2
+
+// Indices are uint16_t, not uint32_t.
+#define BV_MESH_SHORT_INDICES 1
+
+// The scene's shape decides.
+#define BV_MODE_AUTO 0
+
+// A thing, shown whole.
+#define BV_MODE_OBJECT 2
+
+// A place, searched from inside and outside.
+#define BV_MODE_WORLD 1
+
+#define BV_MOST_SLOTS 8
+
+#define BV_POINTS 2
+
+// Part of the subject, unless it was there from the start and looks like a sky or a vast ground.
+#define BV_ROLE_AUTO 0
+
+// Drawn and solid, but never framed.
+#define BV_ROLE_BACKDROP 2
+
+// A backdrop that casts no shadow, and that the search counts as empty.
+#define BV_ROLE_SKY 3
+
+// What the pictures are about. If any visible instance has this role, only those are framed and searched.
+#define BV_ROLE_SUBJECT 1
 
 // The ACES tone curve, in place of Khronos PBR Neutral.
 #define BV_SCENE_ACES 2
 
+// Use `exposure`, and meter nothing.
+#define BV_SCENE_FIXED_EXPOSURE 1
+
 // Download a hub model that is not in the cache.
 #define BV_SCORER_DOWNLOAD 1
 
-// Mapped memory.
-#define BV_TILES_TO_HOST 0
+// `done` and `total` count bytes.
+#define BV_STAGE_DOWNLOADING 0
+
+// They count pictures.
+#define BV_STAGE_RENDERING 2
+
+// They count scored views.
+#define BV_STAGE_SEARCHING 1
+
+// Use no levels of detail.
+#define BV_TILES_FULL_DETAIL 1
 
 // A buffer on the context's device, for an engine that shares it.
 #define BV_TILES_TO_DEVICE 1
@@ -146,34 +155,16 @@
 // Exported memory; see bv_tiles_export.
 #define BV_TILES_TO_EXPORT 2
 
-// Use no levels of detail.
-#define BV_TILES_FULL_DETAIL 1
+// Mapped memory.
+#define BV_TILES_TO_HOST 0
 
-#define BV_AFTER_OPAQUE 0
+#define BV_TRIANGLES 0
 
-#define BV_BEFORE_OPAQUE 1
+#define BV_WRAP_CLAMP 1
 
-#define BV_BEFORE_BLENDED 2
+#define BV_WRAP_MIRROR 2
 
-#define BV_AFTER_BLENDED 3
-
-// The scene's shape decides.
-#define BV_MODE_AUTO 0
-
-// A place, searched from inside and outside.
-#define BV_MODE_WORLD 1
-
-// A thing, shown whole.
-#define BV_MODE_OBJECT 2
-
-#define BV_FORMAT_RGBA8 0
-
-#define BV_FORMAT_BGRA8 1
-
-#define BV_FORMAT_RGB8 2
-
-// The first row in memory is the bottom one, as in OpenGL.
-#define BV_IMAGE_BOTTOM_UP 1
+#define BV_WRAP_REPEAT 0
 
 // Collects textures, materials, meshes, lights and instances for bv_scene_create. A call that fails adds nothing.
 typedef struct BvBuilder BvBuilder;
@@ -451,7 +442,7 @@ typedef struct BvJobDesc {
   uint32_t count;
   // Views that the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
   uint32_t budget;
-  // The pictures' size, up to 8192 a side. By default 1280 by 720, or 1024 by 1024 for an object.
+  // The pictures' size, up to 8192 a side. By default 1280 by 720, or 1024 by 1024 for what is known to be an object.
   uint32_t width;
   uint32_t height;
   uint64_t seed;
@@ -484,10 +475,12 @@ typedef struct BvCamera {
   double fov;
 } BvCamera;
 
-// A view to draw, with the aspect of the job's width and height.
+// A view to draw.
 typedef struct BvRequest {
   uint64_t id;
   struct BvCamera camera;
+  // The job's width over its height.
+  double aspect;
 } BvRequest;
 
 // A chosen view.
@@ -652,13 +645,13 @@ typedef struct BvRequirements {
   uint32_t queue_family;
 } BvRequirements;
 
-#define BV_OK 0
+#define BV_ERROR_CANCELLED 5
 
 // A file or a scene cannot be used, here or anywhere.
 #define BV_ERROR_INPUT 1
 
-// The call is wrong.
-#define BV_ERROR_USAGE 2
+// A bug in Belvedere. The handles that the call was given can still be destroyed.
+#define BV_ERROR_INTERNAL 6
 
 // This machine cannot do the job, though another might.
 #define BV_ERROR_MACHINE 3
@@ -666,10 +659,10 @@ typedef struct BvRequirements {
 // A limit on memory was reached.
 #define BV_ERROR_MEMORY 4
 
-#define BV_ERROR_CANCELLED 5
+// The call is wrong.
+#define BV_ERROR_USAGE 2
 
-// A bug in Belvedere. The handles that the call was given can still be destroyed.
-#define BV_ERROR_INTERNAL 6
+#define BV_OK 0
 
 #ifdef __cplusplus
 extern "C" {
@@ -724,7 +717,8 @@ BvStatus bv_job_tell(struct BvJob *job,
 // draws it must have been submitted or, where there are no semaphores, have finished.
 BvStatus bv_job_tell_exported(struct BvJob *job, const uint64_t *ids, uint32_t count, uint64_t *batch);
 
-// How many exported batches have been read. Batch n may be drawn once that has reached n minus the number of slots.
+// How many exported batches have been read. Submit batch n only once that has reached n minus the number of slots,
+// even with semaphores, since a job that ends signals no more.
 BvStatus bv_job_batches_read(struct BvJob *job, uint64_t *count);
 
 // Starts to search a scene and to render its best views. It returns at once.
@@ -790,7 +784,7 @@ const char *bv_message(void);
 BvStatus bv_tiles_create(struct BvScene *scene, const struct BvTilesDesc *desc, struct BvTiles **tiles);
 
 // Starts drawing a tile for each camera into a free slot, and gives the batch's number. After instances have changed,
-// it first waits for their shadows to be drawn.
+// it first waits for the batches in flight and for new shadows.
 BvStatus bv_tiles_submit(struct BvTiles *tiles, const struct BvBatchDesc *desc, uint64_t *number);
 
 // Describes the oldest batch that has not been released. Unless `wait` is zero, it first waits until that is drawn.

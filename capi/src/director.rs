@@ -8,7 +8,7 @@ use belvedere::scene::Hit;
 use belvedere::{Director, Exchange, Mode, Physics, Stage};
 
 use crate::exchange::BvExchange;
-use crate::input::{User, descriptor, given, lock_alone, offer, output, set, slice};
+use crate::input::{User, descriptor, given, offer, output, set, slice};
 use crate::job::{BvJob, BvJobDesc, Order, Work};
 use crate::scorer::BvScorer;
 use crate::status::{BvStatus, Result, call, create, usage};
@@ -58,11 +58,13 @@ pub struct BvStageDesc {
     pub exchange: *const BvExchange,
 }
 
-/// A view to draw, with the aspect of the job's width and height.
+/// A view to draw.
 #[repr(C)]
 pub struct BvRequest {
     pub id: u64,
     pub camera: BvCamera,
+    /// The job's width over its height.
+    pub aspect: f64,
 }
 
 pub(crate) struct Rays {
@@ -129,9 +131,11 @@ pub unsafe extern "C" fn bv_job_direct(
 }
 
 unsafe fn direct(job: *mut BvJob, body: impl FnOnce(&mut Director) -> Result) -> BvStatus {
-    call(|| match &mut *lock_alone(&given(job, "the job")?.work, "the job")? {
-        Work::Directing(director, _) => body(director),
-        Work::Shooting(_) => Err(usage("only a job from bv_job_direct is asked and told")),
+    call(|| {
+        given(job, "the job")?.work.take(|work| match work {
+            Work::Directing(director, _) => body(director),
+            Work::Shooting(_) => Err(usage("only a job from bv_job_direct is asked and told")),
+        })
     })
 }
 
@@ -146,11 +150,11 @@ pub unsafe extern "C" fn bv_job_ask(
     direct(job, |director| {
         let count = output(count, 0, "the place for the count")?;
         if capacity > 0 {
-            offer(requests, BvRequest { id: 0, camera: BvCamera::default() })
-                .and(given(requests, "the place for the requests"))?;
+            output(requests, std::mem::zeroed(), "the place for the requests")?;
         }
+        let aspect = (*job).order.size.aspect();
         for proposal in director.ask(capacity as usize) {
-            requests.add(*count as usize).write(BvRequest { id: proposal.id, camera: proposal.camera.into() });
+            requests.add(*count as usize).write(BvRequest { id: proposal.id, camera: proposal.camera.into(), aspect });
             *count += 1;
         }
         Ok(())
@@ -176,7 +180,8 @@ pub unsafe extern "C" fn bv_job_tell_exported(
     direct(job, |director| offer(batch, director.tell_exported(slice(ids, count as usize, 1 << 20, "the ids")?)?))
 }
 
-/// How many exported batches have been read. Batch n may be drawn once that has reached n minus the number of slots.
+/// How many exported batches have been read. Submit batch n only once that has reached n minus the number of slots,
+/// even with semaphores, since a job that ends signals no more.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_batches_read(job: *mut BvJob, count: *mut u64) -> BvStatus {
     direct(job, |director| output(count, director.batches_read(), "the place for the count").map(drop))

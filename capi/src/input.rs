@@ -2,8 +2,10 @@
 
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::ThreadId;
 
 use crate::status::{Result, usage};
 
@@ -64,15 +66,14 @@ pub unsafe fn path(pointer: *const c_char) -> Option<PathBuf> {
 unsafe fn size_of_struct<T>(pointer: *const T) -> Result<usize> {
     let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
     let size = *given(pointer.cast::<usize>(), name)?;
-    // Any struct ends at such a multiple, so no field is ever cut in two.
-    match size % size_of::<usize>() == 0 && (1..=LARGEST_STRUCT).contains(&size) {
+    // No struct has grown since the first release. When one does, its earlier sizes must pass too.
+    match size % size_of::<usize>() == 0 && (size_of::<T>()..=LARGEST_STRUCT).contains(&size) {
         true => Ok(size),
         false => Err(usage(format!("the size of a {name} is {size}; set it to sizeof({name})"))),
     }
 }
 
-/// A struct that starts with its size, and for which all zeros are valid. An older program's is shorter than ours, and
-/// a newer one's is longer.
+/// A struct that starts with its size, and for which all zeros are valid. A newer program's may be longer than ours.
 pub unsafe fn descriptor<T>(pointer: *const T) -> Result<T> {
     let mut ours: T = std::mem::zeroed();
     if !pointer.is_null() {
@@ -82,12 +83,12 @@ pub unsafe fn descriptor<T>(pointer: *const T) -> Result<T> {
                 "a struct sets fields that this release does not have; check its size, or update Belvedere",
             ));
         }
-        bytes.copy_to_nonoverlapping((&raw mut ours).cast(), size.min(size_of::<T>()));
+        bytes.copy_to_nonoverlapping((&raw mut ours).cast(), size_of::<T>());
     }
     Ok(ours)
 }
 
-/// Fills as much of the caller's struct as it has, and leaves its size.
+/// Fills the caller's struct, and leaves its size.
 pub unsafe fn fill<T>(pointer: *mut T, value: impl FnOnce() -> Result<T>) -> Result {
     let (size, start) = (size_of_struct(pointer)?.min(size_of::<T>()), size_of::<usize>());
     let value = value()?;
@@ -121,8 +122,26 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// For a handle whose callbacks could call it again, and would wait for themselves.
-pub fn lock_alone<'a, T>(mutex: &'a Mutex<T>, name: &str) -> Result<MutexGuard<'a, T>> {
-    mutex.clear_poison();
-    mutex.try_lock().map_err(|_| usage(format!("{name} is in use by another call")))
+/// For a handle whose callbacks could call it again, and would wait for themselves. Other threads take turns.
+pub struct Turns<T> {
+    value: Mutex<T>,
+    holder: Mutex<Option<ThreadId>>,
+}
+
+impl<T> Turns<T> {
+    pub fn new(value: T) -> Self {
+        Self { value: value.into(), holder: Mutex::default() }
+    }
+
+    pub fn take(&self, body: impl FnOnce(&mut T) -> Result) -> Result {
+        let thread = Some(std::thread::current().id());
+        if *lock(&self.holder) == thread {
+            return Err(usage("the job is in use by the call that made this callback"));
+        }
+        let mut value = lock(&self.value);
+        *lock(&self.holder) = thread;
+        let outcome = catch_unwind(AssertUnwindSafe(|| body(&mut value)));
+        *lock(&self.holder) = None;
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+    }
 }

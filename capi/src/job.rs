@@ -1,14 +1,14 @@
 //! A search that advances in steps, and its shots.
 
 use std::ffi::{c_char, c_void};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use belvedere::inference::{Head, Prompts};
 use belvedere::{Director, Error, Findings, Mode, Progress, SearchOptions, Size, Stop, Task, Viewfinder};
 
 use crate::director::Rays;
-use crate::input::{User, descriptor, fill, flags, given, lock_alone, output, path, set, slice, text};
+use crate::input::{Turns, User, descriptor, fill, flags, given, output, path, set, slice, text};
 use crate::memory::Charge;
 use crate::scene::{BvScene, Level};
 use crate::scorer::{BvScorer, Loaded};
@@ -50,7 +50,7 @@ pub struct BvJobDesc {
     pub count: u32,
     /// Views that the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
     pub budget: u32,
-    /// The pictures' size, up to 8192 a side. By default 1280 by 720, or 1024 by 1024 for an object.
+    /// The pictures' size, up to 8192 a side. By default 1280 by 720, or 1024 by 1024 for what is known to be an object.
     pub width: u32,
     pub height: u32,
     pub seed: u64,
@@ -89,9 +89,9 @@ pub struct BvShot {
 
 /// A search, and then its shots.
 pub struct BvJob {
-    pub(crate) work: Mutex<Work>,
+    pub(crate) work: Turns<Work>,
     result: OnceLock<Result<Album>>,
-    order: Order,
+    pub(crate) order: Order,
 }
 
 type Album = (Findings, Vec<Vec<u8>>);
@@ -154,7 +154,7 @@ impl Order {
     }
 
     pub fn begin(self, work: Work) -> BvJob {
-        BvJob { work: work.into(), result: OnceLock::new(), order: self }
+        BvJob { work: Turns::new(work), result: OnceLock::new(), order: self }
     }
 }
 
@@ -197,22 +197,25 @@ pub unsafe extern "C" fn bv_job_step(job: *mut BvJob, seconds: f64, done: *mut i
         if seconds.is_nan() || seconds < 0.0 {
             return Err(usage("a step's time must be zero or more"));
         }
-        let (time, mut work) = (Duration::from_secs_f64(seconds.min(1e9)), lock_alone(work, "the job")?);
+        let time = Duration::from_secs_f64(seconds.min(1e9));
         let mut progress = |progress: Progress| {
             if report(order.progress, order.user, progress) {
                 order.stop.cancel();
             }
         };
-        let outcome = match &mut *work {
-            _ if result.get().is_some() => None,
-            Work::Shooting(task) => task.step(time, &mut progress),
-            Work::Directing(director, rays) => {
-                director.step(time, rays.physics(), &mut progress).map(|found| Ok((found?, Vec::new())))
+        work.take(|work| {
+            let outcome = match work {
+                _ if result.get().is_some() => None,
+                Work::Shooting(task) => task.step(time, &mut progress),
+                Work::Directing(director, rays) => {
+                    director.step(time, rays.physics(), &mut progress).map(|found| Ok((found?, Vec::new())))
+                }
+            };
+            if let Some(Ok((findings, _))) = outcome.map(|outcome| result.get_or_init(|| Ok(outcome?))) {
+                order.scorer.context.log.warn(&findings.warnings);
             }
-        };
-        if let Some(Ok((findings, _))) = outcome.map(|outcome| result.get_or_init(|| Ok(outcome?))) {
-            order.scorer.context.log.warn(&findings.warnings);
-        }
+            Ok(())
+        })?;
         *done = result.get().is_some().into();
         result.get().and_then(|result| result.as_ref().err()).cloned().map_or(Ok(()), Err)
     })

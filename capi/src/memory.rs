@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::status::{BV_ERROR_MEMORY, Failure, Result};
 
 /// The peaks while a scene is built: the copy of the input, the streams, the levels of detail and the BVH.
-pub const VERTEX_BYTES: u64 = 200;
-pub const INDEX_BYTES: u64 = 50;
-pub const INSTANCE_BYTES: u64 = 800;
+pub(crate) const VERTEX_BYTES: u64 = 200;
+pub(crate) const INDEX_BYTES: u64 = 50;
+pub(crate) const INSTANCE_BYTES: u64 = 800;
 /// With mipmaps.
-pub const TEXEL_BYTES: u64 = 6;
+pub(crate) const TEXEL_BYTES: u64 = 6;
 
 pub struct Ledger {
     limit: u64,

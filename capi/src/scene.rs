@@ -105,7 +105,7 @@ impl Level {
     fn upload(context: Arc<Context>, mut state: State, (mode, look): (Option<Mode>, LookOptions)) -> Result<BvScene> {
         let machine = context.machine()?;
         state.table.follow(state.scene.instances());
-        let scene = state.current(&context);
+        let scene = state.current();
         let viewfinder = context.run(|| Viewfinder::new(machine, &scene, mode, &look))?;
         context.log.write(BV_LOG_INFO, "renderer", &viewfinder.describe());
         context.log.warn(&viewfinder.warnings);
@@ -115,14 +115,14 @@ impl Level {
 
     /// The scene as it is now.
     pub fn snapshot(&self) -> Scene {
-        lock(&self.state).current(&self.context)
+        lock(&self.state).current()
     }
 }
 
 impl State {
-    fn current(&mut self, context: &Context) -> Scene {
+    fn current(&mut self) -> Scene {
         if self.is_stale {
-            context.run(|| self.scene.edit_instances(|instances| *instances = self.table.resolve()));
+            self.scene.edit_instances(|instances| *instances = self.table.resolve());
             self.is_stale = false;
         }
         self.scene.clone()

@@ -79,6 +79,10 @@ pub extern "C" fn bv_message() -> *const c_char {
     MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
 }
 
+fn is_our_thread() -> bool {
+    std::thread::current().name().is_some_and(|name| name.starts_with("belvedere-"))
+}
+
 /// Runs the body of a call.
 pub(crate) fn call(body: impl FnOnce() -> Result) -> BvStatus {
     static SILENCE: Once = Once::new();
@@ -86,11 +90,14 @@ pub(crate) fn call(body: impl FnOnce() -> Result) -> BvStatus {
         // A static library shares the hook with any other Rust in the program, whose panics are not ours to hide.
         let theirs = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
-            if !IS_IN_CALL.get() && !std::thread::current().name().is_some_and(|name| name.starts_with("belvedere-")) {
+            if !IS_IN_CALL.get() && !is_our_thread() {
                 theirs(panic);
             }
         }));
     });
+    let body = || {
+        if is_our_thread() { Err(usage("no call may be made from a queue's lock or a pass's command")) } else { body() }
+    };
     let outer = IS_IN_CALL.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

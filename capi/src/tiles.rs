@@ -12,7 +12,7 @@ use belvedere::renderer::{
 use belvedere::scene::Instance;
 
 use crate::exchange::{BV_MOST_SLOTS, BvExchange};
-use crate::input::{User, descriptor, fill, flags, given, lock_alone, offer, one_of, set, slice};
+use crate::input::{User, descriptor, fill, flags, given, lock, offer, one_of, set, slice};
 use crate::scene::{BvScene, Level};
 use crate::status::{BvStatus, Result, call, create, destroy, usage};
 use crate::values::BvCamera;
@@ -172,13 +172,13 @@ unsafe fn with(
 ) -> BvStatus {
     call(|| {
         let tiles = given(tiles, "the tile ring")?;
-        let (ring, batches) = &mut *lock_alone(&tiles.ring, "the tile ring")?;
+        let (ring, batches) = &mut *lock(&tiles.ring);
         body(ring, batches, &tiles.level)
     })
 }
 
 /// Starts drawing a tile for each camera into a free slot, and gives the batch's number. After instances have changed,
-/// it first waits for their shadows to be drawn.
+/// it first waits for the batches in flight and for new shadows.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_tiles_submit(tiles: *mut BvTiles, desc: *const BvBatchDesc, number: *mut u64) -> BvStatus {
     with(tiles, |ring, batches, level| {

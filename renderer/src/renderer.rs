@@ -135,10 +135,12 @@ impl Renderer {
         let key = environment
             .sun
             .filter(|_| environment.backdrop == BACKGROUND_STUDIO && self.look.background == Background::Environment)?;
-        let mut cached = self.ground.lock().unwrap_or_else(PoisonError::into_inner);
-        cached.take_if(|cached| cached.0 != scene.revision());
-        let cast = || (scene.revision(), Arc::new(GroundShadow::new(scene, key.direction.as_dvec3())));
-        Some(cached.get_or_insert_with(cast).1.clone())
+        // The lock is not held while casting, which runs on rayon's threads.
+        let cached = || self.ground.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = cached().clone().filter(|cached| cached.0 == scene.revision());
+        let cast =
+            known.unwrap_or_else(|| (scene.revision(), GroundShadow::new(scene, key.direction.as_dvec3()).into()));
+        Some(cached().insert(cast).1.clone())
     }
 
     /// Another scene's clusters would index past the uploaded buffers.

@@ -174,6 +174,8 @@ impl TileRing {
         let (renderer, options) = (&*self.renderer, &self.options);
         renderer.check_scene(scene);
         if self.shadowed != Some(scene.revision()) {
+            // The batches in flight read what is about to be replaced.
+            self.done.wait(self.submitted)?;
             self.canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
             self.shadowed = Some(scene.revision());
         }

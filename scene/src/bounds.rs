@@ -21,6 +21,7 @@ impl Bounds {
     }
 
     /// The smallest box that holds both.
+    #[inline]
     pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
@@ -31,31 +32,37 @@ impl Bounds {
     }
 
     /// Whether the box holds no point.
+    #[inline]
     pub fn is_empty(self) -> bool {
         !self.min.cmple(self.max).all()
     }
 
     /// The middle.
+    #[inline]
     pub fn center(self) -> DVec3 {
         (self.min + self.max) * 0.5
     }
 
     /// The edge lengths.
+    #[inline]
     pub fn size(self) -> DVec3 {
         self.max - self.min
     }
 
     /// Half the diagonal.
+    #[inline]
     pub fn radius(self) -> f64 {
         self.size().length() * 0.5
     }
 
     /// Whether `point` is inside or on the surface.
+    #[inline]
     pub fn contains(self, point: DVec3) -> bool {
         self.min.cmple(point).all() && point.cmple(self.max).all()
     }
 
     /// The box with `margin` added on every side.
+    #[inline]
     pub fn grown(self, margin: f64) -> Self {
         Self { min: self.min - margin, max: self.max + margin }
     }

@@ -90,11 +90,13 @@ impl Instances {
     }
 
     /// The mesh column.
+    #[inline]
     pub fn meshes(&self) -> &[u32] {
         &self.meshes
     }
 
     /// The transform column.
+    #[inline]
     pub fn transforms(&self) -> &[DAffine3] {
         &self.transforms
     }
@@ -105,6 +107,7 @@ impl Instances {
     }
 
     /// The visibility column.
+    #[inline]
     pub fn masks(&self) -> &[u8] {
         &self.masks
     }
@@ -115,6 +118,7 @@ impl Instances {
     }
 
     /// The channel column.
+    #[inline]
     pub fn channels(&self) -> &[u8] {
         &self.channels
     }

@@ -157,6 +157,7 @@ impl Scene {
     }
 
     /// Each instance's box in the scene; empty for one that has nothing to draw.
+    #[inline]
     pub fn instance_bounds(&self) -> &[Bounds] {
         &self.derived.instance_bounds
     }

@@ -68,7 +68,7 @@ impl Eyes for Crew<'_, '_> {
         let (Relay { line, stop, .. }, budget) = (self.relay, self.goal.budget);
         let (mut outcome, mut open, mut silences) = (Outcome::default(), HashMap::new(), 0);
         // An answer is no longer waited for once a later one has come, though it is still welcome.
-        let mut passed = self.asked;
+        let (mut passed, mut is_drained) = (self.asked, false);
         line.report(Progress::Searching { done: 0, total: budget as u64, best: 0.0 });
         loop {
             stop.check()?;
@@ -76,19 +76,19 @@ impl Eyes for Crew<'_, '_> {
             if left == 0 {
                 return Ok(outcome);
             }
-            if silences == SILENCES || stop.is_requested() && (left < budget || !self.has_heard) {
-                if !self.has_heard {
+            if silences == SILENCES || is_drained {
+                if outcome.scored.is_empty() && (is_drained || !self.has_heard) {
                     return Err(Error::Usage(
-                        "the search ended before any picture was told; answer what it asks for".into(),
+                        "the search ended before any picture could be scored; answer what it asks for".into(),
                     ));
                 }
                 return Ok(Outcome {
-                    cut_short: Some(if silences == SILENCES { Cause::Silence } else { Cause::Time }),
+                    cut_short: Some(if is_drained { Cause::Time } else { Cause::Silence }),
                     ..outcome
                 });
             }
 
-            if due <= self.batch && due < left {
+            if due <= self.batch && due < left && !stop.is_requested() {
                 let most =
                     self.batch.min(left - due).min((budget * MOST_TILES_PER_VIEW).saturating_sub(outcome.rendered));
                 let mut proposals = strategy.ask(most);
@@ -105,19 +105,21 @@ impl Eyes for Crew<'_, '_> {
                     };
                     line.send(Call::Cameras(proposals.into_iter().map(number).collect()));
                     continue;
-                } else if due == 0 {
+                } else if due == 0 && (open.is_empty() || silences > 0) {
                     return Ok(outcome);
                 }
             }
 
             let arrival = loop {
+                let is_ending = stop.is_requested();
                 match self.inbox.receive(self.batch, stop)? {
-                    Arrival::Nothing if !stop.is_requested() => {}
+                    Arrival::Nothing if !is_ending => {}
                     arrival => break arrival,
                 }
             };
             match arrival {
-                Arrival::Nothing => {}
+                // A search that is told to finish still scores what has been told.
+                Arrival::Nothing => is_drained = true,
                 Arrival::Silence => (passed, silences) = (self.asked, silences + 1),
                 Arrival::Tiles(delivery) => {
                     let proposals: Vec<_> = delivery.ids.iter().map(|id| open.remove(id)).collect();

@@ -4,7 +4,7 @@ mod crew;
 mod inbox;
 mod rays;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
@@ -20,6 +20,9 @@ use crate::scene::Bounds;
 use crate::search::Proposal;
 use crate::task::Worker;
 use crate::{Error, Findings, Mode, Pixels, Progress, SearchOptions, SharedScorer};
+
+/// A step returns this soon whatever time it is given, so that silences are noticed.
+const LONGEST_STEP: Duration = Duration::from_millis(50);
 
 /// What an engine says about its world.
 pub struct Stage {
@@ -84,6 +87,9 @@ pub struct Director {
     replies: Sender<Reply>,
     worker: Worker<Findings, Call>,
     waiting: VecDeque<Proposal>,
+    /// The ids that have been asked and not answered.
+    open: HashSet<u64>,
+    tile_size: u32,
     patience: Duration,
     /// When the engine last took a camera or answered one, unless the worker has been told of the silence since.
     active: Option<Instant>,
@@ -105,7 +111,7 @@ impl Director {
         options.check()?;
         stage.check()?;
         let (mut scorer, exchange) = (scorer.lease()?, stage.exchange.take());
-        let tile_bytes = 4 * u64::from(scorer.tile_size()).pow(2);
+        let (tile_size, tile_bytes) = (scorer.tile_size(), 4 * u64::from(scorer.tile_size()).pow(2));
         let ring = exchange
             .as_ref()
             .map(|Exchange { export, .. }| (export.slots.len() as u64, (export.buffer_size / tile_bytes) as usize));
@@ -118,10 +124,20 @@ impl Director {
         let worker = Worker::start(threads, stop, move |line| {
             crew::search(Inbox::new(&mut scorer, inbox, exchange)?, &stage, &options, line)
         })?;
-        Ok(Self { replies, worker, waiting: VecDeque::new(), patience, active: None, ring, batches: [0; 2] })
+        Ok(Self {
+            replies,
+            worker,
+            waiting: VecDeque::new(),
+            open: HashSet::new(),
+            tile_size,
+            patience,
+            active: None,
+            ring,
+            batches: [0; 2],
+        })
     }
 
-    /// Casts the search's rays and reports its progress, on this thread, until `time` is up or there are new cameras.
+    /// Casts the search's rays and reports its progress, on this thread, for up to `time`. It returns sooner with news.
     /// Gives the result once.
     pub fn step(
         &mut self,
@@ -132,7 +148,7 @@ impl Director {
         if self.waiting.is_empty() && self.active.take_if(|since| since.elapsed() > self.patience).is_some() {
             let _ = self.replies.send(Reply::Silence);
         }
-        let outcome = self.worker.step(time, progress, |call| match call {
+        let outcome = self.worker.step(time.min(LONGEST_STEP), progress, |call| match call {
             Call::Rays(rays) => {
                 rays.answer(physics.as_deref_mut());
                 true
@@ -152,6 +168,7 @@ impl Director {
     /// Up to `most` cameras to draw, with the stage's aspect.
     pub fn ask(&mut self, most: usize) -> Vec<Proposal> {
         let proposals: Vec<_> = self.waiting.drain(..most.min(self.waiting.len())).collect();
+        self.open.extend(proposals.iter().map(|proposal| proposal.id));
         self.active = proposals.first().map(|_| Instant::now()).or(self.active);
         proposals
     }
@@ -159,7 +176,11 @@ impl Director {
     /// Answers with the whole picture in sRGB, or with none for a view that cannot be drawn. The pixels are copied, and
     /// stretched to [`crate::Scorer::tile_size`] a side. Alpha is ignored, and so is an `id` that is unknown or answered.
     pub fn tell(&mut self, id: u64, picture: Option<Pixels>) -> Result<(), Error> {
-        self.reply(Reply::Picture(id, picture.as_ref().map(Pixels::to_rgba).transpose()?));
+        if self.open.contains(&id) {
+            let picture = picture.map(|picture| picture.shrunk(2 * self.tile_size)).transpose()?;
+            self.open.remove(&id);
+            self.reply(Reply::Picture(id, picture));
+        }
         Ok(())
     }
 
@@ -176,11 +197,13 @@ impl Director {
             return Err(Error::Usage("every slot holds a batch that is yet to be read; step until one is free".into()));
         }
         self.batches[0] += 1;
+        ids.iter().for_each(|id| _ = self.open.remove(id));
         self.reply(Reply::Batch(self.batches[0], ids.into()));
         Ok(self.batches[0])
     }
 
-    /// How many batches have been read, so that their slots may be drawn into again.
+    /// How many batches have been read, so that their slots may be drawn into again. Go by this even where there are
+    /// semaphores, since a search that ends signals no more.
     pub fn batches_read(&self) -> u64 {
         self.batches[1]
     }

@@ -16,6 +16,9 @@ use crate::{Error, Viewfinder};
 /// How long replies that are under way may take, once the server has been told to stop.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// A client that stops reading for this long is dropped, and frees its atlases.
+const STALL: Duration = Duration::from_secs(20);
+
 /// A socket that will speak PanoTree's render-server protocol.
 pub struct Server {
     listener: TcpListener,
@@ -75,6 +78,7 @@ impl Server {
 
 fn speak(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()> {
     listener.set_nonblocking(true)?;
+    socket2::SockRef::from(&listener).set_tcp_user_timeout(Some(STALL))?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let (stop, stopped) = oneshot::channel::<()>();
         let server = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes::router(shared.clone()));

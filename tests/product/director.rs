@@ -132,3 +132,24 @@ fn rays_tell_an_object_and_frame_it_whole() {
         assert!((0.8..1.0).contains(&widest), "{widest}");
     });
 }
+
+#[test]
+fn finishing_scores_what_was_told_and_always_ends() {
+    let scorer: SharedScorer =
+        Scorer::standalone(&Default::default(), &Model::Geometry, &Prompts::default()).unwrap().into();
+    let noise = Vec::from_iter((0..400 * 300 * 3).map(|i: u32| (i / 60 % 7 * 40) as u8));
+    let picture = Pixels { bytes: &noise, size: [400, 300], channels: Channels::Rgb, ..Pixels::default() };
+    let finish = |picture: Option<Pixels>| {
+        let mut director = Director::start(&scorer, Stage::new(room().scene().subject()), SearchOptions::default(), 1)?;
+        let mut requests = Vec::new();
+        while requests.is_empty() {
+            assert!(director.step(Duration::MAX, None, &mut |_| {}).is_none());
+            requests = director.ask(5);
+        }
+        requests.iter().try_for_each(|request| director.tell(request.id, picture))?;
+        director.finish();
+        std::iter::repeat_with(|| director.step(Duration::MAX, None, &mut |_| {})).flatten().next().unwrap()
+    };
+    assert_eq!(finish(Some(picture)).unwrap().counts.scored, 5);
+    assert!(finish(None).unwrap_err().to_string().contains("before any picture"));
+}

@@ -55,19 +55,20 @@ static void null_handles(void) {
 
 // On the heap, where a read or a write past the size is caught.
 static void struct_sizes(BvBuilder *builder, BvScene *scene) {
-    size_t wrong[] = {0, 4, sizeof(BvMaterialDesc) + 1, 1 << 20, (size_t)-8};
+    size_t wrong[] = {0, sizeof(void *), sizeof(BvMaterialDesc) + 1, 1 << 20, (size_t)-8};
     for (int i = 0; i < 5; i++) {
         MISUSE(bv_builder_add_material(builder, &(BvMaterialDesc){.size = wrong[i]}, NULL), "sizeof(BvMaterialDesc)");
     }
-    size_t *older = calloc(1, 16), *newer = calloc(1, sizeof(BvMaterialDesc) + 8);
-    *older = 16, *newer = sizeof(BvMaterialDesc) + 8;
-    CHECK(bv_builder_add_material(builder, (void *)older, NULL));
+    size_t *cut = calloc(1, 16), *newer = calloc(1, sizeof(BvMaterialDesc) + 8);
+    *cut = 16, *newer = sizeof(BvMaterialDesc) + 8;
+    MISUSE(bv_builder_add_material(builder, (void *)cut, NULL), "sizeof");
     CHECK(bv_builder_add_material(builder, (void *)newer, NULL));
     newer[sizeof(BvMaterialDesc) / 8] = 1;
     MISUSE(bv_builder_add_material(builder, (void *)newer, NULL), "this release");
-    CHECK(bv_scene_info(scene, (void *)older));
-    ASSERT(*older == 16 && ((double *)older)[1] == -22);
-    free(older), free(newer);
+    MISUSE(bv_scene_info(scene, (void *)cut), "sizeof(BvSceneInfo)");
+    CHECK(bv_scene_info(scene, (void *)newer));
+    ASSERT(*newer == sizeof(BvMaterialDesc) + 8 && ((BvSceneInfo *)newer)->bounds.min[0] == -22);
+    free(cut), free(newer);
 }
 
 static void scene_parts(BvContext *context, BvBuilder *builder) {

@@ -13,6 +13,8 @@ fn the_header_is_what_the_source_generates() {
         .unwrap()
         .write(&mut generated);
     let current = std::fs::read(&path).unwrap_or_default();
+    let macros = str::from_utf8(&generated).unwrap().lines().filter_map(|line| line.strip_prefix("#define "));
+    assert_eq!(Vec::from_iter(macros.filter(|name| !name.starts_with("BV_"))), ["BELVEDERE_H"]);
     if current != generated {
         std::fs::write(path, generated).unwrap();
         panic!("belvedere.h was out of date and has been written again; commit it");

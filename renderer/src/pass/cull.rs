@@ -14,21 +14,35 @@ fn planes(clip: DMat4) -> [DVec4; 5] {
 /// A view's frustum, for boxes in the scene's space.
 pub struct Frustum<'a> {
     view: &'a View,
-    planes: [DVec4; 5],
+    /// The planes' four coefficients and the sizes of the first three, each across all planes, for vector instructions.
+    lanes: [[f64; 6]; 7],
 }
 
 impl<'a> Frustum<'a> {
     pub fn new(view: &'a View) -> Self {
-        Self { view, planes: planes(view.clip_from_relative) }
+        let planes = planes(view.clip_from_relative);
+        let lane = |row: usize, plane: DVec4| match row {
+            0..3 => plane[row],
+            3 => plane.w * view.space.unit,
+            _ => plane[row - 4].abs(),
+        };
+        Self { view, lanes: std::array::from_fn(|row| std::array::from_fn(|i| lane(row, planes[i.min(4)]))) }
     }
 
+    /// An empty box has no middle, and so fails every plane.
+    #[inline]
     pub fn may_see(&self, bounds: Bounds) -> bool {
-        let (center, half) = ((bounds.center() - self.view.eye).extend(self.view.space.unit), bounds.size() * 0.5);
-        !bounds.is_empty()
-            && self.planes.iter().all(|plane| plane.dot(center) + plane.truncate().abs().dot(half) >= 0.0)
+        let (center, half) = (bounds.center() - self.view.eye, bounds.size() * 0.5);
+        let [x, y, z, w, reach_x, reach_y, reach_z] = &self.lanes;
+        let clearance = |i: usize| {
+            (x[i] * center.x + y[i] * center.y + z[i] * center.z + w[i])
+                + (reach_x[i] * half.x + reach_y[i] * half.y + reach_z[i] * half.z)
+        };
+        (0..6).fold(true, |inside, i| inside & (clearance(i) >= 0.0))
     }
 
     /// In render units.
+    #[inline]
     pub fn depth(&self, point: DVec3) -> f32 {
         self.view.clip_from_relative.row(3).dot(((point - self.view.eye) / self.view.space.unit).extend(1.0)) as f32
     }

@@ -70,11 +70,13 @@ impl Key {
     }
 
     /// The state half of a depth-only or opaque key, which [`Key::solid`] completes.
+    #[inline]
     pub fn state(variant: u16, mirrored: bool, material: u32) -> u32 {
         pack([(variant.into(), VARIANT_BITS), (mirrored.into(), 1), (material, MATERIAL_BITS)]) as u32
     }
 
     /// A depth-only or opaque draw. `depth` is in render units, and is kept to the nearest power of two.
+    #[inline]
     pub fn solid(channel: u8, stage: Stage, state: u32, cluster: u32, depth: f32) -> Self {
         let octave = (depth.max(0.0).to_bits() >> 23).clamp(103, 134) - 103;
         let rest = pack([(state, 32), (cluster, CLUSTER_BITS), (octave, DEPTH_BITS)]);
@@ -82,6 +84,7 @@ impl Key {
     }
 
     /// A blended draw.
+    #[inline]
     pub fn blended(channel: u8, cluster: u32, depth: f32) -> Self {
         // The bits of a positive float sort as the float does.
         let far_first = !depth.max(f32::MIN_POSITIVE).to_bits();
@@ -104,6 +107,7 @@ impl Key {
     }
 
     /// Whether it is a draw.
+    #[inline]
     pub fn is_draw(self) -> bool {
         self.0 >> PHASE_SHIFT & 3 == Phase::Draw as u64
     }
