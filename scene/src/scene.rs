@@ -53,8 +53,13 @@ impl Derived {
         let subject_instances = if chosen.is_empty() { seen } else { chosen };
         let subject = subject::bounds(geometry, instances, &subject_instances);
 
-        let traced: Vec<usize> = present.filter(|&i| mesh(i).root_node.is_some() && inverses[i].is_finite()).collect();
         let origin = origin(subject);
+        // The BVH is in f32, and takes differences.
+        let fits = |Bounds { min, max }: Bounds| {
+            [min, max].iter().all(|&corner| (corner - origin).abs().cmplt(DVec3::splat(1e37)).all())
+        };
+        let is_traced = |&i: &usize| mesh(i).root_node.is_some() && inverses[i].is_finite() && fits(instance_bounds[i]);
+        let traced: Vec<usize> = present.filter(is_traced).collect();
         let relative = |&i: &usize| {
             let Bounds { min, max } = instance_bounds[i];
             // Rounding to f32 must not shrink the box.

@@ -38,7 +38,10 @@ pub(crate) fn suitability(scout: &Scout, sight: &Sight) -> f64 {
     let solid = 1.0 - 0.5 * (sight.flat / sight.coverage.max(0.01) - 0.7).max(0.0);
     let frame = sight.camera.half_extent(scout.goal.aspect) * sight.camera.position.distance(sight.camera.target);
     let outline = (sight.coverage + 0.02) * frame.element_product() / scout.bounds.radius().powi(2);
-    height * front * solid * (outline / 0.3).min(1.0).powf(0.25)
+    // Rays miss the glass of a window or a picture, so its box must say when it is seen from the edge.
+    let faces = DVec3::new(size.y * size.z, size.x * size.z, size.x * size.y);
+    let facing = (faces.dot(sight.camera.forward().abs()) / (0.75 * faces.length())).min(1.0).sqrt();
+    height * front * solid * facing * (outline / 0.3).min(1.0).powf(0.25)
 }
 
 /// The default strategy for objects. Every camera shows the whole object, upright and filling the frame.

@@ -159,6 +159,14 @@ fn mutated_files_load_or_fail_cleanly() {
 }
 
 #[test]
+fn an_instance_beyond_f32_is_left_out_of_the_bvh() {
+    let mut file = robot();
+    let stray = file.mesh(&belvedere_scene::shapes::quad(), None);
+    file.root(serde_json::json!({"mesh": stray, "translation": [1e60, 0, 0]}));
+    assert_eq!(file.scene().top_level().items.len(), robot().scene().instances().len());
+}
+
+#[test]
 #[ignore = "takes a few minutes"]
 fn a_long_fuzzing_run() {
     assert!(fuzz(4000..300_000) > 50_000);
