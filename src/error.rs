@@ -30,6 +30,8 @@ pub enum Error {
     Input { path: PathBuf, problem: String },
     #[error("every view of the scene came out blank; check that its materials are not fully transparent")]
     Blank,
+    #[error("every view was of one colour, or was not drawn; check that the renderer has its world loaded and lit")]
+    Undrawn,
     #[error("the job was cancelled")]
     Cancelled,
     #[error("{0}")]
@@ -51,7 +53,7 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::Scene(scene::LoadError { cause: scene::Error::Choice(_), .. }) => ErrorKind::Usage,
-            Self::Scene(_) | Self::Input { .. } | Self::Blank => ErrorKind::Input,
+            Self::Scene(_) | Self::Input { .. } | Self::Blank | Self::Undrawn => ErrorKind::Input,
             Self::Worker { kind, .. } => *kind,
             Self::Usage(_) | Self::Cancelled | Self::Renderer(renderer::Error::Import(_)) => ErrorKind::Usage,
             Self::Network(_) | Self::Thread(_) => ErrorKind::Machine,

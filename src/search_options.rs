@@ -67,7 +67,9 @@ impl SearchOptions {
     /// Refuses what is out of range. Every search does this first.
     pub fn check(&self) -> Result<(), Error> {
         if self.region.is_some_and(|region| region.is_empty() || !region.radius().is_normal()) {
-            return Err(Error::Usage("the region must be a finite box that is more than a point".into()));
+            return Err(Error::Usage(
+                "the region must be a finite box that is more than a point, with no min above its max".into(),
+            ));
         }
         let limits = [
             ("count", self.count, Self::MOST_SHOTS),

@@ -28,7 +28,8 @@ pub(crate) struct Parts {
     /// A texture is made of one when a material shows what its channels mean.
     images: Vec<RgbaImage>,
     textures: HashMap<(u32, Encoding, bool), u32>,
-    materials: Vec<u32>,
+    /// Each one's index in the scene, and which sets of texture coordinates it reads.
+    materials: Vec<(u32, [bool; 2])>,
     mesh_count: usize,
 }
 
@@ -111,7 +112,8 @@ pub unsafe extern "C" fn bv_builder_add_material(
     add(builder, id, |parts, context| {
         let material =
             descriptor(desc)?.resolve(|id, encoding, nearest| parts.texture(context, (id, encoding, nearest)))?;
-        parts.materials.push(parts.scene.add_material(material)?);
+        let reads = [0, 1].map(|set| material.textures.iter().flatten().any(|used| used.uv_set == set));
+        parts.materials.push((parts.scene.add_material(material)?, reads));
         Ok(parts.materials.len())
     })
 }
@@ -126,10 +128,14 @@ pub unsafe extern "C" fn bv_builder_add_mesh(
     add(builder, id, |parts, context| {
         let desc = descriptor(desc)?;
         let (charge, mut mesh) = (context.ledger.charge(desc.bytes()?, "a mesh")?, desc.read()?);
-        mesh.material = match desc.material {
-            0 => parts.scene.default_material(&mesh),
+        let reads;
+        (mesh.material, reads) = match desc.material {
+            0 => (parts.scene.default_material(&mesh), [false; 2]),
             id => *parts.materials.get(id as usize - 1).ok_or_else(|| usage(format!("there is no material {id}")))?,
         };
+        if let Some(set) = (0..2).find(|&set| reads[set] && mesh.uvs[set].is_empty()) {
+            return Err(usage(format!("the mesh's material has a texture that needs uvs[{set}], which is null")));
+        }
         parts.mesh_count = parts.scene.add_mesh(mesh)? as usize + 1;
         parts.charge.absorb(charge);
         Ok(parts.mesh_count)

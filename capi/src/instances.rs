@@ -10,7 +10,7 @@ use crate::status::{Result, usage};
 pub const BV_ROLE_AUTO: u32 = 0;
 /// What the pictures are about. If any visible instance has this role, only those are framed and searched.
 pub const BV_ROLE_SUBJECT: u32 = 1;
-/// Drawn and solid, but never framed.
+/// Drawn and solid, but not framed unless there is nothing else.
 pub const BV_ROLE_BACKDROP: u32 = 2;
 /// A backdrop that casts no shadow, and that the search counts as empty.
 pub const BV_ROLE_SKY: u32 = 3;
@@ -43,7 +43,9 @@ impl Row {
         let BvInstanceDesc { transform, mesh, role, flags: bits, .. } = descriptor(desc)?;
         let matrix = set(transform).map_or(DMat4::IDENTITY, |numbers| DMat4::from_cols_array(&numbers));
         if !matrix.is_finite() || !matrix.row(3).abs_diff_eq(DVec4::W, 1e-5) {
-            return Err(usage("a transform must be finite and affine, with its translation in elements 12 to 14"));
+            return Err(usage(
+                "a transform must be finite, with 0 in elements 3, 7 and 11, its translation in elements 12 to 14, and 1 last",
+            ));
         }
         if !(1..=mesh_count).contains(&(mesh as usize)) {
             return Err(usage(format!("there is no mesh {mesh}")));

@@ -50,7 +50,7 @@ pub struct BvJobDesc {
     pub count: u32,
     /// Views that the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
     pub budget: u32,
-    /// The pictures' size, up to 8192 a side. By default 1280 by 720, or 1024 by 1024 for what is known to be an object.
+    /// The pictures' size, up to 8192 a side. If both are zero, 1280 by 720, or 1024 by 1024 for what is known to be an object.
     pub width: u32,
     pub height: u32,
     pub seed: u64,
@@ -221,7 +221,8 @@ pub unsafe extern "C" fn bv_job_step(job: *mut BvJob, seconds: f64, done: *mut i
     })
 }
 
-/// Ends the search early. The job goes on to deliver the best so far.
+/// Ends the search early. The job goes on to deliver the best so far. One that the engine draws fails if it has been
+/// told no usable picture.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_finish(job: *mut BvJob) -> BvStatus {
     call(|| given(job, "the job").map(|job| job.order.stop.finish()))

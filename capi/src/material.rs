@@ -76,14 +76,13 @@ impl BvMaterialDesc {
         let (roughness, [double_sided, is_unlit]) = ((1.0 - self.smoothness) as f32, flags(self.flags)?);
         let shares =
             [metallic, roughness, clearcoat, clearcoat_roughness, sheen_roughness, transmission, self.alpha_cutoff];
-        let amounts =
-            [&self.base_color[..], &self.emissive, &self.sheen_color, &[thickness, self.ior, self.normal_scale.abs()]]
-                .concat();
+        let shares = [&shares[..], &self.base_color, &self.sheen_color].concat();
+        let amounts = [self.emissive, [thickness, self.ior, self.normal_scale.abs()]].concat();
         if !(shares.iter().all(|share| (0.0..=1.0).contains(share))
             && amounts.iter().all(|amount| (0.0..=1e9).contains(amount)))
         {
             return Err(usage(
-                "a material's shares must be from 0 to 1, and its other numbers finite and not negative",
+                "a material's colours and shares must be from 0 to 1, and its other numbers finite and not negative",
             ));
         }
         let cutoff = set(self.alpha_cutoff).unwrap_or(0.5);

@@ -26,7 +26,8 @@ pub const BV_LINES: u32 = 1;
 pub const BV_POINTS: u32 = 2;
 /// Indices are uint16_t, not uint32_t.
 pub const BV_MESH_SHORT_INDICES: u32 = 1;
-/// Triangles face the side from which they run clockwise, in right-handed axes.
+/// Triangles face the side from which they run clockwise, in right-handed axes. Not for a left-handed engine,
+/// whose transforms mirror instead.
 pub const BV_MESH_CLOCKWISE: u32 = 2;
 
 #[repr(C)]

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use belvedere::inference::{Bytes, DEFAULT_MODEL, ModelFiles, Prompts};
+use belvedere::inference::{self, Bytes, DEFAULT_MODEL, ModelFiles, Prompts};
 use belvedere::{Error, Model, Scorer, SharedScorer};
 
 use crate::context::{BV_LOG_INFO, BvContext, Context};
@@ -15,7 +15,8 @@ use crate::status::{BvStatus, Result, create, destroy, usage};
 /// One file of a model's folder.
 #[repr(C)]
 pub struct BvFile {
-    /// config.json, model.safetensors, preprocessor_config.json, or tokenizer.json, which only prompts need.
+    /// config.json, model.safetensors, preprocessor_config.json or tokenizer.json. A SigLIP needs the last too, except
+    /// for the default one with no prompts.
     pub name: *const c_char,
     /// Not copied: it must outlive the scorer and its jobs.
     pub data: *const c_void,
@@ -78,14 +79,24 @@ pub unsafe extern "C" fn bv_scorer_create(
                 Model::Weights(ModelFiles::in_memory(name.as_deref().unwrap_or("memory"), files))
             }
         };
-        let parameters =
-            model.files().map_or(Ok(0), |files| context.run(|| files.parameters())).map_err(Error::from)?;
+        let blame = |error: Error| match error {
+            Error::Inference(inference::Error::Damaged { path, cause }) if !files.is_empty() => {
+                usage(format!("{} is damaged ({cause}); check its data and its length", path.display()))
+            }
+            other => other.into(),
+        };
+        let parameters = model
+            .files()
+            .map_or(Ok(0), |files| context.run(|| files.parameters()))
+            .map_err(|error| blame(error.into()))?;
         // Packed 8-bit weights, and each thread's activations.
         let charge = context.ledger.charge(parameters * (8 + context.threads as u64) / 6, "the model")?;
-        let scorer = context.run(|| match &context.machine {
-            Some(machine) => Scorer::new(machine, &model, &Prompts::default()),
-            None => Scorer::standalone(&context.options, &model, &Prompts::default()),
-        })?;
+        let scorer = context
+            .run(|| match &context.machine {
+                Some(machine) => Scorer::new(machine, &model, &Prompts::default()),
+                None => Scorer::standalone(&context.options, &model, &Prompts::default()),
+            })
+            .map_err(blame)?;
         context.log.write(BV_LOG_INFO, "scorer", &scorer.describe());
         let tile_size = scorer.tile_size();
         Ok(BvScorer(Arc::new(Loaded { scorer: scorer.into(), tile_size, parameters, _charge: charge, context })))

@@ -44,7 +44,8 @@ pub fn search(inbox: Inbox, stage: &Stage, options: &SearchOptions, line: &Line<
     let plan = Plan { rays: &relay, mode, strategy: options.strategy, goal, scorer: inbox.scorer.describe(), warnings };
     let usual = if inbox.scorer.is_cuda() { CUDA_BATCH } else { CPU_BATCH } as usize;
     let batch = usual.min(goal.budget.div_ceil(FEWEST_ROUNDS));
-    plan.follow(&mut Crew { inbox, relay: &relay, goal, batch, asked: 0, has_heard: false })
+    let findings = plan.follow(&mut Crew { inbox, relay: &relay, goal, batch, asked: 0, has_heard: false });
+    findings.map_err(|error| if matches!(error, Error::Blank) { Error::Undrawn } else { error })
 }
 
 struct Crew<'a, 'b> {

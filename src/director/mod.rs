@@ -24,6 +24,9 @@ use crate::{Error, Findings, Mode, Pixels, Progress, SearchOptions, SharedScorer
 /// A step returns this soon whatever time it is given, so that silences are noticed.
 const LONGEST_STEP: Duration = Duration::from_millis(50);
 
+/// What a step takes if it has physics and is given no time. One ray a frame would take hours.
+const RAY_STEP: Duration = Duration::from_millis(2);
+
 /// What an engine says about its world.
 pub struct Stage {
     /// The box round what is worth looking at, without any sky.
@@ -58,7 +61,7 @@ impl Stage {
 
     fn check(&self) -> Result<(), Error> {
         let fault = if self.bounds.is_empty() || !self.bounds.radius().is_normal() {
-            "the bounds must be a finite box that is more than a point"
+            "the bounds must be a finite box that is more than a point, with no min above its max"
         } else if !(1e-4..=1e4).contains(&self.aspect) {
             "the aspect must be from 0.0001 to 10000"
         } else if !self.spawn_points.iter().all(|point| point.is_finite()) {
@@ -138,7 +141,7 @@ impl Director {
     }
 
     /// Casts the search's rays and reports its progress, on this thread, for up to `time`. It returns sooner with news.
-    /// Gives the result once.
+    /// With physics, no time means 2 ms. Gives the result once.
     pub fn step(
         &mut self,
         time: Duration,
@@ -148,6 +151,7 @@ impl Director {
         if self.waiting.is_empty() && self.active.take_if(|since| since.elapsed() > self.patience).is_some() {
             let _ = self.replies.send(Reply::Silence);
         }
+        let time = if time.is_zero() && physics.is_some() { RAY_STEP } else { time };
         let outcome = self.worker.step(time.min(LONGEST_STEP), progress, |call| match call {
             Call::Rays(rays) => {
                 rays.answer(physics.as_deref_mut());

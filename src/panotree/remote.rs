@@ -91,12 +91,7 @@ fn search(
             progress(report);
         };
         if let Some(findings) = director.step(Duration::from_millis(5), None, &mut report) {
-            return findings.map_err(|error| match error {
-                Error::Blank => {
-                    Error::input(order.scene, "every view is one colour; check that the server has loaded its world")
-                }
-                other => other,
-            });
+            return findings;
         }
         if has_scored && time_limit.is_some_and(|limit| order.start.elapsed() >= limit) {
             director.finish();

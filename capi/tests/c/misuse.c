@@ -116,8 +116,7 @@ static void jobs(BvContext *context, BvScene *scene) {
     int32_t done;
     FAILS(bv_scorer_create(context, NULL, &scorer), BV_ERROR_MACHINE, "not in the cache");
     BvFile file = {"config.json", "{", 1};
-    ASSERT(bv_scorer_create(context, DESC(BvScorerDesc, .files = &file, .file_count = 1), &scorer) != BV_OK);
-    ASSERT(strstr(bv_message(), "config.json"));
+    MISUSE(bv_scorer_create(context, DESC(BvScorerDesc, .files = &file, .file_count = 1), &scorer), "config.json is");
     scorer = open_scorer(context, "geometry");
 #define SHOOT(...) bv_job_shoot(scene, scorer, DESC(BvJobDesc, __VA_ARGS__), &job)
     MISUSE(SHOOT(.count = 100), "count");

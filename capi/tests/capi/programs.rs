@@ -118,7 +118,7 @@ fn run_examples(installed: &Installed, folder: &str) {
 fn the_examples_build_through_pkg_config_and_run() {
     let installed = Installed::new();
     run(&mut installed.shell(&format!(
-        "cc -std=c99 {STRICT} examples/c/level.c $(pkg-config --cflags --libs belvedere) -o level
+        "cc -std=c99 {STRICT} examples/c/level.c $(pkg-config --cflags --libs belvedere-static) -o level
          cc -std=c99 {STRICT} examples/c/shared_device.c $(pkg-config --cflags --libs belvedere vulkan) -pthread -o shared_device
          c++ {STRICT} examples/cpp/irrlicht.cpp $(pkg-config --cflags --libs belvedere) -lIrrlicht -o irrlicht"
     )));
