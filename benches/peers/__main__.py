@@ -33,10 +33,8 @@ def race(commands: Commands, rounds: int) -> dict[str, float]:
 
 def filament_environment(binary: Path, cache: Path) -> list[str | Path]:
     """What goes before Filament's command. On lavapipe it is spared anisotropic filtering, as Belvedere is."""
-    if (
-        "llvmpipe"
-        not in json.loads(subprocess.run([binary, "doctor", "--json"], capture_output=True).stdout)["renderer"]
-    ):
+    doctor = subprocess.run([binary, "doctor", "--json"], check=False, capture_output=True)
+    if "llvmpipe" not in json.loads(doctor.stdout)["renderer"]:
         return []
     library, manifest = cache / "isotropic.so", cache / "isotropic.json"
     subprocess.run(["cc", "-shared", "-fPIC", Path(__file__).with_name("isotropic.c"), "-o", library], check=True)

@@ -97,7 +97,8 @@
 // The base colour is shown as it is, as baked light should be.
 #define BV_MATERIAL_UNLIT 2
 
-// Triangles face the side from which they run clockwise, in right-handed axes.
+// Triangles face the side from which they run clockwise, in right-handed axes. Not for a left-handed engine,
+// whose transforms mirror instead.
 #define BV_MESH_CLOCKWISE 2
 
 // Indices are uint16_t, not uint32_t.
@@ -119,7 +120,7 @@
 // Part of the subject, unless it was there from the start and looks like a sky or a vast ground.
 #define BV_ROLE_AUTO 0
 
-// Drawn and solid, but never framed.
+// Drawn and solid, but not framed unless there is nothing else.
 #define BV_ROLE_BACKDROP 2
 
 // A backdrop that casts no shadow, and that the search counts as empty.
@@ -442,7 +443,7 @@ typedef struct BvJobDesc {
   uint32_t count;
   // Views that the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
   uint32_t budget;
-  // The pictures' size, up to 8192 a side. By default 1280 by 720, or 1024 by 1024 for what is known to be an object.
+  // The pictures' size, up to 8192 a side. If both are zero, 1280 by 720, or 1024 by 1024 for what is known to be an object.
   uint32_t width;
   uint32_t height;
   uint64_t seed;
@@ -527,7 +528,8 @@ typedef struct BvSceneInfo {
 
 // One file of a model's folder.
 typedef struct BvFile {
-  // config.json, model.safetensors, preprocessor_config.json, or tokenizer.json, which only prompts need.
+  // config.json, model.safetensors, preprocessor_config.json or tokenizer.json. A SigLIP needs the last too, except
+  // for the default one with no prompts.
   const char *name;
   // Not copied: it must outlive the scorer and its jobs.
   const void *data;
@@ -730,7 +732,8 @@ BvStatus bv_job_shoot(struct BvScene *scene, struct BvScorer *scorer, const stru
 // Sets `done` once the job has ended. From then on it returns the job's own status.
 BvStatus bv_job_step(struct BvJob *job, double seconds, int32_t *done);
 
-// Ends the search early. The job goes on to deliver the best so far.
+// Ends the search early. The job goes on to deliver the best so far. One that the engine draws fails if it has been
+// told no usable picture.
 BvStatus bv_job_finish(struct BvJob *job);
 
 // Has the job end with BV_ERROR_CANCELLED. It may be called during a step, from a callback or another thread.

@@ -1,5 +1,6 @@
 """A real Ray cluster of two nodes on loopback. BELVEDERE names the command."""
 
+import contextlib
 import json
 import os
 import signal
@@ -30,8 +31,12 @@ def cluster():
 
 def batches(output):
     """The supervisors that write to `output`, each the child of an actor."""
-    found = [p for p in psutil.process_iter(["cmdline"]) if {"batch", str(output)} <= set(p.info["cmdline"] or [])]
-    return [process for process in found if process.parent() not in found]
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if {"batch", str(output)} <= set(process.cmdline()) and process.parent().name().startswith("ray::"):
+                found.append(process)
+    return found
 
 
 def test_an_actor_is_killed_midway_and_nothing_is_lost(cluster, tmp_path: Path):
