@@ -84,15 +84,14 @@ def shoot(
             refused.append({"format": 1, "id": f"asset {place}", "scene": line.get("scene", ""), **failure})
     if not rows:
         return []
-    # Small blocks keep the actors evenly busy, and little is repeated when one dies.
+    # Small blocks keep the actors evenly busy, and little is repeated when one dies. Ray Data restarts actors and
+    # retries their tasks without limit.
     shot = ray.data.from_items(rows, override_num_blocks=min(len(rows), 200 * actors)).map(
         Shooter,
         fn_constructor_args=(folder, list(flags), binary),
         compute=ray.data.ActorPoolStrategy(size=actors),
         num_cpus=cpus,
         num_gpus=gpus,
-        max_restarts=-1,
-        max_task_retries=-1,
         runtime_env={"env_vars": dict.fromkeys(["RAYON_NUM_THREADS", "LP_NUM_THREADS"], str(max(1, round(cpus))))},
     )
     results = [json.loads(row["result"]) for row in shot.iter_rows()]
