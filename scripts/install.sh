@@ -27,7 +27,8 @@ install_runtime() {
 # What the tests need as well. The Python packages go into target/venv, which is then active.
 install_test_tools() {
     install_runtime vulkan-validationlayers libvulkan-dev spirv-tools python3-venv chromium \
-        cmake make pkg-config libirrlicht-dev libgl1-mesa-dri xvfb xauth
+        cmake make pkg-config libirrlicht-dev libgl1-mesa-dri xvfb xauth \
+        xdotool libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
     [ -e "$target/venv/bin/activate" ] || python3 -m venv "$target/venv"
     source "$target/venv/bin/activate"
     echo "Installing with pip, into $target/venv: the packages in scripts/requirements.txt" >&2

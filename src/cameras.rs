@@ -28,12 +28,7 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
 
     let list = match serde_json::from_str(&text).map_err(malformed)? {
         Value::Object(fields) if fields.contains_key("shots") => {
-            if let Some(format) = fields.get("format").filter(|format| **format != Shots::FORMAT) {
-                return Err(Error::input(
-                    path,
-                    format!("has format {format}, and this version reads {}; update Belvedere", Shots::FORMAT),
-                ));
-            }
+            Shots::check_format(path, fields.get("format"))?;
             from_shots(serde_json::from_str(&text).map_err(malformed)?, size)
         }
         other => {

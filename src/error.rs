@@ -36,6 +36,11 @@ pub enum Error {
     Cancelled,
     #[error("{0}")]
     Network(String),
+    #[error("no window can be opened: {0}")]
+    Display(String),
+    #[cfg(feature = "stream")]
+    #[error(transparent)]
+    Stream(#[from] belvedere_stream::Error),
     #[error("no thread can be started ({0}); raise the limit on processes, or use fewer threads")]
     Thread(String),
     #[error("{0}")]
@@ -56,7 +61,15 @@ impl Error {
             Self::Scene(_) | Self::Input { .. } | Self::Blank | Self::Undrawn => ErrorKind::Input,
             Self::Worker { kind, .. } => *kind,
             Self::Usage(_) | Self::Cancelled | Self::Renderer(renderer::Error::Import(_)) => ErrorKind::Usage,
-            Self::Network(_) | Self::Thread(_) => ErrorKind::Machine,
+            Self::Network(_) | Self::Display(_) | Self::Thread(_) => ErrorKind::Machine,
+            #[cfg(feature = "stream")]
+            Self::Stream(error) => {
+                if error.is_usage() {
+                    ErrorKind::Usage
+                } else {
+                    ErrorKind::Machine
+                }
+            }
             Self::Inference(error) if error.kind() == inference::ErrorKind::Usage => ErrorKind::Usage,
             Self::Inference(_) | Self::Renderer(_) | Self::NoGpu(_) | Self::Output { .. } => ErrorKind::Machine,
         }

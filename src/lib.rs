@@ -17,6 +17,7 @@
 //! | Keep a frame loop running meanwhile | A [`Task`], and a [`Stop`] to end it early |
 //! | Search a world that an engine draws by itself | A [`Director`] |
 //! | Draw tiles, on our device or an engine's | [`renderer`] |
+//! | Open a window, or hold a frame rate in your own | [`view`], or [`renderer::Frames`] and [`renderer::AdaptiveQuality`] |
 //! | Score pictures | A [`Scorer`], or [`inference`] |
 //! | Steer cameras by scores of your own | [`search`] |
 //! | Shoot many files, or speak PanoTree's protocol | [`batch`], [`panotree`] |
@@ -56,9 +57,12 @@ mod search_options;
 mod shoot;
 mod size;
 mod stop;
+#[cfg(feature = "stream")]
+pub mod stream;
 mod task;
 mod text;
 mod train;
+mod viewer;
 mod viewfinder;
 
 pub use director::{Director, Exchange, Physics, Stage};
@@ -83,6 +87,7 @@ pub use size::Size;
 pub use stop::Stop;
 pub use task::Task;
 pub use train::{Training, train};
+pub use viewer::{Notice, ViewOptions, view};
 pub use viewfinder::Viewfinder;
 pub use {
     belvedere_inference as inference, belvedere_renderer as renderer, belvedere_samples as samples,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Error;
 use crate::inference::{self, CudaDevice};
-use crate::renderer::{self, Adapter, Device, DeviceKind, Instance, Kit, Validation};
+use crate::renderer::{self, Adapter, Device, DeviceKind, Instance, Kit, Surface, Validation};
 
 /// The fix for the usual reason that CUDA sees a GPU and Vulkan does not.
 pub(crate) const NO_TWIN_FIX: &str = "install NVIDIA's Vulkan driver; in a container, add `graphics` to \
@@ -41,7 +41,16 @@ impl Machine {
     pub fn open(options: &MachineOptions) -> Result<Self, Error> {
         let _span = tracing::info_span!("open devices").entered();
         let instance = Instance::new(options.validation.clone())?;
-        let choice = choose(&instance.adapters()?, inference::cuda_devices(), options.device.as_deref())?;
+        Self::among(&instance, &instance.adapters()?, options)
+    }
+
+    /// The same, with a device that can draw in the window of `surface`.
+    pub fn for_surface(surface: &Surface, options: &MachineOptions) -> Result<Self, Error> {
+        Self::among(surface.instance(), &surface.adapters()?, options)
+    }
+
+    fn among(instance: &Arc<Instance>, adapters: &[Adapter], options: &MachineOptions) -> Result<Self, Error> {
+        let choice = choose(adapters, inference::cuda_devices(), options.device.as_deref())?;
         if options.require_gpu && choice.adapter.kind == DeviceKind::Software {
             let cause =
                 choice.passed_over.unwrap_or_else(|| "none was found; `belvedere doctor` lists the devices".into());
@@ -49,7 +58,7 @@ impl Machine {
         }
         let Choice { mut adapter, cuda, passed_over } = choice;
         adapter.memory_limit = options.memory_limit;
-        let device = Device::new(&instance, &adapter)?;
+        let device = Device::new(instance, &adapter)?;
         Ok(Self { kit: Kit::new(&device)?, device, cuda, passed_over, require_gpu: options.require_gpu })
     }
 

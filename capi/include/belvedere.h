@@ -117,6 +117,15 @@
 
 #define BV_POINTS 2
 
+// HoloToolkit's rule.
+#define BV_POLICY_BASELINE 1
+
+// Predicts a frame's cost from its pixel count.
+#define BV_POLICY_DEFAULT 0
+
+// Frame times change nothing.
+#define BV_POLICY_FIXED 2
+
 // Part of the subject, unless it was there from the start and looks like a sky or a vast ground.
 #define BV_ROLE_AUTO 0
 
@@ -167,6 +176,9 @@
 
 #define BV_WRAP_REPEAT 0
 
+// Chooses the scale of an engine's frames. It needs no context, touches no device and reads no clock.
+typedef struct BvAdaptive BvAdaptive;
+
 // Collects textures, materials, meshes, lights and instances for bv_scene_create. A call that fails adds nothing.
 typedef struct BvBuilder BvBuilder;
 
@@ -188,6 +200,30 @@ typedef struct BvTiles BvTiles;
 
 // BV_OK or a BV_ERROR_ value.
 typedef int32_t BvStatus;
+
+// A quality to draw at.
+typedef struct BvSetting {
+  // The share of the full width and height to draw.
+  double scale;
+  // -5 at half scale or less, and 5 at full scale.
+  int32_t level;
+} BvSetting;
+
+typedef struct BvAdaptiveDesc {
+  size_t size;
+  // A frame's time in seconds. By default 1/60.
+  double budget;
+  // A BV_POLICY_ value.
+  uint32_t policy;
+  // Unless far_distance is zero, the scale also falls smoothly from 1 there to `floor` at near_distance.
+  double near_distance;
+  double far_distance;
+  // From 0.4 to 0.5. By default 0.45.
+  double floor;
+  // Called for each change, by the call that made it.
+  void (*changed)(void *user, struct BvSetting before, struct BvSetting after);
+  void *user;
+} BvAdaptiveDesc;
 
 // An image in the caller's memory.
 typedef struct BvImage {
@@ -675,6 +711,19 @@ uint32_t bv_abi_version(void);
 
 // Its release, such as "0.1.0".
 const char *bv_version(void);
+
+// Starts at full scale.
+BvStatus bv_adaptive_create(const struct BvAdaptiveDesc *desc, struct BvAdaptive **adaptive);
+
+void bv_adaptive_destroy(struct BvAdaptive *adaptive);
+
+// Takes the time between the GPU's timestamps for a frame that was drawn at `scale`, or zero if there is none. Give
+// each frame once, in order, whenever its timestamps are ready: never wait for them. `setting`, which may be null,
+// gets what to draw the next frame at.
+BvStatus bv_adaptive_observe(struct BvAdaptive *adaptive, double seconds, double scale, struct BvSetting *setting);
+
+// Takes, once a frame, the distance to the surface ahead or to a target that is in view, or infinity if there is none.
+BvStatus bv_adaptive_approach(struct BvAdaptive *adaptive, double distance, struct BvSetting *setting);
 
 BvStatus bv_builder_create(struct BvContext *context, struct BvBuilder **builder);
 

@@ -6,6 +6,7 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "one contract covers every pointer")]
 #![allow(missing_docs, reason = "a field whose name says it all has no comment in the header")]
 
+mod adaptive;
 mod builder;
 mod context;
 mod director;
@@ -25,7 +26,9 @@ mod vulkan;
 
 use std::ffi::c_char;
 
-pub use self::{builder::*, context::*, director::*, exchange::*, instances::*, job::*, material::*, mesh::*};
+pub use self::{
+    adaptive::*, builder::*, context::*, director::*, exchange::*, instances::*, job::*, material::*, mesh::*,
+};
 pub use self::{scene::*, scorer::*, status::*, tiles::*, values::*, vulkan::*};
 
 /// Changes only when old programs would break. Structs grow at their ends without changing it.

@@ -60,7 +60,7 @@ pub struct Canvas {
     /// For the pass, which draws all that rays do not: lines and points, or everything.
     depth: Option<Image>,
     arena: PassArena,
-    last_stage: LastStage,
+    pub last_stage: LastStage,
     lit: Image,
     unlit: Image,
 }
@@ -79,6 +79,8 @@ pub struct Frame {
 pub struct Job<'a> {
     pub scene: &'a Scene,
     pub views: &'a [View],
+    /// Output pixels in a view: the canvas's, or fewer.
+    pub size: [u32; 2],
     pub exposure: Exposure,
     pub window: Window,
     pub custom: &'a [CustomCommand<'a>],
@@ -86,6 +88,16 @@ pub struct Job<'a> {
     pub sifts: bool,
     /// The width of lines, in samples, which also bounds the size of points.
     pub stroke: f32,
+    /// Draws over what [`Canvas::attachments`] already hold.
+    pub keeps: bool,
+}
+
+impl<'a> Job<'a> {
+    /// Whole pictures, instanced and not sifted.
+    pub fn new(scene: &'a Scene, views: &'a [View], size: [u32; 2], exposure: Exposure) -> Self {
+        let (window, stroke) = (Window::WHOLE, size[1] as f32 / STROKE_HEIGHT);
+        Self { scene, views, size, exposure, window, custom: &[], instancing: true, sifts: false, stroke, keeps: false }
+    }
 }
 
 impl Canvas {
@@ -99,7 +111,7 @@ impl Canvas {
         let traces = renderer.backend == Backend::Trace;
         let rasterises = !traces || renderer.variants.features() & (FEATURE_LINES | FEATURE_POINTS) != 0;
         let depth = rasterises
-            .then(|| image(DEPTH_FORMAT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::TRANSFER_DST))
+            .then(|| image(DEPTH_FORMAT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::TRANSFER_SRC | Usage::TRANSFER_DST))
             .transpose()?;
         Ok(Self {
             shape,
@@ -107,8 +119,8 @@ impl Canvas {
             tracer: traces.then(|| Tracer::new(renderer, scene, shape.is_final(), depth.as_ref())).transpose()?,
             depth,
             arena: PassArena::default(),
-            last_stage: LastStage::new(renderer, shape.size, shape.supersample)?,
-            lit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE)?,
+            last_stage: LastStage::new(renderer, shape.supersample)?,
+            lit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE | Usage::TRANSFER_SRC)?,
             unlit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE)?,
         })
     }
@@ -133,6 +145,12 @@ impl Canvas {
         })
     }
 
+    /// The lit, the unlit and the depth image of a canvas that rasterises.
+    pub fn attachments(&self) -> [&Image; 3] {
+        assert!(self.tracer.is_none(), "this needs the raster back end");
+        [&self.lit, &self.unlit, self.depth.as_ref().expect("the pass has a depth image")]
+    }
+
     /// The lighting set and the frame's canvas set.
     pub fn sets(&self, frame: &Frame) -> [vk::DescriptorSet; 2] {
         [self.lighting.set(), frame.sets.sets[0]]
@@ -149,7 +167,7 @@ impl Canvas {
         frame.timestamps.mark(cmd, 0);
         let work = self.draw(cmd, renderer, frame, job)?;
         frame.timestamps.mark(cmd, 1);
-        self.last_stage.record(cmd, &self.sets(frame), job.views.len() as u32, job.exposure, job.window);
+        self.last_stage.record(cmd, &self.sets(frame), job);
         frame.timestamps.mark(cmd, 2);
         Ok(work)
     }
@@ -163,35 +181,37 @@ impl Canvas {
         job: &Job,
     ) -> Result<Work, Error> {
         let (count, is_final) = (job.views.len() as u32, self.shape.is_final());
+        let size = job.size.map(|side| side * self.shape.supersample);
         let records = frame.views.slice_mut::<ViewRecord>(job.views.len());
         records.iter_mut().zip(job.views).for_each(|(record, view)| *record = view.record());
-        self.lighting.record.window = window_constants(job.window, self.shape.samples());
+        self.lighting.record.window = window_constants(job.window, size);
         self.lighting.record.texels[3] = job.stroke;
-        self.lighting.record.height = self.shape.samples()[1] as f32;
+        self.lighting.record.height = size[1] as f32;
         self.lighting.upload(renderer, cmd);
 
         let sets = self.sets(frame);
         if let Some(tracer) = &mut self.tracer {
             assert!(job.custom.is_empty(), "custom commands need the raster back end");
             tracer.update(renderer, job.scene)?;
-            tracer.record(cmd, renderer, &sets, self.shape.samples(), count, self.depth.as_ref());
+            tracer.record(cmd, renderer, &sets, size, count, self.depth.as_ref());
         }
         let mut work = Work::default();
         if let Some(depth) = &self.depth {
             // A final picture's cost is its shading, which a prepass does once a sample. A tile's is its triangles.
             let stages = &[Stage::Depth, Stage::Opaque, Stage::Blended][usize::from(!is_final)..];
-            let (color, keeps) = (Some([&self.lit, &self.unlit]), self.tracer.is_some());
-            let builder = PassBuilder::new(job.scene, &renderer.variants, job.views).stages(stages).triangles(!keeps);
+            let (color, traces) = (Some([&self.lit, &self.unlit]), self.tracer.is_some());
+            let builder = PassBuilder::new(job.scene, &renderer.variants, job.views).stages(stages).triangles(!traces);
             let pass =
                 builder.refraction(is_final).custom(job.custom).instancing(job.instancing).build(&mut self.arena);
             let target = Target {
                 color,
                 depth,
-                keeps,
+                size,
+                keeps: traces || job.keeps,
                 lighting: sets[0],
                 is_final,
                 line_width: job.stroke,
-                sifts: job.sifts && !keeps,
+                sifts: job.sifts && !traces,
             };
             work = pass.record(cmd, renderer, job.scene, &target, &mut frame.records)?;
         }

@@ -26,6 +26,12 @@ pub enum Error {
     DeviceLost,
     #[error("the Vulkan device did not finish within {0} seconds; simplify the scene, or use a faster device")]
     Timeout(u64),
+    #[error("the window was lost; check that the display is still there")]
+    SurfaceLost,
+    #[error(
+        "no Vulkan driver here can draw in this window; install your GPU's, or lavapipe (on Debian: apt install mesa-vulkan-drivers)"
+    )]
+    NoPresent,
     #[error("the exported buffers cannot be imported: {0}")]
     Import(String),
     #[error("the Vulkan driver failed ({0}); update it")]
@@ -37,6 +43,7 @@ impl From<vk::Result> for Error {
         match result {
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => Self::OutOfMemory,
             vk::Result::ERROR_DEVICE_LOST => Self::DeviceLost,
+            vk::Result::ERROR_SURFACE_LOST_KHR => Self::SurfaceLost,
             other => Self::Vulkan(other),
         }
     }

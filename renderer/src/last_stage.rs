@@ -7,6 +7,7 @@ use belvedere_shaders::constants::*;
 use belvedere_shaders::{DEVELOP, DevelopConstants, MEASURE, METER};
 use glam::DVec2;
 
+use crate::canvas::Job;
 use crate::gpu::Compute;
 use crate::{Background, Error, Exposure, Renderer, Tonemap, Window};
 
@@ -28,8 +29,8 @@ pub fn window_constants(window: Window, size: [u32; 2]) -> [f32; 4] {
 }
 
 impl LastStage {
-    /// For views of `size` output pixels, each `supersample` samples on a side.
-    pub fn new(renderer: &Renderer, size: [u32; 2], supersample: u32) -> Result<Self, Error> {
+    /// For output pixels that are `supersample` samples on a side.
+    pub fn new(renderer: &Renderer, supersample: u32) -> Result<Self, Error> {
         let look = &renderer.look;
         let (background, color) = match look.background {
             Background::Environment => (look.environment.backdrop, renderer.sweep),
@@ -50,30 +51,37 @@ impl LastStage {
             meter: stage(METER)?,
             develop: stage(DEVELOP)?,
             measure: stage(MEASURE)?,
-            constants: DevelopConstants { background, size, exposure_base, near: VERY_NEAR, ..Default::default() },
+            constants: DevelopConstants { background, exposure_base, near: VERY_NEAR, ..Default::default() },
             meter_range: room.map(|stops| exposure_base + stops),
         })
     }
 
     /// `sets` are the lighting and the canvas set.
-    pub fn record(
-        &self,
-        cmd: vk::CommandBuffer,
-        sets: &[vk::DescriptorSet; 2],
-        views: u32,
-        exposure: Exposure,
-        window: Window,
-    ) {
-        let constants = DevelopConstants {
-            window: window_constants(window, self.constants.size),
-            exposure_range: match exposure {
+    pub fn record(&self, cmd: vk::CommandBuffer, sets: &[vk::DescriptorSet; 2], job: &Job) {
+        self.develop(cmd, sets, job);
+        self.measure.dispatch(cmd, sets, &self.constants(job), [job.views.len() as u32, 1, 1]);
+    }
+
+    /// The same with no statistics but the exposure.
+    pub fn develop(&self, cmd: vk::CommandBuffer, sets: &[vk::DescriptorSet; 2], job: &Job) {
+        self.meter(cmd, sets, job);
+        self.develop.dispatch_pixels(cmd, sets, &self.constants(job), job.size, job.views.len() as u32);
+    }
+
+    /// Writes only the exposure.
+    pub fn meter(&self, cmd: vk::CommandBuffer, sets: &[vk::DescriptorSet; 2], job: &Job) {
+        self.meter.dispatch(cmd, sets, &self.constants(job), [job.views.len() as u32, 1, 1]);
+    }
+
+    fn constants(&self, job: &Job) -> DevelopConstants {
+        DevelopConstants {
+            window: window_constants(job.window, job.size),
+            size: job.size,
+            exposure_range: match job.exposure {
                 Exposure::Auto => self.meter_range,
                 Exposure::Fixed(stops) => [stops; 2],
             },
             ..self.constants
-        };
-        self.meter.dispatch(cmd, sets, &constants, [views, 1, 1]);
-        self.develop.dispatch_pixels(cmd, sets, &constants, constants.size, views);
-        self.measure.dispatch(cmd, sets, &constants, [views, 1, 1]);
+        }
     }
 }

@@ -21,6 +21,10 @@ pub struct Layouts {
     pub canvas: SetLayout,
     /// trace.comp
     pub arrays: SetLayout,
+    /// screen.glsl
+    pub screen: SetLayout,
+    /// far.frag
+    pub far: SetLayout,
     /// depth_view.glsl
     pub occlusion: SetLayout,
 }
@@ -41,6 +45,8 @@ impl Layouts {
             glass: SetLayout::new(device, Stages::COMPUTE, &[image])?,
             canvas: SetLayout::new(device, Stages::COMPUTE, &[image, image, buffer, buffer, buffer])?,
             arrays: SetLayout::new(device, Stages::COMPUTE, &[textures(TEXTURE_CLASSES)])?,
+            screen: SetLayout::new(device, Stages::VERTEX | Stages::FRAGMENT, &[texture, texture, buffer])?,
+            far: SetLayout::new(device, Stages::FRAGMENT, &[texture, texture])?,
             occlusion: SetLayout::new(device, Stages::COMPUTE, &[texture, image, image, texture])?,
         })
     }

@@ -1,7 +1,9 @@
 //! Belvedere's Vulkan renderer: hundreds of tiles a submit into exportable memory, and final pictures.
 //!
-//! Open a [`Device`], upload a scene with [`Renderer::new`], then draw through a [`TileRing`] or [`Pictures`].
+//! Open a [`Device`], upload a scene with [`Renderer::new`], then draw through a [`TileRing`], [`Pictures`] or
+//! [`Frames`]. [`AdaptiveQuality`] chooses the scale of frames.
 
+mod adaptive;
 mod canvas;
 mod environment;
 mod error;
@@ -15,10 +17,13 @@ mod lamps;
 mod last_stage;
 mod layouts;
 mod lighting;
+mod live;
 mod look;
 mod materials;
 mod occlusion;
+mod panels;
 pub mod pass;
+mod patch;
 mod pictures;
 mod pipelines;
 mod renderer;
@@ -29,15 +34,20 @@ mod trace;
 mod variants;
 mod view;
 
+pub use adaptive::{AdaptiveQuality, Change, Closeness, Policy, Setting};
 pub use ash;
-pub use belvedere_shaders::Statistics;
+pub use belvedere_shaders::constants::FAR_BIAS;
+pub use belvedere_shaders::{Quad, Statistics};
 pub use canvas::{COLOR_FORMAT, DEPTH_FORMAT};
 pub use environment::{Environment, Panorama, Sun};
 pub use error::Error;
 pub use gpu::{Adapter, Device, DeviceKind, Instance, Requirements, SharedQueue, Validation};
 pub use import::ImportedRing;
 pub use kit::Kit;
+pub use live::{ATLAS_SIZE, Content, Far, FarTile, FrameReport, Frames, MOST_QUADS, Scenery, Surface, Swapchain};
 pub use look::{Background, Exposure, Look, Tonemap};
+pub use panels::{Panel, Panels};
+pub use patch::Patch;
 pub use pictures::Pictures;
 pub use renderer::{Backend, Renderer};
 pub use tile_memory::{Consumer, Export, ExportedSlot};

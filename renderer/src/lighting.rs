@@ -127,6 +127,7 @@ impl Lighting {
         let target = Target {
             color: None,
             depth,
+            size: depth.spec.size,
             keeps: false,
             lighting: self.set(),
             is_final: false,

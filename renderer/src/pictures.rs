@@ -32,6 +32,16 @@ pub struct Pictures {
 impl Pictures {
     /// Allocates what pictures of `size` need.
     pub fn new(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
+        Self::in_pieces(renderer, scene, size, PIECE_SAMPLES)
+    }
+
+    /// The same for a queue that also draws frames, which no piece should hold for long.
+    pub fn gentle(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
+        let is_slow = renderer.device.adapter.kind != DeviceKind::Discrete;
+        Self::in_pieces(renderer, scene, size, if is_slow { PIECE_SAMPLES / 3 } else { PIECE_SAMPLES })
+    }
+
+    fn in_pieces(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2], samples: u32) -> Result<Self, Error> {
         assert!(size[0] > 0 && size[1] > 0, "a picture cannot be empty");
         renderer.check_scene(scene);
         let large = u64::from(size[0]) * u64::from(size[1]) > 600_000;
@@ -40,7 +50,7 @@ impl Pictures {
             DeviceKind::Software => 3,
             _ => 4,
         };
-        let piece = size.map(|side| side.div_ceil((side * supersample).div_ceil(PIECE_SAMPLES)));
+        let piece = size.map(|side| side.div_ceil((side * supersample).div_ceil(samples)));
         let shape = Shape { size: piece, views: 1, supersample };
         let refracts = renderer.variants.features() & FEATURE_REFRACTS != 0;
         let lighting =
@@ -63,6 +73,17 @@ impl Pictures {
     /// The picture from `camera`, as rows of sRGB RGBA8 from the top. `exposure` is in stops; the statistics of a tile
     /// from the same camera give the automatic one.
     pub fn render(&mut self, scene: &Scene, camera: &Camera, exposure: f32) -> Result<Vec<u8>, Error> {
+        self.render_checked(scene, camera, exposure, || Ok(()))
+    }
+
+    /// The same, unless `check` fails between two of its submits.
+    pub fn render_checked<E: From<Error>>(
+        &mut self,
+        scene: &Scene,
+        camera: &Camera,
+        exposure: f32,
+        check: impl Fn() -> Result<(), E>,
+    ) -> Result<Vec<u8>, E> {
         let _span = tracing::info_span!("final picture").entered();
         let (renderer, shape) = (&*self.renderer, self.canvas.shape);
         renderer.check_scene(scene);
@@ -73,20 +94,12 @@ impl Pictures {
         let near = &seen[..(seen.len() as f64 * NEAR_CASCADE).ceil() as usize];
         self.canvas.lighting.record.picture = whole_view[0].record();
         self.canvas.lighting.cast_shadows(renderer, scene, &[near, &scene.subject().corners()])?;
+        check()?;
         if renderer.variants.any_lit() {
             self.occlusion.compute(renderer, scene, &self.canvas.lighting, camera, aspect)?;
         }
         let stroke = shape.supersample as f32 * (whole.y as f32 / STROKE_HEIGHT).max(1.0);
-        let job = Job {
-            scene,
-            views: &whole_view,
-            exposure: Exposure::Fixed(exposure),
-            window: Window::WHOLE,
-            custom: &[],
-            instancing: true,
-            sifts: false,
-            stroke,
-        };
+        let job = Job { stroke, ..Job::new(scene, &whole_view, shape.size, Exposure::Fixed(exposure)) };
         if let Some(glass) = &self.glass {
             // The whole picture is squeezed into one piece, since glass may show any part of it.
             self.canvas.lighting.record.hides_glass = 1;
@@ -104,6 +117,7 @@ impl Pictures {
         let mut pixels = vec![0; width * height * 4];
         for top in (0..height).step_by(piece_height) {
             for left in (0..width).step_by(piece_width) {
+                check()?;
                 let offset = DVec2::new(left as f64, top as f64) / whole;
                 let window = Window { offset, size: DVec2::from(shape.size.map(f64::from)) / whole };
                 let job = Job { views: &view(window), window, ..job };

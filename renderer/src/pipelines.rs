@@ -42,7 +42,11 @@ impl Pipelines {
     pub fn new(device: &Arc<Device>, layouts: &Layouts) -> Result<Self, Error> {
         Ok(Self {
             made: Mutex::default(),
-            layout: gpu::pipeline_layout(&[&layouts.lighting, &layouts.material, &layouts.more_maps], 0)?,
+            layout: gpu::pipeline_layout(
+                &[&layouts.lighting, &layouts.material, &layouts.more_maps],
+                vk::ShaderStageFlags::empty(),
+                0,
+            )?,
             vertex: gpu::module(device, RASTER_VERTEX)?,
             fragment: gpu::module(device, RASTER_FRAGMENT)?,
         })

@@ -7,7 +7,7 @@ use ash::vk;
 use belvedere_scene::{Camera, Scene};
 use belvedere_shaders::Statistics;
 
-use crate::canvas::{Canvas, Frame, Job, STROKE_HEIGHT, Shape};
+use crate::canvas::{Canvas, Frame, Job, Shape};
 use crate::gpu::{CommandBuffer, Timeline};
 use crate::lighting::Lighting;
 use crate::pass::{CustomCommand, Work};
@@ -182,16 +182,11 @@ impl TileRing {
         let view = |camera| View::perspective(Space::of(scene), camera, aspect, Window::WHOLE);
         let views: Vec<View> =
             cameras.iter().map(|camera| view(camera).with_error(options.detail_error, [options.size; 2])).collect();
-        let (exposure, instancing) = (renderer.look.exposure, options.instancing);
         let job = Job {
-            scene,
-            views: &views,
-            exposure,
-            window: Window::WHOLE,
             custom,
-            instancing,
+            instancing: options.instancing,
             sifts: options.sifting && renderer.device.adapter.kind == DeviceKind::Software,
-            stroke: options.size as f32 / STROKE_HEIGHT,
+            ..Job::new(scene, &views, [options.size; 2], renderer.look.exposure)
         };
 
         let mut batch = Batch {

@@ -151,15 +151,8 @@ impl Tracer {
         };
         self.pipeline.dispatch_pixels(cmd, &[sets[0], sets[1], self.arrays.sets[0]], &constants, size, views);
         if let Some((depth, depths)) = depth.zip(self.depths.as_ref()) {
-            let layers =
-                vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::DEPTH).layer_count(views);
-            let extent = vk::Extent3D { width: size[0], height: size[1], depth: 1 };
             gpu::barrier(&renderer.device, cmd);
-            depth.copy_from(
-                cmd,
-                depths,
-                &[vk::BufferImageCopy::default().image_subresource(layers).image_extent(extent)],
-            );
+            depth.copy_from(cmd, depths, &[depth.region(0, size, 0..views)]);
         }
     }
 }

@@ -4,11 +4,13 @@ use belvedere_scene::{Bounds, Camera, Scene};
 use belvedere_shaders::ViewRecord;
 use glam::{DAffine3, DMat3, DMat4, DVec2, DVec3, DVec4};
 
+use crate::pass::Cut;
+
 /// The near plane in render units. Reversed float depth loses nothing to a close one, and there is no far plane.
 pub(crate) const NEAR: f64 = 2e-5;
 
 /// Render space: the scene's axes, centred on its subject and scaled to that subject's radius.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Space {
     /// In the scene's coordinates.
     pub origin: DVec3,
@@ -51,6 +53,7 @@ pub struct View {
     pub(crate) clip_from_relative: DMat4,
     /// The error that a level of detail may have at unit depth, in render units.
     pub(crate) tolerance: f64,
+    pub(crate) cut: Cut,
     /// Columns across, down and corner, as in [`ViewRecord`].
     rays: DMat3,
 }
@@ -70,7 +73,14 @@ impl View {
         let x = (basis.x_axis / half.x - forward * middle.x) / window.size.x;
         let y = (-basis.y_axis / half.y - forward * middle.y) / window.size.y;
         let rows = DMat4::from_cols(x.extend(0.0), y.extend(0.0), DVec4::W * NEAR, forward.extend(0.0));
-        Self { eye: camera.position, space, clip_from_relative: rows.transpose(), tolerance: 0.0, rays }
+        Self {
+            eye: camera.position,
+            space,
+            clip_from_relative: rows.transpose(),
+            tolerance: 0.0,
+            cut: Cut::Whole,
+            rays,
+        }
     }
 
     /// Allows levels of detail whose error is up to `pixels` in a target of `size`.
@@ -78,6 +88,17 @@ impl View {
         let pixel =
             (self.rays.x_axis.length() / f64::from(size[0])).min(self.rays.y_axis.length() / f64::from(size[1]));
         Self { tolerance: pixels * pixel, ..self }
+    }
+
+    /// Draws only one side of a `cut`. The trace back end ignores this.
+    pub fn with_cut(self, cut: Cut) -> Self {
+        Self { cut, ..self }
+    }
+
+    /// Moves the near plane to `depth` in the scene's units. The trace back end ignores this.
+    pub fn with_near(mut self, depth: f64) -> Self {
+        self.clip_from_relative.w_axis.z = depth / self.space.unit;
+        self
     }
 
     /// A parallel view along the sun's rays. Its square holds `receivers`, and its depth also reaches over `casters`.
@@ -95,7 +116,14 @@ impl View {
             DVec4::W,
         );
         (
-            Self { eye: space.origin, space, clip_from_relative: rows.transpose(), tolerance: 0.0, rays: basis },
+            Self {
+                eye: space.origin,
+                space,
+                clip_from_relative: rows.transpose(),
+                tolerance: 0.0,
+                cut: Cut::Whole,
+                rays: basis,
+            },
             half * 2.0,
         )
     }

@@ -61,6 +61,11 @@ impl Bounds {
         self.min.cmple(point).all() && point.cmple(self.max).all()
     }
 
+    /// The cube that reaches `half` from `center` along each axis.
+    pub fn around(center: DVec3, half: f64) -> Self {
+        Self { min: center - half, max: center + half }
+    }
+
     /// The box with `margin` added on every side.
     #[inline]
     pub fn grown(self, margin: f64) -> Self {

@@ -9,6 +9,7 @@ use std::ops::Range;
 use glam::Vec3;
 use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
 
+use crate::Bounds;
 use crate::mesh::{Topology, Vertex};
 
 /// Smaller leaves cull more tightly, and each costs a command and a draw.
@@ -38,6 +39,19 @@ pub struct Cluster {
     pub child_count: u32,
     /// The mesh that it belongs to.
     pub mesh: u32,
+}
+
+impl Cluster {
+    /// The clusters that refine it.
+    pub fn children(&self) -> Range<u32> {
+        self.first_child..self.first_child + self.child_count
+    }
+
+    /// The box that holds it and all below it, in its mesh's space.
+    pub fn bounds(&self) -> Bounds {
+        let (center, half) = (self.center.as_dvec3(), self.half_size.as_dvec3());
+        Bounds { min: center - half, max: center + half }
+    }
 }
 
 /// Reorders primitives so that halving the list, again and again, gives compact clusters.

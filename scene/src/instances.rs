@@ -13,6 +13,8 @@ pub mod visibility {
     pub const SUBJECT: u8 = 4;
     /// The search's rays hit it. They pass through a sky.
     pub const SOLID: u8 = 8;
+    /// The application moves it, so a streamed panorama leaves it out, and the client draws it at any distance.
+    pub const MOVING: u8 = 16;
     /// An ordinary instance.
     pub const ALL: u8 = CAMERA | SHADOW | SUBJECT | SOLID;
 }

@@ -35,7 +35,7 @@ struct Derived {
 }
 
 impl Derived {
-    fn new(geometry: &Geometry, instances: &Instances) -> Self {
+    fn new(geometry: &Geometry, instances: &Instances, before: Option<&Self>) -> Self {
         static REVISIONS: AtomicU64 = AtomicU64::new(0);
         let mesh = |instance: usize| &geometry.meshes[instances.meshes()[instance] as usize];
         let instance_bounds: Vec<Bounds> = (instances.transforms().iter().enumerate())
@@ -51,7 +51,14 @@ impl Derived {
         let chosen: Vec<usize> =
             seen.iter().copied().filter(|&i| instances.masks()[i] & visibility::SUBJECT != 0).collect();
         let subject_instances = if chosen.is_empty() { seen } else { chosen };
-        let subject = subject::bounds(geometry, instances, &subject_instances);
+        let has_stayed = |before: &&Self| {
+            before.subject_instances == subject_instances
+                && (subject_instances.iter())
+                    .all(|&i| (before.inverses[i], before.instance_bounds[i]) == (inverses[i], instance_bounds[i]))
+        };
+        // This samples triangles, which is too slow for each frame in which something else moves.
+        let measure = || subject::bounds(geometry, instances, &subject_instances);
+        let subject = before.filter(has_stayed).map_or_else(measure, |before| before.subject);
 
         let origin = origin(subject);
         // The BVH is in f32, and takes differences.
@@ -104,7 +111,7 @@ impl Scene {
         authored: Authored,
         warnings: Vec<Warning>,
     ) -> Self {
-        let derived = Derived::new(&geometry, &instances);
+        let derived = Derived::new(&geometry, &instances, None);
         Self {
             id: derived.revision,
             derived: derived.into(),
@@ -138,7 +145,7 @@ impl Scene {
     /// If an added instance names a mesh that the scene does not have.
     pub fn edit_instances(&mut self, edit: impl FnOnce(&mut Instances)) {
         edit(&mut self.instances);
-        self.derived = Derived::new(&self.geometry, &self.instances).into();
+        self.derived = Derived::new(&self.geometry, &self.instances, Some(&self.derived)).into();
     }
 
     /// Vertices, meshes, clusters and the bottom of the BVH.

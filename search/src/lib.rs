@@ -17,6 +17,7 @@ mod scout;
 mod select;
 mod sight;
 mod survey;
+mod walk;
 
 use belvedere_scene::{Bounds, Camera, RayQuery};
 
@@ -30,6 +31,7 @@ pub use reframe::reframe;
 pub use select::{Candidate, select};
 pub use sight::Sight;
 pub use survey::Survey;
+pub use walk::Walk;
 
 /// A camera that a strategy wants scored.
 #[derive(Clone, Copy, Debug, PartialEq)]

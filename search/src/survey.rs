@@ -127,9 +127,8 @@ fn level(position: DVec3, scout: &Scout, rng: &mut Rng) -> Camera {
     Camera::looking_at(position, position + ahead, uniform(rng, 48.0, 62.0))
 }
 
-/// From above some floor. Scenes come at any scale, so the eye's height is a share of the ceiling's or, in the open,
-/// anything from a person's in a landscape to a person's in a yard.
-fn standing(scout: &Scout, rng: &mut Rng) -> Option<Camera> {
+/// The floors under a random place, each with its headroom.
+pub(crate) fn floors(scout: &Scout, rng: &mut Rng) -> Vec<(DVec3, f64)> {
     let (rays, radius) = (scout.rays, scout.bounds.radius());
     let area = if scout.goal.region.is_some() { scout.bounds } else { rays.playable() };
     let mut from = point_in(rng, area).with_y(rays.subject().max.y + radius * 0.01);
@@ -142,6 +141,13 @@ fn standing(scout: &Scout, rng: &mut Rng) -> Option<Camera> {
         }
         (from.y, open) = (from.y - radius * 1e-5, false);
     }
+    floors
+}
+
+/// From above some floor. Scenes come at any scale, so the eye's height is a share of the ceiling's or, in the open,
+/// anything from a person's in a landscape to a person's in a yard.
+fn standing(scout: &Scout, rng: &mut Rng) -> Option<Camera> {
+    let (radius, floors) = (scout.bounds.radius(), floors(scout, rng));
     let (floor, headroom) = rng.choice(floors)?;
     let (height, pitch) = match headroom < radius {
         true => (headroom * uniform(rng, 0.25, 0.7), uniform(rng, -18.0, 3.0)),

@@ -91,6 +91,14 @@ struct InstanceRecord {
     uint textures;
 };
 
+struct Quad {
+    vec4 texels;
+    vec4 color;
+    vec2 corner;
+    vec2 across;
+    vec2 down;
+};
+
 const float PI = 3.14159265;
 
 // Leaves a zero vector zero.

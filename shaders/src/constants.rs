@@ -125,6 +125,13 @@ constants! {
     /// Stephen Hill's fit of ACES.
     TONEMAP_ACES = 1;
 
+    /// The side of a panorama's tile.
+    FAR_TILE = 256;
+    /// Tiles along a face of a panorama, at its finest level.
+    FAR_PAGES = 32;
+    /// Steps of nearness by which a panorama is brought forward, which covers their rounding on a slope.
+    FAR_BIAS = 2;
+
     /// The side of a workgroup in the shaders that run once for each pixel.
     GROUP_SIDE = 8;
 }

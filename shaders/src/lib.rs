@@ -46,4 +46,14 @@ shaders! {
     DEVELOP = "develop.comp";
     /// Writes each view's statistics.
     MEASURE = "measure.comp";
+    /// Places quads on the screen.
+    QUAD_VERTEX = "quad.vert";
+    /// Stretches and sharpens a frame.
+    UPSCALE = "upscale.frag";
+    /// Shades the quads of an overlay.
+    OVERLAY = "overlay.frag";
+    /// Covers a view's layer.
+    FAR_VERTEX = "far.vert";
+    /// Reprojects a panorama.
+    FAR_FRAGMENT = "far.frag";
 }

@@ -234,3 +234,49 @@ pub struct TraceConstants {
     /// Zero if the top level has no node.
     pub has_geometry: u32,
 }
+
+/// A parallelogram on the screen, in pixels from the top left.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Quad {
+    /// The left, top, right and bottom of what it shows of the atlas.
+    pub texels: [f32; 4],
+    /// Multiplies that. sRGB, with straight alpha.
+    pub color: [f32; 4],
+    /// Its top left.
+    pub corner: [f32; 2],
+    /// Its top edge.
+    pub across: [f32; 2],
+    /// Its left edge.
+    pub down: [f32; 2],
+    /// For alignment.
+    pub unused: [f32; 2],
+}
+
+/// Push constants of the shaders that put a frame on the screen.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct ScreenConstants {
+    /// The screen's, in pixels.
+    pub size: [f32; 2],
+    /// The size of each eye's picture.
+    pub drawn: [f32; 2],
+    /// The gain of the unsharp mask.
+    pub sharpness: f32,
+}
+
+/// Push constants of the far layer.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct FarConstants {
+    /// Its eye is relative to the panorama's centre, in radii.
+    pub view: ViewRecord,
+    /// Pixels in a unit at unit depth.
+    pub focal: f32,
+    /// The panorama's, in render units.
+    pub radius: f32,
+    /// The near plane in render units.
+    pub near: f32,
+    /// The view's layer of the target.
+    pub layer: u32,
+}

@@ -71,6 +71,9 @@ fn shared_structs_have_one_layout() {
         ViewRecord { eye corner across down }
         Statistics { coverage back_faces near detail exposure brightness contrast depth }
         DevelopConstants { background window size exposure_range exposure_base near }
+        Quad { texels color corner across down }
+        ScreenConstants { size drawn sharpness }
+        FarConstants { view focal radius near layer }
         OcclusionConstants { half_extent near reach }
         InstanceRecord { mesh_from_render render_from_mesh root material features textures }
         TraceConstants {

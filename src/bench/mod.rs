@@ -1,11 +1,15 @@
-//! Benchmarks of the renderer, the scorer, the two together, the pass and the search.
+//! Benchmarks of the renderer, the scorer, the two together, the pass, the search, adaptive quality and streaming.
 
+mod adaptive;
+mod chart;
 mod pass;
 mod pipeline;
 mod render;
 mod report;
 mod score;
 mod search;
+#[cfg(feature = "stream")]
+mod stream;
 
 use std::path::Path;
 use std::time::Instant;
@@ -14,12 +18,15 @@ use crate::scene::{self, Camera, LoadOptions, Scene};
 use crate::search::{Explore, Goal, Orbit, Strategy};
 use crate::{Error, Mode};
 
+pub use adaptive::{AdaptiveEffort, adaptive};
 pub use pass::pass;
 pub use pipeline::pipeline;
 pub use render::render;
 pub use report::{Measurement, Report};
 pub use score::score;
 pub use search::{SearchEffort, search};
+#[cfg(feature = "stream")]
+pub use stream::{StreamEffort, StreamReport, stream};
 
 /// How much to measure.
 #[derive(Clone, Copy, Debug)]
@@ -30,8 +37,8 @@ pub struct Effort {
     pub repeats: usize,
 }
 
-/// A file, or else one of the generated scenes: `island`, `instances`, `materials`, `triangles`, or one of the last
-/// three with a count, such as `triangles:1000000`.
+/// A file, or else one of the generated scenes: `island`, `forest`, `instances`, `materials`, `triangles`, or one of the
+/// last four with a count, such as `triangles:1000000`.
 pub fn scene(name: &Path) -> Result<Scene, Error> {
     use belvedere_samples::stress;
     let text = name.to_str().filter(|_| !name.exists()).unwrap_or_default();
@@ -42,6 +49,7 @@ pub fn scene(name: &Path) -> Result<Scene, Error> {
     };
     Ok(match kind {
         "island" => belvedere_samples::island().scene(),
+        "forest" => stress::forest(count(12_000, 50_000)?),
         "instances" => stress::blocks(count(100_000, 5_000_000)?, 8),
         "materials" => stress::blocks(10_000, count(1000, 10_000)?),
         "triangles" => stress::triangles(count(10_000_000, 50_000_000)?.into()),
@@ -72,4 +80,10 @@ fn rates(repeats: usize, items: usize, mut work: impl FnMut() -> Result<(), Erro
         work().map(|()| items as f64 / start.elapsed().as_secs_f64())
     };
     (0..repeats).map(timed).collect()
+}
+
+/// The value that this `share` of `values`, of which there is at least one, do not exceed.
+pub(crate) fn percentile(mut values: Vec<f64>, share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[((values.len() as f64 * share).ceil() as usize).clamp(1, values.len()) - 1]
 }

@@ -15,6 +15,7 @@ use super::check::Check;
 use super::sample::Sample;
 use super::serve::Serve;
 use super::values::{self, Auto, one_of};
+use super::view::View;
 
 const EXIT_STATUS: &str =
     "Exit status: 0 done; 1 an input could not be processed; 2 wrong usage; 3 this machine cannot do the job.";
@@ -76,6 +77,12 @@ pub enum Command {
     Render(Render),
     /// Score images as the search does, one JSON line each
     Score(Score),
+    /// Walk through a scene in a window, search it, and save shots
+    View(View),
+    /// Split rendering: a client draws what is near, and a server streams the rest
+    #[cfg(feature = "stream")]
+    #[command(subcommand)]
+    Stream(super::stream::Stream),
     /// Stand in for PanoTree's Unity render server
     Serve(Serve),
     /// Fit a head to your own good and bad pictures, for --head

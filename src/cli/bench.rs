@@ -1,16 +1,17 @@
 //! The `bench` command.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use belvedere::bench::{self, Effort, Report, SearchEffort};
+use belvedere::bench::{self, AdaptiveEffort, Effort, Report, SearchEffort};
 use belvedere::inference::{DEFAULT_MODEL, Precision, Prompts};
 use belvedere::renderer::{Backend, DeviceKind, Validation};
-use belvedere::{Error, LookOptions, Machine, Model, Scorer, Viewfinder};
+use belvedere::{Error, LookOptions, Machine, Model, Scorer, Size, Viewfinder};
 use clap::{Args, Subcommand, value_parser};
 
 use super::arguments::{BACKENDS, Hardware, PRECISIONS};
 use super::console::{self, metered};
-use super::values::{Auto, one_of};
+use super::values::{self, Auto, one_of};
 use super::{Outcome, json};
 
 #[derive(Args)]
@@ -37,6 +38,11 @@ enum Benchmark {
     Pass(Repeats),
     /// The best views that each strategy finds, against the inferences that it spends
     Search(Search),
+    /// Frame time and scale along one path, with each policy of adaptive quality
+    Adaptive(Adaptive),
+    /// Split rendering against local, remote and published rendering, over shaped links
+    #[cfg(feature = "stream")]
+    Stream(super::stream::Bench),
     /// Write what other renderers need to draw the tiles of `bench render`: scene.glb and cameras.json
     Export {
         /// A file, or a generated scene
@@ -59,7 +65,7 @@ struct Repeats {
 
 #[derive(Args)]
 struct Speed {
-    /// A file, or a generated scene: island, instances[:N], triangles[:N] or materials[:N]
+    /// A file, or a generated scene: island, forest[:N], instances[:N], triangles[:N] or materials[:N]
     #[arg(default_value = "island")]
     scene: PathBuf,
     /// Views in each repeat [default: 2048 on a GPU; otherwise 96 to render and 24 to score]
@@ -93,6 +99,27 @@ struct Search {
     seeds: u64,
     #[command(flatten)]
     scoring: Scoring,
+}
+
+#[derive(Args)]
+struct Adaptive {
+    /// A file, or a generated scene
+    #[arg(default_value = "island")]
+    scene: PathBuf,
+    /// The folder for the plot and its figures
+    #[arg(short, long, value_name = "DIR", default_value = "adaptive-bench")]
+    output: PathBuf,
+    /// The frames' size [default: 1920x1080 on a GPU, otherwise 640x360]
+    #[arg(long, value_name = "WxH")]
+    size: Option<Size>,
+    /// The length of the path, at 30 frames to the second
+    #[arg(long, value_name = "N", default_value_t = 300, value_parser = value_parser!(u32).range(2..=100_000))]
+    frames: u32,
+    /// A frame's time, such as 16ms [default: 85% of the median at full resolution]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    budget: Option<Duration>,
+    #[command(flatten)]
+    hardware: Hardware,
 }
 
 #[derive(Args)]
@@ -133,12 +160,29 @@ pub fn run(arguments: Bench, validation: &Validation) -> Outcome {
             console::note(format_args!("the plot is {}", output.join("search.svg").display()));
             report
         }
+        Benchmark::Adaptive(adaptive) => fly(adaptive, validation)?,
+        #[cfg(feature = "stream")]
+        Benchmark::Stream(stream) => {
+            return super::stream::bench(stream, arguments.json, baseline.is_some(), validation);
+        }
         Benchmark::Export { scene, output, views } => {
             return bench::export(&bench::scene(scene)?, *views as usize, output).map(|()| None);
         }
     };
     baseline.inspect(|baseline| report.compare(baseline));
     console::result(if arguments.json { json(&report) } else { report.to_string() }).map(|()| None)
+}
+
+fn fly(
+    Adaptive { scene, output, size, frames, budget, hardware }: &Adaptive,
+    validation: &Validation,
+) -> Result<Report, Error> {
+    let (scene, machine) = (bench::scene(scene)?, Machine::open(&hardware.options(validation))?);
+    let usual = if machine.device.adapter().kind == DeviceKind::Software { [640, 360] } else { [1920, 1080] };
+    let effort = AdaptiveEffort { size: size.unwrap_or(usual.try_into()?), frames: *frames as usize, budget: *budget };
+    let report = bench::adaptive(&Viewfinder::new(&machine, &scene, None, &LookOptions::default())?, effort, output)?;
+    console::note(format_args!("the plot is {}", output.join("adaptive.svg").display()));
+    Ok(report)
 }
 
 fn measure_speed(benchmark: &Benchmark, speed: &Speed, validation: &Validation) -> Result<Report, Error> {

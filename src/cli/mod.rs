@@ -8,8 +8,11 @@ mod console;
 mod options;
 mod sample;
 mod serve;
+#[cfg(feature = "stream")]
+mod stream;
 mod trace;
 mod values;
+mod view;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -63,6 +66,9 @@ fn dispatch(command: Command, validation: &Validation) -> Outcome {
         Command::Render(arguments) => render(arguments, validation),
         Command::Score(arguments) => score(arguments),
         Command::Serve(arguments) => serve::run(arguments, validation),
+        Command::View(arguments) => view::run(arguments, validation),
+        #[cfg(feature = "stream")]
+        Command::Stream(arguments) => stream::run(arguments, validation),
         Command::Train(arguments) => train(arguments),
         Command::Bench(arguments) => bench::run(arguments, validation),
         Command::Check(arguments) => check::run(arguments, validation),

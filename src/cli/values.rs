@@ -22,9 +22,13 @@ pub fn bytes(text: &str) -> Result<u64, &'static str> {
     bytes.filter(|&bytes| bytes >= 1 << 20).ok_or("give an amount with its unit, such as 4GB or 512MiB")
 }
 
+/// Finite ones, between commas.
+pub fn numbers(text: &str) -> Option<Vec<f64>> {
+    text.split(',').map(|word| word.trim().parse().ok().filter(|number: &f64| number.is_finite())).collect()
+}
+
 pub fn region(text: &str) -> Result<Bounds, &'static str> {
-    let number = |word: &str| word.trim().parse().ok().filter(|number: &f64| number.is_finite());
-    match text.split(',').map(number).collect::<Option<Vec<f64>>>().as_deref() {
+    match numbers(text).as_deref() {
         Some(&[a, b, c, x, y, z]) => Ok(Bounds::of([[a, b, c].into(), [x, y, z].into()])),
         _ => Err("give two opposite corners as six numbers, such as -5,0,-5,5,3,5"),
     }

@@ -4,6 +4,7 @@
 //! ledger of what we wrote, by content.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -106,6 +107,11 @@ impl Folder {
         self.write_all(command, &[(name, content)])
     }
 
+    /// Writes a file that holds a person's work, whoever wrote it before. No later run will take it for its own.
+    pub fn amend(&mut self, name: &OsStr, content: &[u8]) -> Result<(), Error> {
+        self.publish(self.stage(content)?, name)
+    }
+
     /// Writes `files`, in order, and removes the others that `command` wrote here before.
     pub fn replace(&mut self, command: &str, files: &[(String, Vec<u8>)]) -> Result<(), Error> {
         let is_stale = |entry: &&Entry| entry.command == command && files.iter().all(|file| file.0 != entry.name);
@@ -167,7 +173,7 @@ impl Folder {
         Ok(file)
     }
 
-    fn publish(&self, staged: NamedTempFile, name: &str) -> Result<(), Error> {
+    fn publish(&self, staged: NamedTempFile, name: impl AsRef<Path>) -> Result<(), Error> {
         staged.persist(self.path.join(name)).map(drop).map_err(|failure| self.failed(failure.error))
     }
 

@@ -1,9 +1,11 @@
 //! shots.json.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::scene::{Camera, LoadOptions, Warning};
-use crate::{Mode, Size};
+use crate::{Error, Mode, Size};
 
 /// The record of one `shoot`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,7 +22,7 @@ pub struct Shots {
     /// Whether a map lit it, in place of the built-in light that the exposures would otherwise suit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lit_by_map: bool,
-    /// The highest score first.
+    /// The highest score first, and then any that were saved in the viewer.
     pub shots: Vec<Shot>,
     /// The work that the search took.
     #[serde(default)]
@@ -46,6 +48,14 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Shots {
     /// The version that this build writes and reads.
     pub const FORMAT: u32 = 1;
+
+    pub(crate) fn check_format(path: &Path, format: Option<&serde_json::Value>) -> Result<(), Error> {
+        let foreign =
+            |format| format!("has format {format}, and this version reads {}; update Belvedere", Self::FORMAT);
+        format
+            .filter(|format| **format != Self::FORMAT)
+            .map_or(Ok(()), |format| Err(Error::input(path, foreign(format))))
+    }
 
     pub(crate) fn to_json(&self) -> Vec<u8> {
         let mut json = serde_json::to_vec_pretty(self).expect("the record holds only plain data");
@@ -101,7 +111,7 @@ impl Choice {
 pub enum Chooser {
     /// It was pinned in a batch's manifest.
     Manifest,
-    /// Someone edited shots.json.
+    /// Someone edited shots.json, or saved the shot in the viewer.
     Person,
 }
 

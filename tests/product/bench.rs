@@ -60,3 +60,16 @@ fn a_timeline_has_matching_spans_and_replaces_only_a_timeline() {
     }
     sandbox.fails(&format!("{words} room.glb"), 2, "is not a timeline");
 }
+
+#[test]
+fn each_policy_is_flown_and_plotted() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.ok("bench adaptive room.glb -o flown --frames 30 --size 64x36 --budget 1us --json");
+    let report: Value = serde_json::from_str(&run.out).unwrap();
+    let scale = |index: usize| report["results"][index]["details"]["mean scale"].as_f64().unwrap();
+    // With a budget that nothing meets, the default reaches the floor long before the baseline.
+    assert!(scale(0) == 1.0 && scale(2) < 0.55 && scale(1) > 0.7, "{report}");
+    let [plot, table] =
+        ["svg", "csv"].map(|kind| String::from_utf8(sandbox.read(&format!("flown/adaptive.{kind}"))).unwrap());
+    assert_eq!((plot.matches("<polyline").count(), table.lines().count()), (10, 151));
+}

@@ -6,6 +6,7 @@ mod bench;
 mod browser;
 mod common;
 mod corpus;
+mod desktop;
 mod director;
 mod folder;
 mod gpu;
@@ -13,4 +14,7 @@ mod remote;
 mod render;
 mod serve;
 mod shoot;
+#[cfg(feature = "stream")]
+mod stream;
 mod taste;
+mod viewer;

@@ -44,6 +44,11 @@ fn instances_change_with_no_reload() {
 }
 
 #[test]
+fn adaptive_quality_holds_a_budget() {
+    assert_eq!(sanitised("adaptive", ""), "");
+}
+
+#[test]
 fn exported_tiles_score_as_their_pixels_do() {
     assert_eq!(sanitised("exchange", "geometry").lines().count(), 2);
 }

@@ -42,6 +42,8 @@ pub struct Adapter {
     pub queue_family: u32,
     /// The most bytes that a device made from it takes of each heap, exported memory aside. There is none at first.
     pub memory_limit: Option<u64>,
+    /// It is to draw in a window.
+    pub(crate) presents: bool,
     pub(crate) limits: vk::PhysicalDeviceLimits,
     pub(crate) optional: vk::PhysicalDeviceFeatures,
 }
@@ -89,6 +91,7 @@ impl Adapter {
             exports_semaphores: false,
             queue_family: family.unwrap_or(0) as u32,
             memory_limit: None,
+            presents: false,
             limits: properties.limits,
             optional: vk::PhysicalDeviceFeatures::default(),
         };
@@ -143,6 +146,7 @@ impl Adapter {
         let extensions = [
             (self.exports_memory, ash::khr::external_memory_fd::NAME),
             (self.exports_semaphores, ash::khr::external_semaphore_fd::NAME),
+            (self.presents, ash::khr::swapchain::NAME),
         ];
         Requirements {
             extensions: extensions.into_iter().filter(|extension| extension.0).map(|extension| extension.1).collect(),

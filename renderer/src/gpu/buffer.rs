@@ -60,6 +60,17 @@ impl Buffer {
         Ok(Self { raw, size, mapped, allocation, device: device.clone() })
     }
 
+    /// A buffer that the host writes, of at least `size`: the one that was `kept`, or a larger one.
+    pub fn room<'a>(
+        kept: &'a mut Option<Self>,
+        device: &Arc<Device>,
+        size: usize,
+        usage: vk::BufferUsageFlags,
+    ) -> Result<&'a mut Self, Error> {
+        let buffer = kept.take().filter(|buffer| buffer.size >= size);
+        Ok(kept.insert(buffer.map_or_else(|| Self::new(device, size * 3 / 2, usage, Placement::Upload), Ok)?))
+    }
+
     /// A device buffer that holds `data` and has an address.
     pub fn with_data<T: Pod>(device: &Arc<Device>, data: &[T], usage: vk::BufferUsageFlags) -> Result<Self, Error> {
         // Large data goes up in parts, so that staging does not double its memory.

@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ash::prelude::VkResult;
 use ash::vk;
 
 use super::{Adapter, Instance};
@@ -96,7 +97,7 @@ impl Device {
         }))
     }
 
-    pub(super) fn is_stuck(&self) -> bool {
+    pub(crate) fn is_stuck(&self) -> bool {
         self.stuck.load(Ordering::Relaxed)
     }
 
@@ -113,10 +114,15 @@ impl Device {
     /// # Safety
     /// All that `submit` names stays alive until the work is done.
     pub(crate) unsafe fn submit(&self, submit: vk::SubmitInfo2) -> Result<(), Error> {
-        let mut result = Ok(());
         // SAFETY: the lock gives us the queue, and the caller keeps the work's objects alive.
-        self.queue.with(&mut |queue| result = unsafe { self.raw.queue_submit2(queue, &[submit], vk::Fence::null()) });
-        Ok(result?)
+        Ok(self.with_queue(|queue| unsafe { self.raw.queue_submit2(queue, &[submit], vk::Fence::null()) })?)
+    }
+
+    /// Makes a `call` while nothing else uses the queue.
+    pub(crate) fn with_queue<T: Default>(&self, call: impl Fn(vk::Queue) -> VkResult<T>) -> VkResult<T> {
+        let mut result = Ok(T::default());
+        self.queue.with(&mut |queue| result = call(queue));
+        result
     }
 }
 

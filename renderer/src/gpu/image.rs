@@ -1,5 +1,6 @@
 //! Images in vk-mem's memory, each with one view of its whole.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
@@ -22,6 +23,10 @@ impl ImageSpec {
     /// An array without mipmaps.
     pub fn layered(format: vk::Format, size: [u32; 2], layers: u32, usage: vk::ImageUsageFlags) -> Self {
         Self { format, size, layers, levels: 1, view: vk::ImageViewType::TYPE_2D_ARRAY, usage }
+    }
+
+    fn aspect(&self) -> vk::ImageAspectFlags {
+        if self.format == vk::Format::D32_SFLOAT { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR }
     }
 
     /// A single image without mipmaps.
@@ -77,9 +82,8 @@ impl Image {
         let (raw, allocation) = unsafe { device.allocator.create_image(&info, &request) }?;
         let memory = Memory { raw, allocation, device: device.clone() };
 
-        let depth = spec.format == vk::Format::D32_SFLOAT;
         let whole = vk::ImageSubresourceRange::default()
-            .aspect_mask(if depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR })
+            .aspect_mask(spec.aspect())
             .level_count(spec.levels)
             .layer_count(spec.layers);
         let info = vk::ImageViewCreateInfo::default()
@@ -104,21 +108,11 @@ impl Image {
         from: vk::ImageLayout,
         to: vk::ImageLayout,
     ) {
-        let barriers = [vk::ImageMemoryBarrier2::default()
-            .image(self.memory.raw)
-            .subresource_range(range)
-            .old_layout(from)
-            .new_layout(to)
-            .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
-            .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
-            .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
-            .dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)];
-        let dependency = vk::DependencyInfo::default().image_memory_barriers(&barriers);
-        // SAFETY: `cmd` is recording, outside any rendering, and its caller waits for it.
-        unsafe { self.memory.device.raw.cmd_pipeline_barrier2(cmd, &dependency) }
+        transition(&self.memory.device, cmd, self.memory.raw, range, [from, to]);
     }
 
-    fn level(index: u32) -> vk::ImageSubresourceRange {
+    /// One level of the first layer of a colour image.
+    pub fn level(index: u32) -> vk::ImageSubresourceRange {
         vk::ImageSubresourceRange::default()
             .aspect_mask(vk::ImageAspectFlags::COLOR)
             .base_mip_level(index)
@@ -186,6 +180,40 @@ impl Image {
         })
     }
 
+    /// The top left of some layers, tightly packed in a buffer from `offset` on.
+    pub fn region(&self, offset: usize, [width, height]: [u32; 2], layers: Range<u32>) -> vk::BufferImageCopy {
+        let image_subresource = vk::ImageSubresourceLayers {
+            aspect_mask: self.spec.aspect(),
+            mip_level: 0,
+            base_array_layer: layers.start,
+            layer_count: layers.len() as u32,
+        };
+        let image_extent = vk::Extent3D { width, height, depth: 1 };
+        vk::BufferImageCopy { buffer_offset: offset as u64, image_subresource, image_extent, ..Default::default() }
+    }
+
+    /// Records a copy of a [`Image::region`] into `target`, after all earlier commands. `target` outlives the work.
+    pub fn copy_to(&self, cmd: vk::CommandBuffer, target: &Buffer, region: vk::BufferImageCopy) {
+        let vk::ImageSubresourceLayers { aspect_mask, base_array_layer, layer_count, .. } = region.image_subresource;
+        let range =
+            vk::ImageSubresourceRange { aspect_mask, base_mip_level: 0, level_count: 1, base_array_layer, layer_count };
+        let readable = vk::ImageLayout::TRANSFER_SRC_OPTIMAL;
+        self.transition(cmd, range, vk::ImageLayout::GENERAL, readable);
+        // SAFETY: `cmd` is recording, outside any rendering, and the region lies inside both.
+        unsafe {
+            self.memory.device.raw.cmd_copy_image_to_buffer(cmd, self.memory.raw, readable, target.raw, &[region])
+        };
+        self.transition(cmd, range, readable, vk::ImageLayout::GENERAL);
+    }
+
+    /// As an attachment that starts with `load`. One that is cleared becomes zero.
+    pub fn attachment(&self, load: vk::AttachmentLoadOp) -> vk::RenderingAttachmentInfo<'static> {
+        vk::RenderingAttachmentInfo::default()
+            .image_view(*self.view)
+            .image_layout(vk::ImageLayout::GENERAL)
+            .load_op(load)
+    }
+
     /// Records a copy into the first levels of some layers, one region a level. `source` outlives the work.
     pub fn copy_from(&self, cmd: vk::CommandBuffer, source: &Buffer, regions: &[vk::BufferImageCopy]) {
         let vk::ImageSubresourceLayers { aspect_mask, base_array_layer, layer_count, .. } =
@@ -199,6 +227,28 @@ impl Image {
         unsafe { self.memory.device.raw.cmd_copy_buffer_to_image(cmd, source.raw, self.memory.raw, writable, regions) };
         self.transition(cmd, range, writable, vk::ImageLayout::GENERAL);
     }
+}
+
+/// Takes part of an image from one layout to another, between all earlier and all later commands.
+pub fn transition(
+    device: &Device,
+    cmd: vk::CommandBuffer,
+    image: vk::Image,
+    range: vk::ImageSubresourceRange,
+    [from, to]: [vk::ImageLayout; 2],
+) {
+    let barriers = [vk::ImageMemoryBarrier2::default()
+        .image(image)
+        .subresource_range(range)
+        .old_layout(from)
+        .new_layout(to)
+        .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+        .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
+        .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+        .dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)];
+    let dependency = vk::DependencyInfo::default().image_memory_barriers(&barriers);
+    // SAFETY: `cmd` is recording, outside any rendering, and the image outlives the work.
+    unsafe { device.raw.cmd_pipeline_barrier2(cmd, &dependency) }
 }
 
 impl Drop for Memory {

@@ -1,6 +1,6 @@
 //! The Vulkan loader and instance, and the validation layers' messages.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ash::vk;
@@ -24,7 +24,7 @@ impl Validation {
 /// A Vulkan instance: our own, or an engine's.
 pub struct Instance {
     pub(crate) raw: ash::Instance,
-    entry: ash::Entry,
+    pub(crate) entry: ash::Entry,
     messenger: Option<(vk::DebugUtilsMessengerEXT, Validation)>,
     owned: bool,
 }
@@ -32,13 +32,21 @@ pub struct Instance {
 impl Instance {
     /// Loads Vulkan. With `validation`, every call is checked by the validation layers, synchronisation included.
     pub fn new(validation: Option<Validation>) -> Result<Arc<Self>, Error> {
+        Self::with_extensions(validation, &[])
+    }
+
+    pub(crate) fn with_extensions(
+        validation: Option<Validation>,
+        wanted: &[*const c_char],
+    ) -> Result<Arc<Self>, Error> {
         // SAFETY: loading the system's Vulkan loader has no precondition.
         let entry = unsafe { ash::Entry::load() }.map_err(|_| Error::NoLoader)?;
         let application = vk::ApplicationInfo::default().engine_name(c"Belvedere").api_version(vk::API_VERSION_1_3);
-        let (layers, extensions) = ([VALIDATION_LAYER.as_ptr()], [ash::ext::debug_utils::NAME.as_ptr()]);
+        let (layers, extensions) =
+            ([VALIDATION_LAYER.as_ptr()], [wanted, &[ash::ext::debug_utils::NAME.as_ptr()]].concat());
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
         let mut checks = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
-        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(wanted);
         if validation.is_some() {
             info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut checks);
         }

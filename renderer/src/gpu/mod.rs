@@ -11,6 +11,7 @@ mod device;
 mod image;
 mod instance;
 mod owned;
+mod quads;
 mod shader;
 mod timestamps;
 
@@ -19,8 +20,9 @@ pub(crate) use buffer::{Buffer, Placement};
 pub(crate) use commands::{CommandBuffer, Timeline, barrier, run};
 pub(crate) use descriptors::{Descriptor, DescriptorSets, SetLayout};
 pub use device::{Device, SharedQueue};
-pub(crate) use image::{Image, ImageSpec};
+pub(crate) use image::{Image, ImageSpec, transition};
 pub use instance::{Instance, Validation};
 pub(crate) use owned::Owned;
+pub(crate) use quads::{Quads, QuadsSpec, set_area};
 pub(crate) use shader::{Compute, module, pipeline_layout, specialization_entries};
 pub(crate) use timestamps::Timestamps;

@@ -16,11 +16,15 @@ pub fn module(device: &Arc<Device>, shader: Shader) -> Result<Owned<vk::ShaderMo
     })
 }
 
-/// A layout of `sets`, with `constants` bytes of push constants for compute shaders.
-pub fn pipeline_layout(sets: &[&SetLayout], constants: usize) -> Result<Owned<vk::PipelineLayout>, Error> {
+/// A layout of `sets`, with `constants` bytes of push constants for `stages`.
+pub fn pipeline_layout(
+    sets: &[&SetLayout],
+    stages: vk::ShaderStageFlags,
+    constants: usize,
+) -> Result<Owned<vk::PipelineLayout>, Error> {
     let device = &sets[0].raw.device;
     let sets: Vec<_> = sets.iter().map(|set| *set.raw).collect();
-    let range = vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(constants as u32);
+    let range = vk::PushConstantRange::default().stage_flags(stages).size(constants as u32);
     let ranges = (constants > 0).then_some(range);
     let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(ranges.as_slice());
     // SAFETY: all that `info` points to outlives the call.
@@ -41,7 +45,7 @@ pub struct Compute<C> {
 
 impl<C: bytemuck::Pod> Compute<C> {
     pub fn new(shader: Shader, sets: &[&SetLayout], specialization: &[u32]) -> Result<Self, Error> {
-        let layout = pipeline_layout(sets, size_of::<C>())?;
+        let layout = pipeline_layout(sets, vk::ShaderStageFlags::COMPUTE, size_of::<C>())?;
         let device = &layout.device;
         let (module, entries) = (module(device, shader)?, specialization_entries(specialization.len()));
         let values = vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(specialization));

@@ -4,6 +4,7 @@ use belvedere_scene::{Scene, Topology, visibility};
 use rayon::prelude::*;
 
 use super::cull::Frustum;
+use super::cut::{Cut, Share};
 use super::sort::sort;
 use super::{Command, CustomCommand, Key, Pass, PassArena, Placement, Stage};
 use crate::{Variants, View};
@@ -142,6 +143,16 @@ impl<'a> PassBuilder<'a> {
             else {
                 continue;
             };
+            let (cut, material) = (&self.views[view].cut, &self.scene.materials()[mesh.material as usize]);
+            let share = match cut {
+                Cut::Whole => Share::All,
+                Cut::Near(_) if Cut::is_always_near(instances.masks()[instance], material) => Share::All,
+                Cut::Far(_) if Cut::is_always_near(instances.masks()[instance], material) => Share::None,
+                _ => cut.share(self.scene.instance_bounds()[instance]),
+            };
+            if share == Share::None {
+                continue;
+            }
             let (channel, mirrored) = (instances.channels()[instance], transform.matrix3.determinant() < 0.0);
             let state = Key::state(number, mirrored, mesh.material);
             let mut draw = |cluster, depth| {
@@ -155,6 +166,9 @@ impl<'a> PassBuilder<'a> {
             };
             // Most instances of a large scene are one cluster, whose box has just been tested.
             match geometry.clusters[root as usize].child_count {
+                _ if share == Share::Some => {
+                    frustum.in_mesh(transform).select_cut(&geometry.clusters, root, (cut, transform), &mut draw)
+                }
                 0 => draw(root, frustum.depth(self.scene.instance_bounds()[instance].center())),
                 _ => frustum.in_mesh(transform).select(&geometry.clusters, root, &mut draw),
             }

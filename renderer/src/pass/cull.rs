@@ -3,6 +3,7 @@
 use belvedere_scene::{Bounds, Cluster};
 use glam::{DAffine3, DMat4, DVec3, DVec4, Vec3A, Vec4};
 
+use super::cut::{Cut, Share};
 use crate::View;
 
 /// The four sides and the near plane. A point is inside where all are positive.
@@ -71,17 +72,39 @@ impl MeshFrustum {
     /// Calls `visit` with each cluster to draw at or below `index`, and the depth of its middle.
     pub fn select(&self, clusters: &[Cluster], index: u32, visit: &mut impl FnMut(u32, f32)) {
         let cluster = &clusters[index as usize];
+        match self.test(cluster) {
+            Some((depth, true)) => visit(index, depth),
+            Some(_) => cluster.children().for_each(|child| self.select(clusters, child, visit)),
+            None => {}
+        }
+    }
+
+    /// The same for those on the side of a `cut`, of an instance with this `transform`.
+    pub fn select_cut(
+        &self,
+        clusters: &[Cluster],
+        index: u32,
+        cut: (&Cut, &DAffine3),
+        visit: &mut impl FnMut(u32, f32),
+    ) {
+        let cluster = &clusters[index as usize];
+        match (cut.0.share(cluster.bounds().transformed(cut.1)), self.test(cluster)) {
+            (Share::None, _) | (_, None) => {}
+            (Share::All, _) => self.select(clusters, index, visit),
+            (Share::Some, Some((depth, true))) if matches!(cut.0, Cut::Near(_)) => visit(index, depth),
+            _ => cluster.children().for_each(|child| self.select_cut(clusters, child, cut, visit)),
+        }
+    }
+
+    /// If a cluster may be seen: the depth of its middle, and whether it is fine enough.
+    #[inline]
+    fn test(&self, cluster: &Cluster) -> Option<(f32, bool)> {
         let (center, half) = (cluster.center.extend(1.0), Vec3A::from(cluster.half_size));
         let reach = |plane: Vec4| Vec3A::from_vec4(plane).abs().dot(half);
         if self.planes.iter().any(|&plane| plane.dot(center) + reach(plane) < 0.0) {
-            return;
+            return None;
         }
         let depth = self.depth.dot(center);
-        if cluster.child_count == 0 || cluster.error < self.tolerance * (depth - reach(self.depth)) {
-            return visit(index, depth);
-        }
-        for child in cluster.first_child..cluster.first_child + cluster.child_count {
-            self.select(clusters, child, visit);
-        }
+        Some((depth, cluster.child_count == 0 || cluster.error < self.tolerance * (depth - reach(self.depth))))
     }
 }

@@ -21,6 +21,8 @@ pub struct Target<'a> {
     /// The lit and unlit images, unless only depth is drawn.
     pub color: Option<[&'a Image; 2]>,
     pub depth: &'a Image,
+    /// The part of them, from the top left, that each view fills.
+    pub size: [u32; 2],
     /// Draws over what the images hold, instead of clearing them.
     pub keeps: bool,
     /// The lighting set.
@@ -38,6 +40,8 @@ pub struct Target<'a> {
 pub struct Work {
     /// Draw calls.
     pub draws: usize,
+    /// Those of them that are opaque.
+    pub opaque_draws: usize,
     /// Triangles, lines and points.
     pub primitives: usize,
 }
@@ -49,27 +53,16 @@ pub struct Records {
     indices: Option<Buffer>,
 }
 
-/// The kept buffer, or a larger one.
-fn room<'a>(
-    kept: &'a mut Option<Buffer>,
-    device: &Arc<Device>,
-    size: usize,
-    usage: vk::BufferUsageFlags,
-) -> Result<&'a mut Buffer, Error> {
-    let buffer = kept.take().filter(|buffer| buffer.size >= size);
-    Ok(kept.insert(buffer.map_or_else(|| Buffer::new(device, size * 3 / 2, usage, gpu::Placement::Upload), Ok)?))
-}
-
 impl Records {
     fn write_indices(&mut self, device: &Arc<Device>, indices: &[u32]) -> Result<vk::Buffer, Error> {
-        let buffer = room(&mut self.indices, device, size_of_val(indices), vk::BufferUsageFlags::INDEX_BUFFER)?;
+        let buffer = Buffer::room(&mut self.indices, device, size_of_val(indices), vk::BufferUsageFlags::INDEX_BUFFER)?;
         buffer.slice_mut(indices.len()).copy_from_slice(indices);
         Ok(buffer.raw)
     }
 
     fn write(&mut self, device: &Arc<Device>, scene: &Scene, pass: &Pass) -> Result<vk::Buffer, Error> {
         let size = pass.placements.len().max(1) * size_of::<DrawRecord>();
-        let buffer = room(&mut self.draws, device, size, vk::BufferUsageFlags::VERTEX_BUFFER)?;
+        let buffer = Buffer::room(&mut self.draws, device, size, vk::BufferUsageFlags::VERTEX_BUFFER)?;
         let records = buffer.slice_mut::<DrawRecord>(pass.placements.len());
         records.par_iter_mut().zip(pass.placements).with_min_len(1024).for_each(|(record, placement)| {
             let view = &pass.views[placement.view as usize];
@@ -123,22 +116,18 @@ impl Pass<'_> {
     ) -> Result<Work, Error> {
         let device = &renderer.device;
         let sifts = target.sifts && self.custom.is_empty();
-        let sifted = sifts.then(|| self.sift(scene, &renderer.variants, target.depth.spec.size));
+        let sifted = sifts.then(|| self.sift(scene, &renderer.variants, target.size));
         let indices = match &sifted {
             Some(sifted) => records.write_indices(device, &sifted.indices)?,
             None => vk::Buffer::null(),
         };
         let executor = Executor { renderer, scene, target, records: records.write(device, scene, self)?, indices, cmd };
         // Every target clears to zero: no light, no coverage, and in reversed depth, infinitely far.
-        let cleared = |image: &Image| {
-            vk::RenderingAttachmentInfo::default()
-                .image_view(*image.view)
-                .image_layout(vk::ImageLayout::GENERAL)
-                .load_op(if target.keeps { vk::AttachmentLoadOp::LOAD } else { vk::AttachmentLoadOp::CLEAR })
-        };
+        let load = if target.keeps { vk::AttachmentLoadOp::LOAD } else { vk::AttachmentLoadOp::CLEAR };
+        let (cleared, [width, height]) = (|image: &Image| image.attachment(load), target.size);
         let (color, depth) = (target.color.map(|images| images.map(cleared)), cleared(target.depth));
         let info = vk::RenderingInfo::default()
-            .render_area(executor.area())
+            .render_area(vk::Extent2D { width, height }.into())
             .layer_count(self.views.len() as u32)
             .color_attachments(color.as_ref().map_or(&[], |attachments| attachments))
             .depth_attachment(&depth);
@@ -161,11 +150,6 @@ impl Pass<'_> {
 }
 
 impl Executor<'_> {
-    fn area(&self) -> vk::Rect2D {
-        let [width, height] = self.target.depth.spec.size;
-        vk::Extent2D { width, height }.into()
-    }
-
     /// Runs some of the pass's commands, each with the indices that replace its cluster's, if any do.
     fn execute(
         &self,
@@ -194,6 +178,7 @@ impl Executor<'_> {
             let buffer = if indices.is_some() { self.indices } else { renderer.geometry.indices.raw };
             let indices = indices.unwrap_or(cluster.first_index..cluster.first_index + cluster.index_count);
             work.draws += 1;
+            work.opaque_draws += usize::from(stage == Stage::Opaque);
             work.primitives += indices.len() / variant.topology.corners() * command.count as usize;
             let material = geometry.meshes[cluster.mesh as usize].material;
             let double_sided = variant.features & FEATURE_DOUBLE_SIDED != 0;
@@ -233,19 +218,13 @@ impl Executor<'_> {
 
     /// Binds what every draw has in common.
     fn bind_shared(&self) {
-        let (device, geometry, area) = (&self.renderer.device, &self.renderer.geometry, self.area());
-        let (width, height) = (area.extent.width as f32, area.extent.height as f32);
+        let (device, geometry) = (&self.renderer.device, &self.renderer.geometry);
+        gpu::set_area(device, self.cmd, self.target.size);
         let [a, b, c, d, e] = geometry.streams().map(|stream| stream.raw);
         let line_width =
             if device.adapter.optional.wide_lines == vk::TRUE { self.target.line_width.max(1.0) } else { 1.0 };
         // SAFETY: rendering is active, and the buffers outlive the work.
         unsafe {
-            device.raw.cmd_set_viewport(
-                self.cmd,
-                0,
-                &[vk::Viewport { width, height, max_depth: 1.0, ..Default::default() }],
-            );
-            device.raw.cmd_set_scissor(self.cmd, 0, &[area]);
             device.raw.cmd_set_line_width(self.cmd, line_width);
             device.raw.cmd_bind_vertex_buffers(self.cmd, 0, &[a, b, c, d, e, self.records], &[0; 6]);
         }

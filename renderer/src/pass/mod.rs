@@ -6,6 +6,7 @@
 mod arena;
 mod builder;
 mod cull;
+mod cut;
 mod depth_test;
 mod executor;
 mod key;
@@ -13,9 +14,11 @@ mod sieve;
 mod sort;
 
 use ash::vk;
+use belvedere_scene::Scene;
 
 pub use arena::PassArena;
 pub use builder::PassBuilder;
+pub use cut::Cut;
 pub use executor::Work;
 pub(crate) use executor::{Records, Target};
 pub use key::{Key, Phase, Stage};
@@ -86,6 +89,16 @@ impl Pass<'_> {
     /// What the draws place, in the order of drawing.
     pub fn placements(&self) -> &[Placement] {
         self.placements
+    }
+
+    /// How many triangles, lines and points it draws of `scene`.
+    pub fn primitives(&self, scene: &Scene) -> usize {
+        let count = |command: &Command| {
+            let cluster = &scene.geometry().clusters[command.item as usize];
+            let corners = scene.geometry().meshes[cluster.mesh as usize].topology.corners();
+            cluster.index_count as usize / corners * command.count as usize
+        };
+        self.commands.iter().filter(|command| command.key.is_draw()).map(count).sum()
     }
 
     /// How many draw calls it makes.

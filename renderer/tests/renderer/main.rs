@@ -1,7 +1,9 @@
 //! The renderer on this machine's best Vulkan device, under the validation layers.
 
+mod adaptive;
 mod common;
 mod export;
+mod frames;
 mod materials;
 mod pass;
 mod shading;

@@ -1,0 +1,77 @@
+//! Predicts a frame's cost as a fixed part plus a part that grows with its pixels.
+//!
+//! The fixed share is never known, so each move assumes the share that is safe for it. A fall after a miss assumes a
+//! large one, and lands within the budget at once. A rise assumes none, and so never overshoots.
+
+use super::FLOOR;
+
+/// Fixed shares of a frame at full scale: the usual one, and the one that is assumed after a miss.
+const USUAL: f64 = 0.3;
+const WORST: f64 = 0.5;
+/// Frames aim this far under the budget, and further by twice their jitter.
+const MARGIN: f64 = 0.1;
+/// The scale stays as it is until the cost is this share over the aim, or the scale could rise by this much.
+const SLACK: [f64; 2] = [0.05, 0.03];
+/// Frames in a row that must have room before it rises.
+const PATIENCE: u32 = 2;
+/// A jump within this many frames of a spike is taken to be real.
+const MEMORY: u32 = 3;
+
+#[derive(Clone, Debug, Default)]
+pub struct Predictive {
+    /// The share of the budget that full scale would take.
+    full: Option<f64>,
+    /// The mean relative error of that.
+    jitter: f64,
+    /// After a jump in cost, the scale to go back to if it proves to be one frame's spike.
+    retreat: Option<f64>,
+    wary: u32,
+    roomy: u32,
+}
+
+/// The cost at `scale` over that at full scale.
+fn cost(scale: f64, fixed: f64) -> f64 {
+    fixed + (1.0 - fixed) * scale * scale
+}
+
+/// The scale that costs `ratio` times what `scale` does.
+fn rescale(scale: f64, ratio: f64, fixed: f64) -> f64 {
+    ((ratio * cost(scale, fixed) - fixed) / (1.0 - fixed)).clamp(FLOOR * FLOOR, 1.0).sqrt()
+}
+
+impl Predictive {
+    /// Takes the share of the budget that a frame at `scale` took, and gives what the `current` scale should become.
+    pub fn observe(&mut self, load: f64, scale: f64, current: f64) -> f64 {
+        let (seen, aim) = (load / cost(scale, USUAL), 1.0 / (1.0 + MARGIN + 2.0 * self.jitter));
+        let full = self.full.get_or_insert(seen);
+        let (error, fallen) = (seen / *full - 1.0, current.min(rescale(scale, aim / load, WORST)));
+        let has_jumped = error > 0.08 + 4.0 * self.jitter;
+        self.wary = self.wary.saturating_sub(1);
+        match self.retreat.take() {
+            Some(retreat) if !has_jumped => {
+                (self.wary, self.jitter) = (MEMORY, self.jitter + 0.06 * (0.15 - self.jitter));
+                return retreat;
+            }
+            None if has_jumped && self.wary == 0 => self.retreat = Some(current),
+            _ if has_jumped => *full = seen,
+            _ => {
+                self.jitter += 0.06 * (error.abs().min(0.1) - self.jitter);
+                *full *= 1.0 + 0.5 * error;
+            }
+        }
+        let expected = *full * cost(current, USUAL);
+        let risen = rescale(current, aim / expected, 0.0).min(rescale(scale, aim / load, 0.0));
+        let has_room = !has_jumped && (risen > current + SLACK[1] || risen == 1.0);
+        self.roomy = if has_room { self.roomy + 1 } else { 0 };
+        if has_jumped && load > 1.0 {
+            fallen
+        } else if expected > aim * (1.0 + SLACK[0]) {
+            rescale(current, aim / expected, USUAL)
+        } else if self.roomy >= PATIENCE {
+            self.roomy = 0;
+            risen
+        } else {
+            current
+        }
+    }
+}

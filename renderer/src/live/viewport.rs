@@ -1,0 +1,115 @@
+//! Draws the scene for a frame, in the top left of a canvas that never changes.
+
+use ash::vk;
+use belvedere_scene::{Camera, Scene};
+use belvedere_shaders::Statistics;
+
+use super::far::{Far, FarLayer};
+use crate::canvas::{Canvas, Frame, Job, Shape};
+use crate::gpu::{self, Buffer, Placement};
+use crate::lighting::Lighting;
+use crate::pass::{Cut, Work};
+use crate::{DeviceKind, Error, Exposure, Renderer, Space, View, Window};
+
+/// The scene in one frame.
+#[derive(Clone, Copy)]
+pub struct Scenery<'a> {
+    /// With its instances as they are now.
+    pub scene: &'a Scene,
+    /// A camera for each eye. All are drawn by one instanced pass.
+    pub cameras: &'a [Camera],
+    /// The share of the frame's width and height that is drawn, up to 1.
+    pub scale: f64,
+    /// Metering each frame by itself would flicker, so follow [`super::FrameReport::metered`] slowly instead.
+    pub exposure: Exposure,
+    /// Stands in for all that is not near. It needs the raster back end.
+    pub far: Option<&'a Far<'a>>,
+}
+
+pub struct Viewport {
+    canvas: Canvas,
+    far: Option<FarLayer>,
+    /// Every eye's pixels, tightly packed.
+    pub output: Buffer,
+    /// The space that the shadow map is in.
+    pub shadowed: Option<Space>,
+}
+
+/// What one frame in flight has to itself.
+pub struct ViewportSlot {
+    frame: Frame,
+    pub staging: Option<Buffer>,
+    /// The first eye's.
+    pub statistics: Buffer,
+}
+
+impl Viewport {
+    pub fn new(renderer: &Renderer, scene: &Scene, size: [u32; 2], eyes: u32) -> Result<Self, Error> {
+        renderer.check_scene(scene);
+        let shape = Shape { size, views: eyes, supersample: 1 };
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::TRANSFER_SRC;
+        Ok(Self {
+            canvas: Canvas::new(renderer, scene, shape, Lighting::new(renderer, 1, [1; 2], [1; 2])?)?,
+            far: None,
+            output: Buffer::new(&renderer.device, shape.output_bytes(), usage, Placement::Device)?,
+            shadowed: None,
+        })
+    }
+
+    pub fn slot(&self, renderer: &Renderer) -> Result<ViewportSlot, Error> {
+        let (size, usage) = (size_of::<Statistics>(), vk::BufferUsageFlags::TRANSFER_DST);
+        let statistics = Buffer::new(&renderer.device, size, usage, Placement::Download)?;
+        Ok(ViewportSlot { frame: self.canvas.frame(renderer, self.output.raw)?, staging: None, statistics })
+    }
+
+    /// Does what is rarely needed and waits for the device.
+    pub fn prepare(
+        &mut self,
+        renderer: &Renderer,
+        &Scenery { scene, cameras, far, .. }: &Scenery,
+    ) -> Result<(), Error> {
+        renderer.check_scene(scene);
+        assert_eq!(cameras.len(), self.canvas.shape.views as usize, "each eye has a camera");
+        if self.shadowed != Some(Space::of(scene)) {
+            self.canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
+            self.shadowed = Some(Space::of(scene));
+        }
+        if far.is_some() && self.far.is_none() {
+            self.far = Some(FarLayer::new(renderer, self.canvas.shape.size)?);
+        }
+        Ok(())
+    }
+
+    /// Records `scenery` for eyes that are shown at `shown`. Returns the size that is drawn, and the work.
+    pub fn record(
+        &mut self,
+        cmd: vk::CommandBuffer,
+        renderer: &Renderer,
+        slot: &mut ViewportSlot,
+        &Scenery { scene, cameras, scale, exposure, far }: &Scenery,
+        shown: [u32; 2],
+    ) -> Result<([u32; 2], Work), Error> {
+        let size = shown.map(|side| ((f64::from(side) * scale).round() as u32).clamp(1, side));
+        let (aspect, cut) =
+            (f64::from(shown[0]) / f64::from(shown[1]), far.map_or(Cut::Whole, |far| Cut::Near(far.near)));
+        let view = |camera| View::perspective(Space::of(scene), camera, aspect, Window::WHOLE);
+        let views: Vec<View> = cameras.iter().map(|camera| view(camera).with_error(1.0, size).with_cut(cut)).collect();
+        // Sifting would give each eye draws of its own.
+        let sifts = renderer.device.adapter.kind == DeviceKind::Software && views.len() == 1;
+        let job = Job { sifts, keeps: far.is_some(), ..Job::new(scene, &views, size, exposure) };
+        if let Some((layer, far)) = self.far.as_mut().zip(far) {
+            layer.upload(cmd, far, &mut slot.staging)?;
+            layer.record(cmd, far, self.canvas.attachments(), &job);
+        }
+        let (work, sets) = (self.canvas.draw(cmd, renderer, &mut slot.frame, &job)?, self.canvas.sets(&slot.frame));
+        self.canvas.last_stage.develop(cmd, &sets, &job);
+        self.canvas.last_stage.meter(cmd, &sets, &Job { exposure: renderer.look.exposure, ..job });
+
+        let (src_offset, bytes) = (self.canvas.shape.statistics_offset() as u64, slot.statistics.size as u64);
+        let region = vk::BufferCopy { src_offset, dst_offset: 0, size: bytes };
+        gpu::barrier(&renderer.device, cmd);
+        // SAFETY: both buffers hold the region and outlive the work.
+        unsafe { renderer.device.raw.cmd_copy_buffer(cmd, self.output.raw, slot.statistics.raw, &[region]) };
+        Ok((size, work))
+    }
+}

@@ -1,0 +1,213 @@
+//! One path with its local frames, which every scheme is compared with.
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::link::{Lane, Link};
+use super::report::Row;
+use super::ssim::Luma;
+use super::visitor::Visitor;
+use crate::Error;
+use crate::bench::percentile;
+use crate::renderer::{Content, Exposure, Far, Frames, Scenery};
+use crate::scene::{Camera, Scene};
+use crate::stream::parts::{ClientOptions, Studio, VideoDecoder, VideoEncoder};
+use crate::viewer::PATH_RATE;
+
+/// The quantisers that whole frames are encoded with.
+pub const LADDER: [u8; 5] = [16, 22, 28, 34, 40];
+/// One frame in this many is drawn and compared. The client and the link run through all.
+const STRIDE: usize = 3;
+/// Frames that the client stands still for before the path begins.
+const JOIN: usize = 30;
+/// The most frames that a picture is taken to lag by.
+const LONGEST_LAG: usize = 10;
+
+/// Draws frames in memory.
+pub struct Easel<'a> {
+    pub frames: Frames,
+    pub scene: &'a Scene,
+    pub size: [u32; 2],
+    pub exposure: f32,
+}
+
+impl Easel<'_> {
+    /// The pixels, and the time from start to finish.
+    pub fn draw(&mut self, scene: &Scene, camera: &Camera, far: Option<&Far>) -> Result<(&[u8], Duration), Error> {
+        let (start, exposure) = (Instant::now(), Exposure::Fixed(self.exposure));
+        self.frames.draw(
+            self.size,
+            Content::Scenery(Scenery { scene, cameras: &[*camera], scale: 1.0, exposure, far }),
+            &[],
+            None,
+        )?;
+        self.frames.reports()?;
+        Ok((self.frames.pixels(self.size)?, start.elapsed()))
+    }
+}
+
+/// Whole frames as one H.264 stream.
+pub struct Video {
+    pictures: Vec<Vec<u8>>,
+    /// Each frame against the local one of its own camera, however late it would be shown.
+    pub ssim: f64,
+    pub bytes: u64,
+    encoding: Duration,
+}
+
+pub struct Course {
+    pub speed: &'static str,
+    pub cameras: Vec<Camera>,
+    local: Vec<Luma>,
+    /// For all frames.
+    drawing: Duration,
+    /// For each quantiser of the ladder.
+    pub videos: Vec<Video>,
+}
+
+/// How the frames that a scheme showed compare with the local ones.
+#[derive(Default)]
+struct Marks {
+    ssims: Vec<f64>,
+    lags: Vec<usize>,
+}
+
+/// The camera and the pixels of a run's worst frame.
+pub type Worst = (Camera, Vec<u8>);
+
+impl Course {
+    pub fn new(easel: &mut Easel, speed: &'static str, cameras: Vec<Camera>) -> Result<Self, Error> {
+        let (scene, size, mut local, mut drawing) = (easel.scene, easel.size, Vec::new(), Duration::ZERO);
+        let start = |quantiser| {
+            let video = Video { pictures: Vec::new(), ssim: 0.0, bytes: 0, encoding: Duration::ZERO };
+            Ok((video, VideoEncoder::new(quantiser)?, VideoDecoder::new()?))
+        };
+        let mut coders = LADDER.into_iter().map(start).collect::<Result<Vec<_>, Error>>()?;
+        // This makes the pipelines.
+        cameras.iter().step_by(10).try_for_each(|camera| easel.draw(scene, camera, None).map(drop))?;
+        for (frame, camera) in cameras.iter().enumerate() {
+            let (pixels, time) = easel.draw(scene, camera, None)?;
+            let luma = Luma::new(pixels, size[0]);
+            coders.par_iter_mut().try_for_each(|(video, encoder, decoder)| {
+                let start = Instant::now();
+                let picture = encoder.encode(pixels, size)?;
+                video.encoding += start.elapsed();
+                let shown = decoder.decode(&picture, size)?;
+                if frame % STRIDE == 0 {
+                    video.ssim += Luma::new(&shown, size[0]).ssim(&luma) / cameras.len().div_ceil(STRIDE) as f64;
+                }
+                // The first picture is the cost of joining.
+                video.bytes += if frame > 0 { picture.len() as u64 } else { 0 };
+                video.pictures.push(picture);
+                Ok::<_, Error>(())
+            })?;
+            drawing += time;
+            local.push(luma);
+        }
+        Ok(Self { speed, cameras, local, drawing, videos: coders.into_iter().map(|coder| coder.0).collect() })
+    }
+
+    fn each(&self, total: Duration) -> f64 {
+        total.as_secs_f64() * 1e3 / self.cameras.len() as f64
+    }
+
+    /// Compares what is `shown` in a frame. Its lag is the age of the local frame that it is most like.
+    fn mark(&self, marks: &mut Marks, frame: usize, shown: &Luma) {
+        let lag = || (0..=frame.min(LONGEST_LAG)).min_by_key(|lag| shown.difference(&self.local[frame - lag]));
+        let (ssim, lag) = rayon::join(|| shown.ssim(&self.local[frame]), lag);
+        marks.ssims.push(ssim);
+        marks.lags.extend(lag);
+    }
+
+    fn row(&self, scheme: &'static str, link: Link, Marks { ssims, lags }: Marks) -> Row {
+        Row {
+            scheme,
+            speed: self.speed,
+            link_mbps: link.mbps,
+            delay_ms: link.delay_ms,
+            ssim_mean: ssims.iter().sum::<f64>() / ssims.len() as f64,
+            ssim_p1: percentile(ssims, 0.01),
+            response_ms: lags.iter().sum::<usize>() as f64 / lags.len() as f64 * 1e3 / PATH_RATE,
+            ..Row::default()
+        }
+    }
+
+    /// The local frames are the reference, so only their cost is of interest.
+    pub fn local(&self, link: Link) -> Row {
+        let mut marks = Marks::default();
+        (0..self.local.len()).step_by(10 * STRIDE).for_each(|frame| self.mark(&mut marks, frame, &self.local[frame]));
+        Row { client_ms: self.each(self.drawing), ..self.row("local", link, marks) }
+    }
+
+    /// The server gets each camera and sends its frame, and the client shows the latest that has come.
+    pub fn remote(&self, link: Link, size: [u32; 2]) -> Result<Row, Error> {
+        let video = self.videos.iter().rfind(|video| video.ssim >= 0.95).unwrap_or(&self.videos[0]);
+        let (mut up, mut down, mut marks) = (Lane::new(link), Lane::new(link), Marks::default());
+        let mut decoder = VideoDecoder::new()?;
+        let (mut shown, mut decoding) = (decoder.decode(&video.pictures[0], size)?, Duration::ZERO);
+        let mut under_way = std::collections::VecDeque::new();
+        for (frame, picture) in video.pictures.iter().enumerate().skip(1) {
+            let time = frame as f64 / PATH_RATE;
+            under_way.push_back((down.send(up.send(time, size_of::<Camera>()), picture.len()), picture));
+            // A frame is shown at the end of its period, as a local one is.
+            let start = Instant::now();
+            while let Some((_, picture)) = under_way.pop_front_if(|picture| picture.0 <= time + 1.0 / PATH_RATE) {
+                shown = decoder.decode(picture, size)?;
+            }
+            decoding += start.elapsed();
+            if frame % STRIDE == 0 {
+                self.mark(&mut marks, frame, &Luma::new(&shown, size[0]));
+            }
+        }
+        Ok(Row {
+            bytes: up.bytes + down.bytes,
+            join_bytes: video.pictures[0].len() as u64,
+            client_ms: self.each(decoding),
+            server_ms: self.each(self.drawing + video.encoding),
+            ..self.row("remote", link, marks)
+        })
+    }
+
+    /// A client with an empty cache joins, and follows the path.
+    pub fn split(
+        &self,
+        easel: &mut Easel,
+        studio: &mut Studio,
+        options: ClientOptions,
+        link: Link,
+    ) -> Result<(Row, Worst), Error> {
+        let (scene, size, mut visitor) = (easel.scene, easel.size, Visitor::new(easel.scene, options, link));
+        for frame in 0..JOIN {
+            visitor.step(studio, (frame as f64 - JOIN as f64) / PATH_RATE, &self.cameras[0], size)?;
+        }
+        easel.draw(scene, &self.cameras[0], Some(&visitor.client.far()))?;
+        let (join_bytes, joining, joined) = (visitor.bytes(), visitor.time, visitor.tiles);
+        let (mut marks, mut hits, mut drawing, mut worst) =
+            (Marks::default(), 0, Duration::ZERO, (self.cameras[0], Vec::new()));
+        for (frame, camera) in self.cameras.iter().enumerate() {
+            visitor.step(studio, frame as f64 / PATH_RATE, camera, size)?;
+            hits += usize::from(visitor.client.is_hit());
+            if frame % STRIDE == 0 {
+                let (pixels, time) = easel.draw(scene, camera, Some(&visitor.client.far()))?;
+                drawing += time;
+                self.mark(&mut marks, frame, &Luma::new(pixels, size[0]));
+                if marks.ssims.iter().all(|ssim| Some(ssim) >= marks.ssims.last()) {
+                    worst = (*camera, pixels.into());
+                }
+            }
+        }
+        let labour = studio.labour();
+        let client_ms = drawing.as_secs_f64() * 1e3 / marks.ssims.len() as f64 + self.each(visitor.time - joining);
+        let row = Row {
+            bytes: visitor.bytes() - join_bytes,
+            join_bytes,
+            client_ms,
+            server_ms: self.each(labour.time.mul_f64((visitor.tiles - joined) as f64 / labour.rendered.max(1) as f64)),
+            hit_rate: Some(hits as f64 / self.cameras.len() as f64),
+            predicted_share: Some(visitor.predicted as f64 / visitor.tiles.max(1) as f64),
+            ..self.row(super::name(options.scheme), link, marks)
+        };
+        Ok((row, worst))
+    }
+}

@@ -1,0 +1,165 @@
+//! Split rendering against three other schemes, on the same paths over shaped links.
+
+mod course;
+mod link;
+mod report;
+mod ssim;
+mod studies;
+mod visitor;
+
+use std::path::Path;
+
+use course::{Course, Easel, LADDER};
+use link::LINKS;
+pub use report::StreamReport;
+use report::{Figures, Row};
+
+use super::{Report, percentile};
+use crate::output::Folder;
+use crate::renderer::pass::Cut;
+use crate::renderer::{Background, Frames};
+use crate::search::Walk;
+use crate::stream::parts::{ClientOptions, Scheme, Studio};
+use crate::viewer::PATH_RATE;
+use crate::{Error, Format, Size, Viewfinder};
+
+/// In metres a second.
+const SPEEDS: [(&str, f64); 2] = [("walking", 1.4), ("running", 4.0)];
+/// About what a standalone headset draws for each eye at its full rate, with room for its pixels.
+const MOST_TRIANGLES: usize = 100_000;
+const SERVER_MEMORY: usize = 1 << 30;
+
+/// How much of [`stream`] to run.
+#[derive(Clone, Copy, Debug)]
+pub struct StreamEffort {
+    /// The length of each path.
+    pub seconds: u32,
+    /// The frames' size.
+    pub size: Size,
+    /// The client's budget. By default, half the triangles of the heaviest local frame, up to 100,000.
+    pub triangles: Option<usize>,
+}
+
+fn name(scheme: Scheme) -> &'static str {
+    if scheme == Scheme::Split { "split" } else { "published" }
+}
+
+/// Runs the real client and server on a virtual clock, and says each `step` that it begins. With a `folder`, it writes
+/// the worst frame of each scheme that splits, over the local one.
+pub fn stream(
+    viewfinder: &Viewfinder,
+    effort: StreamEffort,
+    folder: Option<&Path>,
+    step: &mut dyn FnMut(&str),
+) -> Result<StreamReport, Error> {
+    let (scene, size, frames) = (viewfinder.scene, effort.size.pixels(), effort.seconds as usize * PATH_RATE as usize);
+    if size.iter().any(|side| side % 2 == 1 || *side < 16) || size[0] > 3840 || size[1] > 2160 {
+        return Err(Error::Usage("H.264 needs a size with even sides, from 16x16 to 3840x2160".into()));
+    }
+    let mut folder = folder.map(|folder| Folder::open(folder, [])).transpose()?;
+    let walk =
+        Walk::new(scene).ok_or_else(|| Error::Usage("the scene has no floor to walk on; name a world".into()))?;
+    let exposure = crate::stream::exposure(viewfinder)?;
+    let studio = || Studio::new(&viewfinder.renderer, scene, exposure, SERVER_MEMORY);
+    let mut easel = Easel { frames: Frames::new(&viewfinder.renderer, scene, size, 1, None)?, scene, size, exposure };
+    let (mut courses, mut results) = (Vec::new(), Vec::new());
+    for (seed, (speed, metres)) in (0..).zip(SPEEDS) {
+        step(&format!("local and remote, {speed}"));
+        let course = Course::new(&mut easel, speed, walk.path(seed, metres, frames, PATH_RATE))?;
+        for link in LINKS {
+            results.extend([course.local(link), course.remote(link, size)?]);
+        }
+        courses.push(course);
+    }
+    let views: Vec<_> = courses.iter().flat_map(|course| &course.cameras).map(|&camera| (camera, Cut::Whole)).collect();
+    let heaviest = percentile(studies::triangles(scene, size, &views), 1.0) as usize;
+    let triangles = effort.triangles.unwrap_or((heaviest / 2).min(MOST_TRIANGLES));
+
+    let mut traffic = Vec::new();
+    for scheme in [Scheme::Published, Scheme::Split] {
+        let (mut studio, options, mut rows) = (studio()?, ClientOptions::new(scheme, triangles), Vec::new());
+        for course in &courses {
+            step(&format!("{}, {}", name(scheme), course.speed));
+            for link in LINKS {
+                let (row, (camera, worst)) = course.split(&mut easel, &mut studio, options, link)?;
+                if let Some(folder) = folder.as_mut().filter(|_| link == LINKS[0]) {
+                    let pixels = [&worst, easel.draw(scene, &camera, None)?.0].concat();
+                    let png = Format::Png.encode(&pixels, [size[0], 2 * size[1]], Background::Environment);
+                    folder.write("bench", &format!("{}-{}.png", name(scheme), course.speed), &png)?;
+                }
+                rows.extend((link == LINKS[0]).then(|| row.clone()));
+                results.push(row);
+            }
+        }
+        traffic.push(pooled(&rows));
+    }
+    results.sort_by_key(|row| ["local", "remote", "published", "split"].iter().position(|&name| name == row.scheme));
+
+    step("traffic at equal SSIM");
+    let (ours, mut published, mut options) =
+        (traffic[1], vec![traffic[0]], ClientOptions::new(Scheme::Published, triangles));
+    // The published scheme trades traffic for SSIM by its grid, which is moved until its SSIM passes ours.
+    let is_worse = published[0].0 < ours.0;
+    while let Some(&(ssim, bytes)) = published.last()
+        && (ssim < ours.0) == is_worse
+        && if is_worse { bytes < 4.0 * ours.1 && options.grid < 256 } else { options.grid > 1 }
+    {
+        options.grid = if is_worse { options.grid * 2 } else { options.grid / 2 };
+        let mut studio = studio()?;
+        let rows = courses.iter().map(|course| Ok(course.split(&mut easel, &mut studio, options, LINKS[0])?.0));
+        published.push(pooled(&rows.collect::<Result<Vec<_>, Error>>()?));
+    }
+    let rung = |rung: usize| {
+        let videos = || courses.iter().map(|course| &course.videos[rung]);
+        (
+            videos().map(|video| video.ssim).sum::<f64>() / courses.len() as f64,
+            videos().map(|video| video.bytes as f64).sum(),
+        )
+    };
+    let equal = Figures::from([
+        ("SSIM".into(), ours.0),
+        ("split over remote".into(), ours.1 / bytes_at(ours.0, (0..LADDER.len()).map(rung).collect())),
+        ("split over published".into(), ours.1 / bytes_at(ours.0, published.clone())),
+        ("best SSIM of published".into(), percentile(published.iter().map(|point| point.0).collect(), 1.0)),
+    ]);
+
+    step("the cutoff, eight clients and moving objects");
+    let options = ClientOptions::new(Scheme::Split, triangles);
+    let details = [
+        ("traffic at equal SSIM", equal),
+        ("cutoff", studies::cutoff(scene, &walk, options, size)),
+        ("predictor's error", studies::predictor(&courses, walk.metre)),
+        ("sharing", studies::sharing(&easel, studio()?, &walk, options, 3 * frames)?),
+        ("moving objects", studies::moving(&mut easel, &mut studio()?, options, &courses[0].cameras[0], walk.metre)?),
+    ];
+    let own = [
+        ("clock", "virtual: the link takes time and the server none, as from a warm cache".into()),
+        (
+            "paths",
+            format!(
+                "{} s at {PATH_RATE} frames/s and {}; a metre is {:.3} units",
+                effort.seconds, effort.size, walk.metre
+            ),
+        ),
+        ("client", format!("{triangles} triangles a frame, of up to {heaviest} in a local one")),
+    ];
+    let Report { format, benchmark, setting, peak_memory_mib, .. } =
+        Report::new("stream", &[super::render::setting(viewfinder), own.into()].concat(), Vec::new());
+    Ok(StreamReport { format, benchmark, setting, peak_memory_mib, results, details: details.into_iter().collect() })
+}
+
+/// The mean SSIM and the total bytes.
+fn pooled(rows: &[Row]) -> (f64, f64) {
+    (
+        rows.iter().map(|row| row.ssim_mean).sum::<f64>() / rows.len() as f64,
+        rows.iter().map(|row| row.bytes as f64).sum(),
+    )
+}
+
+/// The bytes that a scheme needs for `ssim`, from `points` of SSIM and bytes. Past their ends it is the nearest one's.
+fn bytes_at(ssim: f64, mut points: Vec<(f64, f64)>) -> f64 {
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let above = points.partition_point(|point| point.0 < ssim);
+    let (low, high) = (points[above.saturating_sub(1)], points[above.min(points.len() - 1)]);
+    if low.0 == high.0 { low.1 } else { low.1 * (high.1 / low.1).powf((ssim - low.0) / (high.0 - low.0)) }
+}

@@ -1,0 +1,158 @@
+//! The figures of `bench stream` that need no comparison of pictures.
+
+use std::time::Instant;
+
+use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
+
+use super::course::{Course, Easel};
+use super::link::LINKS;
+use super::report::Figures;
+use super::visitor::Visitor;
+use crate::bench::percentile;
+use crate::renderer::pass::{Cut, PassArena, PassBuilder};
+use crate::renderer::{Space, Variants, View, Window};
+use crate::scene::{Camera, Instance, RayQuery, Scene, visibility};
+use crate::search::Walk;
+use crate::stream::parts::{Client, ClientOptions, Predictor, Studio};
+use crate::viewer::PATH_RATE;
+use crate::{Error, Size};
+
+const CLIENTS: u64 = 8;
+/// Places at which the cutoff is checked.
+const PLACES: usize = 2000;
+
+/// The triangles that the pass draws for each of `views`.
+pub fn triangles(scene: &Scene, size: [u32; 2], views: &[(Camera, Cut)]) -> Vec<f64> {
+    let variants = Variants::new(scene);
+    let count = |arena: &mut PassArena, (camera, cut): &(Camera, Cut)| {
+        let view = View::perspective(Space::of(scene), camera, Size(size).aspect(), Window::WHOLE);
+        let views = [view.with_error(1.0, size).with_cut(*cut)];
+        let pass = PassBuilder::new(scene, &variants, &views).stages(&[crate::renderer::pass::Stage::Opaque]);
+        pass.build(arena).primitives(scene) as f64
+    };
+    views.par_iter().map_init(PassArena::default, count).collect()
+}
+
+/// How often the pass is over the budget, at random places above the ground and in random directions.
+pub fn cutoff(scene: &Scene, walk: &Walk, options: ClientOptions, size: [u32; 2]) -> Figures {
+    let (subject, mut client) = (scene.subject(), Client::new(scene, options));
+    let place = |index: u32| {
+        // Roberts's sequence, which covers any number of axes evenly.
+        let [x, z, yaw, pitch] =
+            [1, 2, 3, 4].map(|axis| (f64::from(index) / 1.167_303_978_261_419_f64.powi(axis)).fract());
+        let top = subject.min + subject.size() * DVec3::new(x, 1.0, z) + DVec3::Y * walk.metre;
+        let position = top + DVec3::Y * (1.6 * walk.metre - scene.cast(top, DVec3::NEG_Y, f64::INFINITY)?.distance);
+        let gaze = DVec3::new(0.0, pitch * 0.8 - 0.5, 1.0).rotate_y(yaw * std::f64::consts::TAU);
+        Some(Camera::looking_at(position, position + gaze * walk.metre, 60.0))
+    };
+    let cameras = (0..20 * PLACES as u32).filter_map(place).take(PLACES);
+    let (views, radii): (Vec<_>, Vec<_>) = (cameras.map(|camera| (camera, client.cutoff(&camera, size))))
+        .map(|(camera, cube)| ((camera, Cut::Near(cube)), cube.size().x / 2.0 / walk.metre))
+        .unzip();
+    if views.is_empty() {
+        return Figures::new();
+    }
+    let misses = triangles(scene, size, &views).into_iter().filter(|&count| count > options.triangles as f64).count();
+    Figures::from([
+        ("places".into(), views.len() as f64),
+        ("places over the budget, %".into(), 100.0 * misses as f64 / views.len() as f64),
+        ("median radius, m".into(), percentile(radii, 0.5)),
+    ])
+}
+
+pub fn predictor(courses: &[Course], metre: f64) -> Figures {
+    let mut figures = Figures::new();
+    for ahead in [3, 8, 15] {
+        let mut errors = Vec::new();
+        for Course { cameras, .. } in courses {
+            let mut predictor = Predictor::default();
+            for (frame, (now, then)) in cameras.iter().zip(&cameras[ahead..]).enumerate() {
+                predictor.observe(frame as f64 / PATH_RATE, now);
+                let guess = predictor.predict(ahead as f64 / PATH_RATE).unwrap_or(*now);
+                let error = |guess: Camera| {
+                    [
+                        guess.position.distance(then.position) / metre,
+                        guess.forward().angle_between(then.forward()).to_degrees(),
+                    ]
+                };
+                errors.push([error(guess), error(*now)].concat());
+            }
+        }
+        for (index, name) in
+            ["Kalman, m", "Kalman, degrees", "no movement, m", "no movement, degrees"].into_iter().enumerate()
+        {
+            let mean = errors.iter().map(|error| error[index]).sum::<f64>() / errors.len() as f64;
+            figures.insert(format!("{:.0} ms ahead: {name}", ahead as f64 * 1e3 / PATH_RATE), mean);
+        }
+    }
+    figures
+}
+
+/// Clients set out from one place in different directions, and run for `frames`. No client asks for a tile twice, so
+/// the tiles that one asks for are those that it would have had rendered alone.
+pub fn sharing(
+    easel: &Easel,
+    mut studio: Studio,
+    walk: &Walk,
+    options: ClientOptions,
+    frames: usize,
+) -> Result<Figures, Error> {
+    let visit =
+        |seed| (Visitor::new(easel.scene, options, LINKS[0]), walk.path(seed, super::SPEEDS[0].1, frames, PATH_RATE));
+    let mut visitors: Vec<_> = (0..CLIENTS).map(visit).collect();
+    for frame in 0..frames {
+        for (visitor, path) in &mut visitors {
+            visitor.step(&mut studio, frame as f64 / PATH_RATE, &path[frame], easel.size)?;
+        }
+    }
+    let (labour, clients) = (studio.labour(), CLIENTS as f64);
+    Ok(Figures::from([
+        ("tiles rendered for a client alone".into(), labour.requests as f64 / clients),
+        (format!("tiles rendered for each of {CLIENTS}"), labour.rendered as f64 / clients),
+        (format!("tiles encoded for each of {CLIENTS}"), labour.encoded as f64 / clients),
+        ("share of the rendering that is left".into(), labour.rendered as f64 / labour.requests.max(1) as f64),
+    ]))
+}
+
+/// The client's frame with a swarm of copies of one small mesh in view, including the time to move them.
+pub fn moving(
+    easel: &mut Easel,
+    studio: &mut Studio,
+    options: ClientOptions,
+    camera: &Camera,
+    metre: f64,
+) -> Result<Figures, Error> {
+    let (meshes, mut figures) = (&easel.scene.geometry().meshes, Figures::new());
+    let usable = (0..).zip(meshes).filter(|(_, mesh)| mesh.bounds.radius().is_normal());
+    let Some((index, mesh)) = usable.min_by_key(|(_, mesh)| mesh.index_count.abs_diff(300)) else { return Ok(figures) };
+    let mut visitor = Visitor::new(easel.scene, options, LINKS[0]);
+    (0..10).try_for_each(|frame| visitor.step(studio, f64::from(frame), camera, easel.size))?;
+    let place = |object: usize, frame: u32| {
+        let (turn, depth) = (object as f64 * 2.4 + f64::from(frame) * 0.1, 2.0 + (object as f64 * 0.618).fract() * 6.0);
+        let offset = camera.basis() * DVec3::new(turn.cos() * depth * 0.5, turn.sin() * 0.8, -depth) * metre;
+        DAffine3::from_translation(camera.position + offset)
+            * DAffine3::from_scale(DVec3::splat(0.15 * metre / mesh.bounds.radius()))
+            * DAffine3::from_translation(-mesh.bounds.center())
+    };
+    for count in [0, 10, 100, 1000] {
+        let (mut scene, first, mut times) = (easel.scene.clone(), easel.scene.instances().len(), Vec::new());
+        let object = |object| Instance {
+            mask: visibility::CAMERA | visibility::MOVING,
+            ..Instance::new(index, place(object, 0))
+        };
+        scene.edit_instances(|table| (0..count).for_each(|index| _ = table.push(object(index))));
+        for frame in 0..9 {
+            let start = Instant::now();
+            if count > 0 {
+                scene.edit_instances(|table| {
+                    (0..count).for_each(|index| table.transforms_mut()[first + index] = place(index, frame))
+                });
+            }
+            easel.draw(&scene, camera, Some(&visitor.client.far()))?;
+            times.push(start.elapsed().as_secs_f64() * 1e3);
+        }
+        figures.insert(format!("{count:>4} of {} triangles, ms a frame", mesh.index_count / 3), percentile(times, 0.5));
+    }
+    Ok(figures)
+}

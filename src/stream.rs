@@ -1,0 +1,225 @@
+//! Split rendering: [`serve`] streams the far part of a scene, and [`play`] or [`replay`] draws the near part.
+//!
+//! An engine uses the [`parts`] instead: a [`parts::Player`] gives the far layer for [`crate::renderer::Frames`].
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+pub use belvedere_stream as parts;
+use glam::DVec3;
+use parts::{Client, ClientOptions, Identity, Player, Scheme, Server, Studio, Token};
+use serde::Serialize;
+
+use crate::bench::percentile;
+use crate::output::Folder;
+use crate::renderer::{Backend, Content, Exposure, Far, Frames, Scenery};
+use crate::scene::{self, Camera, Warning};
+use crate::viewer::{self, FarSource, PATH_RATE, opening_camera};
+use crate::{Error, LookOptions, Machine, Mode, Notice, ShootOptions, Size, Stop, ViewOptions, Viewfinder};
+
+/// The share of a frame that triangles may take. Pixels get the rest.
+const TRIANGLE_SHARE: f64 = 0.5;
+
+/// Everything that [`serve`] can be told.
+#[derive(Clone, Debug)]
+pub struct ServeOptions {
+    /// How the scene is loaded and lit, and the hardware.
+    pub shoot: ShootOptions,
+    /// A host and a UDP port.
+    pub listen: String,
+    /// Needed on any address but loopback.
+    pub token: Token,
+    /// Any more are told that the server is busy.
+    pub most_clients: usize,
+    /// The most bytes of tiles to keep.
+    pub memory: usize,
+    /// Ends it.
+    pub stop: Stop,
+}
+
+/// What [`play`] and [`replay`] can be told, besides what the viewer can.
+#[derive(Clone, Debug)]
+pub struct PlayOptions {
+    /// The server's host and port.
+    pub address: String,
+    /// The server's.
+    pub token: Token,
+    /// The most to draw in a frame. By default, a few frames are timed.
+    pub triangles: Option<usize>,
+    /// The most bytes of tiles to keep.
+    pub memory: usize,
+}
+
+/// Reads a token from a file.
+pub fn read_token(path: &Path) -> Result<Token, Error> {
+    Ok(Token::new(&crate::text::read(path)?)?)
+}
+
+/// Where a name has both kinds of address, IPv4 comes first, since that is what the server listens on by default.
+fn resolve(address: &str) -> Result<SocketAddr, Error> {
+    let found = address.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or_else(|| {
+        Error::Usage(format!("{address:?} is no address; give a host and a port, such as 127.0.0.1:4850"))
+    })
+}
+
+/// Only the pass can draw one side of a cut.
+fn rasterised(look: &LookOptions) -> Result<LookOptions, Error> {
+    match look.backend {
+        Some(Backend::Trace) => Err(Error::Usage("streaming needs the raster back end; drop --backend".into())),
+        _ => Ok(LookOptions { backend: Some(Backend::Raster), ..look.clone() }),
+    }
+}
+
+fn identity(viewfinder: &Viewfinder, look: &LookOptions) -> Result<Identity, Error> {
+    let read = |path: &Path| std::fs::read(path).map_err(|cause| Error::unreadable(path, cause));
+    let mut description = look.environment.as_deref().map_or(Ok(Vec::new()), read)?;
+    description.extend(format!("{:?} {:?} {:?}", viewfinder.mode, look.background, look.tonemap).bytes());
+    Ok(Identity::new(viewfinder.scene, &description))
+}
+
+/// Panoramas are shared, so one exposure serves the whole scene: the median of some good views'.
+pub(crate) fn exposure(viewfinder: &Viewfinder) -> Result<f32, Error> {
+    let tiles = viewfinder.glance(&crate::bench::cameras(viewfinder.scene, 24), 1.0, None, || Ok(true))?;
+    Ok(percentile(tiles.iter().map(|tile| tile.exposure.into()).collect(), 0.5) as f32)
+}
+
+/// Serves the scene at `path` until it is stopped. `ready` gets the address and the scene.
+pub fn serve(path: &Path, options: &ServeOptions, ready: impl FnOnce(SocketAddr, &Viewfinder)) -> Result<(), Error> {
+    let (shoot, look) = (&options.shoot, rasterised(&options.shoot.look)?);
+    let server = Server::bind(resolve(&options.listen)?, options.token.clone(), options.most_clients)?;
+    let (scene, machine) = (scene::load(path, &shoot.load)?, Machine::open(&shoot.machine)?);
+    let viewfinder = Viewfinder::new(&machine, &scene, shoot.mode, &look)?;
+    let mut studio = Studio::new(&viewfinder.renderer, &scene, exposure(&viewfinder)?, options.memory)?;
+    let identity = identity(&viewfinder, &look)?;
+    ready(server.address()?, &viewfinder);
+    Ok(server.run(&mut studio, identity, || !options.stop.is_requested())?)
+}
+
+/// How many triangles the device draws in its share of a frame, from a few tiny frames in which pixels cost little.
+fn calibrate(viewfinder: &Viewfinder, rate: f64) -> Result<usize, Error> {
+    const SIZE: [u32; 2] = [256, 72];
+    let (scene, mut costs) = (viewfinder.scene, Vec::new());
+    // With two eyes nothing is sifted, so the count is that of the pass.
+    let mut frames = Frames::new(&viewfinder.renderer, scene, SIZE, 2, None)?;
+    let camera = opening_camera(scene, Mode::Object, 1.0);
+    for turn in [0.0, 0.0, 2.0, 4.0] {
+        let position = camera.target + DVec3::rotate_y(camera.position - camera.target, turn) * 0.5;
+        let (cameras, start) = (&[Camera { position, ..camera }; 2], Instant::now());
+        frames.draw(
+            SIZE,
+            Content::Scenery(Scenery { scene, cameras, scale: 1.0, exposure: Exposure::Auto, far: None }),
+            &[],
+            None,
+        )?;
+        frames.pixels(SIZE)?;
+        let elapsed = start.elapsed();
+        let time = |measured: Duration| if measured.is_zero() { elapsed } else { measured }.as_secs_f64();
+        costs.extend(frames.reports()?.iter().map(|report| time(report.time) / report.work.primitives.max(1) as f64));
+    }
+    Ok((TRIANGLE_SHARE / rate / percentile(costs, 0.0)) as usize)
+}
+
+fn connect(viewfinder: &Viewfinder, options: &PlayOptions, view: &ViewOptions, rate: f64) -> Result<Player, Error> {
+    let triangles = options.triangles.map_or_else(|| calibrate(viewfinder, rate), Ok)? / (1 + usize::from(view.stereo));
+    let client = Client::new(
+        viewfinder.scene,
+        ClientOptions { memory: options.memory, ..ClientOptions::new(Scheme::Split, triangles) },
+    );
+    Ok(Player::connect(resolve(&options.address)?, &options.token, identity(viewfinder, &view.shoot.look)?, client)?)
+}
+
+impl FarSource for Player {
+    fn follow(&mut self, camera: &Camera, size: [u32; 2]) -> bool {
+        Player::follow(self, camera, size)
+    }
+
+    fn far(&self) -> Far<'_> {
+        self.client().far()
+    }
+
+    fn exposure(&self) -> f32 {
+        Player::exposure(self)
+    }
+
+    fn status(&self) -> String {
+        match self.trouble() {
+            Some(error) => format!("reconnecting: {error}"),
+            None => format!("streaming beyond {:.3} | {} MiB held", self.far().radius, self.client().memory() >> 20),
+        }
+    }
+}
+
+/// [`crate::view`], with the far part from a server.
+pub fn play(
+    path: &Path,
+    options: &PlayOptions,
+    view: &ViewOptions,
+    notify: &mut dyn FnMut(Notice),
+) -> Result<(), Error> {
+    resolve(&options.address)?;
+    let mut view = view.clone();
+    view.shoot.look = rasterised(&view.shoot.look)?;
+    viewer::run(path, &view, Some(&|viewfinder, rate| Ok(Box::new(connect(viewfinder, options, &view, rate)?))), notify)
+}
+
+/// What [`replay`] says of each frame.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Played {
+    /// Its place in the path, from 0.
+    pub frame: usize,
+    /// When it was done, from the start.
+    pub seconds: f64,
+    /// What it cost the client.
+    pub milliseconds: f64,
+    /// Whether there was a connection.
+    pub connected: bool,
+    /// Whether the cache had all that it needed.
+    pub hit: bool,
+}
+
+/// Plays the file of `cameras` with no window, 30 to the second or as fast as it can, and skips none. With a `folder`,
+/// it writes each frame there. Returns the scene's warnings.
+pub fn replay(
+    path: &Path,
+    options: &PlayOptions,
+    view: &ViewOptions,
+    (cameras, folder): (&Path, Option<&Path>),
+    report: &mut dyn FnMut(Played),
+) -> Result<Vec<Warning>, Error> {
+    view.check()?;
+    let (shoot, cameras) = (&view.shoot, crate::cameras::read(cameras, None)?.cameras);
+    let name = |frame: usize| format!("{frame:04}.{}", shoot.format.extension());
+    let mut folder = folder.map(|folder| Folder::open(folder, (0..cameras.len()).map(name))).transpose()?;
+    let (scene, machine) = (&scene::load(path, &shoot.load)?, Machine::open(&shoot.machine)?);
+    let viewfinder = Viewfinder::new(&machine, scene, shoot.mode, &rasterised(&shoot.look)?)?;
+    let (rate, size, eyes) =
+        (view.rate.unwrap_or(PATH_RATE), view.window.unwrap_or(Size([640, 360])).pixels(), 1 + u32::from(view.stereo));
+    let mut frames = Frames::new(&viewfinder.renderer, scene, size, eyes, None)?;
+    let (mut player, start) = (connect(&viewfinder, options, view, rate)?, Instant::now());
+    for (frame, (camera, _)) in cameras.iter().enumerate() {
+        std::thread::sleep(Duration::from_secs_f64(frame as f64 / rate).saturating_sub(start.elapsed()));
+        let begun = Instant::now();
+        player.follow(camera, Frames::eye_size(size, eyes));
+        let (cameras, exposure) = (&viewer::eyes(camera, eyes), Exposure::Fixed(player.exposure()));
+        frames.draw(
+            size,
+            Content::Scenery(Scenery { scene, cameras, scale: 1.0, exposure, far: Some(&player.far()) }),
+            &[],
+            None,
+        )?;
+        frames.reports()?;
+        let (pixels, milliseconds) = (frames.pixels(size)?, begun.elapsed().as_secs_f64() * 1e3);
+        if let Some(folder) = &mut folder {
+            folder.write(
+                "play",
+                &name(frame),
+                &shoot.format.encode(pixels, size, crate::renderer::Background::Environment),
+            )?;
+        }
+        let (connected, hit) = (player.trouble().is_none(), player.client().is_hit());
+        report(Played { frame, seconds: start.elapsed().as_secs_f64(), milliseconds, connected, hit });
+    }
+    Ok(viewfinder.warnings)
+}

@@ -1,0 +1,119 @@
+//! The shots.json that the viewer opens and adds to.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::ViewOptions;
+use crate::album::SHOTS_FILE;
+use crate::output::Folder;
+use crate::scene::LoadOptions;
+use crate::{Choice, Chooser, ChosenView, Error, Found, Picture, ShootOptions, Shot, Shots, Size, Viewfinder};
+
+pub struct Collection {
+    path: PathBuf,
+    /// The scene's file name.
+    pub scene: String,
+}
+
+impl Collection {
+    /// Also gives the list that is there, from which `options` take what they leave open.
+    pub fn open(scene: &Path, options: &mut ViewOptions) -> Result<(Self, Option<Shots>), Error> {
+        let name = scene.file_name().unwrap_or(scene.as_os_str()).to_string_lossy().into_owned();
+        let usual =
+            || Path::new(&format!("{}-shots", scene.file_stem().unwrap_or_default().display())).join(SHOTS_FILE);
+        let collection = Self { path: options.shots.clone().unwrap_or_else(usual), scene: name };
+        let Some((known, _)) = collection.read()? else { return Ok((collection, None)) };
+        let shoot = &mut options.shoot;
+        (shoot.load, shoot.mode) = (shoot.load.clone().or(known.loading.clone()), shoot.mode.or(Some(known.mode)));
+        collection.check(&known, shoot)?;
+        if shoot.sizes.is_empty() {
+            shoot.sizes.extend(known.shots.iter().take(1).flat_map(|shot| &shot.pictures).map(|picture| picture.size));
+        }
+        Ok((collection, Some(known)))
+    }
+
+    /// The list, and the same with any fields that someone has added.
+    fn read(&self) -> Result<Option<(Shots, Value)>, Error> {
+        if !self.path.exists() {
+            return Ok(None);
+        }
+        let invalid = |cause: &dyn std::fmt::Display| {
+            Error::input(&self.path, format!("is not a usable shots.json ({cause}); mend it, or name another"))
+        };
+        let text = crate::text::read(&self.path)?;
+        let value: Value = serde_json::from_str(&text).map_err(|cause| invalid(&cause))?;
+        Shots::check_format(&self.path, value.get("format"))?;
+        let shots: Shots = serde_json::from_str(&text).map_err(|cause| invalid(&cause))?;
+        let fault = shots.shots.iter().flat_map(|shot| &shot.pictures).find_map(|picture| picture.camera.fault());
+        match fault.or((!value.is_object()).then_some("it is not an object")) {
+            Some(fault) => Err(invalid(&fault)),
+            None => Ok(Some((shots, value))),
+        }
+    }
+
+    /// One list has one way of loading and lighting its scene, so a shot made in another would not render again.
+    fn check(&self, known: &Shots, options: &ShootOptions) -> Result<(), Error> {
+        let loading = LoadOptions { asset_root: None, ..options.load.clone() };
+        let is_alike = (&known.loading, Some(known.mode)) == (&loading, options.mode)
+            && (known.lit_by_map || options.look.environment.is_none());
+        let path = self.path.display();
+        let unlike =
+            || format!("{path} was made with other loading flags, mode or light; drop them, or name another folder");
+        is_alike.then_some(()).ok_or_else(|| Error::Usage(unlike()))
+    }
+
+    /// Writes one shot's `pictures`, and adds it to the list as that is now. Returns the pictures' paths.
+    pub fn add(
+        &self,
+        viewfinder: &Viewfinder,
+        options: &ShootOptions,
+        pictures: &[(Size, Found, Vec<u8>)],
+    ) -> Result<Vec<PathBuf>, Error> {
+        let place = self.path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        let mut folder = Folder::open(place, [])?;
+        let (known, mut value) = self.read()?.unwrap_or_else(|| {
+            let shots = self.empty(viewfinder, options);
+            (shots.clone(), json!(shots))
+        });
+        self.check(&known, options)?;
+
+        let names = |number: u32| -> Vec<String> {
+            let suffix = |index: usize| if index == 0 { String::new() } else { format!("-{}", pictures[index].0) };
+            (0..pictures.len())
+                .map(|index| format!("saved-{number:02}{}.{}", suffix(index), options.format.extension()))
+                .collect()
+        };
+        let is_free = |name: &String| {
+            let mut listed = known.shots.iter().flat_map(|shot| &shot.pictures);
+            place.join(name).symlink_metadata().is_err() && listed.all(|picture| picture.file != *name)
+        };
+        let names = (1..).map(names).find(|names| names.iter().all(is_free)).expect("some number is free");
+        let views = pictures.iter().map(|&(size, view, _)| ChosenView { size, camera: view.camera, exposure: None });
+        let chosen = Some(Choice { by: Chooser::Person, views: views.collect(), instead_of: None });
+        let mut shot = Shot { score: pictures[0].1.score, pictures: Vec::new(), chosen };
+        for (file, &(size, view, ref encoded)) in names.iter().zip(pictures) {
+            folder.amend(file.as_ref(), encoded)?;
+            shot.pictures.push(Picture { file: file.clone(), size, camera: view.camera, exposure: view.exposure });
+        }
+        value["shots"].as_array_mut().expect("it was read as a list").push(json!(shot));
+        folder.amend(self.path.file_name().unwrap_or_default(), format!("{value:#}\n").as_bytes())?;
+        Ok(names.iter().map(|name| self.path.with_file_name(name)).collect())
+    }
+
+    fn empty(&self, viewfinder: &Viewfinder, options: &ShootOptions) -> Shots {
+        Shots {
+            format: Shots::FORMAT,
+            scene: self.scene.clone(),
+            mode: viewfinder.mode,
+            loading: LoadOptions { asset_root: None, ..options.load.clone() },
+            lit_by_map: options.look.environment.is_some(),
+            shots: Vec::new(),
+            views: Default::default(),
+            seconds: 0.0,
+            renderer: viewfinder.describe(),
+            scorer: String::new(),
+            warnings: viewfinder.warnings.clone(),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The viewer's slow work, each piece on threads of its own. None of it knows of adaptive quality.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use super::atlas::THUMBNAIL;
+use super::collection::Collection;
+use crate::inference::DEFAULT_MODEL;
+use crate::renderer::{DeviceKind, Pictures, Renderer};
+use crate::scene::{Camera, Scene, Warning};
+use crate::{
+    Error, Found, Machine, Mode, Model, Progress, Scorer, SearchOptions, ShootOptions, Stop, Task, Viewfinder,
+};
+
+/// A shot in the strip.
+pub struct Entry {
+    pub camera: Camera,
+    /// Zero if no scorer has seen it.
+    pub score: f32,
+    /// It is in shots.json, and not only proposed.
+    pub is_saved: bool,
+    /// A tile.
+    pub thumbnail: Vec<u8>,
+}
+
+/// Work that gives entries for the strip, and things to report.
+pub type Job<T> = Task<(Vec<Entry>, Vec<T>)>;
+
+pub struct Darkroom {
+    pub renderer: Arc<Renderer>,
+    pub scene: Scene,
+    pub mode: Mode,
+    pub warnings: Vec<Warning>,
+    /// It has at least one size.
+    pub options: ShootOptions,
+    pub collection: Collection,
+    /// Kept from one search to the next.
+    pub scorer: Mutex<Option<Scorer>>,
+    pub machine: Machine,
+}
+
+impl Darkroom {
+    pub fn viewfinder(&self) -> Viewfinder<'_> {
+        let (renderer, warnings) = (self.renderer.clone(), self.warnings.clone());
+        Viewfinder { machine: &self.machine, scene: &self.scene, mode: self.mode, renderer, warnings }
+    }
+
+    /// That of the pictures.
+    pub fn aspect(&self) -> f64 {
+        self.options.sizes[0].aspect()
+    }
+
+    /// `views` are cameras with their scores.
+    pub fn entries(&self, views: &[(Camera, f32)], is_saved: bool) -> Result<Vec<Entry>, Error> {
+        let (cameras, mut entries) = (Vec::from_iter(views.iter().map(|view| view.0)), Vec::new());
+        if !cameras.is_empty() {
+            self.viewfinder().each_tile(&cameras, self.aspect(), THUMBNAIL, |index, pixels, _| {
+                entries.push(Entry {
+                    camera: views[index].0,
+                    score: views[index].1,
+                    is_saved,
+                    thumbnail: pixels.into(),
+                });
+                Ok(())
+            })?;
+        }
+        Ok(entries)
+    }
+
+    /// Proposes shots. Each `round` has a seed of its own.
+    pub fn search(self: &Arc<Self>, round: u64) -> Result<Job<Warning>, Error> {
+        let (stop, start) = (Stop::default(), Instant::now());
+        self.start(stop.clone(), move |this, progress| {
+            let ShootOptions { search, model, time_limit, .. } = &this.options;
+            let mut kept = this.scorer.lock().unwrap_or_else(PoisonError::into_inner);
+            let scorer = match &mut *kept {
+                Some(scorer) => scorer,
+                none => {
+                    let model = Model::locate(model.as_deref().unwrap_or(DEFAULT_MODEL), progress)?;
+                    none.insert(Scorer::new(&this.machine, &model, &this.mode.prompts(&search.prompts))?)
+                }
+            };
+            let most_tiles = Some(if this.machine.device.adapter().kind == DeviceKind::Software { 6 } else { 64 });
+            let search = SearchOptions { seed: search.seed.wrapping_add(round), most_tiles, stop, ..search.clone() };
+            let deadline = time_limit.and_then(|limit| start.checked_add(limit));
+            let found = this.viewfinder().find(scorer, &search, this.aspect(), deadline, progress)?;
+            let views: Vec<_> = found.views.iter().map(|view| (view.camera, view.score)).collect();
+            Ok((this.entries(&views, false)?, found.warnings))
+        })
+    }
+
+    /// Writes the pictures that `render` would for this camera, and adds them to shots.json.
+    pub fn save(self: &Arc<Self>, camera: Camera, score: f32) -> Result<Job<PathBuf>, Error> {
+        self.start(Stop::default(), move |this, _| {
+            let (viewfinder, options, mut pictures) = (this.viewfinder(), &this.options, Vec::new());
+            for (index, &size) in options.sizes.iter().enumerate() {
+                if !options.sizes[..index].contains(&size) {
+                    let view = viewfinder.meter(vec![Found { camera, score, exposure: 0.0 }], size.aspect())?[0];
+                    let pixels = viewfinder.photograph(&[view], size, &Stop::default(), &mut |_| {})?.remove(0);
+                    pictures.push((size, view, options.format.encode(&pixels, size.pixels(), options.look.background)));
+                }
+            }
+            let paths = this.collection.add(&viewfinder, options, &pictures)?;
+            Ok((this.entries(&[(camera, score)], true)?, paths))
+        })
+    }
+
+    /// A final picture of `size` for each of `eyes`, exposed as one that is saved from `camera` would be.
+    pub fn refine(
+        self: &Arc<Self>,
+        camera: Camera,
+        eyes: Vec<Camera>,
+        size: [u32; 2],
+        stop: Stop,
+    ) -> Result<Task<Vec<u8>>, Error> {
+        self.start(stop.clone(), move |this, _| {
+            let view = this.viewfinder().meter(vec![Found { camera, score: 0.0, exposure: 0.0 }], this.aspect())?[0];
+            let mut pictures = Pictures::gentle(&this.renderer, &this.scene, size)?;
+            let render = |eye| {
+                stop.check().and_then(|()| pictures.render_checked(&this.scene, eye, view.exposure, || stop.check()))
+            };
+            Ok(eyes.iter().map(render).collect::<Result<Vec<_>, _>>()?.concat())
+        })
+    }
+
+    fn start<T: Send + 'static>(
+        self: &Arc<Self>,
+        stop: Stop,
+        work: impl FnOnce(&Self, &mut dyn FnMut(Progress)) -> Result<T, Error> + Send + 'static,
+    ) -> Result<Task<T>, Error> {
+        let this = self.clone();
+        Task::start(0, stop, move |progress| {
+            // SAFETY: this has no precondition. On Linux it lowers only the calling thread, so frames come first.
+            rayon::broadcast(|_| unsafe { libc::nice(10) });
+            work(&this, progress)
+        })
+    }
+}

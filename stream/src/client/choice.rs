@@ -1,0 +1,91 @@
+//! Which panorama a place should have, and which of those at hand to show.
+
+use belvedere_renderer::Patch;
+use belvedere_scene::{Bounds, Scene};
+use glam::DVec3;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::cache::{Entry, Surroundings};
+use super::gaze::Gaze;
+use super::{CANDIDATES, Client, ClientOptions};
+use crate::Scheme;
+use crate::panorama::{PanoramaId, SMALLEST, TileId};
+
+/// A panorama for a place, and the surroundings of that place.
+pub type Wanted = (PanoramaId, Surroundings);
+
+impl Client {
+    /// The closest panorama that may be reused at `position`, or else a new one.
+    pub(super) fn wanted(&mut self, position: DVec3) -> Wanted {
+        let (cutoff, ClientOptions { scheme, grid, .. }) =
+            (self.cutoff.as_mut().expect("it has been fitted"), self.options);
+        let (scene, space) = (&self.scene, self.space);
+        let (leaf, class) = cutoff.leaf(scene, position);
+        // The leaf's class comes from samples, so each panorama's own cube is checked.
+        let own = || {
+            let sized = |class| PanoramaId::at(space, position, scheme, class, grid);
+            let affords = |id: &PanoramaId| {
+                self.cache.panoramas.contains_key(id) || cutoff.affords(scene, id.center(space), id.radius(space))
+            };
+            (class..SMALLEST).map(sized).find(affords).unwrap_or_else(|| sized(SMALLEST))
+        };
+        // With depth, the near objects are by definition those of the panorama, so only distance counts.
+        let published = (scheme == Scheme::Published).then(own);
+        let surroundings = (leaf, published.map_or(0, |id| near_objects(scene, id.cube(space))));
+        let is_alike = |entry: &Entry| scheme == Scheme::Split || entry.surroundings == surroundings;
+        let offers = self
+            .cache
+            .panoramas
+            .iter()
+            .filter(|(_, entry)| is_alike(entry))
+            .map(|(&id, _)| (id, id.offset(space, position)));
+        let closest = offers.filter(|offer| offer.1 <= 1.0).min_by(|a, b| a.1.total_cmp(&b.1));
+        (closest.map(|offer| offer.0).or(published).unwrap_or_else(own), surroundings)
+    }
+
+    /// The panoramas that have a tile, the closest to `position` first.
+    pub(super) fn closest(&self, position: DVec3) -> Vec<(PanoramaId, &Entry, f64)> {
+        let held = self.cache.panoramas.iter().filter(|(_, entry)| !entry.held.is_empty());
+        let mut offers: Vec<_> = held.map(|(&id, entry)| (id, entry, id.offset(self.space, position))).collect();
+        offers.sort_by(|a, b| a.2.total_cmp(&b.2));
+        offers
+    }
+
+    /// Weighs distance against missing tiles.
+    pub(super) fn choose(&mut self, gaze: &Gaze, (wanted, _): Wanted) {
+        let offers = self.closest(gaze.eye);
+        let all_round = offers.iter().find(|offer| (0..6).all(|face| offer.1.held.contains(&Patch::whole(face))));
+        let weigh = |&(id, entry, offset): &(PanoramaId, &Entry, f64)| {
+            let lack = |(patch, is_far): (Patch, bool)| match entry.held.contains(&Patch::whole(patch.face)) {
+                _ if entry.held.contains(&patch) => 0.0,
+                true => f64::from(is_far) * 0.3,
+                false => f64::from(is_far).max(0.1),
+            };
+            let lacks: Vec<f64> = gaze.patches(self.space, id, self.level).map(lack).collect();
+            let lack = lacks.iter().sum::<f64>() / lacks.len() as f64;
+            (id, lack + 0.02 * offset, lack == 0.0 && (offset <= 1.0 || id == wanted))
+        };
+        let best = offers.iter().take(CANDIDATES).chain(all_round).map(weigh).min_by(|a, b| a.1.total_cmp(&b.1));
+        let (id, is_hit) = best.map_or((wanted, false), |best| (best.0, best.2));
+        // Far from the panorama, the viewer's own surroundings matter more than the gap that opens between the two.
+        let (cube, own) = (id.cube(self.space), wanted.cube(self.space));
+        let near = match (gaze.eye - cube.center()).abs().max_element() / id.radius(self.space) {
+            ..0.6 => cube,
+            ..1.2 => cube.union(own),
+            _ => own,
+        };
+        self.has_news |= self.shown.replace((id, near)) != Some((id, near));
+        self.is_hit = is_hit;
+        for &patch in self.cache.panoramas.get(&id).into_iter().flat_map(|entry| &entry.held) {
+            self.cache.tiles.get(&TileId { panorama: id, patch });
+        }
+    }
+}
+
+/// A hash of the instances that touch `cube`.
+fn near_objects(scene: &Scene, cube: Bounds) -> u64 {
+    let mut hash = Xxh3::new();
+    let near = scene.instance_bounds().iter().enumerate().filter(|(_, bounds)| !cube.intersection(**bounds).is_empty());
+    near.for_each(|(index, _)| hash.update(&index.to_le_bytes()));
+    hash.digest()
+}

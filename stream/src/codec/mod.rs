@@ -1,0 +1,9 @@
+//! A tile's colour as H.264, and its depth outside it.
+
+pub mod depth;
+mod fill;
+mod range;
+mod video;
+
+pub use fill::fill_gaps;
+pub use video::{VideoDecoder, VideoEncoder, to_yuv};

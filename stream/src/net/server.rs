@@ -1,0 +1,162 @@
+//! Takes requests from many clients, and hands them to one studio.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream, VarInt};
+use tokio::sync::{Semaphore, oneshot};
+use tokio::time::timeout;
+
+use super::{BUSY, REFUSED, SILENCE, Token, network, runtime, transport};
+use crate::protocol::{self, Hello, LONGEST_REQUEST, VERSION, WINDOW, Welcome};
+use crate::studio::BATCH;
+use crate::{Error, Identity, Request, Studio};
+
+/// Connections that have yet to show the token. They take no client's place.
+const MOST_STRANGERS: usize = 256;
+/// How long a client may take to send a request, or to accept a reply.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+type Job = (Request, oneshot::Sender<Arc<[u8]>>);
+
+/// A bound socket.
+pub struct Server {
+    endpoint: Endpoint,
+    runtime: tokio::runtime::Runtime,
+    token: Token,
+    most_clients: usize,
+}
+
+/// What every connection shares.
+struct Door {
+    token: Token,
+    identity: Identity,
+    welcome: Vec<u8>,
+    strangers: Arc<Semaphore>,
+    clients: Semaphore,
+    /// Each client has at most a window of jobs in it, so the queue is bounded, and takes them in turn.
+    jobs: mpsc::Sender<Job>,
+}
+
+impl Server {
+    /// Any address but loopback needs a token.
+    pub fn bind(address: SocketAddr, token: Token, most_clients: usize) -> Result<Self, Error> {
+        token.check(address)?;
+        let (runtime, mut config) = (runtime()?, token.server_config());
+        config.transport_config(transport(WINDOW, LONGEST_REQUEST).into()).max_incoming(MOST_STRANGERS);
+        config.incoming_buffer_size(64 << 10);
+        let endpoint = runtime.block_on(async { Endpoint::server(config, address) });
+        let taken = |cause| Error::Network(format!("{address} cannot be listened on ({cause}); name another address"));
+        Ok(Self { endpoint: endpoint.map_err(taken)?, runtime, token, most_clients })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> Result<SocketAddr, Error> {
+        self.endpoint.local_addr().map_err(network)
+    }
+
+    /// Serves the clients that have this `identity` for as long as it `goes_on`. The studio works on this thread.
+    pub fn run(self, studio: &mut Studio, identity: Identity, goes_on: impl Fn() -> bool) -> Result<(), Error> {
+        let (Self { endpoint, runtime, token, most_clients }, (jobs, queue)) = (&self, mpsc::channel());
+        let door = Arc::new(Door {
+            token: token.clone(),
+            identity,
+            welcome: protocol::encode(&Welcome { exposure: studio.exposure }),
+            strangers: Semaphore::new(MOST_STRANGERS).into(),
+            clients: Semaphore::new(*most_clients),
+            jobs,
+        });
+        std::thread::scope(|scope| {
+            scope.spawn(|| runtime.block_on(listen(endpoint, door)));
+            // The listener must end even if the work panics.
+            let _closer = Closer(endpoint);
+            while goes_on() {
+                let jobs = queue.recv_timeout(Duration::from_millis(100)).into_iter().chain(queue.try_iter());
+                let (requests, takers): (Vec<_>, Vec<_>) = jobs.filter(|job| !job.1.is_closed()).take(BATCH).unzip();
+                takers.into_iter().zip(studio.answer(&requests)?).for_each(|(taker, reply)| drop(taker.send(reply)));
+            }
+            Ok(())
+        })
+    }
+}
+
+struct Closer<'a>(&'a Endpoint);
+
+impl Drop for Closer<'_> {
+    fn drop(&mut self) {
+        self.0.close(BUSY, b"it is stopping");
+    }
+}
+
+async fn listen(endpoint: &Endpoint, door: Arc<Door>) {
+    while let Some(incoming) = endpoint.accept().await {
+        // A forged source address cannot answer this, and so takes no place.
+        if !incoming.remote_address_validated() {
+            let _ = incoming.retry();
+        } else if let Ok(place) = door.strangers.clone().try_acquire_owned() {
+            let door = door.clone();
+            tokio::spawn(async move {
+                let greeted = timeout(SILENCE, greet(incoming, &door)).await;
+                drop(place);
+                host(greeted.ok()??, door).await
+            });
+        }
+    }
+    let _ = timeout(Duration::from_millis(300), endpoint.wait_idle()).await;
+}
+
+/// Reads a hello, and gives the stream for the welcome if there is to be one.
+async fn greet(incoming: Incoming, door: &Door) -> Option<(Connection, SendStream)> {
+    let connection = incoming.await.ok()?;
+    let (send, mut receive) = connection.accept_bi().await.ok()?;
+    let bytes = receive.read_to_end(LONGEST_REQUEST).await.ok()?;
+    let refusal = match (protocol::decode::<u32>(&bytes).ok()?, protocol::decode::<Hello>(&bytes)) {
+        (VERSION, Err(_)) => return None,
+        (VERSION, Ok(hello)) if !door.token.accepts(&hello.proof) => {
+            "its token is another; give both sides the same".into()
+        }
+        (VERSION, Ok(hello)) if hello.identity.scene != door.identity.scene => {
+            "it holds another scene; give both sides the same file and loading flags".into()
+        }
+        (VERSION, Ok(hello)) if hello.identity.look != door.identity.look => {
+            "it lights the scene differently; give both sides the same mode, environment, background and tone curve"
+                .into()
+        }
+        (VERSION, Ok(_)) => return Some((connection, send)),
+        (other, _) => format!("it speaks version {VERSION} of the protocol, and the client {other}; update the older"),
+    };
+    close(&connection, REFUSED, &refusal)
+}
+
+fn close<T>(connection: &Connection, code: VarInt, reason: &str) -> Option<T> {
+    connection.close(code, reason.as_bytes());
+    None
+}
+
+async fn host((connection, mut send): (Connection, SendStream), door: Arc<Door>) -> Option<()> {
+    let Ok(_seat) = door.clients.try_acquire() else {
+        return close(&connection, BUSY, "it has as many clients as it takes");
+    };
+    timeout(SILENCE, send.write_all(&door.welcome)).await.ok()?.ok()?;
+    drop(send);
+    // A client that resets its streams gets new ones at once, so QUIC's own limit does not bound its jobs.
+    let window = Arc::new(Semaphore::new(WINDOW));
+    loop {
+        let turn = window.clone().acquire_owned().await.ok()?;
+        let (streams, connection, door) = (connection.accept_bi().await.ok()?, connection.clone(), door.clone());
+        tokio::spawn(async move {
+            let _turn = turn;
+            answer(streams, &door).await.or_else(|| close(&connection, BUSY, "a request was malformed, or too slow"))
+        });
+    }
+}
+
+async fn answer((mut send, mut receive): (SendStream, RecvStream), door: &Door) -> Option<()> {
+    let request =
+        Request::from_bytes(&timeout(PATIENCE, receive.read_to_end(LONGEST_REQUEST)).await.ok()?.ok()?).ok()?;
+    let (taker, reply) = oneshot::channel();
+    door.jobs.send((request, taker)).ok()?;
+    let reply = reply.await.ok()?;
+    timeout(PATIENCE, send.write_all(&reply)).await.ok()?.ok()
+}

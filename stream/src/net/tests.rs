@@ -1,0 +1,110 @@
+//! A server on loopback, with clients that behave and clients that do not.
+
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use quinn::ConnectionError;
+
+use super::player::Dialler;
+use super::*;
+use crate::fixture::*;
+use crate::protocol::LONGEST_REQUEST;
+use crate::{Identity, Request, Scheme};
+
+const SECRET: &str = "0123456789abcdef0123456789abcdef";
+
+struct Stopper<'a>(&'a AtomicBool);
+
+impl Drop for Stopper<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+fn with_server(most_clients: usize, test: impl FnOnce(&mut Fixture, SocketAddr, &Token, Identity)) {
+    with_forest(|forest| {
+        let (token, identity, stop) =
+            (Token::new(SECRET).unwrap(), Identity::new(&forest.scene, b"day"), AtomicBool::new(false));
+        let (server, mut studio) =
+            (Server::bind(([127, 0, 0, 1], 0).into(), token.clone(), most_clients).unwrap(), forest.studio());
+        let address = server.address().unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| server.run(&mut studio, identity, || !stop.load(Ordering::Relaxed)).unwrap());
+            let _stopper = Stopper(&stop);
+            test(forest, address, &token, identity);
+        });
+    });
+}
+
+fn fill(player: &mut Player) {
+    let arrives = |_| {
+        std::thread::sleep(Duration::from_millis(20));
+        player.follow(&walker(0.0, 0.0), SIZE);
+        player.client().is_hit()
+    };
+    assert!((0..6000).any(arrives));
+}
+
+#[test]
+fn only_loopback_goes_without_a_token_and_none_is_short() {
+    let open = SocketAddr::from(([0, 0, 0, 0], 0));
+    assert!(matches!(Server::bind(open, Token::default(), 1), Err(Error::NeedsToken(_))));
+    assert!(matches!(Token::new(&SECRET[1..]), Err(Error::WeakToken)));
+    assert_eq!(Token::new(&format!(" {SECRET}\r\n")).unwrap().proof(), Token::new(SECRET).unwrap().proof());
+    assert!(!format!("{:?}", Token::new(SECRET)).contains("0123"));
+}
+
+#[test]
+fn a_client_that_differs_is_told_how() {
+    with_server(1, |forest, address, token, identity| {
+        let connect = |token: &Token, identity| Player::connect(address, token, identity, forest.client(Scheme::Split));
+        let refusal = |token: &Token, identity| connect(token, identity).err().unwrap().to_string();
+        assert!(refusal(&Token::default(), identity).contains("its token is another"));
+        assert!(
+            refusal(token, Identity::new(&belvedere_samples::stress::forest(149), b"day")).contains("another scene")
+        );
+        assert!(refusal(token, Identity::new(&forest.scene, b"night")).contains("lights the scene differently"));
+        // The hello starts with its version, and the proof follows.
+        for (byte, cause) in [(0, "speaks version 1 of the protocol, and the client 2"), (1, "its token is another")] {
+            let error = runtime().unwrap().block_on(async {
+                let mut dialler = Dialler::new(address, token, identity).unwrap();
+                dialler.hello[byte] ^= 3;
+                dialler.dial().await.err().unwrap()
+            });
+            assert!(error.is_usage() && error.to_string().contains(cause), "{error}");
+        }
+        let _seated = connect(token, identity).unwrap();
+        assert!(refusal(token, identity).contains("as many clients as it takes"));
+    });
+}
+
+#[test]
+fn malformed_and_slow_clients_harm_no_other() {
+    with_server(8, |forest, address, token, identity| {
+        let good = forest.client(Scheme::Split).follow(0.0, &walker(9.0, 0.0), SIZE, true).remove(0).request;
+        let mut lost = good.clone();
+        lost.tile.patch.level = 200;
+        let chained = Request { chain: vec![good.tile.panorama; 4], ..good.clone() };
+        let wrong = [vec![], vec![0xff; 40], vec![0; 2 * LONGEST_REQUEST], lost.to_bytes(), chained.to_bytes()];
+        let mut player = Player::connect(address, token, identity, forest.client(Scheme::Split)).unwrap();
+        runtime().unwrap().block_on(async {
+            let dialler = Dialler::new(address, token, identity).unwrap();
+            for request in wrong {
+                let (connection, _) = dialler.dial().await.unwrap();
+                assert!(!exchange(&connection, &request).await.is_ok_and(|reply| !reply.is_empty()));
+                assert!(matches!(connection.closed().await, ConnectionError::ApplicationClosed(_)));
+            }
+            // This one fills its window, finishes half of its requests, and reads nothing.
+            let ((slow, _), mut streams) = (dialler.dial().await.unwrap(), Vec::new());
+            for index in 0..WINDOW - 1 {
+                let (mut send, receive) = slow.open_bi().await.unwrap();
+                send.write_all(&good.to_bytes()).await.unwrap();
+                (index % 2 == 0).then(|| send.finish());
+                streams.push((send, receive));
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            fill(&mut player);
+        });
+        assert!(player.trouble().is_none() && forest.wrong(&walker(0.0, 0.0), &player.client().far()) < 0.04);
+    });
+}

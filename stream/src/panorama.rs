@@ -1,0 +1,90 @@
+//! Where panoramas can stand: on a grid for each size of cutoff.
+
+use belvedere_renderer::{Patch, Space};
+use belvedere_scene::Bounds;
+use glam::{DVec3, Vec3Swizzles};
+use serde::{Deserialize, Serialize};
+
+/// The class with the smallest radius: 1/512 of the subject's.
+pub const SMALLEST: u8 = 44;
+
+/// How the far part of the scene is sent and shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Scheme {
+    /// With depth, and reprojected.
+    Split,
+    /// As Furion and Coterie do it: with no depth, so that a panorama serves only very near its centre.
+    Published,
+}
+
+/// Names a panorama.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PanoramaId {
+    pub scheme: Scheme,
+    /// Its size: see [`radius`].
+    pub class: u8,
+    /// Points of the grid in the length of a radius.
+    pub grid: u16,
+    pub cell: [i32; 3],
+}
+
+/// Half the side of the cube that is near. Class 0 holds the whole subject, and every four classes halve it.
+pub fn radius(space: Space, class: u8) -> f64 {
+    space.unit * (2.0 - f64::from(class) / 4.0).exp2()
+}
+
+impl PanoramaId {
+    /// The one that serves `position`.
+    pub fn at(space: Space, position: DVec3, scheme: Scheme, class: u8, grid: u16) -> Self {
+        let id = Self { scheme, class, grid, cell: [0; 3] };
+        let place = (position - space.origin) / id.spacing(space);
+        // A centre below the eye would see far ground at a flatter angle, or from beneath.
+        let cell = if scheme == Scheme::Split { place.round().with_y(place.y.ceil()) } else { place.round() };
+        Self { cell: cell.as_ivec3().into(), ..id }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.class <= SMALLEST && self.grid > 0
+    }
+
+    fn spacing(&self, space: Space) -> DVec3 {
+        // Ground is seen at a grazing angle, so height changes a view much more than a step along it.
+        let height = if self.scheme == Scheme::Split { 0.2 } else { 1.0 };
+        DVec3::new(1.0, height, 1.0) * self.radius(space) / f64::from(self.grid)
+    }
+
+    pub fn radius(&self, space: Space) -> f64 {
+        radius(space, self.class)
+    }
+
+    pub fn center(&self, space: Space) -> DVec3 {
+        space.origin + DVec3::from(self.cell.map(f64::from)) * self.spacing(space)
+    }
+
+    pub fn cube(&self, space: Space) -> Bounds {
+        Bounds::around(self.center(space), self.radius(space))
+    }
+
+    /// How far `position` is from its centre, such that it is close enough up to 1.
+    pub fn offset(&self, space: Space, position: DVec3) -> f64 {
+        let cells = (position - self.center(space)) / self.spacing(space);
+        (cells.xz().length() / 0.75).max(cells.y.abs() / if self.scheme == Scheme::Split { 2.0 } else { 0.75 })
+    }
+}
+
+/// Names a tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TileId {
+    pub panorama: PanoramaId,
+    #[serde(with = "PatchFields")]
+    pub patch: Patch,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Patch")]
+struct PatchFields {
+    level: u8,
+    face: u8,
+    x: u8,
+    y: u8,
+}

@@ -1,0 +1,77 @@
+//! Predicts the viewer's path, with a Kalman filter of constant velocity for its position and one for its gaze.
+
+use belvedere_scene::Camera;
+use glam::{DMat2, DVec2, DVec3};
+
+/// The variance that velocity gains in a second, over that of a measurement. Only this ratio matters, so the scene's
+/// scale does not. Poses are nearly exact, and the filter settles in about a tenth of a second.
+const AGILITY: f64 = 2e6;
+
+/// Follows a camera.
+#[derive(Clone, Debug, Default)]
+pub struct Predictor(Option<State>);
+
+#[derive(Clone, Debug)]
+struct State {
+    time: f64,
+    camera: Camera,
+    /// The value and the rate of the position, and of the unit gaze.
+    tracks: [[DVec3; 2]; 2],
+    /// Of a value and its rate. Every axis has the same.
+    covariance: DMat2,
+}
+
+impl Predictor {
+    /// Takes the camera at a `time` in seconds.
+    pub fn observe(&mut self, time: f64, camera: &Camera) {
+        let measured = [camera.position, camera.forward()];
+        let fresh = || {
+            let (tracks, covariance) =
+                (measured.map(|value| [value, DVec3::ZERO]), DMat2::from_diagonal(DVec2::new(1.0, AGILITY)));
+            State { time, camera: *camera, tracks, covariance }
+        };
+        let state = self.0.get_or_insert_with(fresh);
+        let step = time - state.time;
+        if step <= 0.0 {
+            return;
+        }
+        let motion = DMat2::from_cols_array(&[1.0, 0.0, step, 1.0]);
+        let noise = DMat2::from_cols_array(&[step * step / 3.0, step / 2.0, step / 2.0, 1.0]) * (step * AGILITY);
+        let prior = motion * state.covariance * motion.transpose() + noise;
+        let gain = prior.x_axis / (prior.x_axis.x + 1.0);
+        for ([value, rate], measured) in state.tracks.iter_mut().zip(measured) {
+            let expected = *value + *rate * step;
+            (*value, *rate) = (expected + (measured - expected) * gain.x, *rate + (measured - expected) * gain.y);
+        }
+        state.covariance = prior - DMat2::from_cols(gain * prior.x_axis.x, gain * prior.y_axis.x);
+        (state.time, state.camera) = (time, *camera);
+    }
+
+    /// The camera so many seconds `ahead` of the last, if there was one.
+    pub fn predict(&self, ahead: f64) -> Option<Camera> {
+        let State { camera, tracks, .. } = self.0.as_ref()?;
+        let [position, gaze] = tracks.map(|[value, rate]| value + rate * ahead);
+        let target = position + gaze * camera.position.distance(camera.target);
+        Some(Camera { position, target, ..*camera }).filter(|ahead| ahead.fault().is_none()).or(Some(*camera))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_circle_is_predicted_far_better_than_by_standing_still() {
+        let camera = |time: f64| {
+            let position = DVec3::new(time.cos(), 0.0, time.sin()) * 3.0;
+            Camera::looking_at(position, position + DVec3::new(-time.sin(), 0.0, time.cos()), 60.0)
+        };
+        let mut predictor = Predictor::default();
+        // Frames come unevenly.
+        let times: Vec<f64> = (0..60).map(|frame| f64::from(frame) / 30.0 + f64::from(frame % 3) * 0.005).collect();
+        times.iter().for_each(|&time| predictor.observe(time, &camera(time)));
+        let (now, then, guess) = (camera(times[59]), camera(times[59] + 0.2), predictor.predict(0.2).unwrap());
+        assert!(guess.position.distance(then.position) < now.position.distance(then.position) / 5.0);
+        assert!(guess.forward().angle_between(then.forward()) < now.forward().angle_between(then.forward()) / 5.0);
+    }
+}
