@@ -2,6 +2,7 @@
 //!
 //! An engine uses the [`parts`] instead: a [`parts::Player`] gives the far layer for [`crate::renderer::Frames`].
 
+use std::fs::File;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -10,11 +11,12 @@ pub use belvedere_stream as parts;
 use glam::DVec3;
 use parts::{Client, ClientOptions, Identity, Player, Scheme, Server, Studio, Token};
 use serde::Serialize;
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::bench::percentile;
 use crate::output::Folder;
 use crate::renderer::{Backend, Content, Exposure, Far, Frames, Scenery};
-use crate::scene::{self, Camera, Warning};
+use crate::scene::{self, Camera, LoadOptions, Warning};
 use crate::viewer::{self, FarSource, PATH_RATE, opening_camera};
 use crate::{Error, LookOptions, Machine, Mode, Notice, ShootOptions, Size, Stop, ViewOptions, Viewfinder};
 
@@ -72,11 +74,19 @@ fn rasterised(look: &LookOptions) -> Result<LookOptions, Error> {
     }
 }
 
-fn identity(viewfinder: &Viewfinder, look: &LookOptions) -> Result<Identity, Error> {
-    let read = |path: &Path| std::fs::read(path).map_err(|cause| Error::unreadable(path, cause));
-    let mut description = look.environment.as_deref().map_or(Ok(Vec::new()), read)?;
-    description.extend(format!("{:?} {:?} {:?}", viewfinder.mode, look.background, look.tonemap).bytes());
-    Ok(Identity::new(viewfinder.scene, &description))
+fn identity(path: &Path, viewfinder: &Viewfinder, ShootOptions { load, look, .. }: &ShootOptions) -> Identity {
+    // The two sides may keep their files anywhere, so only contents count.
+    let digest = |path: &Path| {
+        let mut hash = Xxh3::new();
+        File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut hash)).ok().map(|_| hash.digest128())
+    };
+    let mut sides: Vec<_> =
+        viewfinder.scene.side_files().iter().filter(|path| path.is_file()).map(|path| digest(path)).collect();
+    sides.sort();
+    let source = format!("{:?} {sides:?} {:?}", digest(path), LoadOptions { asset_root: None, ..load.clone() });
+    let map = look.environment.as_deref().map(digest);
+    let look = format!("{map:?} {:?} {:.4?} {:?}", viewfinder.mode, look.background, look.tonemap);
+    Identity::new(viewfinder.scene, source.as_bytes(), look.as_bytes())
 }
 
 /// Panoramas are shared, so one exposure serves the whole scene: the median of some good views'.
@@ -92,7 +102,7 @@ pub fn serve(path: &Path, options: &ServeOptions, ready: impl FnOnce(SocketAddr,
     let (scene, machine) = (scene::load(path, &shoot.load)?, Machine::open(&shoot.machine)?);
     let viewfinder = Viewfinder::new(&machine, &scene, shoot.mode, &look)?;
     let mut studio = Studio::new(&viewfinder.renderer, &scene, exposure(&viewfinder)?, options.memory)?;
-    let identity = identity(&viewfinder, &look)?;
+    let identity = identity(path, &viewfinder, shoot);
     ready(server.address()?, &viewfinder);
     Ok(server.run(&mut studio, identity, || !options.stop.is_requested())?)
 }
@@ -121,13 +131,19 @@ fn calibrate(viewfinder: &Viewfinder, rate: f64) -> Result<usize, Error> {
     Ok((TRIANGLE_SHARE / rate / percentile(costs, 0.0)) as usize)
 }
 
-fn connect(viewfinder: &Viewfinder, options: &PlayOptions, view: &ViewOptions, rate: f64) -> Result<Player, Error> {
+fn connect(
+    path: &Path,
+    viewfinder: &Viewfinder,
+    options: &PlayOptions,
+    view: &ViewOptions,
+    rate: f64,
+) -> Result<Player, Error> {
     let triangles = options.triangles.map_or_else(|| calibrate(viewfinder, rate), Ok)? / (1 + usize::from(view.stereo));
     let client = Client::new(
         viewfinder.scene,
         ClientOptions { memory: options.memory, ..ClientOptions::new(Scheme::Split, triangles) },
     );
-    Ok(Player::connect(resolve(&options.address)?, &options.token, identity(viewfinder, &view.shoot.look)?, client)?)
+    Ok(Player::connect(resolve(&options.address)?, &options.token, identity(path, viewfinder, &view.shoot), client)?)
 }
 
 impl FarSource for Player {
@@ -161,7 +177,12 @@ pub fn play(
     resolve(&options.address)?;
     let mut view = view.clone();
     view.shoot.look = rasterised(&view.shoot.look)?;
-    viewer::run(path, &view, Some(&|viewfinder, rate| Ok(Box::new(connect(viewfinder, options, &view, rate)?))), notify)
+    viewer::run(
+        path,
+        &view,
+        Some(&|viewfinder, rate| Ok(Box::new(connect(path, viewfinder, options, &view, rate)?))),
+        notify,
+    )
 }
 
 /// What [`replay`] says of each frame.
@@ -197,7 +218,7 @@ pub fn replay(
     let (rate, size, eyes) =
         (view.rate.unwrap_or(PATH_RATE), view.window.unwrap_or(Size([640, 360])).pixels(), 1 + u32::from(view.stereo));
     let mut frames = Frames::new(&viewfinder.renderer, scene, size, eyes, None)?;
-    let (mut player, start) = (connect(&viewfinder, options, view, rate)?, Instant::now());
+    let (mut player, start) = (connect(path, &viewfinder, options, view, rate)?, Instant::now());
     for (frame, (camera, _)) in cameras.iter().enumerate() {
         std::thread::sleep(Duration::from_secs_f64(frame as f64 / rate).saturating_sub(start.elapsed()));
         let begun = Instant::now();

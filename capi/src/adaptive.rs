@@ -66,7 +66,7 @@ pub unsafe extern "C" fn bv_adaptive_create(desc: *const BvAdaptiveDesc, adaptiv
             budget.ok().and_then(set).ok_or_else(|| usage("the budget must be a positive number of seconds"))?;
         let policy = one_of(desc.policy, &[Policy::Predictive, Policy::Baseline, Policy::Fixed], "the policy")?;
         let floor = set(desc.floor).unwrap_or(Closeness::FLOOR);
-        let closeness = set([desc.near_distance, desc.far_distance]).map(|[near, far]| Closeness { near, far, floor });
+        let closeness = set(desc.far_distance).map(|far| Closeness { near: desc.near_distance, far, floor });
         closeness.and_then(|closeness| closeness.fault()).map_or(Ok(()), |fault| Err(usage(fault)))?;
         let quality = AdaptiveQuality::new(budget, policy, closeness).into();
         Ok(BvAdaptive { quality, changed: desc.changed, user: User(desc.user) })

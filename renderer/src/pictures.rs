@@ -37,8 +37,7 @@ impl Pictures {
 
     /// The same for a queue that also draws frames, which no piece should hold for long.
     pub fn gentle(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
-        let is_slow = renderer.device.adapter.kind != DeviceKind::Discrete;
-        Self::in_pieces(renderer, scene, size, if is_slow { PIECE_SAMPLES / 3 } else { PIECE_SAMPLES })
+        Self::in_pieces(renderer, scene, size, PIECE_SAMPLES / 3)
     }
 
     fn in_pieces(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2], samples: u32) -> Result<Self, Error> {

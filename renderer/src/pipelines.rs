@@ -1,7 +1,6 @@
 //! Graphics pipelines, made when a draw first needs them.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ash::vk;
@@ -53,10 +52,13 @@ impl Pipelines {
     }
 
     pub fn get(&self, key: PipelineKey) -> Result<vk::Pipeline, Error> {
-        match self.made.lock().unwrap_or_else(PoisonError::into_inner).entry(key) {
-            Entry::Occupied(entry) => Ok(**entry.get()),
-            Entry::Vacant(entry) => Ok(**entry.insert(self.make(key)?)),
+        // The lock is not held while compiling, which would hold up another thread's frame.
+        let made = || self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = made().get(&key) {
+            return Ok(**known);
         }
+        let pipeline = self.make(key)?;
+        Ok(**made().entry(key).or_insert(pipeline))
     }
 
     fn make(&self, key: PipelineKey) -> Result<Owned<vk::Pipeline>, Error> {

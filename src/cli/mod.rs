@@ -8,6 +8,7 @@ mod console;
 mod options;
 mod sample;
 mod serve;
+mod signals;
 #[cfg(feature = "stream")]
 mod stream;
 mod trace;

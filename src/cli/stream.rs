@@ -119,11 +119,8 @@ fn serve(
     let shoot = ShootOptions { load, machine, mode, look, ..ShootOptions::default() };
     let (most_clients, memory) = (clients as usize, cache as usize);
     let options = ServeOptions { shoot, listen, token: secret.token()?, most_clients, memory, stop: Stop::default() };
-    let stop = options.stop.clone();
     stream::serve(&scene, &options, |address, viewfinder| {
-        if let Ok(mut signals) = signal_hook::iterator::Signals::new([libc::SIGINT, libc::SIGTERM]) {
-            std::thread::spawn(move || signals.forever().for_each(|_| stop.finish()));
-        }
+        super::signals::finish_on_signal(&options.stop);
         console::warnings(&viewfinder.warnings);
         note(format_args!("renderer: {}", viewfinder.describe()));
         drop(console::result(address));
@@ -135,7 +132,7 @@ fn play(Play { address, secret, path, triangles, cache, view }: Play, validation
     let (options, folder) =
         (PlayOptions { address, token: secret.token()?, triangles, memory: cache as usize }, view.output.clone());
     let (scene, view) = view.options(validation)?;
-    let Some(path) = path else { return narrated(|notify| stream::play(&scene, &options, &view, notify)) };
+    let Some(path) = path else { return narrated(&view, |notify| stream::play(&scene, &options, &view, notify)) };
     console::warnings(&stream::replay(&scene, &options, &view, (&path, folder.as_deref()), &mut |frame| {
         drop(console::result(json(&frame)))
     })?);

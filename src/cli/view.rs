@@ -92,14 +92,17 @@ impl View {
 
 pub fn run(arguments: View, validation: &Validation) -> Outcome {
     let (scene, options) = arguments.options(validation)?;
-    narrated(|notify| belvedere::view(&scene, &options, notify))
+    narrated(&options, |notify| belvedere::view(&scene, &options, notify))
 }
 
 /// Prints what a `viewer` has to say. A search or a save that failed decides the exit status.
-pub fn narrated(viewer: impl FnOnce(&mut dyn FnMut(Notice)) -> Result<(), Error>) -> Outcome {
+pub fn narrated(options: &ViewOptions, viewer: impl FnOnce(&mut dyn FnMut(Notice)) -> Result<(), Error>) -> Outcome {
     let mut failure = None;
     viewer(&mut |notice| match notice {
-        Notice::Opened(renderer) => note(format_args!("renderer: {renderer}")),
+        Notice::Opened(renderer) => {
+            super::signals::finish_on_signal(&options.shoot.search.stop);
+            note(format_args!("renderer: {renderer}"));
+        }
         Notice::Warning(warning) => console::warnings(std::slice::from_ref(warning)),
         Notice::Found(count) => note(format_args!("found {count} shots")),
         Notice::Saved(path) => drop(console::result(path.display())),

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::ViewOptions;
 use crate::album::SHOTS_FILE;
@@ -22,7 +23,9 @@ impl Collection {
         let name = scene.file_name().unwrap_or(scene.as_os_str()).to_string_lossy().into_owned();
         let usual =
             || Path::new(&format!("{}-shots", scene.file_stem().unwrap_or_default().display())).join(SHOTS_FILE);
-        let collection = Self { path: options.shots.clone().unwrap_or_else(usual), scene: name };
+        let path = options.shots.clone().unwrap_or_else(usual);
+        let collection =
+            Self { path: path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or(path), scene: name };
         let Some((known, _)) = collection.read()? else { return Ok((collection, None)) };
         let shoot = &mut options.shoot;
         (shoot.load, shoot.mode) = (shoot.load.clone().or(known.loading.clone()), shoot.mode.or(Some(known.mode)));
@@ -33,8 +36,8 @@ impl Collection {
         Ok((collection, Some(known)))
     }
 
-    /// The list, and the same with any fields that someone has added.
-    fn read(&self) -> Result<Option<(Shots, Value)>, Error> {
+    /// The list, and its text.
+    fn read(&self) -> Result<Option<(Shots, String)>, Error> {
         if !self.path.exists() {
             return Ok(None);
         }
@@ -48,19 +51,29 @@ impl Collection {
         let fault = shots.shots.iter().flat_map(|shot| &shot.pictures).find_map(|picture| picture.camera.fault());
         match fault.or((!value.is_object()).then_some("it is not an object")) {
             Some(fault) => Err(invalid(&fault)),
-            None => Ok(Some((shots, value))),
+            None => Ok(Some((shots, text))),
         }
     }
 
-    /// One list has one way of loading and lighting its scene, so a shot made in another would not render again.
+    /// One list has one way of loading its scene, and its cameras mean nothing in another.
     fn check(&self, known: &Shots, options: &ShootOptions) -> Result<(), Error> {
         let loading = LoadOptions { asset_root: None, ..options.load.clone() };
-        let is_alike = (&known.loading, Some(known.mode)) == (&loading, options.mode)
-            && (known.lit_by_map || options.look.environment.is_none());
+        let is_alike = (&known.loading, Some(known.mode)) == (&loading, options.mode);
         let path = self.path.display();
         let unlike =
-            || format!("{path} was made with other loading flags, mode or light; drop them, or name another folder");
+            || format!("{path} was made with other loading flags or another mode; drop them, or name another folder");
         is_alike.then_some(()).ok_or_else(|| Error::Usage(unlike()))
+    }
+
+    /// A list can be looked at with another file or light, but a shot that was added so would not render again.
+    pub fn check_addition(&self, known: &Shots, options: &ShootOptions) -> Result<(), Error> {
+        let fault = match (known.lit_by_map, options.look.environment.is_some()) {
+            _ if known.scene != self.scene => format!("is of {}; change its \"scene\"", known.scene),
+            (true, false) => "was lit by a map; give --environment".into(),
+            (false, true) => "was not lit by a map; drop --environment".into(),
+            _ => return self.check(known, options),
+        };
+        Err(Error::Usage(format!("{} {fault}, or name another folder", self.path.display())))
     }
 
     /// Writes one shot's `pictures`, and adds it to the list as that is now. Returns the pictures' paths.
@@ -72,11 +85,11 @@ impl Collection {
     ) -> Result<Vec<PathBuf>, Error> {
         let place = self.path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         let mut folder = Folder::open(place, [])?;
-        let (known, mut value) = self.read()?.unwrap_or_else(|| {
+        let (known, text) = self.read()?.unwrap_or_else(|| {
             let shots = self.empty(viewfinder, options);
-            (shots.clone(), json!(shots))
+            (shots.clone(), String::from_utf8_lossy(&shots.to_json()).into())
         });
-        self.check(&known, options)?;
+        self.check_addition(&known, options)?;
 
         let names = |number: u32| -> Vec<String> {
             let suffix = |index: usize| if index == 0 { String::new() } else { format!("-{}", pictures[index].0) };
@@ -96,8 +109,7 @@ impl Collection {
             folder.amend(file.as_ref(), encoded)?;
             shot.pictures.push(Picture { file: file.clone(), size, camera: view.camera, exposure: view.exposure });
         }
-        value["shots"].as_array_mut().expect("it was read as a list").push(json!(shot));
-        folder.amend(self.path.file_name().unwrap_or_default(), format!("{value:#}\n").as_bytes())?;
+        folder.amend(self.path.file_name().unwrap_or_default(), appended(&text, &shot).as_bytes())?;
         Ok(names.iter().map(|name| self.path.with_file_name(name)).collect())
     }
 
@@ -116,4 +128,18 @@ impl Collection {
             warnings: viewfinder.warnings.clone(),
         }
     }
+}
+
+/// The `text` of a valid list, with one more shot and no other change.
+fn appended(text: &str, shot: &Shot) -> String {
+    #[derive(serde::Deserialize)]
+    struct List<'a> {
+        #[serde(borrow)]
+        shots: &'a RawValue,
+    }
+    let shots = serde_json::from_str::<List>(text).expect("it was read as a list").shots.get();
+    let start = shots.as_ptr().addr() - text.as_ptr().addr();
+    let (before, after) = (text[..start + shots.len() - 1].trim_end(), &text[start + shots.len()..]);
+    let shot = serde_json::to_string_pretty(shot).expect("a shot is plain data").replace('\n', "\n    ");
+    format!("{before}{}\n    {shot}\n  ]{after}", if before.ends_with('[') { "" } else { "," })
 }

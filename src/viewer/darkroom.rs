@@ -1,8 +1,8 @@
 //! The viewer's slow work, each piece on threads of its own. None of it knows of adaptive quality.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
 use super::atlas::THUMBNAIL;
 use super::collection::Collection;
@@ -77,7 +77,7 @@ impl Darkroom {
             let scorer = match &mut *kept {
                 Some(scorer) => scorer,
                 none => {
-                    let model = Model::locate(model.as_deref().unwrap_or(DEFAULT_MODEL), progress)?;
+                    let model = locate(model.as_deref().unwrap_or(DEFAULT_MODEL).into(), &stop, progress)?;
                     none.insert(Scorer::new(&this.machine, &model, &this.mode.prompts(&search.prompts))?)
                 }
             };
@@ -116,6 +116,7 @@ impl Darkroom {
     ) -> Result<Task<Vec<u8>>, Error> {
         self.start(stop.clone(), move |this, _| {
             let view = this.viewfinder().meter(vec![Found { camera, score: 0.0, exposure: 0.0 }], this.aspect())?[0];
+            stop.check()?;
             let mut pictures = Pictures::gentle(&this.renderer, &this.scene, size)?;
             let render = |eye| {
                 stop.check().and_then(|()| pictures.render_checked(&this.scene, eye, view.exposure, || stop.check()))
@@ -136,4 +137,17 @@ impl Darkroom {
             work(&this, progress)
         })
     }
+}
+
+/// A download cannot be interrupted, so it has a thread that holds nothing else and that nothing waits for.
+fn locate(name: String, stop: &Stop, progress: &mut dyn FnMut(Progress)) -> Result<Model, Error> {
+    let (sender, reports) = mpsc::channel();
+    let download = move || Model::locate(&name, &mut |progress| drop(sender.send(progress.detach())));
+    let thread = std::thread::Builder::new().spawn(download).map_err(|error| Error::Thread(error.to_string()))?;
+    while !thread.is_finished() {
+        stop.check()?;
+        reports.try_iter().last().inspect(|(report, file)| progress(report.attach(file)));
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -28,7 +28,10 @@ pub enum Stage {
 
 pub struct Display {
     pub stage: Stage,
+    pub budget: Duration,
     pub quality: AdaptiveQuality,
+    /// Why this view has no final picture.
+    pub trouble: Option<Error>,
     /// The latest frame in which the scene was drawn.
     pub report: FrameReport,
     pub stream: Option<Box<dyn FarSource>>,
@@ -56,6 +59,8 @@ impl Display {
         Self {
             stage: Stage::Stale,
             quality: AdaptiveQuality::new(budget, options.policy, options.closeness),
+            budget,
+            trouble: None,
             report: FrameReport::default(),
             stream: None,
             size: [0; 2],
@@ -111,7 +116,7 @@ impl Display {
     }
 
     fn outdate(&mut self) {
-        (self.stage, self.refined) = (Stage::Stale, None);
+        (self.stage, self.refined, self.trouble) = (Stage::Stale, None, None);
         self.refinement.iter().for_each(|(_, stop)| stop.cancel());
     }
 
@@ -131,7 +136,8 @@ impl Display {
             match task.step(Duration::ZERO, &mut |_| {}) {
                 None => {}
                 Some(Err(Error::Cancelled)) => self.refinement = None,
-                Some(pixels) => (self.refined, self.refinement) = (Some(pixels?), None),
+                Some(Err(error)) => (self.trouble, self.refinement) = (Some(error), None),
+                Some(Ok(pixels)) => (self.refined, self.refinement) = (Some(pixels), None),
             }
         } else if self.stage == Stage::FullScale
             && self.can_improve()
@@ -147,7 +153,7 @@ impl Display {
 
     /// A client that streams cannot afford a final picture.
     pub fn can_improve(&self) -> bool {
-        self.stage < if self.stream.is_some() { Stage::FullScale } else { Stage::Final }
+        self.stage < if self.stream.is_some() || self.trouble.is_some() { Stage::FullScale } else { Stage::Final }
     }
 
     /// The stage that a frame would reach now.
@@ -192,6 +198,7 @@ impl Display {
             self.unadapted = number;
         }
         (self.stage, self.refined) = (stage, None);
+        frames.wait_for_room()?;
         Ok(true)
     }
 }

@@ -12,7 +12,7 @@ use crate::scene::{Camera, RayQuery};
 const WHITE: [f32; 4] = [1.0; 4];
 const SHADE: [f32; 4] = [0.0, 0.0, 0.0, 0.6];
 const CHOSEN: [f32; 4] = [1.0, 0.6, 0.0, 1.0];
-const PROPOSED: [f32; 4] = [0.3, 0.8, 1.0, 1.0];
+const PROPOSED: [f32; 4] = [0.2, 0.8, 1.0, 1.0];
 const SAVED: [f32; 4] = [0.4, 0.95, 0.4, 1.0];
 
 /// What the overlay shows.
@@ -24,7 +24,8 @@ pub struct Hud<'a> {
     pub aspect: f64,
     pub lines: &'a [String],
     pub entries: &'a [Entry],
-    pub selected: Option<usize>,
+    /// The entry to keep in sight, and whether to mark it.
+    pub cursor: (usize, bool),
     pub rays: &'a dyn RayQuery,
 }
 
@@ -92,7 +93,7 @@ impl Hud<'_> {
     pub fn page(&self) -> Range<usize> {
         let gap = 8.0 * self.unit();
         let room = (((self.size.x - gap) / (self.thumbnail_size().x + gap)) as usize).clamp(1, THUMBNAILS);
-        let first = self.selected.unwrap_or(0) / room * room;
+        let first = self.cursor.0 / room * room;
         first..self.entries.len().min(first + room)
     }
 
@@ -127,7 +128,7 @@ impl Hud<'_> {
 
     fn color(&self, index: usize) -> [f32; 4] {
         match self.entries[index].is_saved {
-            _ if self.selected == Some(index) => CHOSEN,
+            _ if self.cursor == (index, true) => CHOSEN,
             true => SAVED,
             false => PROPOSED,
         }

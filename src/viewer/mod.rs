@@ -1,12 +1,16 @@
 //! The viewer: a window in which a person walks through a scene, searches it and saves shots.
 
 mod atlas;
+mod cameras;
 mod collection;
 mod controls;
 mod darkroom;
 mod display;
 mod hud;
+mod overlay;
+mod recorder;
 mod session;
+mod shelf;
 mod window;
 
 use std::path::{Path, PathBuf};
@@ -16,8 +20,8 @@ use glam::DVec3;
 use crate::renderer::{Closeness, Far, Policy};
 use crate::scene::{self, Camera, Warning};
 use crate::{Error, Mode, ShootOptions, Size, Viewfinder};
+pub(crate) use cameras::{eyes, opening_camera};
 use collection::Collection;
-pub(crate) use controls::{eyes, opening_camera};
 
 /// Everything that [`view`] can be told.
 #[derive(Clone, Debug, Default)]
@@ -75,7 +79,8 @@ pub(crate) trait FarSource {
 /// Makes a [`FarSource`] for a budget of so many frames a second.
 pub(crate) type Connect<'a> = &'a dyn Fn(&Viewfinder, f64) -> Result<Box<dyn FarSource>, Error>;
 
-/// Shows the scene at `path` in a window until that is closed. Call it once, on the main thread.
+/// Shows the scene at `path` in a window until that is closed, or the search's [`crate::Stop`] is used. Call it once, on
+/// the main thread.
 pub fn view(path: &Path, options: &ViewOptions, notify: &mut dyn FnMut(Notice)) -> Result<(), Error> {
     run(path, options, None, notify)
 }

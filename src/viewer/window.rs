@@ -46,15 +46,10 @@ pub fn connect() -> Result<EventLoop<()>, Error> {
 }
 
 pub fn run(events: EventLoop<()>, start: Start, notify: &mut dyn FnMut(Notice)) -> Result<(), Error> {
-    let record = start.options.record.clone();
     let mut application =
         Application { start: Some(start), open: None, input: Input::default(), outcome: Ok(()), notify };
     events.run_app(&mut application).map_err(|_| Error::Display("the display went away".into()))?;
-    let path = application.outcome.map(|()| application.input.path)?;
-    let Some(file) = record else { return Ok(()) };
-    let written = std::fs::File::create_new(&file)
-        .and_then(|out| Ok(serde_json::to_writer(std::io::BufWriter::new(out), &path)?));
-    written.map_err(|source| Error::Output { path: file, source })
+    application.outcome
 }
 
 #[derive(Default)]
@@ -66,7 +61,6 @@ struct Input {
     /// The button that is down, and whether it has begun to drag. Until then, `cursor` is where it went down.
     button: Option<(MouseButton, bool)>,
     is_covered: bool,
-    path: Vec<crate::scene::Camera>,
 }
 
 impl Input {
@@ -78,7 +72,7 @@ impl Input {
         Push {
             travel: DVec3::new(axis(KeyA, KeyD), axis(KeyQ, KeyE), axis(KeyS, KeyW)),
             turn: DVec2::new(axis(ArrowLeft, ArrowRight), axis(ArrowUp, ArrowDown)),
-            widen: axis(KeyZ, KeyX),
+            widen: axis(Equal, Minus),
             hurries: is_down(ShiftLeft) || is_down(ShiftRight),
         }
     }
@@ -176,8 +170,8 @@ fn key_action(key: KeyCode) -> Option<Action> {
     Some(match key {
         KeyCode::KeyF => Action::Search,
         KeyCode::Enter | KeyCode::NumpadEnter => Action::Save,
-        KeyCode::BracketLeft | KeyCode::PageUp => Action::Step(-1),
-        KeyCode::BracketRight | KeyCode::PageDown => Action::Step(1),
+        KeyCode::BracketLeft | KeyCode::PageUp => Action::Step { is_forward: false },
+        KeyCode::BracketRight | KeyCode::PageDown => Action::Step { is_forward: true },
         KeyCode::Tab => Action::ToggleOrbit,
         KeyCode::KeyH => Action::ToggleOverlay,
         KeyCode::Home => Action::Home,
@@ -200,13 +194,16 @@ impl ApplicationHandler for Application<'_, '_> {
 
     fn about_to_wait(&mut self, events: &ActiveEventLoop) {
         let Some((session, window)) = self.open.as_mut().filter(|_| !events.exiting()) else { return };
+        if session.is_stopped() {
+            return events.exit();
+        }
         let is_hidden = self.input.is_covered || window.is_minimized() == Some(true);
         let screen = Screen {
             size: if is_hidden { [0; 2] } else { window.inner_size().into() },
             density: window.scale_factor(),
         };
-        let next = session.tick(screen, self.input.push(), self.notify);
-        let outcome = next.map(|next| events.set_control_flow(next.map_or(ControlFlow::Wait, ControlFlow::WaitUntil)));
+        let next = session.tick(screen, || self.input.push(), self.notify);
+        let outcome = next.map(|next| events.set_control_flow(ControlFlow::WaitUntil(next)));
         self.check(events, outcome);
     }
 
@@ -214,7 +211,7 @@ impl ApplicationHandler for Application<'_, '_> {
     fn exiting(&mut self, events: &ActiveEventLoop) {
         if let Some((session, window)) = self.open.take() {
             window.set_visible(false);
-            let outcome = session.close(self.notify).map(|path| self.input.path = path);
+            let outcome = session.close(self.notify);
             self.check(events, outcome);
         }
     }

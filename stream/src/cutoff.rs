@@ -5,12 +5,12 @@ use std::f64::consts::{PI, TAU};
 
 use belvedere_renderer::Space;
 use belvedere_renderer::pass::Cut;
-use belvedere_scene::{Bounds, Camera, RayQuery, Scene, visibility};
+use belvedere_scene::{AlphaMode, Bounds, Camera, RayQuery, Scene, visibility};
 use fastrand::Rng;
 use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles};
 use rayon::prelude::*;
 
-use crate::panorama::{self, SMALLEST};
+use crate::panorama::{self, PanoramaId, SMALLEST};
 
 /// Places that are sampled in a region.
 const SAMPLES: u64 = 10;
@@ -49,14 +49,18 @@ pub struct Cutoff {
     triangles: usize,
     /// How far the eye may be from a cube's centre, in radii.
     play: f64,
-    /// The class of each region that has been sampled, or `None` if it is split.
-    regions: HashMap<Leaf, Option<u8>>,
+    /// The class of each region that has been sampled, and whether it is a leaf.
+    regions: HashMap<Leaf, (u8, bool)>,
+    /// How many more regions may be sampled. Until its own is, a place has the class of a larger one.
+    pub allowance: usize,
+    /// Whether each panorama that was asked about lately is within the budget.
+    verdicts: HashMap<PanoramaId, bool>,
 }
 
 impl Cutoff {
     /// For a client that can draw so many `triangles` in a frame.
     pub fn new(lens: Lens, triangles: usize, play: f64) -> Self {
-        Self { lens, triangles, play, regions: HashMap::new() }
+        Self { lens, triangles, play, regions: HashMap::new(), allowance: 0, verdicts: HashMap::new() }
     }
 
     /// The leaf that `position` is in or nearest to, and the class that suits most of it.
@@ -64,20 +68,37 @@ impl Cutoff {
         let (corner, side) =
             (scene.subject().min.xz(), scene.subject().size().xz().max_element().max(f64::MIN_POSITIVE));
         let share = ((position.xz() - corner) / side).clamp(DVec2::ZERO, DVec2::splat(0.999_999));
-        let descend = |depth: u8| {
+        let mut found = (Leaf(0, [0; 2]), 0);
+        for depth in 0..=DEEPEST {
             let count = f64::from(1 << depth);
             let leaf = Leaf(depth, (share * count).as_uvec2().into());
-            if !self.regions.contains_key(&leaf) {
+            if !self.regions.contains_key(&leaf) && (self.allowance > 0 || depth == 0) {
                 let start = corner + (share * count).floor() * side / count;
                 let class = |seed| self.class_at(scene, standing(scene, start, side / count, seed));
                 let mut classes: Vec<u8> = (0..SAMPLES).into_par_iter().map(class).collect();
                 classes.sort_unstable();
-                let agree = classes[classes.len() - 1] - classes[0] <= AGREEMENT || depth == DEEPEST;
-                self.regions.insert(leaf, agree.then_some(classes[classes.len() / 2]));
+                self.regions
+                    .insert(leaf, (classes[classes.len() / 2], classes[classes.len() - 1] - classes[0] <= AGREEMENT));
+                self.allowance = self.allowance.saturating_sub(1);
             }
-            self.regions[&leaf].map(|class| (leaf, class))
-        };
-        (0..=DEEPEST).find_map(descend).expect("the deepest regions are leaves")
+            let Some(&(class, is_leaf)) = self.regions.get(&leaf) else { break };
+            found = (leaf, class);
+            if is_leaf {
+                break;
+            }
+        }
+        found
+    }
+
+    /// Whether the near side of a panorama is within the budget.
+    pub fn allows(&mut self, scene: &Scene, id: PanoramaId) -> bool {
+        let (space, known) = (Space::of(scene), self.verdicts.get(&id).copied());
+        let verdict =
+            known.unwrap_or_else(|| id.class == SMALLEST || self.affords(scene, id.center(space), id.radius(space)));
+        if self.verdicts.len() > 1 << 16 {
+            self.verdicts.clear();
+        }
+        *self.verdicts.entry(id).or_insert(verdict)
     }
 
     /// The class of the largest cube round `center` that the client can draw.
@@ -88,7 +109,7 @@ impl Cutoff {
 
     /// Whether the near side of a cube is within the budget, whichever way the viewer faces. Where not even the
     /// smallest cube is, shrinking to it would only multiply the panoramas, so a little more than it costs will do.
-    pub fn affords(&self, scene: &Scene, center: DVec3, radius: f64) -> bool {
+    fn affords(&self, scene: &Scene, center: DVec3, radius: f64) -> bool {
         let least = || self.cost(scene, center, panorama::radius(Space::of(scene), SMALLEST), usize::MAX);
         self.cost(scene, center, radius, self.triangles).is_some()
             || least().is_some_and(|least| {
@@ -150,7 +171,11 @@ impl Tally<'_> {
         if cluster.child_count > 0 && f64::from(cluster.error) * scale * lens.focal >= depth {
             return cluster.children().all(|child| self.add(child, transform, cube));
         }
-        let count = cluster.index_count as usize / geometry.meshes[cluster.mesh as usize].topology.corners();
+        let mesh = &geometry.meshes[cluster.mesh as usize];
+        let material = &self.scene.materials()[mesh.material as usize];
+        // The solid parts of a blended surface are drawn first, and then the rest.
+        let times = if material.alpha == AlphaMode::Blend && !material.is_faded() { 2 } else { 1 };
+        let count = times * cluster.index_count as usize / mesh.topology.corners();
         let (away, extent) = (offset.xz().length(), bounds.size().xz().length() / 2.0 + play);
         let spread = if away > extent { (extent / away).asin() + lens.half_angle } else { PI };
         for (heading, load) in self.loads.iter_mut().enumerate() {

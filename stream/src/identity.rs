@@ -2,7 +2,7 @@
 
 use belvedere_scene::{Scene, visibility};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use xxhash_rust::xxh3::xxh3_128;
 
 /// A scene and its look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,24 +12,13 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// `look` is any description of how the scene is lit. Instances that are [`visibility::MOVING`] do not count.
-    pub fn new(scene: &Scene, look: &[u8]) -> Self {
-        let (mut hash, geometry) = (Xxh3::new(), scene.geometry());
-        hash.update(bytemuck::cast_slice(&geometry.positions));
-        hash.update(bytemuck::cast_slice(&geometry.uvs));
-        hash.update(bytemuck::cast_slice(&geometry.colors));
-        for mesh in &geometry.meshes {
-            hash.update(bytemuck::cast_slice(geometry.mesh_indices(mesh)));
-            hash.update(&mesh.material.to_le_bytes());
-        }
-        for instance in scene.instances().iter().filter(|instance| instance.mask & visibility::MOVING == 0) {
-            hash.update(&instance.mesh.to_le_bytes());
-            hash.update(&[instance.mask]);
-            hash.update(bytemuck::cast_slice(&instance.transform.to_cols_array().map(|number| number as f32)));
-        }
-        scene.textures().iter().for_each(|texture| hash.update(texture.levels[0].as_flattened()));
-        let subject = [scene.subject().min, scene.subject().max].map(|corner| corner.as_vec3());
-        hash.update(format!("{subject:?} {:?}", scene.materials()).as_bytes());
-        Self { scene: hash.digest128(), look: xxh3_128(look) }
+    /// `source` stands for what the scene was made from, such as a hash of its files, and `look` for how it is lit.
+    /// Of the scene itself only counts are compared, since two machines may round its numbers differently. Instances
+    /// that are [`visibility::MOVING`] do not count.
+    pub fn new(scene: &Scene, source: &[u8], look: &[u8]) -> Self {
+        let fixed = scene.instances().iter().filter(|instance| instance.mask & visibility::MOVING == 0);
+        let counts =
+            fixed.flat_map(|instance| scene.geometry().meshes[instance.mesh as usize].index_count.to_le_bytes());
+        Self { scene: xxh3_128(&Vec::from_iter(counts.chain(source.iter().copied()))), look: xxh3_128(look) }
     }
 }

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 /// The class with the smallest radius: 1/512 of the subject's.
 pub const SMALLEST: u8 = 44;
 
+/// No panorama stands further from the subject than this many of its radii.
+const FURTHEST: f64 = 1000.0;
+
 /// How the far part of the scene is sent and shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Scheme {
@@ -37,14 +40,15 @@ impl PanoramaId {
     /// The one that serves `position`.
     pub fn at(space: Space, position: DVec3, scheme: Scheme, class: u8, grid: u16) -> Self {
         let id = Self { scheme, class, grid, cell: [0; 3] };
-        let place = (position - space.origin) / id.spacing(space);
+        let place = (position - space.origin).clamp_length_max(FURTHEST * space.unit) / id.spacing(space);
         // A centre below the eye would see far ground at a flatter angle, or from beneath.
         let cell = if scheme == Scheme::Split { place.round().with_y(place.y.ceil()) } else { place.round() };
         Self { cell: cell.as_ivec3().into(), ..id }
     }
 
     pub fn exists(&self) -> bool {
-        self.class <= SMALLEST && self.grid > 0
+        let space = Space { origin: DVec3::ZERO, unit: 1.0 };
+        self.class <= SMALLEST && self.grid > 0 && self.center(space).length() < 2.0 * FURTHEST
     }
 
     fn spacing(&self, space: Space) -> DVec3 {

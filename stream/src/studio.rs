@@ -61,6 +61,11 @@ impl Studio {
         self.labour
     }
 
+    /// The reply to a request that has been answered before.
+    pub(crate) fn recall(&mut self, request: &Request) -> Option<Arc<[u8]>> {
+        self.replies.get(request).cloned().inspect(|_| self.labour.requests += 1)
+    }
+
     /// The bytes of the reply to each request. Identical ones are merged.
     pub fn answer(&mut self, requests: &[Request]) -> Result<Vec<Arc<[u8]>>, Error> {
         let start = Instant::now();

@@ -24,6 +24,11 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     found
 }
 
+pub fn signal(child: &Child, signal: i32) {
+    // SAFETY: the process is our child, and has not been waited for.
+    unsafe { libc::kill(child.id() as i32, signal) };
+}
+
 impl<'a> Desktop<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
         let mut command = Command::new("Xvfb");
@@ -86,6 +91,16 @@ impl<'a> Desktop<'a> {
     /// Presses Escape, and gives the exit status, which is 3 if the validation layers spoke, and standard error.
     pub fn close(&mut self) -> (i32, String) {
         self.send("key Escape");
+        self.end()
+    }
+
+    /// The same with SIGINT.
+    pub fn interrupt(&mut self) -> (i32, String) {
+        signal(self.program.as_ref().unwrap(), libc::SIGINT);
+        self.end()
+    }
+
+    fn end(&mut self) -> (i32, String) {
         let status = eventually("the end", || self.program.as_mut().unwrap().try_wait().unwrap());
         (status.code().unwrap_or(-1), String::from_utf8(self.sandbox.read("err.log")).unwrap())
     }
@@ -95,8 +110,8 @@ impl Drop for Desktop<'_> {
     fn drop(&mut self) {
         for child in self.program.iter_mut().chain([&mut self.server]) {
             if let Ok(None) = child.try_wait() {
-                // SAFETY: the process is our child, and has not been waited for. This signal lets Xvfb tidy up.
-                unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
+                // This signal lets Xvfb tidy up.
+                signal(child, libc::SIGTERM);
                 let _ = child.wait();
             }
         }

@@ -90,8 +90,7 @@ fn the_window_plays_a_stream_and_the_server_stops_cleanly() {
     assert_eq!(sandbox.ok(&format!("{play} --stereo")).out.lines().count(), 1);
     sandbox.fails(&play.replace("room", "robot"), 2, "it holds another scene");
     sandbox.fails(&format!("{play} --tonemap aces"), 2, "lights the scene differently");
-    // SAFETY: the process is our child, and has not been waited for.
-    unsafe { libc::kill(server.0.id() as i32, libc::SIGTERM) };
+    signal(&server.0, libc::SIGTERM);
     assert!(server.0.wait().unwrap().success());
     sandbox.fails(&play, 3, "no server answers");
     sandbox.fails("stream serve room.glb --listen 0.0.0.0:0", 2, "needs a token");

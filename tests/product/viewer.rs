@@ -11,6 +11,7 @@ use crate::desktop::*;
 
 const SIZE: [u32; 2] = [480, 270];
 const CHOSEN: [u8; 4] = [255, 153, 0, 255];
+const PROPOSED: [u8; 4] = [51, 204, 255, 255];
 
 fn camera(shot: &Value) -> Camera {
     serde_json::from_value(shot["pictures"][0]["camera"].clone()).unwrap()
@@ -48,7 +49,7 @@ fn a_creator_moves_resizes_searches_picks_a_shot_and_saves() {
     desktop.see("movement", SIZE, |image| mean_error(image, &start) > 10.0);
     desktop.send("keyup s keyup Left key f");
     desktop.hear("err.log", "found 3 shots");
-    desktop.see("the strip", SIZE, |image| count(image, 200..270, CHOSEN) > 400);
+    desktop.see("the strip", SIZE, |image| count(image, 200..270, PROPOSED) > 1200);
 
     // The second thumbnail is clicked, and a still camera comes to show exactly what is saved.
     desktop.send("mousemove 160 240 click 1 key Return");
@@ -136,6 +137,25 @@ fn stereo_shows_two_eyes() {
     });
     let (status, err) = desktop.close();
     assert_eq!((status, sandbox.path("room-shots").exists()), (0, false), "{err}");
+}
+
+#[test]
+fn the_view_stays_live_in_a_search_and_a_signal_ends_it_cleanly() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("shoot robot.glb -o out --model geometry --count 1 --size 32x32");
+    let (mut desktop, before) = (Desktop::new(&sandbox), sandbox.read("out/shots.json"));
+    desktop.open("view room.glb -o out --window 200x200 --model geometry --budget 200000 --record path.json", 1);
+    desktop.send("key f key h key Return");
+    desktop.hear("err.log", "error: out/shots.json is of robot.glb");
+    for _ in 0..2 {
+        let last = desktop.screenshot([200, 200]);
+        desktop.send("keydown Left");
+        desktop.see("movement", [200, 200], |image| mean_error(image, &last) > 10.0);
+        desktop.send("keyup Left");
+    }
+    let (status, err) = desktop.interrupt();
+    assert_eq!((status, err.contains("found"), sandbox.read("out/shots.json")), (2, false, before), "{err}");
+    assert!(sandbox.json("path.json").as_array().unwrap().len() > 2);
 }
 
 #[test]

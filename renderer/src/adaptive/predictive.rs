@@ -7,9 +7,9 @@ use super::FLOOR;
 
 /// Fixed shares of a frame at full scale: the usual one, and the one that is assumed after a miss.
 const USUAL: f64 = 0.3;
-const WORST: f64 = 0.5;
-/// Frames aim this far under the budget, and further by twice their jitter.
-const MARGIN: f64 = 0.1;
+const WORST: f64 = 0.7;
+/// Frames aim this far under the budget, and further if they jitter.
+const MARGIN: f64 = 0.08;
 /// The scale stays as it is until the cost is this share over the aim, or the scale could rise by this much.
 const SLACK: [f64; 2] = [0.05, 0.03];
 /// Frames in a row that must have room before it rises.
@@ -42,13 +42,14 @@ fn rescale(scale: f64, ratio: f64, fixed: f64) -> f64 {
 impl Predictive {
     /// Takes the share of the budget that a frame at `scale` took, and gives what the `current` scale should become.
     pub fn observe(&mut self, load: f64, scale: f64, current: f64) -> f64 {
-        let (seen, aim) = (load / cost(scale, USUAL), 1.0 / (1.0 + MARGIN + 2.0 * self.jitter));
+        let (seen, aim) = (load / cost(scale, USUAL), 1.0 / (1.0 + MARGIN + 2.5 * self.jitter));
         let full = self.full.get_or_insert(seen);
         let (error, fallen) = (seen / *full - 1.0, current.min(rescale(scale, aim / load, WORST)));
         let has_jumped = error > 0.08 + 4.0 * self.jitter;
         self.wary = self.wary.saturating_sub(1);
         match self.retreat.take() {
-            Some(retreat) if !has_jumped => {
+            // A frame at a lower scale cannot tell, since the fixed share is not known.
+            Some(retreat) if !has_jumped && scale >= retreat => {
                 (self.wary, self.jitter) = (MEMORY, self.jitter + 0.06 * (0.15 - self.jitter));
                 return retreat;
             }

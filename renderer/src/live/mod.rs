@@ -142,6 +142,11 @@ impl Frames {
         self.viewport.shadowed = None;
     }
 
+    /// Waits until the next frame can start. Do so before reading input, which is then as fresh as it can be.
+    pub fn wait_for_room(&self) -> Result<(), Error> {
+        self.done.wait((self.submitted + 1).saturating_sub(SLOTS))
+    }
+
     /// Starts a frame of `size`, once the last but one is done, and returns its number. `None` means that the window
     /// did not show it: call [`Swapchain::fit`], and try again.
     ///
@@ -158,7 +163,7 @@ impl Frames {
         assert!(self.holds(size) && !size.contains(&0) && overlay.len() <= MOST_QUADS, "a frame must fit");
         assert_ne!(window.is_some(), self.memory.is_some(), "frames go where they were made to go");
         let (number, eye_size) = (self.submitted + 1, Self::eye_size(size, self.screen.pictures.spec.layers));
-        self.done.wait(number.saturating_sub(SLOTS))?;
+        self.wait_for_room()?;
         self.collect()?;
         let (renderer, slot) = (&*self.renderer, &mut self.slots[(number % SLOTS) as usize]);
         if let Content::Scenery(scenery) = content {

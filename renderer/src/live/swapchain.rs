@@ -67,6 +67,9 @@ impl Swapchain {
 
     /// The size of the next frame in a `window` of that many pixels, or `None` while it has no area.
     pub fn fit(&mut self, window: [u32; 2]) -> Result<Option<[u32; 2]>, Error> {
+        if window.contains(&0) {
+            return Ok(None);
+        }
         if let Some([_, size]) = self.sizes.filter(|sizes| sizes[0] == window) {
             return Ok(Some(size));
         }
@@ -79,14 +82,14 @@ impl Swapchain {
         let (low, high) = (offer.min_image_extent, offer.max_image_extent);
         // Where the window dictates the size, the two limits are equal to it.
         let size = [window[0].max(low.width).min(high.width), window[1].max(low.height).min(high.height)];
-        if window.contains(&0) || size.contains(&0) {
+        if size.contains(&0) {
             return Ok(None);
         }
         let alphas = offer.supported_composite_alpha.as_raw();
         let most = if offer.max_image_count == 0 { u32::MAX } else { offer.max_image_count };
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(surface.raw)
-            .min_image_count(offer.min_image_count.max(3).min(most))
+            .min_image_count(offer.min_image_count.max(2).min(most))
             .image_format(self.format)
             .image_extent(vk::Extent2D { width: size[0], height: size[1] })
             .image_array_layers(1)

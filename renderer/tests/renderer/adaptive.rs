@@ -91,7 +91,7 @@ fn the_baseline_follows_its_rule_frame_for_frame() {
 #[test]
 fn after_a_step_the_default_is_within_budget_in_three_frames_and_settles() {
     for (before, after) in [(0.6, 1.02), (0.6, 1.3), (0.85, 1.5), (1.1, 1.5), (0.6, 2.0), (1.3, 3.0)] {
-        for (fixed, lag) in [0.0, 0.25, 0.5].into_iter().flat_map(|fixed| [0, 1, 2].map(|lag| (fixed, lag))) {
+        for (fixed, lag) in [0.0, 0.25, 0.5, 0.7].into_iter().flat_map(|fixed| [0, 1, 2].map(|lag| (fixed, lag))) {
             let frames = simulate(Policy::Predictive, &[vec![before; 100], vec![after; 100]].concat(), fixed, lag);
             let (case, floor) = (
                 format!("{before} to {after}, {fixed} fixed, {lag} late: {:.2?}", &frames[98..130]),

@@ -7,18 +7,20 @@ use rayon::prelude::*;
 use super::link::{Lane, Link};
 use super::report::Row;
 use super::ssim::Luma;
+use super::studies::over_budget;
 use super::visitor::Visitor;
 use crate::Error;
 use crate::bench::percentile;
+use crate::renderer::pass::Cut;
 use crate::renderer::{Content, Exposure, Far, Frames, Scenery};
 use crate::scene::{Camera, Scene};
 use crate::stream::parts::{ClientOptions, Studio, VideoDecoder, VideoEncoder};
 use crate::viewer::PATH_RATE;
 
 /// The quantisers that whole frames are encoded with.
-pub const LADDER: [u8; 5] = [16, 22, 28, 34, 40];
+pub const LADDER: [u8; 6] = [16, 22, 28, 34, 40, 46];
 /// One frame in this many is drawn and compared. The client and the link run through all.
-const STRIDE: usize = 3;
+const STRIDE: usize = 4;
 /// Frames that the client stands still for before the path begins.
 const JOIN: usize = 30;
 /// The most frames that a picture is taken to lag by.
@@ -53,6 +55,7 @@ pub struct Video {
     /// Each frame against the local one of its own camera, however late it would be shown.
     pub ssim: f64,
     pub bytes: u64,
+    pub join_bytes: u64,
     encoding: Duration,
 }
 
@@ -80,7 +83,7 @@ impl Course {
     pub fn new(easel: &mut Easel, speed: &'static str, cameras: Vec<Camera>) -> Result<Self, Error> {
         let (scene, size, mut local, mut drawing) = (easel.scene, easel.size, Vec::new(), Duration::ZERO);
         let start = |quantiser| {
-            let video = Video { pictures: Vec::new(), ssim: 0.0, bytes: 0, encoding: Duration::ZERO };
+            let video = Video { pictures: Vec::new(), ssim: 0.0, bytes: 0, join_bytes: 0, encoding: Duration::ZERO };
             Ok((video, VideoEncoder::new(quantiser)?, VideoDecoder::new()?))
         };
         let mut coders = LADDER.into_iter().map(start).collect::<Result<Vec<_>, Error>>()?;
@@ -98,7 +101,7 @@ impl Course {
                     video.ssim += Luma::new(&shown, size[0]).ssim(&luma) / cameras.len().div_ceil(STRIDE) as f64;
                 }
                 // The first picture is the cost of joining.
-                video.bytes += if frame > 0 { picture.len() as u64 } else { 0 };
+                *if frame > 0 { &mut video.bytes } else { &mut video.join_bytes } += picture.len() as u64;
                 video.pictures.push(picture);
                 Ok::<_, Error>(())
             })?;
@@ -162,7 +165,7 @@ impl Course {
         }
         Ok(Row {
             bytes: up.bytes + down.bytes,
-            join_bytes: video.pictures[0].len() as u64,
+            join_bytes: video.join_bytes,
             client_ms: self.each(decoding),
             server_ms: self.each(self.drawing + video.encoding),
             ..self.row("remote", link, marks)
@@ -185,8 +188,12 @@ impl Course {
         let (join_bytes, joining, joined) = (visitor.bytes(), visitor.time, visitor.tiles);
         let (mut marks, mut hits, mut drawing, mut worst) =
             (Marks::default(), 0, Duration::ZERO, (self.cameras[0], Vec::new()));
+        let (mut views, mut longest) = (Vec::new(), Duration::ZERO);
         for (frame, camera) in self.cameras.iter().enumerate() {
+            let before = visitor.time;
             visitor.step(studio, frame as f64 / PATH_RATE, camera, size)?;
+            longest = longest.max(visitor.time - before);
+            views.push((*camera, Cut::Near(visitor.client.far().near)));
             hits += usize::from(visitor.client.is_hit());
             if frame % STRIDE == 0 {
                 let (pixels, time) = easel.draw(scene, camera, Some(&visitor.client.far()))?;
@@ -204,6 +211,8 @@ impl Course {
             join_bytes,
             client_ms,
             server_ms: self.each(labour.time.mul_f64((visitor.tiles - joined) as f64 / labour.rendered.max(1) as f64)),
+            longest_planning_ms: Some(longest.as_secs_f64() * 1e3),
+            over_budget: Some(over_budget(scene, size, &views, options.triangles)),
             hit_rate: Some(hits as f64 / self.cameras.len() as f64),
             predicted_share: Some(visitor.predicted as f64 / visitor.tiles.max(1) as f64),
             ..self.row(super::name(options.scheme), link, marks)

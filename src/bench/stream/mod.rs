@@ -5,14 +5,15 @@ mod link;
 mod report;
 mod ssim;
 mod studies;
+mod traffic;
 mod visitor;
 
 use std::path::Path;
 
-use course::{Course, Easel, LADDER};
+use course::{Course, Easel};
 use link::LINKS;
 pub use report::StreamReport;
-use report::{Figures, Row};
+use traffic::Point;
 
 use super::{Report, percentile};
 use crate::output::Folder;
@@ -75,9 +76,9 @@ pub fn stream(
     let heaviest = percentile(studies::triangles(scene, size, &views), 1.0) as usize;
     let triangles = effort.triangles.unwrap_or((heaviest / 2).min(MOST_TRIANGLES));
 
-    let mut traffic = Vec::new();
+    let mut ours = Vec::new();
     for scheme in [Scheme::Published, Scheme::Split] {
-        let (mut studio, options, mut rows) = (studio()?, ClientOptions::new(scheme, triangles), Vec::new());
+        let (mut studio, options) = (studio()?, ClientOptions::new(scheme, triangles));
         for course in &courses {
             step(&format!("{}, {}", name(scheme), course.speed));
             for link in LINKS {
@@ -87,41 +88,26 @@ pub fn stream(
                     let png = Format::Png.encode(&pixels, [size[0], 2 * size[1]], Background::Environment);
                     folder.write("bench", &format!("{}-{}.png", name(scheme), course.speed), &png)?;
                 }
-                rows.extend((link == LINKS[0]).then(|| row.clone()));
+                ours.extend(((scheme, link) == (Scheme::Split, LINKS[0])).then(|| row.clone()));
                 results.push(row);
             }
         }
-        traffic.push(pooled(&rows));
     }
     results.sort_by_key(|row| ["local", "remote", "published", "split"].iter().position(|&name| name == row.scheme));
 
     step("traffic at equal SSIM");
-    let (ours, mut published, mut options) =
-        (traffic[1], vec![traffic[0]], ClientOptions::new(Scheme::Published, triangles));
-    // The published scheme trades traffic for SSIM by its grid, which is moved until its SSIM passes ours.
-    let is_worse = published[0].0 < ours.0;
-    while let Some(&(ssim, bytes)) = published.last()
-        && (ssim < ours.0) == is_worse
-        && if is_worse { bytes < 4.0 * ours.1 && options.grid < 256 } else { options.grid > 1 }
-    {
-        options.grid = if is_worse { options.grid * 2 } else { options.grid / 2 };
-        let mut studio = studio()?;
-        let rows = courses.iter().map(|course| Ok(course.split(&mut easel, &mut studio, options, LINKS[0])?.0));
-        published.push(pooled(&rows.collect::<Result<Vec<_>, Error>>()?));
-    }
-    let rung = |rung: usize| {
-        let videos = || courses.iter().map(|course| &course.videos[rung]);
-        (
-            videos().map(|video| video.ssim).sum::<f64>() / courses.len() as f64,
-            videos().map(|video| video.bytes as f64).sum(),
-        )
+    let mut cache = studio()?;
+    let published = |options| {
+        let rows = courses.iter().map(|course| Ok(course.split(&mut easel, &mut cache, options, LINKS[0])?.0));
+        Ok(Point::of(&rows.collect::<Result<Vec<_>, Error>>()?))
     };
-    let equal = Figures::from([
-        ("SSIM".into(), ours.0),
-        ("split over remote".into(), ours.1 / bytes_at(ours.0, (0..LADDER.len()).map(rung).collect())),
-        ("split over published".into(), ours.1 / bytes_at(ours.0, published.clone())),
-        ("best SSIM of published".into(), percentile(published.iter().map(|point| point.0).collect(), 1.0)),
-    ]);
+    let equal = traffic::at_equal_ssim(
+        Point::of(&ours),
+        &courses,
+        ClientOptions::new(Scheme::Published, triangles),
+        published,
+    )?;
+    drop(cache);
 
     step("the cutoff, eight clients and moving objects");
     let options = ClientOptions::new(Scheme::Split, triangles);
@@ -129,7 +115,7 @@ pub fn stream(
         ("traffic at equal SSIM", equal),
         ("cutoff", studies::cutoff(scene, &walk, options, size)),
         ("predictor's error", studies::predictor(&courses, walk.metre)),
-        ("sharing", studies::sharing(&easel, studio()?, &walk, options, 3 * frames)?),
+        ("sharing", studies::sharing(&easel, [studio()?, studio()?], &walk, options, 12 * effort.seconds as usize)?),
         ("moving objects", studies::moving(&mut easel, &mut studio()?, options, &courses[0].cameras[0], walk.metre)?),
     ];
     let own = [
@@ -146,20 +132,4 @@ pub fn stream(
     let Report { format, benchmark, setting, peak_memory_mib, .. } =
         Report::new("stream", &[super::render::setting(viewfinder), own.into()].concat(), Vec::new());
     Ok(StreamReport { format, benchmark, setting, peak_memory_mib, results, details: details.into_iter().collect() })
-}
-
-/// The mean SSIM and the total bytes.
-fn pooled(rows: &[Row]) -> (f64, f64) {
-    (
-        rows.iter().map(|row| row.ssim_mean).sum::<f64>() / rows.len() as f64,
-        rows.iter().map(|row| row.bytes as f64).sum(),
-    )
-}
-
-/// The bytes that a scheme needs for `ssim`, from `points` of SSIM and bytes. Past their ends it is the nearest one's.
-fn bytes_at(ssim: f64, mut points: Vec<(f64, f64)>) -> f64 {
-    points.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let above = points.partition_point(|point| point.0 < ssim);
-    let (low, high) = (points[above.saturating_sub(1)], points[above.min(points.len() - 1)]);
-    if low.0 == high.0 { low.1 } else { low.1 * (high.1 / low.1).powf((ssim - low.0) / (high.0 - low.0)) }
 }

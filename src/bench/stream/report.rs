@@ -24,6 +24,10 @@ pub struct Row {
     /// For each frame. The server's is with a cold cache.
     pub client_ms: f64,
     pub server_ms: f64,
+    /// The most that one frame spent on decoding and on choosing tiles.
+    pub longest_planning_ms: Option<f64>,
+    /// The share of frames that drew more triangles than the budget.
+    pub over_budget: Option<f64>,
     /// The share of frames that had every tile of a panorama that was close enough.
     pub hit_rate: Option<f64>,
     /// The share of tiles that were predicted from a neighbour's.

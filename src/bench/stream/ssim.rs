@@ -36,8 +36,10 @@ impl Luma {
                 *column += moments(y * width + x)
                     - y.checked_sub(WINDOW).map_or(glam::IVec4::ZERO, |y| moments(y * width + x));
             }
+            let mut sum: glam::IVec4 = columns[..WINDOW - 1].iter().sum();
             for window in columns.windows(WINDOW).filter(|_| y + 1 >= WINDOW) {
-                let [a, b, squares, products] = window.iter().sum::<glam::IVec4>().to_array();
+                let [a, b, squares, products] = (sum + window[WINDOW - 1]).to_array();
+                sum += window[WINDOW - 1] - window[0];
                 let scatter = |sum: i32, means: i32| (sum * COUNT as i32 - means) as f32 / (COUNT * (COUNT - 1.0));
                 let (variances, covariance) = (scatter(squares, a * a + b * b), scatter(products, a * b));
                 let (a, b, c1, c2) = (a as f32 / COUNT, b as f32 / COUNT, 2.55 * 2.55, 7.65 * 7.65);

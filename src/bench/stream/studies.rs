@@ -28,20 +28,25 @@ pub fn triangles(scene: &Scene, size: [u32; 2], views: &[(Camera, Cut)]) -> Vec<
     let count = |arena: &mut PassArena, (camera, cut): &(Camera, Cut)| {
         let view = View::perspective(Space::of(scene), camera, Size(size).aspect(), Window::WHOLE);
         let views = [view.with_error(1.0, size).with_cut(*cut)];
-        let pass = PassBuilder::new(scene, &variants, &views).stages(&[crate::renderer::pass::Stage::Opaque]);
-        pass.build(arena).primitives(scene) as f64
+        PassBuilder::new(scene, &variants, &views).build(arena).primitives(scene) as f64
     };
     views.par_iter().map_init(PassArena::default, count).collect()
 }
 
-/// How often the pass is over the budget, at random places above the ground and in random directions.
+/// The share of `views` that draw more than the `budget`.
+pub fn over_budget(scene: &Scene, size: [u32; 2], views: &[(Camera, Cut)], budget: usize) -> f64 {
+    triangles(scene, size, views).into_iter().filter(|&count| count > budget as f64).count() as f64 / views.len() as f64
+}
+
+/// How often the pass is over the budget, at random places over any floor and in random directions.
 pub fn cutoff(scene: &Scene, walk: &Walk, options: ClientOptions, size: [u32; 2]) -> Figures {
     let (subject, mut client) = (scene.subject(), Client::new(scene, options));
     let place = |index: u32| {
         // Roberts's sequence, which covers any number of axes evenly.
         let [x, z, yaw, pitch] =
             [1, 2, 3, 4].map(|axis| (f64::from(index) / 1.167_303_978_261_419_f64.powi(axis)).fract());
-        let top = subject.min + subject.size() * DVec3::new(x, 1.0, z) + DVec3::Y * walk.metre;
+        let top =
+            subject.min + subject.size() * DVec3::new(x, f64::from(index % 7 + 1) / 7.0, z) + DVec3::Y * walk.metre;
         let position = top + DVec3::Y * (1.6 * walk.metre - scene.cast(top, DVec3::NEG_Y, f64::INFINITY)?.distance);
         let gaze = DVec3::new(0.0, pitch * 0.8 - 0.5, 1.0).rotate_y(yaw * std::f64::consts::TAU);
         Some(Camera::looking_at(position, position + gaze * walk.metre, 60.0))
@@ -53,10 +58,9 @@ pub fn cutoff(scene: &Scene, walk: &Walk, options: ClientOptions, size: [u32; 2]
     if views.is_empty() {
         return Figures::new();
     }
-    let misses = triangles(scene, size, &views).into_iter().filter(|&count| count > options.triangles as f64).count();
     Figures::from([
         ("places".into(), views.len() as f64),
-        ("places over the budget, %".into(), 100.0 * misses as f64 / views.len() as f64),
+        ("places over the budget, %".into(), 100.0 * over_budget(scene, size, &views, options.triangles)),
         ("median radius, m".into(), percentile(radii, 0.5)),
     ])
 }
@@ -89,30 +93,41 @@ pub fn predictor(courses: &[Course], metre: f64) -> Figures {
     figures
 }
 
-/// Clients set out from one place in different directions, and run for `frames`. No client asks for a tile twice, so
-/// the tiles that one asks for are those that it would have had rendered alone.
+/// The server's work for clients that walk for `seconds`, each from a place of its own. No client asks for a tile
+/// twice, so alone it would have had every one of its tiles rendered, at the cost that the first client's have alone.
 pub fn sharing(
     easel: &Easel,
-    mut studio: Studio,
+    [mut alone, mut shared]: [Studio; 2],
     walk: &Walk,
     options: ClientOptions,
-    frames: usize,
+    seconds: usize,
 ) -> Result<Figures, Error> {
-    let visit =
-        |seed| (Visitor::new(easel.scene, options, LINKS[0]), walk.path(seed, super::SPEEDS[0].1, frames, PATH_RATE));
-    let mut visitors: Vec<_> = (0..CLIENTS).map(visit).collect();
-    for frame in 0..frames {
-        for (visitor, path) in &mut visitors {
-            visitor.step(&mut studio, frame as f64 / PATH_RATE, &path[frame], easel.size)?;
+    const RATE: usize = 10;
+    const HEAD_START: usize = 10 * RATE;
+    let path =
+        |seed| walk.path(seed, super::SPEEDS[0].1, HEAD_START + seconds * RATE, RATE as f64).split_off(HEAD_START);
+    let visit = |seed| (Visitor::new(easel.scene, options, LINKS[0]), path(seed));
+    let (mut first, mut visitors, mut figures) = (visit(0), Vec::from_iter((0..CLIENTS).map(visit)), Figures::new());
+    for frame in 0..seconds * RATE {
+        let step = |(visitor, path): &mut (Visitor, Vec<Camera>), studio: &mut Studio| {
+            visitor.step(studio, frame as f64 / RATE as f64, &path[frame], easel.size)
+        };
+        step(&mut first, &mut alone)?;
+        visitors.iter_mut().try_for_each(|visitor| step(visitor, &mut shared))?;
+        if [seconds * RATE / 4, seconds * RATE].contains(&(frame + 1)) {
+            let (alone, shared, time) = (alone.labour(), shared.labour(), (frame + 1) / RATE);
+            let apart = alone.time.as_secs_f64() / alone.requests as f64 * shared.requests as f64;
+            figures.insert(
+                format!("{time:>3} s: tiles rendered, over those of {CLIENTS} alone"),
+                shared.rendered as f64 / shared.requests as f64,
+            );
+            figures.insert(
+                format!("{time:>3} s: server time, over that of {CLIENTS} alone"),
+                shared.time.as_secs_f64() / apart,
+            );
         }
     }
-    let (labour, clients) = (studio.labour(), CLIENTS as f64);
-    Ok(Figures::from([
-        ("tiles rendered for a client alone".into(), labour.requests as f64 / clients),
-        (format!("tiles rendered for each of {CLIENTS}"), labour.rendered as f64 / clients),
-        (format!("tiles encoded for each of {CLIENTS}"), labour.encoded as f64 / clients),
-        ("share of the rendering that is left".into(), labour.rendered as f64 / labour.requests.max(1) as f64),
-    ]))
+    Ok(figures)
 }
 
 /// The client's frame with a swarm of copies of one small mesh in view, including the time to move them.

@@ -9,6 +9,7 @@ use super::cache::{Entry, Surroundings};
 use super::gaze::Gaze;
 use super::{CANDIDATES, Client, ClientOptions};
 use crate::Scheme;
+use crate::cutoff::Cutoff;
 use crate::panorama::{PanoramaId, SMALLEST, TileId};
 
 /// A panorama for a place, and the surroundings of that place.
@@ -22,25 +23,22 @@ impl Client {
         let (scene, space) = (&self.scene, self.space);
         let (leaf, class) = cutoff.leaf(scene, position);
         // The leaf's class comes from samples, so each panorama's own cube is checked.
-        let own = || {
-            let sized = |class| PanoramaId::at(space, position, scheme, class, grid);
-            let affords = |id: &PanoramaId| {
-                self.cache.panoramas.contains_key(id) || cutoff.affords(scene, id.center(space), id.radius(space))
-            };
-            (class..SMALLEST).map(sized).find(affords).unwrap_or_else(|| sized(SMALLEST))
+        let own = |cutoff: &mut Cutoff| {
+            let mut smaller = (class..=SMALLEST).map(|class| PanoramaId::at(space, position, scheme, class, grid));
+            smaller.find(|&id| cutoff.allows(scene, id)).expect("the smallest is always allowed")
         };
         // With depth, the near objects are by definition those of the panorama, so only distance counts.
-        let published = (scheme == Scheme::Published).then(own);
-        let surroundings = (leaf, published.map_or(0, |id| near_objects(scene, id.cube(space))));
-        let is_alike = |entry: &Entry| scheme == Scheme::Split || entry.surroundings == surroundings;
-        let offers = self
+        let objects = if scheme == Scheme::Published { near_objects(scene, own(cutoff).cube(space)) } else { 0 };
+        let alike = self
             .cache
             .panoramas
             .iter()
-            .filter(|(_, entry)| is_alike(entry))
-            .map(|(&id, _)| (id, id.offset(space, position)));
-        let closest = offers.filter(|offer| offer.1 <= 1.0).min_by(|a, b| a.1.total_cmp(&b.1));
-        (closest.map(|offer| offer.0).or(published).unwrap_or_else(own), surroundings)
+            .filter(|(_, entry)| scheme == Scheme::Split || entry.surroundings == (leaf, objects));
+        let offers = alike
+            .map(|(&id, _)| (id, id.offset(space, position)))
+            .filter(|&(id, offset)| offset <= 1.0 && cutoff.allows(scene, id));
+        let closest = offers.min_by(|a, b| a.1.total_cmp(&b.1));
+        (closest.map_or_else(|| own(cutoff), |offer| offer.0), (leaf, objects))
     }
 
     /// The panoramas that have a tile, the closest to `position` first.
@@ -63,9 +61,15 @@ impl Client {
             };
             let lacks: Vec<f64> = gaze.patches(self.space, id, self.level).map(lack).collect();
             let lack = lacks.iter().sum::<f64>() / lacks.len() as f64;
-            (id, lack + 0.02 * offset, lack == 0.0 && (offset <= 1.0 || id == wanted))
+            // Of two that are equally near, the one that is wanted is the one that is within the budget.
+            (
+                id,
+                lack + 0.02 * offset + if id == wanted { 0.0 } else { 0.002 },
+                lack == 0.0 && (offset <= 1.0 || id == wanted),
+            )
         };
         let best = offers.iter().take(CANDIDATES).chain(all_round).map(weigh).min_by(|a, b| a.1.total_cmp(&b.1));
+        let all_round = all_round.map(|offer| offer.0);
         let (id, is_hit) = best.map_or((wanted, false), |best| (best.0, best.2));
         // Far from the panorama, the viewer's own surroundings matter more than the gap that opens between the two.
         let (cube, own) = (id.cube(self.space), wanted.cube(self.space));
@@ -76,9 +80,11 @@ impl Client {
         };
         self.has_news |= self.shown.replace((id, near)) != Some((id, near));
         self.is_hit = is_hit;
-        for &patch in self.cache.panoramas.get(&id).into_iter().flat_map(|entry| &entry.held) {
-            self.cache.tiles.get(&TileId { panorama: id, patch });
-        }
+        // What is in view is the last to be forgotten, but for the coarsest tiles.
+        let in_view = gaze.patches(self.space, id, self.level).map(|(patch, _)| (id, patch));
+        let coarse =
+            [all_round.unwrap_or(id), id].into_iter().flat_map(|id| (0..6).map(move |face| (id, Patch::whole(face))));
+        in_view.chain(coarse).for_each(|(panorama, patch)| _ = self.cache.tiles.get(&TileId { panorama, patch }));
     }
 }
 

@@ -6,6 +6,7 @@ use super::cache::Entry;
 use super::choice::Wanted;
 use super::gaze::Gaze;
 use super::{Ask, CANDIDATES, COARSENESS, Client};
+use crate::Scheme;
 use crate::panorama::{PanoramaId, TileId};
 use crate::protocol::{LONGEST_CHAIN, WINDOW};
 
@@ -48,7 +49,9 @@ impl Client {
         let mut neighbours = self.closest(id.center(self.space)).into_iter().take(CANDIDATES);
         let chain =
             neighbours.find_map(|(panorama, ..)| Some(&self.cache.tiles.peek(&TileId { panorama, patch })?.chain));
-        let chain = chain.filter(|chain| chain.len() <= LONGEST_CHAIN).cloned().unwrap_or_default();
+        // With depth, neighbours are so far apart that a fine tile gains under 2%, and other clients could not share it.
+        let is_alike = id.scheme == Scheme::Published || patch.level == 0;
+        let chain = chain.filter(|chain| is_alike && chain.len() <= LONGEST_CHAIN).cloned().unwrap_or_default();
         let quantiser = self.options.quantiser + if patch.level == 0 && self.level > 0 { COARSENESS } else { 0 };
         Some(Ask::new(TileId { panorama: id, patch }, quantiser, chain, time))
     }

@@ -24,6 +24,8 @@ use crate::{Predictor, Scheme};
 
 /// What the coarsest level's quantiser gains. It shows only while finer tiles are on their way.
 const COARSENESS: u8 = 6;
+/// Room for a few panoramas at the coarsest level.
+const LEAST_MEMORY: usize = 8 << 20;
 /// The closest panoramas that are weighed for each frame.
 const CANDIDATES: usize = 6;
 
@@ -34,7 +36,7 @@ pub struct ClientOptions {
     pub scheme: Scheme,
     /// The most that it can draw in a frame.
     pub triangles: usize,
-    /// The most bytes of tiles that it keeps.
+    /// The most bytes of tiles that it keeps. Less than 8 MiB counts as that.
     pub memory: usize,
     /// H.264's, from 10 to 45.
     pub quantiser: u8,
@@ -81,7 +83,7 @@ impl Client {
             scene: scene.clone(),
             space: Space::of(scene),
             cutoff: None,
-            cache: Cache::new(options.memory),
+            cache: Cache::new(options.memory.max(LEAST_MEMORY)),
             predictor: Predictor::default(),
             level: 0,
             latency: 0.0,
@@ -95,7 +97,8 @@ impl Client {
     /// Takes the camera of a frame of `size` at a `time` in seconds, and chooses the panorama for it. Returns what to
     /// send, most urgent first, which is nothing unless it `is_online`.
     pub fn follow(&mut self, time: f64, camera: &Camera, size: [u32; 2], is_online: bool) -> Vec<Ask> {
-        self.fit(camera, size);
+        // Once frames are running, none samples more than one region for the cutoff.
+        self.fit(camera, size, if self.shown.is_some() { 1 } else { usize::MAX });
         self.predictor.observe(time, camera);
         self.cache.prune();
         // Without depth, a panorama is good for one or two frames, so only the very next are worth guessing at.
@@ -158,19 +161,19 @@ impl Client {
 
     /// The box that would be near for a camera whose frames have `size`, once its panorama has arrived.
     pub fn cutoff(&mut self, camera: &Camera, size: [u32; 2]) -> Bounds {
-        self.fit(camera, size);
+        self.fit(camera, size, usize::MAX);
         self.wanted(camera.position).0.cube(self.space)
     }
 
-    fn fit(&mut self, camera: &Camera, size: [u32; 2]) {
+    fn fit(&mut self, camera: &Camera, size: [u32; 2], regions: usize) {
         let (lens, ClientOptions { triangles, grid, memory, .. }) = (Lens::new(camera, size), self.options);
         self.cutoff.take_if(|cutoff| !cutoff.lens.is_like(lens));
-        self.cutoff.get_or_insert_with(|| Cutoff::new(lens, triangles, 0.75 / f64::from(grid)));
+        self.cutoff.get_or_insert_with(|| Cutoff::new(lens, triangles, 0.75 / f64::from(grid))).allowance = regions;
         let density = |level: u8| f64::from((Patch::SIDE / 2) << level) / lens.focal;
         // Three views' worth of tiles must fit, or the cache would forget what it is about to ask for again.
         let fits = |&level: &u8| {
             let sides = size.map(|side| f64::from(side) * density(level) + 2.0 * f64::from(Patch::SIDE));
-            3.0 * 4.0 * sides[0] * sides[1] <= memory as f64
+            3.0 * 4.0 * sides[0] * sides[1] <= memory.saturating_sub(LEAST_MEMORY / 2) as f64
         };
         let sharp = (0..Patch::FINEST).find(|&level| density(level) >= 0.9).unwrap_or(Patch::FINEST);
         self.level = (1..=sharp).rev().find(fits).unwrap_or(0);

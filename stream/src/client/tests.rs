@@ -13,7 +13,7 @@ use crate::{Identity, Request, Studio};
 fn settle(client: &mut Client, studio: &mut Studio, camera: &Camera) -> Vec<(Request, bool)> {
     let mut log = Vec::new();
     client.predictor = Predictor::default();
-    loop {
+    for _ in 0..20 {
         let asks = client.follow(0.0, camera, SIZE, true);
         let requests: Vec<_> = asks.iter().map(|ask| Request::from_bytes(&ask.request.to_bytes()).unwrap()).collect();
         if asks.is_empty() {
@@ -26,6 +26,7 @@ fn settle(client: &mut Client, studio: &mut Studio, camera: &Camera) -> Vec<(Req
             client.receive(0.0, delivery);
         }
     }
+    panic!("it asks for ever");
 }
 
 #[test]
@@ -110,6 +111,7 @@ fn the_published_scheme_reuses_only_what_has_the_same_leaf_and_near_objects() {
         client.follow(0.0, &walker(0.0, 0.0), SIZE, false);
         let (own, (leaf, objects)) = client.wanted(position);
         let beside = PanoramaId::at(client.space, position, own.scheme, own.class, own.grid * 64);
+        client.cutoff.as_mut().unwrap().allowance = usize::MAX;
         let elsewhere = client.wanted(position + DVec3::X * 40.0).1.0;
         assert_ne!(leaf, elsewhere);
         for (surroundings, expected) in
@@ -124,13 +126,13 @@ fn the_published_scheme_reuses_only_what_has_the_same_leaf_and_near_objects() {
 #[test]
 fn clients_share_the_servers_work_and_keep_within_their_memory() {
     with_forest(|forest| {
-        let (mut studio, memory) = (forest.studio(), 7 << 20);
+        let (mut studio, memory) = (forest.studio(), 10 << 20);
         let mut clients = [(); 2].map(|()| {
             Client::new(&forest.scene, ClientOptions { memory, ..ClientOptions::new(Scheme::Split, TRIANGLES) })
         });
         let labours = clients.each_mut().map(|client| {
-            for step in 0..16 {
-                settle(client, &mut studio, &walker(f64::from(step) * 4.0 - 32.0, f64::from(step) * 70.0));
+            for step in 0..24 {
+                settle(client, &mut studio, &walker(f64::from(step) * 3.0 - 36.0, f64::from(step) * 70.0));
                 assert!(client.memory() <= memory);
             }
             studio.labour()
@@ -150,12 +152,12 @@ fn clients_share_the_servers_work_and_keep_within_their_memory() {
 #[test]
 fn what_moves_is_the_clients_at_any_distance() {
     with_forest(|forest| {
-        let (identity, camera) = (Identity::new(&forest.scene, b""), walker(0.0, 0.0));
+        let (identity, camera) = (Identity::new(&forest.scene, b"", b""), walker(0.0, 0.0));
         let place =
             |x: f64| DAffine3::from_translation(DVec3::new(x, 0.0, -90.0)) * DAffine3::from_scale(DVec3::splat(8.0));
         let giant = Instance { mask: visibility::CAMERA | visibility::MOVING, ..Instance::new(3, place(-20.0)) };
         forest.scene.edit_instances(|table| _ = table.push(giant));
-        assert_eq!(Identity::new(&forest.scene, b""), identity);
+        assert_eq!(Identity::new(&forest.scene, b"", b""), identity);
         let mut client = forest.client(Scheme::Split);
         settle(&mut client, &mut forest.studio(), &camera);
         let before = forest.draw(&camera, Some(&client.far()));

@@ -1,6 +1,7 @@
 //! The client and the server over QUIC, which is always encrypted.
 
 mod player;
+mod queue;
 mod server;
 #[cfg(test)]
 mod tests;

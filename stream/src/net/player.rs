@@ -33,6 +33,7 @@ pub struct Player {
     start: Instant,
     events: mpsc::Receiver<Event>,
     asks: Option<UnboundedSender<Ask>>,
+    endpoint: Endpoint,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -50,6 +51,7 @@ impl Player {
         let dialler = runtime.block_on(async { Dialler::new(address, token, identity) })?;
         let (connection, exposure) = runtime.block_on(dialler.dial())?;
         let ((asks, queue), (report, events)) = (unbounded_channel(), mpsc::channel());
+        let endpoint = dialler.endpoint.clone();
         let run = move || runtime.block_on(keep_up(dialler, connection, queue, report));
         let thread = std::thread::Builder::new().name("belvedere-link".into()).spawn(run).map_err(network)?;
         Ok(Self {
@@ -59,6 +61,7 @@ impl Player {
             start: Instant::now(),
             events,
             asks: Some(asks),
+            endpoint,
             thread: Some(thread),
         })
     }
@@ -76,9 +79,8 @@ impl Player {
                 }
             }
         }
-        for ask in self.client.follow(time, camera, size, self.trouble.is_none()) {
-            self.asks.iter().zip([ask]).for_each(|(asks, ask)| drop(asks.send(ask)));
-        }
+        let asks = self.client.follow(time, camera, size, self.trouble.is_none());
+        self.asks.as_ref().inspect(|queue| asks.into_iter().for_each(|ask| drop(queue.send(ask))));
         self.client.take_news()
     }
 
@@ -101,6 +103,7 @@ impl Player {
 impl Drop for Player {
     fn drop(&mut self) {
         self.asks = None;
+        self.endpoint.close(0_u8.into(), b"");
         self.thread.take().map(JoinHandle::join);
     }
 }
@@ -173,7 +176,6 @@ async fn keep_up(
             }
         }
     }
-    dialler.endpoint.close(0_u8.into(), b"");
     let _ = timeout(PAUSE, dialler.endpoint.wait_idle()).await;
 }
 

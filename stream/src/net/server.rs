@@ -1,24 +1,24 @@
 //! Takes requests from many clients, and hands them to one studio.
 
-use std::net::SocketAddr;
-use std::sync::{Arc, mpsc};
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream, VarInt};
 use tokio::sync::{Semaphore, oneshot};
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::queue::{Job, Queue};
 use super::{BUSY, REFUSED, SILENCE, Token, network, runtime, transport};
 use crate::protocol::{self, Hello, LONGEST_REQUEST, VERSION, WINDOW, Welcome};
 use crate::studio::BATCH;
 use crate::{Error, Identity, Request, Studio};
 
-/// Connections that have yet to show the token. They take no client's place.
-const MOST_STRANGERS: usize = 256;
-/// How long a client may take to send a request, or to accept a reply.
+/// Connections that have yet to show the token, in all and from one address. They take no client's place.
+const MOST_STRANGERS: [usize; 2] = [1024, 32];
+/// How long a client may take to send a request, or to make room for a reply.
 const PATIENCE: Duration = Duration::from_secs(20);
-
-type Job = (Request, oneshot::Sender<Arc<[u8]>>);
 
 /// A bound socket.
 pub struct Server {
@@ -33,10 +33,16 @@ struct Door {
     token: Token,
     identity: Identity,
     welcome: Vec<u8>,
-    strangers: Arc<Semaphore>,
+    strangers: Mutex<Vec<IpAddr>>,
     clients: Semaphore,
-    /// Each client has at most a window of jobs in it, so the queue is bounded, and takes them in turn.
     jobs: mpsc::Sender<Job>,
+}
+
+impl Door {
+    fn forget_stranger(&self, address: IpAddr) {
+        let mut strangers = self.strangers.lock().unwrap_or_else(PoisonError::into_inner);
+        strangers.iter().position(|&other| other == address).map(|place| strangers.swap_remove(place));
+    }
 }
 
 impl Server {
@@ -44,7 +50,7 @@ impl Server {
     pub fn bind(address: SocketAddr, token: Token, most_clients: usize) -> Result<Self, Error> {
         token.check(address)?;
         let (runtime, mut config) = (runtime()?, token.server_config());
-        config.transport_config(transport(WINDOW, LONGEST_REQUEST).into()).max_incoming(MOST_STRANGERS);
+        config.transport_config(transport(WINDOW, LONGEST_REQUEST).into()).max_incoming(MOST_STRANGERS[0]);
         config.incoming_buffer_size(64 << 10);
         let endpoint = runtime.block_on(async { Endpoint::server(config, address) });
         let taken = |cause| Error::Network(format!("{address} cannot be listened on ({cause}); name another address"));
@@ -58,12 +64,12 @@ impl Server {
 
     /// Serves the clients that have this `identity` for as long as it `goes_on`. The studio works on this thread.
     pub fn run(self, studio: &mut Studio, identity: Identity, goes_on: impl Fn() -> bool) -> Result<(), Error> {
-        let (Self { endpoint, runtime, token, most_clients }, (jobs, queue)) = (&self, mpsc::channel());
+        let (Self { endpoint, runtime, token, most_clients }, (jobs, arrivals)) = (&self, mpsc::channel());
         let door = Arc::new(Door {
             token: token.clone(),
             identity,
             welcome: protocol::encode(&Welcome { exposure: studio.exposure }),
-            strangers: Semaphore::new(MOST_STRANGERS).into(),
+            strangers: Mutex::default(),
             clients: Semaphore::new(*most_clients),
             jobs,
         });
@@ -71,14 +77,30 @@ impl Server {
             scope.spawn(|| runtime.block_on(listen(endpoint, door)));
             // The listener must end even if the work panics.
             let _closer = Closer(endpoint);
-            while goes_on() {
-                let jobs = queue.recv_timeout(Duration::from_millis(100)).into_iter().chain(queue.try_iter());
-                let (requests, takers): (Vec<_>, Vec<_>) = jobs.filter(|job| !job.1.is_closed()).take(BATCH).unzip();
-                takers.into_iter().zip(studio.answer(&requests)?).for_each(|(taker, reply)| drop(taker.send(reply)));
-            }
-            Ok(())
+            work(studio, &arrivals, goes_on)
         })
     }
+}
+
+fn work(studio: &mut Studio, arrivals: &mpsc::Receiver<Job>, goes_on: impl Fn() -> bool) -> Result<(), Error> {
+    let mut queue = Queue::default();
+    while goes_on() {
+        let patience = Duration::from_millis(if queue.is_empty() { 100 } else { 0 });
+        for job in arrivals.recv_timeout(patience).into_iter().chain(arrivals.try_iter()).take(4096) {
+            match studio.recall(&job.request) {
+                Some(reply) => drop(job.taker.send(reply)),
+                None => queue.push(job),
+            }
+        }
+        let (requests, takers): (Vec<_>, Vec<_>) =
+            queue.take(BATCH).into_iter().map(|job| (job.request, job.taker)).unzip();
+        match studio.answer(&requests) {
+            // These clients connect again. Only the device's failure is everyone's.
+            Err(Error::Codec(_)) => {}
+            replies => takers.into_iter().zip(replies?).for_each(|(taker, reply)| drop(taker.send(reply))),
+        }
+    }
+    Ok(())
 }
 
 struct Closer<'a>(&'a Endpoint);
@@ -94,11 +116,18 @@ async fn listen(endpoint: &Endpoint, door: Arc<Door>) {
         // A forged source address cannot answer this, and so takes no place.
         if !incoming.remote_address_validated() {
             let _ = incoming.retry();
-        } else if let Ok(place) = door.strangers.clone().try_acquire_owned() {
+            continue;
+        }
+        let (address, mut strangers) =
+            (incoming.remote_address().ip(), door.strangers.lock().unwrap_or_else(PoisonError::into_inner));
+        if strangers.len() < MOST_STRANGERS[0]
+            && strangers.iter().filter(|&&other| other == address).count() < MOST_STRANGERS[1]
+        {
+            strangers.push(address);
             let door = door.clone();
             tokio::spawn(async move {
                 let greeted = timeout(SILENCE, greet(incoming, &door)).await;
-                drop(place);
+                door.forget_stranger(address);
                 host(greeted.ok()??, door).await
             });
         }
@@ -140,23 +169,27 @@ async fn host((connection, mut send): (Connection, SendStream), door: Arc<Door>)
     };
     timeout(SILENCE, send.write_all(&door.welcome)).await.ok()?.ok()?;
     drop(send);
-    // A client that resets its streams gets new ones at once, so QUIC's own limit does not bound its jobs.
-    let window = Arc::new(Semaphore::new(WINDOW));
+    // A client that resets its streams gets new ones at once, so QUIC's own limit does not bound its jobs. They are all
+    // abandoned when it leaves.
+    let mut answers = JoinSet::new();
     loop {
-        let turn = window.clone().acquire_owned().await.ok()?;
         let (streams, connection, door) = (connection.accept_bi().await.ok()?, connection.clone(), door.clone());
-        tokio::spawn(async move {
-            let _turn = turn;
-            answer(streams, &door).await.or_else(|| close(&connection, BUSY, "a request was malformed, or too slow"))
+        while answers.try_join_next().is_some() {}
+        if answers.len() >= WINDOW {
+            answers.join_next().await;
+        }
+        answers.spawn(async move {
+            let answered = answer(streams, connection.stable_id(), &door).await;
+            answered.or_else(|| close(&connection, BUSY, "a request was malformed, or too slow"))
         });
     }
 }
 
-async fn answer((mut send, mut receive): (SendStream, RecvStream), door: &Door) -> Option<()> {
+async fn answer((mut send, mut receive): (SendStream, RecvStream), client: usize, door: &Door) -> Option<()> {
     let request =
         Request::from_bytes(&timeout(PATIENCE, receive.read_to_end(LONGEST_REQUEST)).await.ok()?.ok()?).ok()?;
     let (taker, reply) = oneshot::channel();
-    door.jobs.send((request, taker)).ok()?;
+    door.jobs.send(Job { client, request, taker }).ok()?;
     let reply = reply.await.ok()?;
     timeout(PATIENCE, send.write_all(&reply)).await.ok()?.ok()
 }

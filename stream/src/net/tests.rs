@@ -24,7 +24,7 @@ impl Drop for Stopper<'_> {
 fn with_server(most_clients: usize, test: impl FnOnce(&mut Fixture, SocketAddr, &Token, Identity)) {
     with_forest(|forest| {
         let (token, identity, stop) =
-            (Token::new(SECRET).unwrap(), Identity::new(&forest.scene, b"day"), AtomicBool::new(false));
+            (Token::new(SECRET).unwrap(), Identity::new(&forest.scene, b"file", b"day"), AtomicBool::new(false));
         let (server, mut studio) =
             (Server::bind(([127, 0, 0, 1], 0).into(), token.clone(), most_clients).unwrap(), forest.studio());
         let address = server.address().unwrap();
@@ -61,9 +61,12 @@ fn a_client_that_differs_is_told_how() {
         let refusal = |token: &Token, identity| connect(token, identity).err().unwrap().to_string();
         assert!(refusal(&Token::default(), identity).contains("its token is another"));
         assert!(
-            refusal(token, Identity::new(&belvedere_samples::stress::forest(149), b"day")).contains("another scene")
+            refusal(token, Identity::new(&belvedere_samples::stress::forest(149), b"file", b"day"))
+                .contains("another scene")
         );
-        assert!(refusal(token, Identity::new(&forest.scene, b"night")).contains("lights the scene differently"));
+        assert!(
+            refusal(token, Identity::new(&forest.scene, b"file", b"night")).contains("lights the scene differently")
+        );
         // The hello starts with its version, and the proof follows.
         for (byte, cause) in [(0, "speaks version 1 of the protocol, and the client 2"), (1, "its token is another")] {
             let error = runtime().unwrap().block_on(async {
@@ -107,4 +110,19 @@ fn malformed_and_slow_clients_harm_no_other() {
         });
         assert!(player.trouble().is_none() && forest.wrong(&walker(0.0, 0.0), &player.client().far()) < 0.04);
     });
+}
+
+#[test]
+fn the_queue_takes_turns_and_drops_what_nobody_waits_for() {
+    let (scene, mut queue) = (belvedere_samples::stress::forest(4), queue::Queue::default());
+    let mut client = crate::Client::new(&scene, crate::ClientOptions::new(Scheme::Split, 1));
+    let request = client.follow(0.0, &walker(0.0, 0.0), SIZE, true).remove(0).request;
+    let mut waiting = [0, 0, 0, 0, 1, 2, 2].map(|client| {
+        let (taker, reply) = tokio::sync::oneshot::channel();
+        queue.push(queue::Job { client, request: request.clone(), taker });
+        reply
+    });
+    waiting[4].close();
+    assert_eq!(Vec::from_iter(queue.take(9).iter().map(|job| job.client)), [0, 2, 0, 2, 0, 0]);
+    assert!(queue.is_empty());
 }

@@ -1,0 +1,76 @@
+//! What the overlay says, and when it and its atlas must be made again.
+
+use std::ops::Range;
+
+use glam::UVec2;
+
+use super::atlas::{self, Font};
+use super::controls::Controls;
+use super::darkroom::Darkroom;
+use super::display::{Display, Stage};
+use super::hud::{Hud, Layout};
+use super::shelf::Shelf;
+
+const KEYS: [&str; 2] = [
+    "WASD QE move, drag or arrows turn, right drag pan, wheel zoom or speed, - = lens",
+    "F find shots, 1-9 [ ] or click choose, Enter save, Tab fly or orbit, Home, H hide, Esc quit",
+];
+
+#[derive(Default)]
+pub struct Overlay {
+    pub is_hidden: bool,
+    pub layout: Layout,
+    /// The text that is on the screen, unless the overlay must be drawn again.
+    pub shown: Option<Vec<String>>,
+    /// The font's height, the shelf's revision and the entries that the atlas holds.
+    pub painted: Option<(f32, u64, Range<usize>)>,
+}
+
+/// All that the overlay tells of.
+#[derive(Clone, Copy)]
+pub struct State<'a> {
+    pub darkroom: &'a Darkroom,
+    pub display: &'a Display,
+    pub controls: &'a Controls,
+    pub shelf: &'a Shelf,
+}
+
+impl Overlay {
+    /// For a frame that reaches `stage`.
+    pub fn lines(&self, State { display, controls, shelf, .. }: State, stage: Stage) -> Vec<String> {
+        let (setting, [time, budget]) =
+            (display.quality.setting(), [display.report.time, display.budget].map(|time| time.as_secs_f64() * 1e3));
+        let state = match stage {
+            Stage::Stale | Stage::Adapted => format!("{:.0}% scale", setting.scale * 100.0),
+            Stage::FullScale => "full scale".into(),
+            Stage::Final => "final quality".into(),
+        };
+        let (level, motion, fov) =
+            (setting.level(), if controls.orbits { "orbit" } else { "fly" }, controls.camera.fov);
+        let first = format!("{time:5.1} of {budget:.1} ms | level {level:2} | {state} | {motion} | {fov:.0}°");
+        let trouble = display.trouble.as_ref().map(|error| format!("no final picture: {error}"));
+        let status = display.stream.as_ref().map(|stream| stream.status()).or(trouble).unwrap_or_default();
+        if self.is_hidden {
+            Vec::new()
+        } else {
+            vec![first, KEYS[0].into(), KEYS[1].into(), status, shelf.message.clone()]
+        }
+    }
+
+    /// Lays it out for a display with this many pixels to the point. Returns the atlas if that has changed.
+    pub fn lay_out(
+        &mut self,
+        State { darkroom, display, controls, shelf }: State,
+        lines: &[String],
+        density: f64,
+    ) -> Option<Vec<u8>> {
+        let (font, size, entries) =
+            (Font::for_density(density), UVec2::from(display.eye_size()).as_vec2(), &shelf.entries);
+        let hud =
+            Hud { font, size, aspect: darkroom.aspect(), lines, entries, cursor: shelf.cursor, rays: &darkroom.scene };
+        self.layout = if self.is_hidden { Layout::default() } else { hud.lay_out(&display.eyes(&controls.camera)) };
+        let wanted = (font.size()[1], shelf.revision, hud.page());
+        let is_outdated = self.painted.replace(wanted.clone()) != Some(wanted);
+        is_outdated.then(|| atlas::paint(font, entries[hud.page()].iter().map(|entry| &entry.thumbnail[..])))
+    }
+}
