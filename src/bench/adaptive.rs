@@ -22,7 +22,7 @@ pub struct AdaptiveEffort {
     pub size: Size,
     /// The length of the path.
     pub frames: usize,
-    /// By default, 85% of the median frame at full scale.
+    /// By default, 90% of the median frame at full scale.
     pub budget: Option<Duration>,
 }
 
@@ -45,24 +45,21 @@ pub fn adaptive(viewfinder: &Viewfinder, effort: AdaptiveEffort, folder: &Path) 
     let mut folder = Folder::open(folder, ["adaptive.svg".into(), "adaptive.csv".into()])?;
     let (scene, size, path) = (viewfinder.scene, effort.size.pixels(), path(viewfinder, effort.frames));
     let mut frames = Frames::new(&viewfinder.renderer, scene, size, 1, None)?;
-    // Each frame is drawn with every controller in turn, so that a busy machine slows all alike. As in a window, a
-    // controller hears of a frame only after the next has begun.
+    // The controllers take turns, a second of the path at a time, so that a busy machine slows all alike. As in a
+    // window, a controller hears of a frame only after the next has begun.
     let mut fly = |cameras: &[Camera], controllers: &mut [AdaptiveQuality]| {
         let mut flights = vec![Vec::<FrameReport>::new(); controllers.len()];
-        for camera in cameras {
-            let distance = Closeness::distance(scene, camera, effort.size.aspect(), None);
+        for stretch in cameras.chunks(PATH_RATE as usize) {
             for (quality, flight) in controllers.iter_mut().zip(&mut flights) {
-                quality.approach(distance);
-                let (scale, exposure) = (quality.setting().scale, viewfinder.renderer.look().exposure);
-                frames.draw(
-                    size,
-                    Content::Scenery(Scenery { scene, cameras: &[*camera], scale, exposure, far: None }),
-                    &[],
-                    None,
-                )?;
-                frames.pixels(size)?;
-                flight.last().inspect(|late| _ = quality.observe(late.time, late.scale));
-                flight.extend(frames.reports()?);
+                for camera in stretch {
+                    quality.approach(Closeness::distance(scene, camera, effort.size.aspect(), None));
+                    let (scale, exposure) = (quality.setting().scale, viewfinder.renderer.look().exposure);
+                    let scenery = Scenery { scene, cameras: &[*camera], scale, exposure, far: None };
+                    frames.draw(size, Content::Scenery(scenery), &[], None)?;
+                    frames.pixels(size)?;
+                    flight.last().inspect(|late| _ = quality.observe(late.time, late.scale));
+                    flight.extend(frames.reports()?);
+                }
             }
         }
         Ok::<_, Error>(flights)
@@ -70,16 +67,14 @@ pub fn adaptive(viewfinder: &Viewfinder, effort: AdaptiveEffort, folder: &Path) 
     let milliseconds =
         |flight: &[FrameReport]| Vec::from_iter(flight.iter().map(|report| report.time.as_secs_f64() * 1e3));
 
-    // The first rehearsal makes the pipelines.
-    let samples: Vec<Camera> = path.iter().step_by(path.len().div_ceil(24)).copied().collect();
-    let mut fixed = [AdaptiveQuality::new(Duration::MAX, Policy::Fixed, None)];
-    let rehearsal = fly(&samples, &mut fixed).and_then(|_| fly(&samples, &mut fixed))?;
+    // The rehearsal also makes the pipelines.
+    let rehearsal = fly(&path, &mut [AdaptiveQuality::new(Duration::MAX, Policy::Fixed, None)])?;
     let full = percentile(milliseconds(&rehearsal[0]), 0.5);
     if full == 0.0 {
         return Err(Error::Usage("this device has no timestamps to adapt by; choose another".into()));
     }
-    let budget = effort.budget.unwrap_or(Duration::from_secs_f64(0.85 * full / 1e3));
-    let distances = samples.iter().map(|camera| Closeness::distance(scene, camera, effort.size.aspect(), None));
+    let budget = effort.budget.unwrap_or(Duration::from_secs_f64(0.9 * full / 1e3));
+    let distances = path.iter().map(|camera| Closeness::distance(scene, camera, effort.size.aspect(), None));
     let far = percentile(distances.collect(), 0.5).min(scene.subject().radius() * 2.0);
     let closeness = Some(Closeness { near: far / 4.0, far, floor: Closeness::FLOOR });
     let policies = [

@@ -115,7 +115,7 @@ struct Adaptive {
     /// The length of the path, at 30 frames to the second
     #[arg(long, value_name = "N", default_value_t = 300, value_parser = value_parser!(u32).range(2..=100_000))]
     frames: u32,
-    /// A frame's time, such as 16ms [default: 85% of the median at full resolution]
+    /// A frame's time, such as 16ms [default: 90% of the median at full resolution]
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     budget: Option<Duration>,
     #[command(flatten)]

@@ -8,10 +8,14 @@ use super::FLOOR;
 /// Fixed shares of a frame at full scale: the usual one, and the one that is assumed after a miss.
 const USUAL: f64 = 0.3;
 const WORST: f64 = 0.7;
-/// Frames aim this far under the budget, and further if they jitter.
-const MARGIN: f64 = 0.08;
+/// Frames aim this far under the budget, and further by their jitter.
+const MARGIN: f64 = 0.13;
 /// The scale stays as it is until the cost is this share over the aim, or the scale could rise by this much.
-const SLACK: [f64; 2] = [0.05, 0.03];
+const SLACK: [f64; 2] = [0.02, 0.01];
+/// The weight of a new frame in the cost, if it is dearer than expected and if it is cheaper, and in the jitter.
+const GAINS: [f64; 3] = [0.55, 0.27, 0.13];
+/// No frame counts for more jitter than this, and a spike counts for as much.
+const MOST_JITTER: f64 = 0.42;
 /// Frames in a row that must have room before it rises.
 const PATIENCE: u32 = 2;
 /// A jump within this many frames of a spike is taken to be real.
@@ -21,8 +25,10 @@ const MEMORY: u32 = 3;
 pub struct Predictive {
     /// The share of the budget that full scale would take.
     full: Option<f64>,
-    /// The mean relative error of that.
+    /// The mean relative difference between one frame and the next at the same scale.
     jitter: f64,
+    /// The last frame's share of the budget, and its scale.
+    last: (f64, f64),
     /// After a jump in cost, the scale to go back to if it proves to be one frame's spike.
     retreat: Option<f64>,
     wary: u32,
@@ -42,22 +48,25 @@ fn rescale(scale: f64, ratio: f64, fixed: f64) -> f64 {
 impl Predictive {
     /// Takes the share of the budget that a frame at `scale` took, and gives what the `current` scale should become.
     pub fn observe(&mut self, load: f64, scale: f64, current: f64) -> f64 {
-        let (seen, aim) = (load / cost(scale, USUAL), 1.0 / (1.0 + MARGIN + 2.5 * self.jitter));
+        let (seen, aim) = (load / cost(scale, USUAL), 1.0 / (1.0 + MARGIN + self.jitter));
         let full = self.full.get_or_insert(seen);
         let (error, fallen) = (seen / *full - 1.0, current.min(rescale(scale, aim / load, WORST)));
-        let has_jumped = error > 0.08 + 4.0 * self.jitter;
+        let (noise, last) = (0.04 + 3.5 * self.jitter, std::mem::replace(&mut self.last, (load, scale)));
+        let has_jumped = error > noise;
         self.wary = self.wary.saturating_sub(1);
         match self.retreat.take() {
             // A frame at a lower scale cannot tell, since the fixed share is not known.
             Some(retreat) if !has_jumped && scale >= retreat => {
-                (self.wary, self.jitter) = (MEMORY, self.jitter + 0.06 * (0.15 - self.jitter));
+                (self.wary, self.jitter) = (MEMORY, self.jitter + GAINS[2] * (MOST_JITTER - self.jitter));
                 return retreat;
             }
             None if has_jumped && self.wary == 0 => self.retreat = Some(current),
             _ if has_jumped => *full = seen,
             _ => {
-                self.jitter += 0.06 * (error.abs().min(0.1) - self.jitter);
-                *full *= 1.0 + 0.5 * error;
+                if last.1 == scale {
+                    self.jitter += GAINS[2] * ((load / last.0 - 1.0).abs().min(MOST_JITTER) - self.jitter);
+                }
+                *full *= 1.0 + error * if error < -noise { 1.0 } else { GAINS[usize::from(error < 0.0)] };
             }
         }
         let expected = *full * cost(current, USUAL);
