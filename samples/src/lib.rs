@@ -1,5 +1,6 @@
 //! Generated scenes and models for the demo, the tests and the benchmarks, and the small glTF writer behind them.
 
+mod forest;
 mod gltf;
 mod island;
 mod model;

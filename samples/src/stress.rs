@@ -2,11 +2,11 @@
 
 use belvedere_scene::{Instance, Material, MeshData, Scene, SceneBuilder, shapes};
 use fastrand::Rng;
-use glam::{DAffine3, DQuat, DVec3, Vec2, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
-use crate::{Model, rgb};
+pub use crate::forest::{Leaves, forest};
 
-const WITHIN_LIMITS: &str = "a stress scene is within the limits";
+pub(crate) const WITHIN_LIMITS: &str = "a stress scene is within the limits";
 
 /// Rolling hills 100 across, as one mesh of about `triangles` triangles. Their shape is the same at any count.
 pub fn hills(triangles: u64) -> MeshData {
@@ -43,45 +43,6 @@ pub fn blocks(count: u32, materials: u32) -> Scene {
             DAffine3::from_translation(DVec3::new(f64::from(index % side * 4), height, f64::from(index / side * 4)));
         let instance = Instance::new(rng.u32(..materials), place * DAffine3::from_scale(DVec3::new(1.0, height, 1.0)));
         builder.add_instance(instance).expect(WITHIN_LIMITS);
-    }
-    builder.finish().expect(WITHIN_LIMITS)
-}
-
-/// `count` trees of about 1,500 loose leaves each on rolling ground. Levels of detail cannot simplify loose leaves, so
-/// every view is heavy.
-pub fn forest(count: u32) -> Scene {
-    const KINDS: u32 = 4;
-    let (mut builder, mut rng, side) = (SceneBuilder::default(), Rng::with_seed(1), (count as f32).sqrt() * 7.0);
-    builder.add_material(Material { metallic: 0.0, double_sided: true, ..Material::default() }).expect(WITHIN_LIMITS);
-    for kind in 0..KINDS as usize {
-        let (mut tree, green) = (Model::default(), rgb([0x4f8f3a, 0x6ba03c, 0x3d7a45, 0xb8923a][kind]));
-        tree.lathe([0.0, -0.5, 0.0], 8, &[[0.3, 0.0], [0.2, 2.0], [0.08, 5.5]], 0x6b4a32);
-        let mut direction = || (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize_or(Vec3::Y);
-        for _ in 0..1500 {
-            let (out, across) = (direction(), direction());
-            let (center, across) =
-                (Vec3::Y * 5.0 + out * Vec3::new(2.0, 2.3, 2.0), out.cross(across).normalize_or_zero() * 0.3);
-            let along = out.cross(across);
-            tree.triangle([center + across, center - across * 0.5 + along, center - across * 0.5 - along], green);
-        }
-        builder.add_mesh(tree.0).expect(WITHIN_LIMITS);
-    }
-    let height = |at: Vec2| 1.5 * (at.x * 0.05).sin() * (at.y * 0.04).cos();
-    let mut ground = shapes::grid(64, 64, |uv| {
-        let at = (uv - 0.5) * (side + 20.0);
-        let slope = |step: Vec2| (height(at + step * 0.1) - height(at - step * 0.1)) / 0.2;
-        (Vec3::new(at.x, height(at), at.y), Vec3::new(-slope(Vec2::X), 1.0, -slope(Vec2::Y)).normalize())
-    });
-    ground.material = builder
-        .add_material(Material { base_color: rgb(0x7d8a4e), metallic: 0.0, ..Material::default() })
-        .expect(WITHIN_LIMITS);
-    builder.add_mesh(ground).expect(WITHIN_LIMITS);
-    builder.add_instance(Instance::new(KINDS, DAffine3::IDENTITY)).expect(WITHIN_LIMITS);
-    for _ in 0..count {
-        let at = (Vec2::new(rng.f32(), rng.f32()) - 0.5) * side;
-        let (turn, place) = (DQuat::from_rotation_y(rng.f64() * 6.3), Vec3::new(at.x, height(at), at.y).as_dvec3());
-        let transform = DAffine3::from_scale_rotation_translation(DVec3::splat(0.8 + 0.5 * rng.f64()), turn, place);
-        builder.add_instance(Instance::new(rng.u32(..KINDS), transform)).expect(WITHIN_LIMITS);
     }
     builder.finish().expect(WITHIN_LIMITS)
 }

@@ -37,8 +37,8 @@ pub struct Effort {
     pub repeats: usize,
 }
 
-/// A file, or else one of the generated scenes: `island`, `forest`, `instances`, `materials`, `triangles`, or one of the
-/// last four with a count, such as `triangles:1000000`.
+/// A file, or else one of the generated scenes: `island`, `forest`, `foliage`, `instances`, `materials`, `triangles`, or one of the
+/// last five with a count, such as `triangles:1000000`.
 pub fn scene(name: &Path) -> Result<Scene, Error> {
     use belvedere_samples::stress;
     let text = name.to_str().filter(|_| !name.exists()).unwrap_or_default();
@@ -49,7 +49,8 @@ pub fn scene(name: &Path) -> Result<Scene, Error> {
     };
     Ok(match kind {
         "island" => belvedere_samples::island().scene(),
-        "forest" => stress::forest(count(12_000, 50_000)?),
+        "forest" => stress::forest(count(12_000, 50_000)?, stress::Leaves::Solid),
+        "foliage" => stress::forest(count(12_000, 50_000)?, stress::Leaves::CutOut),
         "instances" => stress::blocks(count(100_000, 5_000_000)?, 8),
         "materials" => stress::blocks(10_000, count(1000, 10_000)?),
         "triangles" => stress::triangles(count(10_000_000, 50_000_000)?.into()),

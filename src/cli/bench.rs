@@ -65,7 +65,7 @@ struct Repeats {
 
 #[derive(Args)]
 struct Speed {
-    /// A file, or a generated scene: island, forest[:N], instances[:N], triangles[:N] or materials[:N]
+    /// A file, or a generated scene: island, forest[:N], foliage[:N], instances[:N], triangles[:N] or materials[:N]
     #[arg(default_value = "island")]
     scene: PathBuf,
     /// Views in each repeat [default: 2048 on a GPU; otherwise 96 to render and 24 to score]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use belvedere_renderer::*;
+use belvedere_samples::stress;
 use belvedere_scene::{Camera, Scene};
 use glam::DVec3;
 
@@ -18,9 +19,13 @@ pub struct Fixture {
     frames: Frames,
 }
 
+pub fn trees(count: u32) -> Scene {
+    stress::forest(count, stress::Leaves::Solid)
+}
+
 /// Fails on any message from the validation layers.
 pub fn with_forest(test: impl FnOnce(&mut Fixture)) {
-    let (validation, scene) = (Validation::default(), belvedere_samples::stress::forest(150));
+    let (validation, scene) = (Validation::default(), trees(150));
     let instance = Instance::new(Some(validation.clone())).unwrap();
     let device = Device::new(&instance, &instance.best_adapter().unwrap()).unwrap();
     let renderer = Renderer::new(&device, &scene, Look::new(Environment::sky()), Backend::Raster).unwrap();

@@ -60,10 +60,7 @@ fn a_client_that_differs_is_told_how() {
         let connect = |token: &Token, identity| Player::connect(address, token, identity, forest.client(Scheme::Split));
         let refusal = |token: &Token, identity| connect(token, identity).err().unwrap().to_string();
         assert!(refusal(&Token::default(), identity).contains("its token is another"));
-        assert!(
-            refusal(token, Identity::new(&belvedere_samples::stress::forest(149), b"file", b"day"))
-                .contains("another scene")
-        );
+        assert!(refusal(token, Identity::new(&trees(149), b"file", b"day")).contains("another scene"));
         assert!(
             refusal(token, Identity::new(&forest.scene, b"file", b"night")).contains("lights the scene differently")
         );
@@ -114,7 +111,7 @@ fn malformed_and_slow_clients_harm_no_other() {
 
 #[test]
 fn the_queue_takes_turns_and_drops_what_nobody_waits_for() {
-    let (scene, mut queue) = (belvedere_samples::stress::forest(4), queue::Queue::default());
+    let (scene, mut queue) = (trees(4), queue::Queue::default());
     let mut client = crate::Client::new(&scene, crate::ClientOptions::new(Scheme::Split, 1));
     let request = client.follow(0.0, &walker(0.0, 0.0), SIZE, true).remove(0).request;
     let mut waiting = [0, 0, 0, 0, 1, 2, 2].map(|client| {
