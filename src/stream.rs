@@ -23,6 +23,9 @@ use crate::{Error, LookOptions, Machine, Mode, Notice, ShootOptions, Size, Stop,
 /// The share of a frame that triangles may take. Pixels get the rest.
 const TRIANGLE_SHARE: f64 = 0.5;
 
+/// How long a path waits for its first view to arrive.
+const LONGEST_JOIN: Duration = Duration::from_secs(10);
+
 /// Everything that [`serve`] can be told.
 #[derive(Clone, Debug)]
 pub struct ServeOptions {
@@ -162,7 +165,11 @@ impl FarSource for Player {
     fn status(&self) -> String {
         match self.trouble() {
             Some(error) => format!("reconnecting: {error}"),
-            None => format!("streaming beyond {:.3} | {} MiB held", self.far().radius, self.client().memory() >> 20),
+            None => format!(
+                "streaming all that is over {:.1} units away | {} MiB held",
+                self.far().radius,
+                self.client().memory() >> 20
+            ),
         }
     }
 }
@@ -210,15 +217,26 @@ pub fn replay(
     report: &mut dyn FnMut(Played),
 ) -> Result<Vec<Warning>, Error> {
     view.check()?;
+    resolve(&options.address)?;
     let (shoot, cameras) = (&view.shoot, crate::cameras::read(cameras, None)?.cameras);
     let name = |frame: usize| format!("{frame:04}.{}", shoot.format.extension());
     let mut folder = folder.map(|folder| Folder::open(folder, (0..cameras.len()).map(name))).transpose()?;
     let (scene, machine) = (&scene::load(path, &shoot.load)?, Machine::open(&shoot.machine)?);
     let viewfinder = Viewfinder::new(&machine, scene, shoot.mode, &rasterised(&shoot.look)?)?;
-    let (rate, size, eyes) =
-        (view.rate.unwrap_or(PATH_RATE), view.window.unwrap_or(Size([640, 360])).pixels(), 1 + u32::from(view.stereo));
+    let (rate, size, eyes) = (
+        view.rate.unwrap_or(PATH_RATE),
+        view.window.or(shoot.sizes.first().copied()).unwrap_or(Size([640, 360])).pixels(),
+        1 + u32::from(view.stereo),
+    );
     let mut frames = Frames::new(&viewfinder.renderer, scene, size, eyes, None)?;
-    let (mut player, start) = (connect(path, &viewfinder, options, view, rate)?, Instant::now());
+    let (mut player, joined) = (connect(path, &viewfinder, options, view, rate)?, Instant::now());
+    while !player.client().is_hit() && joined.elapsed() < LONGEST_JOIN {
+        player.follow(&cameras[0].0, Frames::eye_size(size, eyes));
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    // An earlier and longer run's frames would pass for the end of this one.
+    folder.iter_mut().try_for_each(|folder| folder.replace("play", &[]))?;
+    let start = Instant::now();
     for (frame, (camera, _)) in cameras.iter().enumerate() {
         std::thread::sleep(Duration::from_secs_f64(frame as f64 / rate).saturating_sub(start.elapsed()));
         let begun = Instant::now();

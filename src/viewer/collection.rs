@@ -68,12 +68,15 @@ impl Collection {
     /// A list can be looked at with another file or light, but a shot that was added so would not render again.
     pub fn check_addition(&self, known: &Shots, options: &ShootOptions) -> Result<(), Error> {
         let fault = match (known.lit_by_map, options.look.environment.is_some()) {
-            _ if known.scene != self.scene => format!("is of {}; change its \"scene\"", known.scene),
-            (true, false) => "was lit by a map; give --environment".into(),
-            (false, true) => "was not lit by a map; drop --environment".into(),
+            _ if known.scene != self.scene => format!(
+                "is of {}; name another folder, or if that is this scene, change the name in the file",
+                known.scene
+            ),
+            (true, false) => "was lit by a map; give --environment, or name another folder".into(),
+            (false, true) => "was not lit by a map; drop --environment, or name another folder".into(),
             _ => return self.check(known, options),
         };
-        Err(Error::Usage(format!("{} {fault}, or name another folder", self.path.display())))
+        Err(Error::Usage(format!("{} {fault}", self.path.display())))
     }
 
     /// Writes one shot's `pictures`, and adds it to the list as that is now. Returns the pictures' paths.

@@ -168,7 +168,12 @@ impl Hud<'_> {
 
     fn strip(&self, layout: &mut Layout) {
         let (size, gap, border) = (self.thumbnail_size(), 8.0 * self.unit(), (2.0 * self.unit()).round());
-        for (place, index) in self.page().enumerate() {
+        let (page, count) = (self.page(), self.entries.len());
+        if page.len() < count {
+            let corner = Vec2::new(gap, self.size.y - 1.5 * gap - size.y - self.font.size()[1]);
+            layout.text(self.font, corner, &format!("{}-{} of {count}, [ ] for more", page.start + 1, page.end), WHITE);
+        }
+        for (place, index) in page.enumerate() {
             let (corner, entry) =
                 (Vec2::new(gap + (size.x + gap) * place as f32, self.size.y - gap - size.y), &self.entries[index]);
             layout.fill(corner - border, size + 2.0 * border, self.color(index));

@@ -115,6 +115,9 @@ impl ViewOptions {
                 .as_ref()
                 .filter(|path| path.exists())
                 .map(|path| format!("{} exists already; name a new file", path.display())),
+            (self.record.as_deref().and_then(Path::parent))
+                .filter(|folder| !Path::new(".").join(folder).is_dir())
+                .map(|folder| format!("there is no folder {} to record in", folder.display())),
         ];
         faults.into_iter().flatten().next().map_or(Ok(()), |fault| Err(Error::Usage(fault)))
     }

@@ -12,8 +12,8 @@ use super::hud::{Hud, Layout};
 use super::shelf::Shelf;
 
 const KEYS: [&str; 2] = [
-    "WASD QE move, drag or arrows turn, right drag pan, wheel zoom or speed, - = lens",
-    "F find shots, 1-9 [ ] or click choose, Enter save, Tab fly or orbit, Home, H hide, Esc quit",
+    "WASD QE move, drag turn, right drag pan, wheel zoom or speed, - = lens, Tab orbit",
+    "F find shots, 1-9 [ ] or click choose, Enter save, Home, H hide, Esc quit",
 ];
 
 #[derive(Default)]
@@ -53,7 +53,7 @@ impl Overlay {
         if self.is_hidden {
             Vec::new()
         } else {
-            vec![first, KEYS[0].into(), KEYS[1].into(), status, shelf.message.clone()]
+            vec![first, KEYS[0].into(), KEYS[1].into(), status, shelf.progress.clone(), shelf.message.clone()]
         }
     }
 

@@ -81,25 +81,28 @@ impl Session {
         let stream = connect.map(|connect| connect(&viewfinder, rate)).transpose()?;
         let Viewfinder { renderer, warnings, .. } = viewfinder;
         warnings.iter().for_each(|warning| notify(Notice::Warning(warning)));
-        if let Some(error) = known.as_ref().and_then(|known| collection.check_addition(known, &options.shoot).err()) {
-            notify(Notice::Warning(&Warning::new("read-only", format!("no shot can be saved: {error}"))));
-        }
+        let fault = known.as_ref().and_then(|known| collection.check_addition(known, &options.shoot).err());
+        let message = fault.map(|fault| format!("no shot can be saved: {fault}"));
+        message.iter().for_each(|message| notify(Notice::Warning(&Warning::new("read-only", message.clone()))));
+        // Another file's cameras may see nothing of this one.
+        let is_own = known.as_ref().is_some_and(|known| known.scene == collection.scene);
 
         let (scorer, shoot) = (Mutex::default(), options.shoot.clone());
         let darkroom =
             Arc::new(Darkroom { renderer, scene, mode, warnings, options: shoot, collection, scorer, machine });
         let shots = known.iter().flat_map(|known| &known.shots);
         let views = shots.filter_map(|shot| Some((shot.nearest(darkroom.options.sizes[0])?.camera, shot.score)));
-        let entries = darkroom.entries(&views.collect::<Vec<_>>(), true)?;
-        let home = entries
-            .first()
-            .map_or_else(|| opening_camera(&darkroom.scene, mode, darkroom.aspect()), |entry| entry.camera);
+        let mut shelf = Shelf::new(darkroom.entries(&views.collect::<Vec<_>>(), true)?, message.unwrap_or_default());
+        let home = is_own
+            .then(|| shelf.choose(0))
+            .flatten()
+            .unwrap_or_else(|| opening_camera(&darkroom.scene, mode, darkroom.aspect()));
         let mut display = Display::new(&darkroom, swapchain, &options, Duration::from_secs_f64(1.0 / rate));
         display.stream = stream;
         Ok(Self {
             controls: Controls::new(home, darkroom.scene.subject().radius(), mode == Mode::Object),
             home,
-            shelf: Shelf::new(entries),
+            shelf,
             overlay: Overlay::default(),
             recorder: options.record.as_deref().map(Recorder::new).transpose()?,
             moved: None,

@@ -18,19 +18,21 @@ pub struct Shelf {
     pub revision: u64,
     /// The entry that the strip keeps in sight, and whether the camera has gone there.
     pub cursor: (usize, bool),
-    /// What is happening, or last happened.
+    /// What last happened, and how far the search has come.
     pub message: String,
+    pub progress: String,
     search: Option<Job<Warning>>,
     searches: u64,
     save: Option<Job<PathBuf>>,
+    /// The cameras that have been saved since the window opened.
+    saved: Vec<Camera>,
     /// The cameras that wait to be saved, with their scores.
     unsaved: VecDeque<(Camera, f32)>,
 }
 
 impl Shelf {
-    /// The camera starts at the first of `entries`.
-    pub fn new(entries: Vec<Entry>) -> Self {
-        Self { cursor: (0, !entries.is_empty()), entries, ..Self::default() }
+    pub fn new(entries: Vec<Entry>, message: String) -> Self {
+        Self { entries, message, ..Self::default() }
     }
 
     pub fn is_saving(&self) -> bool {
@@ -55,13 +57,17 @@ impl Shelf {
 
     pub fn search(&mut self, darkroom: &Arc<Darkroom>) -> Result<(), Error> {
         if self.search.is_none() {
-            (self.search, self.message) = (Some(darkroom.search(self.searches)?), "starting the search".into());
+            (self.search, self.progress) = (Some(darkroom.search(self.searches)?), "starting the search".into());
             self.searches += 1;
         }
         Ok(())
     }
 
     pub fn save(&mut self, camera: Camera) {
+        if self.saved.contains(&camera) {
+            self.message = "this view is saved already".into();
+            return;
+        }
         let score = self.entries.iter().find(|entry| entry.camera == camera).map_or(0.0, |entry| entry.score);
         self.unsaved.push_back((camera, score));
     }
@@ -75,13 +81,13 @@ impl Shelf {
     ) -> Result<(), Error> {
         let mut describe = |progress: Progress| match progress {
             Progress::Downloading { file, done, total } => {
-                self.message = format!("downloading {file}: {}%", done * 100 / total.max(1))
+                self.progress = format!("downloading {file}: {}%", done * 100 / total.max(1))
             }
-            Progress::Searching { done, total, .. } => self.message = format!("searching: {done} of {total} views"),
+            Progress::Searching { done, total, .. } => self.progress = format!("searching: {done} of {total} views"),
             _ => {}
         };
         let found = self.search.as_mut().and_then(|task| task.step(Duration::ZERO, &mut describe));
-        let found = found.inspect(|_| self.search = None).map(|found| {
+        let found = found.inspect(|_| (self.search, self.progress) = (None, String::new())).map(|found| {
             let (entries, warnings) = found?;
             warnings.iter().for_each(|warning| notify(Notice::Warning(warning)));
             notify(Notice::Found(entries.len()));
@@ -95,6 +101,7 @@ impl Shelf {
         let saved = saved.inspect(|_| self.save = None).map(|saved| {
             let (entries, paths) = saved?;
             paths.iter().for_each(|path| notify(Notice::Saved(path)));
+            self.saved.push(entries[0].camera);
             self.entries.retain(|entry| entry.is_saved || entry.camera != entries[0].camera);
             let place = self.entries.partition_point(|entry| entry.is_saved);
             self.entries.splice(place..place, entries);

@@ -57,18 +57,16 @@ fn no_frame_freezes_while_the_server_is_killed_and_restarted() {
     assert!(first < lost && lost < back);
     drop(client);
 
-    // Each frame moved on and kept the far part, unlike the very first, which had none yet.
+    // Each frame moved on and kept the far part, which is most of the island.
     write_path(last + 1);
     sandbox.ok(&format!("{play} -o local --triangles 100000000 --fps 1000"));
     let image = |folder: &str, frame: u64| sandbox.image(&format!("{folder}/{frame:04}.png"));
     let error = |frame| mean_error(&image("frames", frame), &image("local", frame));
+    let sky = image::RgbaImage::from_pixel(96, 54, image("local", 0)[(0, 0)]);
+    let everything = mean_error(&image("local", 0), &sky);
     for frame in first..last {
-        assert!(
-            image("frames", frame) != image("frames", frame + 1) && error(frame) < error(0) / 3.0,
-            "{frame}: {} {}",
-            error(frame),
-            error(0)
-        );
+        assert_ne!(image("frames", frame), image("frames", frame + 1));
+        assert!(error(frame) > 0.0 && error(frame) < everything / 4.0, "{frame}: {} of {everything}", error(frame));
     }
 }
 

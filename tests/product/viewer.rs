@@ -113,7 +113,7 @@ fn an_existing_list_is_opened_and_loses_nothing() {
     // A list that is damaged meanwhile is left as it is, and so is one that a later search would replace.
     let whole = sandbox.read("out/shots.json");
     sandbox.write("out/shots.json", &whole[..100]);
-    desktop.send("key Return");
+    desktop.send("click 5 key Return");
     desktop.hear("err.log", "is not a usable shots.json");
     let (status, err) = desktop.close();
     assert_eq!((status, sandbox.read("out/shots.json")), (1, whole[..100].into()), "{err}");
@@ -145,7 +145,7 @@ fn the_view_stays_live_in_a_search_and_a_signal_ends_it_cleanly() {
     sandbox.ok("shoot robot.glb -o out --model geometry --count 1 --size 32x32");
     let (mut desktop, before) = (Desktop::new(&sandbox), sandbox.read("out/shots.json"));
     desktop.open("view room.glb -o out --window 200x200 --model geometry --budget 200000 --record path.json", 1);
-    desktop.send("key f key h key Return");
+    desktop.send("key f key h key Return key 1");
     desktop.hear("err.log", "error: out/shots.json is of robot.glb");
     for _ in 0..2 {
         let last = desktop.screenshot([200, 200]);

@@ -21,6 +21,8 @@ use crate::protocol::{LONGEST_REPLY, WINDOW};
 /// A peer that is silent for this long is gone.
 const SILENCE: Duration = Duration::from_secs(3);
 
+const OTHER_TOKEN: &str = "the tokens differ, or only one side has any; give both the same --token-file";
+
 /// Why the server closes a connection. The reason is for the user.
 const REFUSED: VarInt = VarInt::from_u32(1);
 const BUSY: VarInt = VarInt::from_u32(2);

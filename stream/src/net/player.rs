@@ -133,9 +133,7 @@ impl Dialler {
                 reason if close.error_code == REFUSED => Error::Refused(reason),
                 reason => Error::Network(format!("the server at {address} is busy: {reason}")),
             },
-            ConnectionError::TransportError(_) => {
-                Error::Refused("its token is another; give both sides the same".into())
-            }
+            ConnectionError::TransportError(_) => Error::Refused(super::OTHER_TOKEN.into()),
             _ => {
                 Error::Network(format!("no server answers at {address}; check the address, and that UDP gets through"))
             }

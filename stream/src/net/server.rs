@@ -142,9 +142,7 @@ async fn greet(incoming: Incoming, door: &Door) -> Option<(Connection, SendStrea
     let bytes = receive.read_to_end(LONGEST_REQUEST).await.ok()?;
     let refusal = match (protocol::decode::<u32>(&bytes).ok()?, protocol::decode::<Hello>(&bytes)) {
         (VERSION, Err(_)) => return None,
-        (VERSION, Ok(hello)) if !door.token.accepts(&hello.proof) => {
-            "its token is another; give both sides the same".into()
-        }
+        (VERSION, Ok(hello)) if !door.token.accepts(&hello.proof) => super::OTHER_TOKEN.into(),
         (VERSION, Ok(hello)) if hello.identity.scene != door.identity.scene => {
             "it holds another scene; give both sides the same file and loading flags".into()
         }

@@ -59,13 +59,13 @@ fn a_client_that_differs_is_told_how() {
     with_server(1, |forest, address, token, identity| {
         let connect = |token: &Token, identity| Player::connect(address, token, identity, forest.client(Scheme::Split));
         let refusal = |token: &Token, identity| connect(token, identity).err().unwrap().to_string();
-        assert!(refusal(&Token::default(), identity).contains("its token is another"));
+        assert!(refusal(&Token::default(), identity).contains("the tokens differ"));
         assert!(refusal(token, Identity::new(&trees(149), b"file", b"day")).contains("another scene"));
         assert!(
             refusal(token, Identity::new(&forest.scene, b"file", b"night")).contains("lights the scene differently")
         );
         // The hello starts with its version, and the proof follows.
-        for (byte, cause) in [(0, "speaks version 1 of the protocol, and the client 2"), (1, "its token is another")] {
+        for (byte, cause) in [(0, "speaks version 1 of the protocol, and the client 2"), (1, "the tokens differ")] {
             let error = runtime().unwrap().block_on(async {
                 let mut dialler = Dialler::new(address, token, identity).unwrap();
                 dialler.hello[byte] ^= 3;
