@@ -96,14 +96,14 @@ class Session:
             label = Path(scene).name
             self.check(f"{label}: pictures", [binary, "check", "pictures", scene], 40, prefix=f"{label}: ")
 
-        bench = [binary, "bench", "--json", "--repeats", "3"]
-        self.bench("ViT-B/16", [*bench, "score", *model, "--require-gpu"], 30, no_pair)
+        bench, brief = [binary, "bench"], ["--json", "--repeats", "3"]
+        self.bench("ViT-B/16", [*bench, "score", *brief, *model, "--require-gpu"], 30, no_pair)
         for scene in reversed(scenes):
             label = Path(scene).name
-            self.bench(label, [*bench, "pipeline", scene, *model, "--require-gpu"], 40, no_pair)
+            self.bench(label, [*bench, "pipeline", scene, *brief, *model, "--require-gpu"], 40, no_pair)
             for backend in ["trace", "raster"]:
                 views = ["--views", "12" if no_pair else "512"]
-                self.bench(f"{label}, {backend}", [*bench, "render", scene, "--backend", backend, *views], 30)
+                self.bench(f"{label}, {backend}", [*bench, "render", scene, *brief, "--backend", backend, *views], 30)
         # Last, since compiling may take all the time that is left.
         self.bench("PyTorch", [*peer, "bench"], 150, no_cuda or no_torch)
         rates = {row.name: row.value for row in self.rows}
