@@ -26,10 +26,11 @@ pub enum Error {
     Choice(String),
     #[error("it has no geometry to draw; check that the export included the meshes")]
     NoGeometry,
-    #[error("it has {amount} {what}, and the limit is {most}; simplify the scene")]
+    #[error("it has at least {amount} {what}, and the limit is {most}; simplify the scene")]
     Limit { what: &'static str, amount: u64, most: u64 },
 }
 
+pub(crate) const OTHER_FORMAT: &str = "a 3D file in another format";
 pub(crate) const EXPORT: &str = "export it as glTF, FBX, OBJ, PLY or STL";
 
 impl Error {

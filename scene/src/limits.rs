@@ -16,6 +16,12 @@ impl Limit {
     pub fn check(self, amount: u64) -> Result<(), Error> {
         if amount > self.most { Err(Error::Limit { what: self.what, amount, most: self.most }) } else { Ok(()) }
     }
+
+    /// Adds one to `counter`, and refuses it past the limit.
+    pub(crate) fn count(self, counter: &mut u64) -> Result<(), Error> {
+        *counter += 1;
+        self.check(*counter)
+    }
 }
 
 /// One file, or all that is unpacked or read beside it. A GLB cannot address more.
@@ -34,6 +40,18 @@ pub const IMAGE_PIXELS: Limit = Limit { what: "pixels in one image", most: 1 << 
 pub const ALL_PIXELS: Limit = Limit { what: "pixels in all images", most: 1 << 33 };
 /// Images, each counted once for each way in which it is used.
 pub const TEXTURES: Limit = Limit { what: "textures", most: 4096 };
+/// Nodes of a glTF or FBX file, and objects and groups of an OBJ file.
+pub const NODES: Limit = Limit { what: "nodes", most: 2_000_000 };
+/// Materials that an OBJ file uses or defines.
+pub const MATERIALS: Limit = Limit { what: "materials", most: 200_000 };
+/// The text of an OBJ file's material libraries.
+pub const LIBRARY_BYTES: Limit = Limit { what: "bytes of material libraries", most: 64 << 20 };
+/// Items of a glTF file's lists, such as nodes, primitives and accessors, at up to 350 bytes each.
+pub const JSON_RECORDS: Limit = Limit { what: "records in its JSON", most: 8_000_000 };
+/// Values in a glTF file's materials, cameras and extensions, at up to 650 bytes each.
+pub const JSON_SETTINGS: Limit = Limit { what: "values in its materials and extensions", most: 4_000_000 };
+/// All its other values, but for `extras`.
+pub const JSON_VALUES: Limit = Limit { what: "values in its JSON", most: 64_000_000 };
 /// Nodes from the root of the tree to a leaf.
 pub const NODE_DEPTH: Limit = Limit { what: "levels of nodes", most: 10_000 };
 /// Files and folders in a zip archive.

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
+use crate::error::{EXPORT, OTHER_FORMAT};
 use crate::formats::{Format, Import};
 use crate::source::{Archive, Folder, Resolver, open_file};
-use crate::{Error, LoadError, Scene, SceneBuilder, Up};
+use crate::{Error, FileKind, LoadError, Scene, SceneBuilder, Up, Warning};
 
-/// The extensions of the files that [`load`] reads, in the order of preference within an archive.
-pub const MODEL_EXTENSIONS: [&str; 8] = ["glb", "gltf", "vrm", "fbx", "obj", "ply", "stl", "zip"];
+/// Other models of an archive that a warning names.
+const NAMED_OTHERS: usize = 5;
 
 /// Choices that affect what is loaded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,26 +61,44 @@ impl LoadOptions {
 
 /// Loads a glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive that holds one.
 pub fn load(path: &Path, options: &LoadOptions) -> Result<Scene, LoadError> {
+    load_as(path, options, false)
+}
+
+/// The same for a file whose folder may hold strangers' files. Unless it is given a root, it reads none that belong to its
+/// [`crate::Neighbours`].
+pub fn load_upload(path: &Path, options: &LoadOptions) -> Result<Scene, LoadError> {
+    load_as(path, options, true)
+}
+
+fn load_as(path: &Path, options: &LoadOptions, is_upload: bool) -> Result<Scene, LoadError> {
     let _span = tracing::info_span!("load scene").entered();
-    let mut side_files = Vec::new();
+    let (mut side_files, mut entry) = (Vec::new(), None);
     let mut import = || {
-        let (mut name, mut content) = (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Vec::new());
         let (mut file, length) = open_file(path)?;
-        // A large file of the wrong kind is refused without being read.
-        file.by_ref().take(Format::HEAD).read_to_end(&mut content)?;
-        let mut resolver = if content.starts_with(b"PK\x03\x04") || content.starts_with(b"PK\x05\x06") {
-            file.rewind()?;
-            let mut archive = Archive::new(file)?;
-            (name, content) = archive.model(options.entry.as_deref())?;
-            Resolver::Archive(archive)
-        } else {
-            Format::identify(&name, &content, length)?;
-            file.read_to_end(&mut content)?;
-            Resolver::Folder(Folder::new(path, options.asset_root.as_deref())?)
-        };
-        let format =
-            Format::identify(&name, &content[..content.len().min(Format::HEAD as usize)], content.len() as u64)?;
+        let mut name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let mut builder = SceneBuilder::default();
+        // A large file of the wrong kind is refused without being read.
+        let mut head = Vec::new();
+        file.by_ref().take(Format::HEAD).read_to_end(&mut head)?;
+        file.rewind()?;
+        let (format, content, mut resolver) = if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
+            let mut archive = Archive::new(file)?;
+            name = archive.choose(options.entry.as_deref()).map_err(|error| match FileKind::of_name(path) {
+                // 3MF, USDZ and others are zip archives.
+                Some(FileKind::OtherModel) => Error::Foreign { found: OTHER_FORMAT, fix: EXPORT },
+                _ => error,
+            })?;
+            if let Some(warning) = several_models(&archive, &name).filter(|_| options.entry.is_none()) {
+                builder.warn(warning);
+                entry = Some(name.clone());
+            }
+            let (format, content) = archive.model(&name)?;
+            (format, content, Resolver::Archive(archive))
+        } else {
+            let (format, mut content) = (Format::identify(&name, &head, length)?, Vec::new());
+            file.read_to_end(&mut content)?;
+            (format, content, Resolver::Folder(Folder::new(path, options.asset_root.as_deref(), is_upload)?))
+        };
         let import = Import::new(&name, options, options.hidden()?, &mut resolver, &mut builder);
         let imported = import.run(format, content);
         side_files = resolver.into_paths();
@@ -93,7 +112,16 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Scene, LoadError> {
         })
     };
     match import() {
-        Ok(scene) => Ok(scene.with_side_files(side_files)),
+        Ok(scene) => Ok(scene.with_source(side_files, entry)),
         Err(cause) => Err(LoadError { path: path.into(), cause, side_files }),
     }
+}
+
+/// Says which model was `chosen`, if the archive has others.
+fn several_models(archive: &Archive, chosen: &str) -> Option<Warning> {
+    let mut others: Vec<String> = archive.others(chosen).take(NAMED_OTHERS).map(|name| format!("{name:?}")).collect();
+    let unnamed = archive.others(chosen).count() - others.len();
+    others.extend((unnamed > 0).then(|| format!("{unnamed} more")));
+    let message = format!("{chosen:?} was taken from the archive, and not {}; --entry chooses", others.join(", "));
+    (!others.is_empty()).then(|| Warning::new("several-models", message))
 }

@@ -19,6 +19,7 @@ pub struct Scene {
     authored: Authored,
     warnings: Vec<Warning>,
     side_files: Vec<PathBuf>,
+    entry: Option<String>,
     derived: Arc<Derived>,
     on_demand: Arc<OnDemand>,
     id: u64,
@@ -132,11 +133,17 @@ impl Scene {
             authored,
             warnings,
             side_files: Vec::new(),
+            entry: None,
         }
     }
 
-    pub(crate) fn with_side_files(self, side_files: Vec<PathBuf>) -> Self {
-        Self { side_files, ..self }
+    pub(crate) fn with_source(self, side_files: Vec<PathBuf>, entry: Option<String>) -> Self {
+        Self { side_files, entry, ..self }
+    }
+
+    /// The model that loading chose, if its archive had several and none was asked for.
+    pub fn chosen_entry(&self) -> Option<&str> {
+        self.entry.as_deref()
     }
 
     /// The other files that loading read or looked for. If none of them has changed, neither has the scene.

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::Error;
-use crate::error::EXPORT;
+use crate::error::{EXPORT, OTHER_FORMAT};
+use crate::{Error, FileKind};
+
+const REPACK: &str = "unpack it, or pack it as a zip";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -28,8 +30,19 @@ impl Format {
     /// How much of a file [`Format::identify`] needs.
     pub const HEAD: u64 = 16 << 10;
 
-    /// The extension of `name` counts only where the content could be anything.
+    /// Also refuses a file whose header shows it to be past a limit.
     pub fn identify(name: &str, head: &[u8], length: u64) -> Result<Self, Error> {
+        let format = Self::recognise(name, head, length)?;
+        match format {
+            Self::BinaryStl => drop(super::stl::end_of_records(head, length)?),
+            Self::Ply => super::ply::check_header(&without_mark(head))?,
+            _ => {}
+        }
+        Ok(format)
+    }
+
+    /// The extension of `name` counts only where the content could be anything.
+    fn recognise(name: &str, head: &[u8], length: u64) -> Result<Self, Error> {
         // A binary STL's header is free text, and often begins with "solid".
         if super::stl::declared_length(head) == Some(length) {
             return Ok(Self::BinaryStl);
@@ -38,6 +51,7 @@ impl Format {
         let (bytes, is_text) = (bytes.trim_ascii_start(), !bytes.contains(&0));
         let text = String::from_utf8_lossy(bytes).to_lowercase();
         let has_line = |start: &str| is_text && text.lines().any(|line| line.split_whitespace().next() == Some(start));
+        let kind = FileKind::of_name(&name);
         let (found, fix) = match bytes {
             [] => return Err(Error::Empty),
             [b'g', b'l', b'T', b'F', ..] | [b'{', ..] => return Ok(Self::Gltf),
@@ -50,12 +64,14 @@ impl Format {
                 ("a Git LFS pointer", "run `git lfs pull` to get the file")
             }
             [b'<', ..] if text.contains("<collada") => ("a COLLADA file", EXPORT),
+            _ if text.starts_with("blender") && !name.ends_with(".stl") => ("a Blender project", EXPORT),
+            _ if kind == Some(FileKind::OtherModel) => (OTHER_FORMAT, EXPORT),
             [b'<', ..] => ("an HTML or XML page", "download the file itself, not the page about it"),
             [b'P', b'K', 3, 4, ..] => ("an archive within an archive within an archive", "unpack it first"),
             [0x1f, 0x8b, ..] | [b'R', b'a', b'r', b'!', ..] | [b'7', b'z', 0xbc, ..] => {
-                ("a gzip, RAR or 7z archive", "unpack it, or pack it as a zip")
+                ("a gzip, RAR or 7z archive", REPACK)
             }
-            _ if text.starts_with("blender") && !name.ends_with(".stl") => ("a Blender project", EXPORT),
+            _ if kind == Some(FileKind::OtherArchive) => ("an archive that is not a zip", REPACK),
             _ if has_line("v") || is_text && name.ends_with(".obj") => return Ok(Self::Obj),
             _ if image::guess_format(bytes).is_ok() && !is_text => ("an image", "name the model's file"),
             _ if name.ends_with(".stl") && !is_text => return Ok(Self::BinaryStl),

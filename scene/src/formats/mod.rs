@@ -3,6 +3,7 @@
 mod fbx;
 mod gltf;
 mod identify;
+mod mtl;
 mod obj;
 mod ply;
 mod stl;

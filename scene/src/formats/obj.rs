@@ -1,38 +1,49 @@
-//! Wavefront OBJ. ufbx reads it into the same form as FBX; this finds its material libraries.
+//! Wavefront OBJ. ufbx reads it into the same form as FBX.
 
-use super::identify::without_mark;
+use std::collections::BTreeSet;
+
+use super::mtl::{self, statement};
 use super::{Import, fbx};
-use crate::{Error, Warning};
+use crate::{Error, Warning, limits};
 
-/// A file names one or two. Each costs a search of the folder.
-const MOST_LIBRARIES: usize = 64;
+/// What a file holds, by its statements' keywords.
+#[derive(Default)]
+struct Outline<'a> {
+    vertices: u64,
+    /// Faces, lines and points.
+    primitives: u64,
+    /// Objects and groups.
+    nodes: u64,
+    libraries: Vec<&'a [u8]>,
+    materials: BTreeSet<&'a [u8]>,
+}
+
+impl<'a> Outline<'a> {
+    /// Stops at the first count that passes its limit.
+    fn of(file: &'a [u8]) -> Result<Self, Error> {
+        let mut outline = Self::default();
+        for line in file.split(|&byte| byte == b'\n') {
+            match statement(line) {
+                (b"v", _) => limits::VERTICES.count(&mut outline.vertices)?,
+                (b"f" | b"l" | b"p", _) => limits::VERTICES.count(&mut outline.primitives)?,
+                (b"o" | b"g", _) => limits::NODES.count(&mut outline.nodes)?,
+                (b"mtllib", names) if !names.is_empty() && outline.libraries.len() < mtl::MOST_LIBRARIES => {
+                    outline.libraries.push(names);
+                }
+                (b"usemtl", name) => {
+                    outline.materials.insert(name);
+                    limits::MATERIALS.check(outline.materials.len() as u64)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(outline)
+    }
+}
 
 pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
-    let statements = |keyword: &'static [u8]| {
-        let lines = file.split(|&byte| byte == b'\n').filter_map(move |line| line.trim_ascii().strip_prefix(keyword));
-        lines.filter(|rest| rest.first().is_some_and(u8::is_ascii_whitespace))
-    };
-    let mut materials = Vec::new();
-    for names in statements(b"mtllib").take(MOST_LIBRARIES).map(String::from_utf8_lossy) {
-        // The line holds one name with spaces, or several names. Failing both, the pair may have been renamed.
-        let (whole, sibling) =
-            (import.resolver.read(names.trim()), std::path::Path::new(import.name).with_extension("mtl"));
-        let mut found: Vec<_> = match &whole {
-            Ok(bytes) => vec![bytes.clone()],
-            Err(_) => {
-                names.split_whitespace().take(MOST_LIBRARIES).flat_map(|name| import.resolver.read(name)).collect()
-            }
-        };
-        let folder = names.trim().rsplit_once(['/', '\\']).filter(|_| whole.is_ok());
-        import.library_folders.extend(folder.map(|(folder, _)| folder.to_owned()));
-        if found.is_empty() {
-            found.extend(import.resolver.read(&sibling.to_string_lossy()));
-        }
-        if let (Err(error), true) = (whole, found.is_empty()) {
-            import.builder.warn(Warning::new("missing-material", format!("drawn without its materials: {error}")));
-        }
-        found.iter().for_each(|bytes| materials.extend(without_mark(bytes).iter().chain(b"\n")));
-    }
+    let outline = Outline::of(file)?;
+    let materials = mtl::gather(&outline.libraries, &outline.materials, import)?;
 
     // Exporters end every line. Only a file that is short enough to have been typed may stop within one.
     if file.len() > 16 << 10
@@ -47,9 +58,8 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
     }
 
     // A scan may list only vertices, and mean them as points.
-    let is_bare = [b"f", b"l", b"p"].iter().all(|keyword| statements(*keyword).next().is_none());
-    let points = || (1..=statements(b"v").count()).flat_map(|index| format!("\np {index}").into_bytes());
-    let completed: Option<Vec<u8>> = is_bare.then(|| file.iter().copied().chain(points()).collect());
+    let points = || (1..=outline.vertices).flat_map(|index| format!("\np {index}").into_bytes());
+    let completed: Option<Vec<u8>> = (outline.primitives == 0).then(|| file.iter().copied().chain(points()).collect());
     let options =
         ufbx::LoadOpts { file_format: ufbx::FileFormat::Obj, obj_mtl_data: materials.into(), ..Default::default() };
     let scene = fbx::parse(completed.as_deref().unwrap_or(file), options)?;

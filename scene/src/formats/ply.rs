@@ -92,6 +92,18 @@ fn split_header(file: &[u8]) -> (String, &[u8]) {
     (header, &file[length..])
 }
 
+/// Refuses a file whose header, or as much of it as `head` holds, declares too much.
+pub fn check_header(head: &[u8]) -> Result<(), Error> {
+    for line in split_header(head).0.lines() {
+        if let ["element", name, count] = line.split_whitespace().collect::<Vec<_>>()[..] {
+            // Each corner of a face may get a vertex of its own.
+            let corners = if name == "face" { 3 } else { 1 };
+            limits::VERTICES.check(count.parse::<u64>().unwrap_or(0).saturating_mul(corners))?;
+        }
+    }
+    Ok(())
+}
+
 pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
     let damaged =
         |error: &dyn std::fmt::Display| Error::Damaged(format!("it is truncated, or is not valid PLY: {error}"));

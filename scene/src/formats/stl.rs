@@ -13,13 +13,17 @@ pub fn declared_length(head: &[u8]) -> Option<u64> {
     Some(HEADER as u64 + RECORD as u64 * u64::from(count))
 }
 
-pub fn import_binary(file: &[u8], builder: &mut SceneBuilder) -> Result<(), Error> {
-    let (expected, actual) = (declared_length(file).unwrap_or(HEADER as u64), file.len() as u64);
+/// Where the records end in a binary file of the `actual` length. One with too many is refused.
+pub fn end_of_records(head: &[u8], actual: u64) -> Result<u64, Error> {
+    let expected = declared_length(head).unwrap_or(HEADER as u64);
     // Programs that stream their output leave the count at zero.
     let end = if expected == HEADER as u64 && actual > expected { actual } else { expected };
     limits::VERTICES.check((end - HEADER as u64) / RECORD as u64 * 3)?;
-    let records =
-        file.get(HEADER..end as usize).ok_or(Error::Truncated { what: "the STL".into(), expected, actual })?;
+    if end > actual { Err(Error::Truncated { what: "the STL".into(), expected, actual }) } else { Ok(end) }
+}
+
+pub fn import_binary(file: &[u8], builder: &mut SceneBuilder) -> Result<(), Error> {
+    let records = &file[HEADER..end_of_records(file, file.len() as u64)? as usize];
     let corners =
         records.chunks_exact(RECORD).flat_map(|record| bytemuck::pod_read_unaligned::<[Vec3; 3]>(&record[12..48]));
     add(corners.map(|corner| corner.as_dvec3()).collect(), builder)

@@ -6,7 +6,9 @@ use std::io::{Cursor, Read, Seek};
 use zip::ZipArchive;
 
 use super::Place;
-use crate::{Error, MODEL_EXTENSIONS, limits};
+use super::names::{fold, legacy_match};
+use crate::formats::Format;
+use crate::{Error, FileKind, MODEL_EXTENSIONS, limits};
 
 trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
@@ -27,7 +29,7 @@ struct Entry {
 pub struct Archive {
     archives: Vec<ZipArchive<Box<dyn Seekable>>>,
     entries: BTreeMap<String, Entry>,
-    /// The same entries by lower-case path, and by lower-case file name.
+    /// The same entries by folded path, and by folded file name.
     tolerant: [HashMap<String, Entry>; 2],
     /// The model's folder in the archive.
     start: String,
@@ -73,8 +75,8 @@ impl Archive {
             let is_litter = name.starts_with("__MACOSX/") || split(&name).1.starts_with("._");
             let Some(name) = join(folder, &name).filter(|_| file.is_file() && !is_litter) else { continue };
             let entry = Entry { archive: self.archives.len(), index, size: file.size() };
-            self.tolerant[0].entry(name.to_lowercase()).or_insert(entry);
-            self.tolerant[1].entry(split(&name).1.to_lowercase()).or_insert(entry);
+            self.tolerant[0].entry(fold(&name)).or_insert(entry);
+            self.tolerant[1].entry(fold(split(&name).1)).or_insert(entry);
             self.entries.insert(name, entry);
         }
         self.archives.push(zip);
@@ -85,18 +87,18 @@ impl Archive {
         self.entries.keys().filter(|name| rank(name).is_some())
     }
 
-    /// The best format first, then the largest file, then the first name.
-    fn best_model(&self) -> Option<String> {
-        self.models().min_by_key(|name| (rank(name), std::cmp::Reverse(self.entries[*name].size))).cloned()
-    }
-
-    /// The name and the content of the model that is `wanted`, or else of the best one. Side files are then found
-    /// from its folder.
-    pub fn model(&mut self, wanted: Option<&str>) -> Result<(String, Vec<u8>), Error> {
+    /// The path of the model that is `wanted`, or else of the one in the best format, the largest and the first by name. Side
+    /// files are then found from its folder.
+    pub fn choose(&mut self, wanted: Option<&str>) -> Result<String, Error> {
         let name = match wanted.map(|wanted| wanted.replace('\\', "/")) {
-            None => self
-                .best_model()
-                .ok_or(Error::Foreign { found: "a zip archive with no model", fix: crate::error::EXPORT })?,
+            None => {
+                let best = self.models().min_by_key(|name| (rank(name), std::cmp::Reverse(self.entries[*name].size)));
+                let found = match self.others("").next() {
+                    Some(_) => "a zip archive of files in other formats",
+                    None => "a zip archive with no model",
+                };
+                best.cloned().ok_or(Error::Foreign { found, fix: crate::error::EXPORT })?
+            }
             Some(wanted) if self.entries.contains_key(&wanted) => wanted,
             Some(wanted) => {
                 let named = self.entries.keys().find(|name| split(name).1 == wanted).cloned();
@@ -104,29 +106,48 @@ impl Archive {
             }
         };
         self.start = split(&name).0.into();
-        self.unpack(self.entries[&name]).map(|bytes| (name, bytes))
+        Ok(name)
+    }
+
+    /// The models and archives besides the `chosen` one, in any format.
+    pub fn others(&self, chosen: &str) -> impl Iterator<Item = &String> {
+        self.entries.keys().filter(move |name| *name != chosen && FileKind::of_name(name).is_some())
+    }
+
+    /// The format and the content of the `chosen` model. One that its header rules out is not unpacked.
+    pub fn model(&mut self, chosen: &str) -> Result<(Format, Vec<u8>), Error> {
+        let (entry, mut head) = (self.entries[chosen], Vec::new());
+        self.open(entry)?.take(Format::HEAD).read_to_end(&mut head).map_err(damaged)?;
+        Ok((Format::identify(chosen, &head, entry.size)?, self.unpack(entry)?))
     }
 
     pub fn read(&mut self, name: &str) -> Place<Result<Vec<u8>, Error>> {
         let Some(path) = join(&self.start, name) else { return Place::Outside };
-        let found = self.entries.get(&path).or(self.tolerant[0].get(&path.to_lowercase()));
+        let [by_path, by_name] = &self.tolerant;
+        let in_legacy_encoding =
+            || legacy_match(&fold(name), by_name.iter().map(|(name, entry)| (name.as_str(), entry)));
         // A bare file name may lie anywhere.
-        match found.or(self.tolerant[1].get(&name.to_lowercase())) {
+        let found = self.entries.get(&path).or(by_path.get(&fold(&path))).or(by_name.get(&fold(name)));
+        match found.or_else(in_legacy_encoding) {
             Some(&entry) => Place::Found(self.unpack(entry)),
             None => Place::Missing,
         }
     }
 
-    fn unpack(&mut self, entry: Entry) -> Result<Vec<u8>, Error> {
-        self.unpacked = self.unpacked.saturating_add(entry.size);
-        limits::FILE_BYTES.check(self.unpacked)?;
+    fn open(&mut self, entry: Entry) -> Result<impl Read, Error> {
+        limits::FILE_BYTES.check(self.unpacked.saturating_add(entry.size))?;
         let file = self.archives[entry.archive].by_index(entry.index).map_err(damaged)?;
         if entry.size > SMALL {
             limits::ARCHIVE_EXPANSION.check(entry.size / file.compressed_size().max(1))?;
         }
+        Ok(file)
+    }
+
+    fn unpack(&mut self, entry: Entry) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
         // One byte more, so that the checksum is reached and a false size is noticed.
-        file.take(entry.size + 1).read_to_end(&mut bytes).map_err(damaged)?;
+        self.open(entry)?.take(entry.size + 1).read_to_end(&mut bytes).map_err(damaged)?;
+        self.unpacked += entry.size;
         if bytes.len() as u64 == entry.size { Ok(bytes) } else { Err(damaged("an entry's size is wrong")) }
     }
 }

@@ -1,11 +1,13 @@
 //! Side files in a folder on disk.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use super::Place;
+use super::names::{fold, legacy_match};
+use super::{Neighbours, Place};
 use crate::{Error, limits};
 
 pub struct Folder {
@@ -13,6 +15,9 @@ pub struct Folder {
     start: PathBuf,
     /// Nothing outside this is read. Canonical.
     root: PathBuf,
+    /// The asset, if its folder may hold strangers' files.
+    upload: Option<PathBuf>,
+    neighbours: Neighbours,
     /// Every path inside the root that a reference led to, whether it exists or not.
     pub tried: BTreeSet<PathBuf>,
 }
@@ -29,12 +34,13 @@ pub fn open_file(path: &Path) -> Result<(File, u64), Error> {
 }
 
 impl Folder {
-    /// For the side files of `asset`, confined to `root` or else to the asset's folder.
-    pub fn new(asset: &Path, root: Option<&Path>) -> Result<Self, Error> {
+    /// For the side files of `asset`, confined to `root` or else to the asset's folder. There, an upload reads only its own.
+    pub fn new(asset: &Path, root: Option<&Path>, is_upload: bool) -> Result<Self, Error> {
         let start = std::path::absolute(asset)?.parent().unwrap_or(asset).canonicalize()?;
+        let upload = (is_upload && root.is_none()).then(|| start.join(asset.file_name().unwrap_or_default()));
         let unusable = |_| Error::Choice("the asset root does not exist; name a folder that holds the scene".into());
         let root = root.map_or(Ok(start.clone()), Path::canonicalize).map_err(unusable)?;
-        Ok(Self { root, start, tried: BTreeSet::new() })
+        Ok(Self { root, start, upload, neighbours: Neighbours::default(), tried: BTreeSet::new() })
     }
 
     pub fn read(&mut self, name: &str) -> Place<Result<Vec<u8>, Error>> {
@@ -44,7 +50,7 @@ impl Folder {
             Ok(bytes)
         };
         let place = self.locate(Path::new(name));
-        if !matches!(place, Place::Outside) {
+        if !matches!(place, Place::Outside | Place::Foreign) {
             self.tried.insert(self.start.join(name));
         }
         match place {
@@ -54,20 +60,18 @@ impl Folder {
             }
             Place::Missing => Place::Missing,
             Place::Outside => Place::Outside,
+            Place::Foreign => Place::Foreign,
         }
     }
 
-    /// Follows a name from the asset's folder, accepting another letter case where the exact one is absent.
-    fn locate(&self, name: &Path) -> Place<PathBuf> {
+    /// Follows a name from the asset's folder, accepting another spelling where the exact one is absent.
+    fn locate(&mut self, name: &Path) -> Place<PathBuf> {
         let mut path = self.start.clone();
         for component in name.components() {
             let exact = path.join(component);
             path = match component {
                 Component::Normal(part) if path.starts_with(&self.root) && !exact.exists() => {
-                    let wanted = part.to_string_lossy().to_lowercase();
-                    let entries = path.read_dir().into_iter().flatten().flatten();
-                    let matching = entries.filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted);
-                    matching.map(|entry| entry.path()).min().unwrap_or(exact)
+                    respelt(&path, part).unwrap_or(exact)
                 }
                 _ => exact,
             };
@@ -77,6 +81,9 @@ impl Folder {
                 Err(_) if path.starts_with(&self.root) => return Place::Missing,
                 Err(_) => return Place::Outside,
             }
+            if self.upload.as_ref().is_some_and(|upload| self.neighbours.is_foreign(upload, &path)) {
+                return Place::Foreign;
+            }
         }
         match path.starts_with(&self.root) {
             true if path.is_file() => Place::Found(path),
@@ -84,4 +91,17 @@ impl Folder {
             false => Place::Outside,
         }
     }
+}
+
+/// The entry of `folder` that has `name` in another letter case or encoding.
+fn respelt(folder: &Path, name: &OsStr) -> Option<PathBuf> {
+    let wanted = fold(&name.to_string_lossy());
+    let entries = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+    let entries: Vec<_> = entries.map(|name| (fold(&name.to_string_lossy()), name)).collect();
+    let entries = || entries.iter().map(|(folded, name)| (folded.as_str(), name));
+    let found = match wanted.contains(char::REPLACEMENT_CHARACTER) {
+        true => None,
+        false => entries().filter(|entry| entry.0 == wanted).map(|entry| entry.1).min(),
+    };
+    found.or_else(|| legacy_match(&wanted, entries())).map(|name| folder.join(name))
 }

@@ -2,6 +2,8 @@
 
 mod archive;
 mod folder;
+mod names;
+mod neighbours;
 
 use std::path::PathBuf;
 
@@ -11,6 +13,8 @@ use percent_encoding::percent_decode_str;
 
 pub use archive::Archive;
 pub use folder::{Folder, open_file};
+pub use names::fold;
+pub use neighbours::Neighbours;
 
 use crate::Error;
 
@@ -22,6 +26,8 @@ pub enum Place<T> {
     Found(T),
     Missing,
     Outside,
+    /// Into what belongs to another upload.
+    Foreign,
 }
 
 /// The one way in which importers reach side files.
@@ -40,7 +46,7 @@ impl Resolver {
         }
         let fail =
             |problem: &str| Error::SideFile { name: reference.chars().take(300).collect(), problem: problem.into() };
-        let mut outside = reference.contains("://");
+        let (mut outside, mut foreign) = (reference.contains("://"), false);
         for name in spellings(reference) {
             let place = match self {
                 Self::Folder(folder) => folder.read(&name),
@@ -50,11 +56,15 @@ impl Resolver {
                 Place::Found(Err(error @ Error::Limit { .. })) => return Err(error),
                 Place::Found(bytes) => return bytes.map_err(|error| fail(&error.to_string())),
                 Place::Outside => outside |= !name.starts_with("../textures/") || reference.starts_with(".."),
+                Place::Foreign => foreign = true,
                 Place::Missing => {}
             }
         }
         Err(fail(match self {
             Self::Archive(_) => "is not in the archive; pack it with the scene",
+            Self::Folder(_) if foreign => {
+                "lies in another model's folder or bears its name; if they are one upload, give its folder as the root"
+            }
             Self::Folder(_) if outside => {
                 "lies outside the scene's folder; move it inside, or name a folder that holds both with --asset-root"
             }

@@ -95,3 +95,48 @@ fn a_texture_beyond_the_largest_size_is_scaled_down_with_a_warning() {
     let scene = file.scene();
     assert_eq!((scene.textures()[0].size, codes(&scene)), (4096, vec!["textures-reduced"]));
 }
+
+#[test]
+fn lists_are_counted_before_they_are_kept() {
+    let many = |item: &str, limit: limits::Limit| format!("{item},").repeat(limit.most as usize) + item;
+    let cases = [
+        (format!(r#""nodes": [{}]"#, many("{}", limits::NODES)), limits::NODES),
+        (format!(r#""meshes": [{{"primitives": [{}]}}]"#, many("{}", limits::JSON_RECORDS)), limits::JSON_RECORDS),
+        (format!(r#""materials": [{}]"#, many("0", limits::JSON_SETTINGS)), limits::JSON_SETTINGS),
+        (
+            format!(r#""nodes": [{{"extensions": {{"a": [{}]}}}}]"#, many("0", limits::JSON_SETTINGS)),
+            limits::JSON_SETTINGS,
+        ),
+    ];
+    for (lists, limit) in cases {
+        // The document is cut short, which a parser would have to reach its end to say.
+        let file = format!(r#"{{"asset": {{"version": "2.0"}}, {lists}"#);
+        assert_refused("a.gltf", file.as_bytes(), &format!("{}, and the limit", limit.what));
+    }
+    let groups = "o a\n".repeat(limits::NODES.most as usize + 1);
+    assert_refused("a.obj", groups.as_bytes(), "nodes, and the limit");
+
+    // Only the tree has been read when its depth is refused, and not the mesh that is no number.
+    let mut file = cube();
+    (0..10_001).for_each(|i| _ = file.push("nodes", json!({"children": [i], "mesh": "none"})));
+    assert_refused("a.glb", &file.to_glb(), "levels of nodes, and the limit");
+}
+
+#[test]
+fn a_large_file_past_a_limit_is_refused_unread() {
+    let bytes_read = || {
+        let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();
+        counts.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()
+    };
+    let triangles: u32 = 34_000_000;
+    let stl = [&[0; 80][..], &triangles.to_le_bytes()].concat();
+    let [points, faces] = ["vertex 3", "face 1"].map(|list| PLY.replace(list, &format!("{list}00000001")).into_bytes());
+    for (name, head) in [("a.stl", stl), ("a.ply", points), ("a.ply", faces)] {
+        let root = folder(&[(name, &head)]);
+        let path = root.path().join(name);
+        std::fs::File::options().write(true).open(&path).unwrap().set_len(84 + 50 * u64::from(triangles)).unwrap();
+        let before = bytes_read();
+        let error = load(&path, &LoadOptions::default()).unwrap_err();
+        assert!(matches!(error.cause, Error::Limit { .. }) && bytes_read() - before < 1 << 20, "{error}");
+    }
+}

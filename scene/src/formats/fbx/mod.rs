@@ -62,6 +62,7 @@ fn describe(error: ufbx::Error) -> Error {
 }
 
 pub fn add(scene: &ufbx::Scene, import: &mut Import) -> Result<(), Error> {
+    limits::NODES.check(scene.nodes.len() as u64)?;
     let materials = materials::import(scene, import)?;
     let srgb_colors =
         scene.metadata.file_format == ufbx::FileFormat::Obj || scene.metadata.exporter != ufbx::Exporter::FbxSdk;

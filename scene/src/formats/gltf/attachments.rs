@@ -70,5 +70,6 @@ pub fn collider(accessors: &Accessors, node: &Node) -> Option<Collider> {
 pub fn mesh_bounds(accessors: &Accessors, mesh: usize) -> Bounds {
     let primitives = accessors.document.meshes.get(mesh).into_iter().flat_map(|mesh| &mesh.primitives);
     let positions = primitives.filter_map(|primitive| accessors.get(*primitive.attributes.get("POSITION")?).ok());
-    Bounds::of(positions.flat_map(|accessor| [&accessor.min, &accessor.max]).filter_map(vector))
+    let corners = positions.flat_map(|accessor| [&accessor.min, &accessor.max]).flatten();
+    Bounds::of(corners.filter_map(|corner| serde_json::from_str(corner.get()).ok()))
 }

@@ -1,39 +1,59 @@
 //! Splits a .glb or .gltf file into its document and its binary chunk.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
+use super::census;
+use super::nodes::Parents;
 use super::schema::Document;
 use crate::Error;
 
-pub fn parse(file: &[u8]) -> Result<(Document, Option<&[u8]>), Error> {
+/// The document is counted, and its tree of nodes checked, before the whole of it is kept.
+pub fn parse(file: &[u8]) -> Result<(Document, Parents, Option<&[u8]>), Error> {
     let (json, binary) = if file.starts_with(b"glTF") { chunks(file)? } else { (file, None) };
     // Some exporters pad the JSON chunk with zeros, and some write names in a legacy encoding.
     let json = String::from_utf8_lossy(json);
     let json = json.trim_end_matches('\0');
+    census::check(json)?;
     let parsed = serde_json::from_str::<Header>(json).map_err(describe)?;
     let Some(asset) = parsed.asset else {
         return Err(Error::Foreign { found: "JSON with no \"asset\"", fix: "name the model's file" });
     };
-    let version = asset.version.as_str().map_or_else(|| asset.version.to_string(), String::from);
+    let version = asset.version.map_or("null", |version| version.get().trim_matches('"'));
     if !version.starts_with('2') {
         return Err(Error::Unsupported(format!("glTF version {version:?}")));
     }
-    Ok((serde_json::from_str(json).map_err(describe)?, binary))
+    let Outline { nodes } = serde_json::from_str(json).map_err(describe)?;
+    let parents = Parents::new(nodes.into_iter().map(|node| node.children))?;
+    Ok((serde_json::from_str(json).map_err(describe)?, parents, binary))
 }
 
 /// Read before the rest, since other versions of glTF do not fit the schema.
 #[derive(Deserialize)]
-struct Header {
-    asset: Option<Asset>,
+struct Header<'a> {
+    #[serde(borrow)]
+    asset: Option<Asset<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Asset {
-    #[serde(default)]
-    version: serde_json::Value,
+struct Asset<'a> {
+    #[serde(borrow)]
+    version: Option<&'a RawValue>,
 }
 
-fn describe(error: serde_json::Error) -> Error {
+#[derive(Deserialize)]
+struct Outline {
+    #[serde(default)]
+    nodes: Vec<Branch>,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    #[serde(default)]
+    children: Vec<usize>,
+}
+
+pub fn describe(error: serde_json::Error) -> Error {
     match error.is_eof() {
         true => Error::Damaged(format!("it is truncated: its JSON stops at line {}", error.line())),
         false => Error::Damaged(format!("in its JSON, {error}")),

@@ -4,6 +4,7 @@ mod accessor;
 mod animation;
 mod attachments;
 mod buffers;
+mod census;
 mod container;
 mod draco;
 mod materials;
@@ -25,10 +26,9 @@ use self::nodes::Tree;
 use self::schema::{Document, Node};
 use super::{Import, Role, choose};
 use crate::error::indexed;
-use crate::{Error, Instance, SceneBuilder};
+use crate::{Error, Instance, SceneBuilder, Warning};
 
-/// Extensions that a file may require. Those that only refine a material are accepted too, since a picture without them
-/// is better than none.
+/// Extensions that a file may require.
 const ACCEPTED_EXTENSIONS: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
@@ -43,14 +43,17 @@ const ACCEPTED_EXTENSIONS: &[&str] = &[
     "KHR_texture_basisu",
     "KHR_texture_transform",
 ];
-const ACCEPTED_FAMILIES: &[&str] = &["KHR_materials_", "KHR_xmp", "OMI_physics_", "VRM"];
+const ACCEPTED_FAMILIES: &[&str] = &["KHR_xmp", "OMI_physics_", "VRM"];
+/// So may it those that only refine a material, since a picture without them is better than none. These are drawn.
+const MATERIAL_FAMILY: &str = "KHR_materials_";
+const DRAWN_REFINEMENTS: &str = "anisotropy clearcoat emissive_strength ior iridescence pbrSpecularGlossiness sheen specular transmission unlit variants volume";
 
 pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
-    let (document, binary) = container::parse(file)?;
-    check_extensions(&document)?;
+    let (document, parents, binary) = container::parse(file)?;
+    check_extensions(&document, import.builder)?;
     let names: Vec<&str> = document.scenes.iter().map(|scene| &*scene.name).collect();
     let scene = import.options.scene.as_deref().map(|wanted| choose("scene", wanted, &names)).transpose()?;
-    let mut tree = Tree::new(&document, scene)?;
+    let mut tree = Tree::new(&document, parents, scene)?;
     let roles = tree.roles(&document.nodes, |name| import.role(name));
     let drawn = tree.in_scene.iter().filter(|&&index| roles[index] == Role::Drawn);
     size::check(&document, &Vec::from_iter(drawn.map(|&index| &document.nodes[index])))?;
@@ -124,12 +127,18 @@ fn add_mesh(
     Ok(parts)
 }
 
-fn check_extensions(document: &Document) -> Result<(), Error> {
-    let accepted = |name: &str| {
-        ACCEPTED_EXTENSIONS.contains(&name) || ACCEPTED_FAMILIES.iter().any(|family| name.starts_with(family))
-    };
-    match document.extensions_required.iter().find(|name| !accepted(name)) {
-        Some(name) => Err(Error::Unsupported(format!("the extension {name:?}"))),
-        None => Ok(()),
+fn check_extensions(document: &Document, builder: &mut SceneBuilder) -> Result<(), Error> {
+    for name in &document.extensions_required {
+        match name.strip_prefix(MATERIAL_FAMILY) {
+            Some(refinement) if DRAWN_REFINEMENTS.split(' ').any(|drawn| drawn == refinement) => {}
+            Some(_) => {
+                let message = format!("drawn without the extension \"{name:.100}\", which the file requires");
+                builder.warn(Warning::new("missing-material", message));
+            }
+            None if ACCEPTED_EXTENSIONS.contains(&name.as_str()) => {}
+            None if ACCEPTED_FAMILIES.iter().any(|family| name.starts_with(family)) => {}
+            None => return Err(Error::Unsupported(format!("the extension {name:?}"))),
+        }
     }
+    Ok(())
 }

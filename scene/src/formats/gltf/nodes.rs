@@ -8,6 +8,42 @@ use crate::error::indexed;
 use crate::formats::Role;
 use crate::{Error, limits};
 
+/// Each node's parent, in a tree with no cycle and of no more levels than the limit.
+pub struct Parents(Vec<Option<usize>>);
+
+impl Parents {
+    /// From each node's `children`.
+    pub fn new(children: impl ExactSizeIterator<Item = Vec<usize>>) -> Result<Self, Error> {
+        let mut parents = vec![None; children.len()];
+        for (parent, children) in children.enumerate() {
+            for child in children {
+                indexed(&parents, child, "node")?;
+                if parents[child].replace(parent).is_some_and(|other| other != parent) {
+                    return Err(Error::Damaged(format!("node {child} has two parents, or is part of a cycle")));
+                }
+            }
+        }
+        // Each node climbs to one whose depth is known. A depth of 0 is not.
+        let (mut depths, mut way_up) = (vec![0; parents.len()], Vec::new());
+        for node in 0..parents.len() {
+            let mut above = Some(node);
+            while let Some(unknown) = above.filter(|&above| depths[above] == 0) {
+                way_up.push(unknown);
+                if way_up.len() > parents.len() {
+                    return Err(Error::Damaged("its nodes form a cycle".into()));
+                }
+                above = parents[unknown];
+            }
+            let mut depth = above.map_or(0, |above| depths[above]);
+            for node in way_up.drain(..).rev() {
+                limits::NODE_DEPTH.count(&mut depth)?;
+                depths[node] = depth;
+            }
+        }
+        Ok(Self(parents))
+    }
+}
+
 pub struct Tree {
     parents: Vec<Option<usize>>,
     /// Every node, parents first.
@@ -20,25 +56,10 @@ pub struct Tree {
 
 impl Tree {
     /// For `scene`, or else the file's default, or else the first that has nodes.
-    pub fn new(document: &Document, scene: Option<usize>) -> Result<Self, Error> {
+    pub fn new(document: &Document, Parents(parents): Parents, scene: Option<usize>) -> Result<Self, Error> {
         let nodes = &document.nodes;
-        let mut parents = vec![None; nodes.len()];
-        for (parent, node) in nodes.iter().enumerate() {
-            for &child in &node.children {
-                indexed(nodes, child, "node")?;
-                if parents[child].replace(parent).is_some_and(|other| other != parent) {
-                    return Err(Error::Damaged(format!("node {child} has two parents, or is part of a cycle")));
-                }
-            }
-        }
         let roots: Vec<usize> = (0..nodes.len()).filter(|&node| parents[node].is_none()).collect();
         let order = descend(nodes, &roots)?;
-        if order.len() < nodes.len() {
-            return Err(Error::Damaged("its nodes form a cycle".into()));
-        }
-        let mut depths = vec![0; nodes.len()];
-        order.iter().for_each(|&node| depths[node] = parents[node].map_or(1, |parent| depths[parent] + 1));
-        limits::NODE_DEPTH.check(depths.into_iter().max().unwrap_or(0))?;
         let in_scene =
             match scene.or(document.scene).or(document.scenes.iter().position(|scene| !scene.nodes.is_empty())) {
                 Some(scene) if !document.scenes.is_empty() => {

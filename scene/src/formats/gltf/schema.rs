@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 pub type Attributes = BTreeMap<String, usize>;
 
@@ -45,7 +46,7 @@ pub struct Node {
     pub mesh: Option<usize>,
     pub skin: Option<usize>,
     pub weights: Option<Vec<f32>>,
-    pub matrix: Option<[f64; 16]>,
+    pub matrix: Option<Box<[f64; 16]>>,
     pub translation: [f64; 3],
     pub rotation: Option<[f64; 4]>,
     pub scale: Option<[f64; 3]>,
@@ -177,10 +178,9 @@ pub struct Accessor {
     #[serde(rename = "type")]
     pub shape: String,
     pub sparse: Option<Sparse>,
-    #[serde(default)]
-    pub min: Value,
-    #[serde(default)]
-    pub max: Value,
+    /// Few are needed, so they are kept as text.
+    pub min: Option<Box<RawValue>>,
+    pub max: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]

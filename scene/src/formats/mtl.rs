@@ -1,0 +1,103 @@
+//! An OBJ file's material libraries: finds them, and matches their materials to the names that it uses.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use super::Import;
+use super::identify::without_mark;
+use crate::source::fold;
+use crate::{Error, Warning, limits};
+
+/// A file names one or two. Each costs a search of the folder.
+pub const MOST_LIBRARIES: usize = 64;
+/// What exporters call the material of faces that have none.
+const NO_MATERIAL: [&str; 4] = ["", "none", "(null)", "default"];
+
+/// The text of all the `libraries`, with a definition for each of the names in `used` that they have in any letter case.
+/// Whatever is missing gets a warning.
+pub fn gather(libraries: &[&[u8]], used: &BTreeSet<&[u8]>, import: &mut Import) -> Result<Vec<u8>, Error> {
+    let (mut text, is_whole) = read(libraries, !used.is_empty(), import)?;
+    let definitions = definitions(&text);
+    limits::MATERIALS.check(definitions.len() as u64)?;
+    let folded = |name: &[u8]| fold(&Vec::from_iter(String::from_utf8_lossy(name).split_whitespace()).join(" "));
+    let exact: HashSet<&[u8]> = definitions.iter().map(|definition| definition.0).collect();
+    let tolerant: HashMap<String, &[u8]> = definitions.iter().rev().map(|&(name, body)| (folded(name), body)).collect();
+
+    let mut aliases = Vec::new();
+    for &name in used.iter().filter(|name| !exact.contains(*name)) {
+        match tolerant.get(&folded(name)) {
+            Some(body) => {
+                limits::LIBRARY_BYTES.check((text.len() + aliases.len() + body.len()) as u64)?;
+                aliases.extend([b"\nnewmtl ", name, b"\n", body].concat());
+            }
+            // A missing library has its own warning.
+            None if !is_whole || NO_MATERIAL.contains(&folded(name).as_str()) => {}
+            None => {
+                let cause = match (libraries.is_empty(), definitions.is_empty()) {
+                    (true, true) => "the file names no material library",
+                    (false, true) => "its library is empty, or is not an MTL file",
+                    (_, false) => "its library does not define it",
+                };
+                let message = format!("drawn without the material \"{:.300}\": {cause}", String::from_utf8_lossy(name));
+                import.builder.warn(Warning::new("missing-material", message));
+            }
+        }
+    }
+    text.extend(aliases);
+    Ok(text)
+}
+
+/// Their text, and whether each was found.
+fn read(libraries: &[&[u8]], uses_materials: bool, import: &mut Import) -> Result<(Vec<u8>, bool), Error> {
+    let sibling = Path::new(import.name).with_extension("mtl").to_string_lossy().into_owned();
+    let (mut text, mut is_whole) = (Vec::new(), true);
+    let mut add = |library: &[u8]| {
+        text.extend(without_mark(library).iter().chain(b"\n"));
+        limits::LIBRARY_BYTES.check(text.len() as u64)
+    };
+    if libraries.is_empty() && uses_materials {
+        import.resolver.read(&sibling).map_or(Ok(()), |library| add(&library))?;
+    }
+    for names in libraries.iter().map(|names| String::from_utf8_lossy(names)) {
+        // The line holds one name with spaces, or several names. Failing both, the pair may have been renamed.
+        let error = match import.resolver.read(&names) {
+            Ok(library) => {
+                import.library_folders.extend(names.rsplit_once(['/', '\\']).map(|(folder, _)| folder.to_owned()));
+                add(&library)?;
+                continue;
+            }
+            Err(error) => error,
+        };
+        let mut found: Vec<_> =
+            names.split_whitespace().take(MOST_LIBRARIES).flat_map(|name| import.resolver.read(name)).collect();
+        if found.is_empty() {
+            found.extend(import.resolver.read(&sibling));
+        }
+        if found.is_empty() {
+            is_whole = false;
+            import.builder.warn(Warning::new("missing-material", format!("drawn without its materials: {error}")));
+        }
+        found.iter().try_for_each(|library| add(library))?;
+    }
+    Ok((text, is_whole))
+}
+
+/// The name of each material, and the lines that follow it.
+fn definitions(text: &[u8]) -> Vec<(&[u8], &[u8])> {
+    let (mut starts, mut offset) = (Vec::new(), 0);
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        if let (b"newmtl", name) = statement(line) {
+            starts.push((name, offset, offset + line.len()));
+        }
+        offset += line.len();
+    }
+    let ends = starts.iter().skip(1).map(|next| next.1).chain([text.len()]);
+    starts.iter().zip(ends).map(|(&(name, _, body), end)| (name, &text[body..end])).collect()
+}
+
+/// A line's keyword and the rest, in an OBJ or an MTL file.
+pub fn statement(line: &[u8]) -> (&[u8], &[u8]) {
+    let line = line.trim_ascii();
+    let (keyword, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace).unwrap_or(line.len()));
+    (keyword, rest.trim_ascii_start())
+}
