@@ -4,7 +4,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -18,6 +18,7 @@ const MAX_BYTES: u64 = 2 << 30;
 const EXTENSION: &str = "belvedere-cache";
 /// An entry is its content, then a checksum of this many bytes.
 const CHECKSUM_BYTES: usize = 8;
+const ROOT: u32 = 0;
 
 /// Names an entry by all that its content depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,13 +84,17 @@ impl Cache {
         Some(self.folder()?.join(format!("{key}.{EXTENSION}")))
     }
 
-    /// An entry's content, if it is there and whole.
+    /// An entry's content, if it is there and whole, and is the user's own or root's.
     pub fn read(&self, key: Key) -> Option<Vec<u8>> {
-        let path = self.path(key)?;
-        let mut content = fs::read(&path).ok()?;
+        let (mut file, mut content) = (File::open(self.path(key)?).ok()?, Vec::new());
+        // SAFETY: it has no arguments, and cannot fail.
+        let user = unsafe { libc::geteuid() };
+        // Kernels are code, and others may be able to write to the folder.
+        file.metadata().ok().filter(|found| [user, ROOT].contains(&found.uid()))?;
+        file.read_to_end(&mut content).ok()?;
         let checksum = content.split_off(content.len().checked_sub(CHECKSUM_BYTES)?);
         // The time of its last use decides what is deleted. A cache that is only readable is used all the same.
-        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = file.set_modified(SystemTime::now());
         (checksum == key.checksum(&content)).then_some(content)
     }
 
@@ -175,6 +180,16 @@ mod tests {
         cache.write(keys[2], &[7; 100]);
         assert_eq!(keys.map(|key| cache.read(key).is_some()), [true, false, true]);
         assert!(folder.path().join("notes.txt").exists());
+    }
+
+    #[test]
+    #[ignore = "only root can give a file away"]
+    fn another_users_entry_is_not_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, key) = (Cache::at(Some(folder.path().into())), Key::new("kernels", 0));
+        cache.write(key, b"machine code");
+        std::os::unix::fs::chown(cache.path(key).unwrap(), Some(54321), None).unwrap();
+        assert_eq!(cache.read(key), None);
     }
 
     #[test]

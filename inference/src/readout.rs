@@ -67,11 +67,14 @@ pub struct Readout {
     pub bias: Vec<f32>,
     /// Whether the layer sees the feature scaled to unit length.
     pub unit_input: bool,
+    /// What the model could not read of the prompts, a line each.
+    pub omissions: Vec<String>,
 }
 
 impl Readout {
     pub fn new(files: &ModelFiles, model: &Model, prompts: &Prompts) -> Result<Self> {
         let has_texts = !(prompts.wanted.is_empty() && prompts.avoid.is_empty());
+        let mut omissions = Vec::new();
         match &prompts.head {
             Some(_) if has_texts => return Err(Error::PromptsWithHead),
             Some(head)
@@ -79,13 +82,15 @@ impl Readout {
             {
                 return Err(Error::HeadOfAnotherModel { trained_on: head.model.clone(), model: files.name().into() });
             }
-            Some(head) => return Ok(Self { weights: head.weights.clone(), bias: vec![head.bias], unit_input: true }),
+            Some(head) => {
+                return Ok(Self { weights: head.weights.clone(), bias: vec![head.bias], unit_input: true, omissions });
+            }
             None => {}
         }
         let head = match &model.judge {
             Judge::Text(tower) => {
-                let weights = prompts.direction(files, tower, model.fingerprint)?;
-                return Ok(Self { weights, bias: vec![0.0], unit_input: true });
+                let weights = prompts.direction(files, tower, model.fingerprint, &mut omissions)?;
+                return Ok(Self { weights, bias: vec![0.0], unit_input: true, omissions });
             }
             Judge::Classifier(head) if !has_texts => head,
             Judge::Classifier(_) => return Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
@@ -96,7 +101,7 @@ impl Readout {
             weights = (0..head.inputs).map(|i| weights[head.inputs + i] - weights[i]).collect();
             bias = vec![second - first];
         }
-        Ok(Self { weights, bias, unit_input: false })
+        Ok(Self { weights, bias, unit_input: false, omissions })
     }
 
     /// Scores a feature and leaves it with unit length.

@@ -55,6 +55,18 @@ fn weights_that_are_not_numbers_are_damage() {
 }
 
 #[test]
+fn a_file_of_the_right_length_that_ends_in_zeros_is_damage() {
+    for folder in [Seeded::siglip(SMALL).write(), Seeded::classifier(SMALL, 2).write()] {
+        let path = folder.path().join("model.safetensors");
+        let sound = fs::read(&path).unwrap();
+        for zeros in [sound.len() / 2, sound.len() / 20, 64] {
+            fs::write(&path, [&sound[..sound.len() - zeros], &vec![0; zeros]].concat()).unwrap();
+            assert!(refusal(folder.path(), &Prompts::default()).to_string().contains("zeros in the place of"));
+        }
+    }
+}
+
+#[test]
 fn foreign_models_are_usage_errors() {
     let changes: [fn(&mut Seeded); 9] = [
         |model| model.config = r#"{"model_type": "bert"}"#.into(),

@@ -102,6 +102,11 @@ impl CpuScorer {
         Ok(())
     }
 
+    /// What the model cannot read of `prompts`, a line each.
+    pub fn omissions(&self, prompts: &Prompts) -> Result<Vec<String>> {
+        Ok(self.readouts.get(prompts)?.omissions.clone())
+    }
+
     /// The side of the square tiles that the model takes, in pixels.
     pub fn tile_size(&self) -> u32 {
         self.tower.patches.tile_size() as u32

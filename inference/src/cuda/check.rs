@@ -288,6 +288,7 @@ impl Rig<'_> {
     fn readout(&self, classes: usize) -> Result<f32> {
         let (gpu, width) = (self.gpu, self.spec.width);
         let head = Readout {
+            omissions: Vec::new(),
             weights: noise(14, classes * width, 0.2),
             bias: noise(15, classes, 1.0),
             unit_input: classes == 1,

@@ -90,6 +90,11 @@ impl CudaModel {
         self.tower.patches().tile_size() as u32
     }
 
+    /// What the model cannot read of `prompts`, a line each.
+    pub fn omissions(&self, prompts: &Prompts) -> Result<Vec<String>> {
+        Ok(self.readouts.get(prompts)?.omissions.clone())
+    }
+
     /// Whether [`Arithmetic::Fast`] differs from the exact one.
     pub fn approximates(&self) -> bool {
         self.fast != Mode::EXACT

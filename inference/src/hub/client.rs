@@ -9,21 +9,27 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ring::digest;
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::{Response, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder};
 
-use super::variable;
+use super::checksum;
+use super::settings::Hub;
 use crate::error::one_line;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
-/// How long an answer may take, unless `HF_HUB_DOWNLOAD_TIMEOUT` gives more. A long download is resumed that often.
-const ANSWER_SECONDS: u32 = 60;
 const MOST_REDIRECTS: usize = 5;
 const BUFFER: usize = 1 << 18;
+/// The statuses that Hugging Face's own client tries again, and how often. Its wait doubles up to eight times the first.
+const PASSING_STATUSES: [u16; 6] = [408, 429, 500, 502, 503, 504];
+const RETRIES: u32 = 5;
+const MOST_DOUBLINGS: u32 = 3;
+/// A connection that keeps breaking is seldom the hub's doing.
+const RETRIES_WHEN_DROPPED: u32 = 2;
+/// The hub counts requests over five minutes. A server that asks for a longer wait is given up on.
+const LONGEST_WAIT: Duration = Duration::from_secs(301);
 
 pub enum Failure {
     /// The hub has no such file, or will not give it.
@@ -35,16 +41,6 @@ pub enum Failure {
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         Self::Disk(error)
-    }
-}
-
-impl From<ureq::Error> for Failure {
-    fn from(error: ureq::Error) -> Self {
-        match error {
-            ureq::Error::StatusCode(401 | 403 | 404) => Self::Refused,
-            ureq::Error::Io(error) => Self::Network(one_line(error)),
-            other => Self::Network(one_line(other)),
-        }
     }
 }
 
@@ -60,19 +56,17 @@ pub struct Remote {
 impl Remote {
     /// Whether a file has the right size and, if that is known, the right checksum.
     pub fn matches(&self, path: &Path) -> io::Result<bool> {
-        Ok(fs::metadata(path)?.len() == self.size && (self.etag.len() != 64 || sha256(path)? == self.etag))
+        Ok(fs::metadata(path)?.len() == self.size && checksum::matches(path, &self.etag)?)
     }
 }
 
 pub struct Client<'a> {
     agent: Agent,
-    endpoint: &'a str,
+    hub: &'a Hub,
 }
 
 impl<'a> Client<'a> {
-    pub fn new(endpoint: &'a str) -> Self {
-        let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|text| text.parse().ok()).unwrap_or(0);
-        let answer_limit = Duration::from_secs(ANSWER_SECONDS.max(seconds).into());
+    pub fn new(hub: &'a Hub) -> Self {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far quicker to build than aws-lc")]
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
@@ -83,20 +77,50 @@ impl<'a> Client<'a> {
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .timeout_resolve(Some(CONNECT_LIMIT))
             .timeout_connect(Some(CONNECT_LIMIT))
-            .timeout_recv_response(Some(answer_limit))
-            .timeout_recv_body(Some(answer_limit));
-        Self { agent: config.build().into(), endpoint: endpoint.trim_end_matches('/') }
+            .timeout_recv_response(Some(hub.answer_limit))
+            .timeout_recv_body(Some(hub.answer_limit))
+            .http_status_as_error(false);
+        Self { agent: config.build().into(), hub }
+    }
+
+    /// Sends a request with the token, and again while the server is busy or drops it.
+    fn call(&self, request: impl Fn() -> RequestBuilder<WithoutBody>) -> Result<Response<Body>, Failure> {
+        let mut retries = 0;
+        loop {
+            let authorised = match &self.hub.token {
+                Some(token) => request().header("authorization", format!("Bearer {token}")),
+                None => request(),
+            };
+            let usual_wait = self.hub.first_wait * (1 << retries.min(MOST_DOUBLINGS));
+            let wait = match authorised.call() {
+                Ok(answer) => {
+                    let status = answer.status().as_u16();
+                    let wait = requested_wait(&answer).unwrap_or_default().max(usual_wait);
+                    match status {
+                        ..=399 => return Ok(answer),
+                        401 | 403 | 404 => return Err(Failure::Refused),
+                        _ if PASSING_STATUSES.contains(&status) && retries < RETRIES && wait <= LONGEST_WAIT => wait,
+                        _ => return Err(Failure::Network(format!("the server answers {}", answer.status()))),
+                    }
+                }
+                Err(error) if is_dropped(&error) && retries < RETRIES_WHEN_DROPPED => usual_wait,
+                Err(ureq::Error::Io(error)) => return Err(Failure::Network(one_line(error))),
+                Err(error) => return Err(Failure::Network(one_line(error))),
+            };
+            std::thread::sleep(wait);
+            retries += 1;
+        }
     }
 
     pub fn describe(&self, model: &str, revision: &str, file: &str) -> Result<Remote, Failure> {
-        let url_at = |revision: &str| format!("{}/{model}/resolve/{revision}/{file}", self.endpoint);
+        let url_at = |revision: &str| format!("{}/{model}/resolve/{revision}/{file}", self.hub.endpoint);
         let mut url = url_at(revision);
         for _ in 0..MOST_REDIRECTS {
-            let answer = authorised(self.agent.head(&url)).config().max_redirects(0).build().call()?;
+            let answer = self.call(|| self.agent.head(&url).config().max_redirects(0).build())?;
             let header = |name| answer.headers().get(name).and_then(|value| value.to_str().ok());
             // A redirect within the hub leads to the facts. One to a file server carries them itself.
             if let Some(path) = header("location").filter(|location| location.starts_with('/')) {
-                let origin: Vec<_> = self.endpoint.splitn(4, '/').take(3).collect();
+                let origin: Vec<_> = self.hub.endpoint.splitn(4, '/').take(3).collect();
                 url = origin.join("/") + path;
                 continue;
             }
@@ -122,7 +146,7 @@ impl<'a> Client<'a> {
         let mut file = File::options().create(true).append(true).open(path)?;
         let mut done = file.metadata()?.len();
         while done < remote.size {
-            let answer = authorised(self.agent.get(&remote.url)).header("range", format!("bytes={done}-")).call()?;
+            let answer = self.call(|| self.agent.get(&remote.url).header("range", format!("bytes={done}-")))?;
             let before = done;
             done = append(answer, &mut file, remote.size, progress)?;
             if done <= before {
@@ -137,11 +161,17 @@ impl<'a> Client<'a> {
     }
 }
 
-fn authorised(request: RequestBuilder<WithoutBody>) -> RequestBuilder<WithoutBody> {
-    match variable("HF_TOKEN") {
-        Some(token) => request.header("authorization", format!("Bearer {token}")),
-        None => request,
-    }
+/// How long a busy server asks to be left alone: by the hub's `RateLimit: "resolvers";r=0;t=55`, or by `Retry-After`.
+fn requested_wait(answer: &Response<Body>) -> Option<Duration> {
+    let header = |name| answer.headers().get(name)?.to_str().ok();
+    let parameter = |name| header("ratelimit")?.split([';', ',']).find_map(|part| part.trim().strip_prefix(name));
+    let seconds = parameter("t=").filter(|_| parameter("r=") == Some("0")).or(header("retry-after"))?;
+    seconds.trim().parse().ok().map(Duration::from_secs)
+}
+
+fn is_dropped(error: &ureq::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    matches!(error, ureq::Error::Io(error) if [BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof].contains(&error.kind()))
 }
 
 /// Writes as much of an answer as arrives, up to `size` bytes in all, and returns the file's new length.
@@ -157,13 +187,4 @@ fn append(answer: Response<Body>, file: &mut File, size: u64, progress: &mut dyn
         progress(done);
     }
     Ok(done)
-}
-
-fn sha256(path: &Path) -> io::Result<String> {
-    let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; BUFFER]);
-    let mut file = File::open(path)?;
-    while let count @ 1.. = file.read(&mut buffer)? {
-        hash.update(&buffer[..count]);
-    }
-    Ok(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
 }

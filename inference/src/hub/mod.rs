@@ -2,15 +2,18 @@
 //!
 //! The cache has the layout and the locks of Hugging Face's own clients, so the two share their downloads.
 
+mod checksum;
 mod client;
+mod settings;
 #[cfg(test)]
 mod tests;
 
 use std::fs::{self, File};
-use std::path::{self, Path, PathBuf};
-use std::{env, io};
+use std::io;
+use std::path::{Path, PathBuf};
 
 use self::client::{Client, Failure, Remote};
+use self::settings::Hub;
 use crate::error::{Error, Result};
 use crate::model::{Bytes, CONFIG, Config, Model, PREPROCESSOR, Source, TOKENIZER, WEIGHTS};
 
@@ -55,6 +58,7 @@ impl ModelFiles {
 
     fn find(id_or_path: &str, from_hub: impl FnOnce() -> Result<PathBuf>) -> Result<Self> {
         let path = if Path::new(id_or_path).exists() {
+            refuse_corrupt(&Path::new(id_or_path).join(WEIGHTS))?;
             PathBuf::from(id_or_path)
         } else if is_hub_id(id_or_path) {
             from_hub()?
@@ -101,34 +105,14 @@ fn is_hub_id(text: &str) -> bool {
     text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
 }
 
-/// An environment variable that is set and not empty.
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// Where hub files come from and where they are kept.
-struct Hub {
-    cache: PathBuf,
-    endpoint: String,
-    offline: bool,
+fn refuse_corrupt(path: &Path) -> Result<()> {
+    match checksum::is_corrupt(path) {
+        true => Err(Error::damaged(path, "it does not match its published checksum")),
+        false => Ok(()),
+    }
 }
 
 impl Hub {
-    /// Reads the variables that Hugging Face's own clients read, with the same precedence.
-    fn from_env() -> Result<Self> {
-        let folder = |name| variable(name).map(PathBuf::from);
-        let cache = folder("HF_HUB_CACHE")
-            .or_else(|| Some(folder("HF_HOME")?.join("hub")))
-            .or_else(|| Some(folder("XDG_CACHE_HOME")?.join("huggingface/hub")))
-            .or_else(|| Some(env::home_dir()?.join(".cache/huggingface/hub")))
-            .and_then(|cache| path::absolute(cache).ok())
-            .ok_or_else(|| Error::Cache { folder: "~/.cache".into(), cause: "there is no home folder".into() })?;
-        let offline = variable("HF_HUB_OFFLINE")
-            .is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()));
-        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        Ok(Self { cache, endpoint, offline })
-    }
-
     /// The folder of a complete copy of the model.
     fn snapshot(&self, model: &str, progress: &mut dyn FnMut(Download)) -> Result<PathBuf> {
         let known = match model {
@@ -162,14 +146,19 @@ impl Hub {
         progress: &mut dyn FnMut(Download),
     ) -> Result<String> {
         let repository = self.repository(model);
-        if let Some(commit) = commit.filter(|commit| repository.join("snapshots").join(commit).join(file).exists()) {
-            return Ok(commit.to_owned());
+        let cached = commit.map(|commit| (commit, repository.join("snapshots").join(commit).join(file)));
+        if let Some((commit, path)) = cached.filter(|(_, path)| path.exists()) {
+            match refuse_corrupt(&path) {
+                // It is fetched again.
+                Err(_) if !self.offline => {}
+                checked => return checked.map(|()| commit.to_owned()),
+            }
         }
         let model = model.to_owned();
         if self.offline {
             return Err(Error::Offline { model });
         }
-        let client = Client::new(&self.endpoint);
+        let client = Client::new(self);
         let mut download = || {
             let remote = client.describe(&model, commit.unwrap_or("main"), file)?;
             let lock = self.cache.join(".locks").join(repository.file_name().unwrap_or_default());
@@ -181,8 +170,9 @@ impl Hub {
                 let partial = blob.with_extension("incomplete");
                 client
                     .download(&remote, &partial, &mut |done| progress(Download { file, done, total: remote.size }))?;
-                fs::rename(partial, blob)?;
+                fs::rename(partial, &blob)?;
             }
+            checksum::mark(&blob);
             link(&repository, &remote, file, commit.is_none())?;
             Ok(remote.commit)
         };

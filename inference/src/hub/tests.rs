@@ -1,6 +1,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::mpsc;
+use std::time::{Duration, SystemTime};
 
 use super::*;
 use crate::ErrorKind;
@@ -32,24 +33,86 @@ fn answer(address: &str, head: &[String], weights: &str) -> String {
     format!("HTTP/1.1 {status} -\r\nconnection: close\r\n{headers}\r\ncontent-length: {length}\r\n\r\n{body}")
 }
 
-/// Starts a hub. Returns its address, and the first line of each request.
+/// Starts a hub. Returns its address, and the head of each request.
 fn serve(weights: &'static str) -> (String, mpsc::Receiver<String>) {
+    serve_after(&[], weights)
+}
+
+/// Its first answers have the statuses and headers in `troubles`.
+fn serve_after(troubles: &'static [&'static str], weights: &'static str) -> (String, mpsc::Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
     let ((log, requests), own) = (mpsc::channel(), address.clone());
     std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
+        for (index, mut stream) in listener.incoming().flatten().enumerate() {
             let lines = BufReader::new(&stream).lines().map_while(|line| line.ok().filter(|line| !line.is_empty()));
             let head: Vec<_> = lines.collect();
-            log.send(head[0].clone()).ok();
-            stream.write_all(answer(&own, &head, weights).as_bytes()).ok();
+            log.send(head.join("\n")).ok();
+            let trouble = troubles.get(index).filter(|trouble| !trouble.is_empty());
+            let trouble =
+                trouble.map(|head| format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n"));
+            stream.write_all(trouble.unwrap_or_else(|| answer(&own, &head, weights)).as_bytes()).ok();
         }
     });
     (address, requests)
 }
 
 fn hub(cache: &Path, endpoint: &str) -> Hub {
-    Hub { cache: cache.to_owned(), endpoint: endpoint.to_owned(), offline: false }
+    let usual = Hub::from_variables(|_| None, Some(cache.into())).unwrap();
+    Hub { cache: cache.to_owned(), endpoint: endpoint.to_owned(), first_wait: Duration::from_millis(1), ..usual }
+}
+
+#[test]
+fn a_busy_hub_is_asked_again_but_not_for_ever() {
+    let cache = tempfile::tempdir().unwrap();
+    let fetch = |troubles: &'static [&'static str]| {
+        let (address, requests) = serve_after(troubles, "weights");
+        let fetched = hub(&cache.path().join(address.replace('/', "")), &address).snapshot("owner/model", &mut |_| {});
+        (fetched.map_err(|error| error.to_string()), requests.try_iter().count())
+    };
+    // An empty trouble is a sound answer, so the last meets the download itself.
+    assert!(fetch(&["429 -\r\nretry-after: 0", "503 -", "", "", "502 -"]).0.is_ok());
+    assert!(matches!(fetch(&["503 -"; 9]), (Err(cause), 6) if cause.contains("503")));
+    assert!(
+        matches!(fetch(&["429 -\r\nratelimit: \"resolvers\";r=0;t=9000"]), (Err(cause), 1) if cause.contains("429"))
+    );
+    assert!(matches!(fetch(&["400 -"]), (Err(_), 1)));
+}
+
+#[test]
+fn folders_and_the_token_are_found_as_the_hubs_own_client_finds_them() {
+    let home = tempfile::tempdir().unwrap();
+    fs::create_dir(home.path().join("hf")).unwrap();
+    fs::write(home.path().join("hf/token"), "hf_saved\n").unwrap();
+    let with = |variables: &[(&str, &str)]| {
+        let lookup = |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
+        Hub::from_variables(lookup, Some(home.path().into())).unwrap()
+    };
+    let in_home = ("HF_HOME", "~/hf");
+    assert_eq!(with(&[in_home]).cache, home.path().join("hf/hub"));
+    assert_eq!(with(&[("HF_HUB_CACHE", "${DATA}/hub"), ("DATA", "/data")]).cache, Path::new("/data/hub"));
+    assert_eq!(with(&[in_home, ("HF_TOKEN", "hf_given")]).token.as_deref(), Some("hf_given"));
+    assert_eq!(with(&[("HF_TOKEN_PATH", "~/hf/token")]).token.as_deref(), Some("hf_saved"));
+    assert_eq!([with(&[]).token, with(&[in_home, ("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")]).token], [None, None]);
+
+    let (address, requests) = serve("weights");
+    with(&[in_home, ("HF_ENDPOINT", &address)]).snapshot("owner/model", &mut |_| {}).unwrap();
+    assert!(requests.recv().unwrap().contains("authorization: Bearer hf_saved"));
+}
+
+#[test]
+fn a_cached_file_that_has_rotted_is_fetched_again_or_refused() {
+    let (cache, (address, _requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
+    let folder = hub(cache.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap();
+    let mut rotten = File::create(folder.join(WEIGHTS)).unwrap();
+    rotten.write_all(b"weig\0\0\0").and_then(|()| rotten.set_modified(SystemTime::UNIX_EPOCH)).unwrap();
+
+    let offline = Hub { offline: true, ..hub(cache.path(), &address) }.snapshot("owner/model", &mut |_| {});
+    for error in [offline.unwrap_err(), ModelFiles::local(folder.to_str().unwrap()).unwrap_err()] {
+        assert!(error.to_string().contains("published checksum"), "{error}");
+    }
+    hub(cache.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap();
+    assert_eq!(fs::read(folder.join(WEIGHTS)).unwrap(), b"weights");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,6 +20,11 @@ use crate::error::{Error, Result};
 
 /// The format's own limit on its JSON header.
 const LARGEST_HEADER: u64 = 100_000_000;
+/// Runs of zero bytes that mean damage: in a norm or at the file's end, and in a matrix, of which pruning may clear some rows.
+const SHORT_ZEROS: u64 = 64;
+const LONG_ZEROS: u64 = 16 << 10;
+/// Such a run is looked for at a tensor's end, and at this distance in bytes from there on.
+const ZEROS_SOUGHT_EVERY: usize = 1 << 20;
 
 struct Source {
     path: PathBuf,
@@ -110,7 +116,25 @@ impl Checkpoint {
             return Err(self.unsupported(format!("{name} holds {:?}, not F32, F16 or BF16", info.dtype)));
         }
         let offset = self.data_start + info.data_offsets.0 as u64;
+        // A bias or a class token may be zero, and so may the rows of words that never occur.
+        if !name.contains("bias") && !name.contains("token") {
+            self.refuse_zeros(name, offset..self.data_start + info.data_offsets.1 as u64, shape.len())?;
+        }
         Ok(Tensor { source: self.source.clone(), dtype: info.dtype, offset, len: shape.iter().product() })
+    }
+
+    /// A download or a copy that stopped can leave a file of the right length, with zeros for what never came.
+    fn refuse_zeros(&self, name: &str, bytes: Range<u64>, rank: usize) -> Result<()> {
+        let is_last = bytes.end == self.data_start + self.metadata.data_len() as u64;
+        let run = if rank == 1 || is_last { SHORT_ZEROS } else { LONG_ZEROS }.min(bytes.end - bytes.start);
+        let mut sample = vec![0; run as usize];
+        for back in (0..=bytes.end - bytes.start - run).step_by(ZEROS_SOUGHT_EVERY) {
+            self.source.read(bytes.end - run - back, &mut sample)?;
+            if sample.iter().all(|&byte| byte == 0) {
+                return Err(Error::damaged(&self.source.path, format!("it has zeros in the place of {name}")));
+            }
+        }
+        Ok(())
     }
 
     /// Tells one set of weights from another without reading them all: a hash (FNV-1a) of every tensor's

@@ -7,10 +7,13 @@ use crate::cpu::{Encoder, InstructionSet, Matrix, Numbers};
 use crate::error::{Error, Result};
 use crate::model::{Source, TOKENIZER, TextTower, normalise};
 
-/// The unit embedding of each text.
-pub fn embed(source: &Source, tower: &TextTower, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+/// How much of a prompt a message quotes.
+const QUOTED_CHARACTERS: usize = 40;
+
+/// The unit embedding of each text. Whatever the model could not read of them is described in `omissions`.
+pub fn embed(source: &Source, tower: &TextTower, texts: &[&str], omissions: &mut Vec<String>) -> Result<Vec<Vec<f32>>> {
     let width = tower.encoder.shape.width;
-    let tokens = tokenize(source, texts, tower.positions.len() / width, tower.vocabulary.len() / width)?;
+    let tokens = tokenize(source, texts, tower.positions.len() / width, tower.vocabulary.len() / width, omissions)?;
     let encoder = Encoder::load(&tower.encoder, InstructionSet::best().isa(), Numbers::F32)?;
     let embed = |ids: &Vec<usize>| {
         let mut input = Matrix::from_rows(&tower.positions, width);
@@ -26,7 +29,13 @@ pub fn embed(source: &Source, tower: &TextTower, texts: &[&str]) -> Result<Vec<V
 }
 
 /// Exactly `length` ids for each text. SigLIP was trained on padded text with no mask, and pads with its end token.
-fn tokenize(source: &Source, texts: &[&str], length: usize, vocabulary: usize) -> Result<Vec<Vec<usize>>> {
+fn tokenize(
+    source: &Source,
+    texts: &[&str],
+    length: usize,
+    vocabulary: usize,
+    omissions: &mut Vec<String>,
+) -> Result<Vec<Vec<usize>>> {
     let tokenizer =
         tokenizers::from_bytes(source.read(TOKENIZER)?).map_err(|error| source.damaged(TOKENIZER, error))?;
     let tokenize = |text: &&str| {
@@ -37,6 +46,10 @@ fn tokenize(source: &Source, texts: &[&str], length: usize, vocabulary: usize) -
             return Err(source.damaged(TOKENIZER, "it has more tokens than the model knows"));
         }
         let end = ids.pop().filter(|_| !ids.is_empty()).ok_or_else(|| Error::EmptyPrompt((*text).to_owned()))?;
+        if ids.len() >= length {
+            let quoted = format!("the prompt that starts \"{text:.QUOTED_CHARACTERS$}\"");
+            omissions.push(format!("{quoted} has {} tokens, and only the first {} were read", ids.len(), length - 1));
+        }
         ids.truncate(length - 1);
         ids.resize(length, end);
         Ok(ids)
