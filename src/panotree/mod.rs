@@ -1,6 +1,8 @@
 //! PanoTree's render-server protocol, from both sides.
 
 mod atlas;
+mod budget;
+mod connections;
 mod guard;
 mod remote;
 mod routes;

@@ -17,7 +17,6 @@ use super::wire::{Config, LARGEST_TILE, RenderRequest, RendererConfig, USUAL_TIL
 use crate::album::{Draft, Order};
 use crate::director::Blind;
 use crate::inference::DEFAULT_MODEL;
-use crate::output::Folder;
 use crate::scene::{Bounds, Camera, LoadOptions};
 use crate::{
     Channels, Director, Error, Findings, LookOptions, Mode, Model, Pixels, Progress, Scorer, ShootOptions, Shots,
@@ -48,7 +47,7 @@ pub fn shoot_remote(
     }
     let mut remote = Remote::new(url)?;
     let bounds = remote.bounds()?;
-    let mut folder = Folder::open(folder, order.file_names(mode))?;
+    let mut folder = order.open_folder(mode)?;
     let model = Model::locate(options.model.as_deref().unwrap_or(DEFAULT_MODEL), progress)?;
     let scorer = Scorer::standalone(&options.machine, &model, &mode.prompts(&options.search.prompts))?;
     let stage = Stage { aspect: order.sizes(mode)[0].aspect(), mode: Some(mode), ..Stage::new(bounds) };

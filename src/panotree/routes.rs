@@ -9,22 +9,20 @@ use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use futures_util::{StreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{Notify, OwnedSemaphorePermit, oneshot};
 
+use super::budget::{Budget, Client};
 use super::wire::{Config, LARGEST_TILE, RenderRequest, USUAL_TILE, WorldBox};
 use super::{atlas, guard};
 use crate::Format;
 use crate::renderer::Background;
 use crate::scene::{Bounds, Camera};
 
-const LARGEST_BODY: usize = 16 << 20;
 const MOST_CAMERAS: usize = 100 * atlas::TILES;
-/// Atlases in memory, for clients that are slow to read.
-const MOST_ATLASES: usize = 4;
 /// Too long and irregular to be found among the pixels.
 const BOUNDARY: &str = "belvedere-7c1f4e9a-52d3-4b86-a0e7-3f98d6b215c4";
 
@@ -44,31 +42,31 @@ pub struct Shared {
     bounds: Bounds,
     names: Vec<String>,
     tile_size: AtomicU32,
-    room: Arc<Semaphore>,
-}
-
-/// An atlas that holds its share of memory until it has been sent.
-struct Atlas {
-    bytes: Vec<u8>,
-    _room: Option<OwnedSemaphorePermit>,
-}
-
-impl AsRef<[u8]> for Atlas {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
+    budget: Arc<Budget>,
 }
 
 impl Shared {
     pub fn new(orders: mpsc::Sender<Order>, bounds: Bounds, names: Vec<String>) -> Arc<Self> {
-        let (tile_size, room) = (USUAL_TILE.into(), Semaphore::new(MOST_ATLASES).into());
-        Arc::new(Self { shutdown: Notify::new(), orders, bounds, names, tile_size, room })
+        Arc::new(Self {
+            shutdown: Notify::new(),
+            orders,
+            bounds,
+            names,
+            tile_size: USUAL_TILE.into(),
+            budget: Budget::new(),
+        })
     }
 
-    async fn draw(self: Arc<Self>, cameras: Vec<(Camera, f64)>, tile_size: u32) -> Result<Atlas, String> {
-        let (_room, (reply, drawn)) = (self.room.clone().acquire_owned().await.ok(), oneshot::channel());
+    /// An atlas, and the memory that it has been given.
+    async fn draw(
+        &self,
+        client: &Client,
+        cameras: Vec<(Camera, f64)>,
+        tile_size: u32,
+    ) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), String> {
+        let (share, (reply, drawn)) = (self.budget.reserve(client, atlas::bytes(tile_size)).await, oneshot::channel());
         let _ = self.orders.send(Order { cameras, tile_size, reply });
-        Ok(Atlas { bytes: drawn.await.map_err(|_| "the renderer has stopped")??, _room })
+        Ok((drawn.await.map_err(|_| "the renderer has stopped")??, share))
     }
 }
 
@@ -86,15 +84,20 @@ pub fn router(shared: Arc<Shared>) -> Router {
         .route("/world/node", ignore.clone())
         .route("/world/node/reset", ignore)
         .route("/server/shutdown", post(async |State(shared): State<Arc<Shared>>| shared.shutdown.notify_one()))
-        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(DefaultBodyLimit::disable())
         .layer(middleware::from_fn_with_state(shared.clone(), admit))
         .with_state(shared)
 }
 
+/// Lets through the requests that are allowed, once they are whole.
 async fn admit(State(shared): State<Arc<Shared>>, request: Request, next: Next) -> Response {
-    match guard::refusal(request.headers(), &shared.names) {
-        Some(refusal) => (StatusCode::FORBIDDEN, refusal).into_response(),
-        None => next.run(request).await,
+    if let Some(refusal) = guard::refusal(request.headers(), &shared.names) {
+        return (StatusCode::FORBIDDEN, refusal).into_response();
+    }
+    let (head, body) = request.into_parts();
+    match shared.budget.receive(body).await {
+        Ok(body) => next.run(Request::from_parts(head, body.into())).await,
+        Err(refusal) => ([(header::CONNECTION, "close")], refusal).into_response(),
     }
 }
 
@@ -128,7 +131,11 @@ fn cameras(body: &[u8]) -> Result<Vec<(Camera, f64)>, Refusal> {
 }
 
 /// Each atlas is sent as it is drawn, since the client gives up after five seconds of silence.
-async fn render(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Response, Refusal> {
+async fn render(
+    State(shared): State<Arc<Shared>>,
+    Extension(client): Extension<Arc<Client>>,
+    body: Bytes,
+) -> Result<Response, Refusal> {
     let (cameras, tile_size) = (cameras(&body)?, shared.tile_size.load(Ordering::Relaxed));
     let head = |index: usize| {
         format!(
@@ -141,8 +148,12 @@ async fn render(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Respon
     let end = format!("--{BOUNDARY}--\r\n");
     let length = parts.iter().map(|part| part.0.len() + atlas::bytes(tile_size) + 2).sum::<usize>() + end.len();
     let part = move |(head, cameras): (String, _)| {
-        let drawn = shared.clone().draw(cameras, tile_size);
-        async move { stream::iter([Ok(head.into()), drawn.await.map(Bytes::from_owner), Ok("\r\n".into())]) }
+        let (shared, client) = (shared.clone(), client.clone());
+        async move {
+            let drawn = shared.draw(&client, cameras, tile_size).await;
+            let atlas = drawn.map(|(atlas, share)| shared.budget.send(client, atlas, share));
+            stream::iter([Ok(head.into()), atlas, Ok("\r\n".into())])
+        }
     };
     let content = stream::iter(parts).then(part).flatten().chain(stream::iter([Ok(Bytes::from(end))]));
     let kind = format!("multipart/form-data; boundary=\"{BOUNDARY}\"");
@@ -150,18 +161,23 @@ async fn render(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Respon
         .into_response())
 }
 
-async fn render_png(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Response, Refusal> {
+async fn render_png(
+    State(shared): State<Arc<Shared>>,
+    Extension(client): Extension<Arc<Client>>,
+    body: Bytes,
+) -> Result<Response, Refusal> {
     let (mut cameras, tile_size) = (cameras(&body)?, shared.tile_size.load(Ordering::Relaxed));
+    drop(body);
     if cameras.is_empty() {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
     cameras.truncate(atlas::TILES);
     let failed = |message: String| (StatusCode::INTERNAL_SERVER_ERROR, message);
-    let drawn = shared.draw(cameras, tile_size).await.map_err(failed)?;
+    let (drawn, share) = shared.draw(&client, cameras, tile_size).await.map_err(failed)?;
     let encode = move || {
-        let image = atlas::whole(drawn.as_ref(), tile_size).to_rgba().expect("an atlas fills its size");
+        let image = atlas::whole(&drawn, tile_size).to_rgba().expect("an atlas fills its size");
         Format::Png.encode(&image, image.dimensions().into(), Background::Environment)
     };
     let png = tokio::task::spawn_blocking(encode).await.map_err(|error| failed(error.to_string()))?;
-    Ok(([(header::CONTENT_TYPE, "image/png")], png).into_response())
+    Ok(([(header::CONTENT_TYPE, "image/png")], shared.budget.send(client, png, share)).into_response())
 }

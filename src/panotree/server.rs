@@ -3,22 +3,13 @@
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
-
-use tokio::sync::oneshot;
 
 use super::routes::{self, Order, Shared};
-use super::{atlas, wire};
+use super::{atlas, connections, wire};
 use crate::pipeline::Pipeline;
 use crate::renderer::{self, TileOptions};
 use crate::scene::{Camera, RayQuery};
 use crate::{Error, Viewfinder};
-
-/// How long replies that are under way may take, once the server has been told to stop.
-const GRACE: Duration = Duration::from_secs(2);
-
-/// A client that stops reading for this long is dropped, and frees its atlases.
-const STALL: Duration = Duration::from_secs(20);
 
 /// A socket that will speak PanoTree's render-server protocol.
 pub struct Server {
@@ -55,7 +46,8 @@ impl Server {
         let (sender, orders) = mpsc::channel();
         let shared = Shared::new(sender, bounds, self.names);
         let stopper = Arc::downgrade(&shared);
-        let http = std::thread::Builder::new().spawn(move || speak(self.listener, shared));
+        let speak = move || connections::serve(self.listener, routes::router(shared.clone()), &shared.shutdown);
+        let http = std::thread::Builder::new().spawn(speak);
         let http = http.map_err(|error| Error::Thread(error.to_string()))?;
         ready(self.address);
         let mut outcome = Ok(());
@@ -75,20 +67,6 @@ impl Server {
         let spoken = http.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         outcome.and(spoken.map_err(|error| Error::Network(format!("the server failed ({error}); start it again"))))
     }
-}
-
-fn speak(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()> {
-    listener.set_nonblocking(true)?;
-    socket2::SockRef::from(&listener).set_tcp_user_timeout(Some(STALL))?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (stop, stopped) = oneshot::channel::<()>();
-        let server = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes::router(shared.clone()));
-        let server = tokio::spawn(server.with_graceful_shutdown(async { stopped.await.unwrap_or(()) }).into_future());
-        shared.shutdown.notified().await;
-        drop(stop);
-        let _ = tokio::time::timeout(GRACE, server).await;
-        Ok(())
-    })
 }
 
 struct Painter<'a> {

@@ -1,7 +1,9 @@
 //! `belvedere serve`, from the protocol's description alone.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use belvedere::glam::Vec3;
 use belvedere_samples::{Gltf, Model};
@@ -43,6 +45,21 @@ impl Served {
 
     fn post(&self, route: &str, body: impl ToString) -> (u16, String, Vec<u8>) {
         self.send(route, &[], Some(&body.to_string()))
+    }
+
+    /// A connection that has sent the head of a request with a body of this `length`.
+    fn begin(&self, route: &str, length: usize) -> TcpStream {
+        let mut socket = TcpStream::connect(&self.url["http://".len()..]).unwrap();
+        // These only end a test that has failed.
+        socket.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+        socket.set_write_timeout(Some(Duration::from_secs(120))).unwrap();
+        write!(socket, "POST /{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n").unwrap();
+        socket
+    }
+
+    fn peak_mib(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap() >> 10
     }
 
     /// Requires a clean exit, which means that the validation layers had nothing to say.
@@ -188,5 +205,56 @@ fn pages_and_oversized_requests_are_refused_and_it_keeps_serving() {
     }
     sandbox.fails(&format!("serve compass.glb --listen {}", &server.url[7..]), 3, "cannot listen");
     assert!(sandbox.ok("serve --help").out.contains("[default: 127.0.0.1:8080]"));
+    server.stop();
+}
+
+#[test]
+fn unfinished_requests_are_dropped_and_hold_little_memory() {
+    let sandbox = compass();
+    let (server, body) = (Served::start(&sandbox, "compass.glb"), vec![b' '; (16 << 20) - 1]);
+    let before = server.peak_mib();
+    let is_dropped = |mut socket: TcpStream| match socket.read_to_end(&mut Vec::new()) {
+        Ok(_) => true,
+        Err(error) => error.kind() == std::io::ErrorKind::ConnectionReset,
+    };
+    let silent = TcpStream::connect(&server.url["http://".len()..]).unwrap();
+    std::thread::scope(|scope| {
+        for _ in 0..20 {
+            let (mut socket, body) = (server.begin("world/render", body.len() + 1), &body);
+            scope.spawn(move || {
+                // The server may hang up first.
+                let _ = socket.write_all(body);
+                assert!(is_dropped(socket));
+            });
+        }
+        assert_eq!(server.render(&[toward([0.0, 0.0, 1.0])], 224).len(), 1);
+    });
+    assert!(is_dropped(silent) && server.peak_mib() < before + 200, "{before} MiB, then {}", server.peak_mib());
+    server.stop();
+}
+
+#[test]
+fn slow_readers_starve_no_other_client() {
+    let sandbox = compass();
+    let server = Served::start(&sandbox, "compass.glb");
+    let request = json!({"cameraParameters": vec![toward([0.0, 0.0, 1.0]); 360]}).to_string();
+    // At the larger size their atlases fill the server's memory, so that one of them must go.
+    for side in [224, 720] {
+        server.post("config", json!({"rendererConfig": {"textureSize": side}}));
+        let mut readers = [(); 4].map(|()| server.begin("world/render", request.len()));
+        readers.iter_mut().for_each(|reader| reader.write_all(request.as_bytes()).unwrap());
+        // Once a reader has more than the heads, its first atlas is in memory.
+        readers.iter_mut().for_each(|reader| reader.read_exact(&mut [0; 1000]).unwrap());
+        std::thread::scope(|scope| {
+            let fifth = scope.spawn(|| server.render(&[toward([0.0, 0.0, 1.0])], side).len());
+            let is_served = (0..1200).any(|_| {
+                readers.iter_mut().for_each(|reader| drop(reader.read(&mut [0; 16_000])));
+                std::thread::sleep(Duration::from_millis(50));
+                fifth.is_finished()
+            });
+            drop(readers);
+            assert!(is_served && fifth.join().unwrap() == 1);
+        });
+    }
     server.stop();
 }

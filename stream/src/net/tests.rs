@@ -110,6 +110,20 @@ fn malformed_and_slow_clients_harm_no_other() {
 }
 
 #[test]
+fn a_request_that_is_never_finished_costs_its_connection() {
+    with_server(1, |_, address, token, identity| {
+        runtime().unwrap().block_on(async {
+            let dialler = Dialler::new(address, token, identity).unwrap();
+            let (connection, _) = dialler.dial().await.unwrap();
+            let (mut send, _receive) = connection.open_bi().await.unwrap();
+            send.write_all(&[0; LONGEST_REQUEST - 1]).await.unwrap();
+            let reason = tokio::time::timeout(Duration::from_secs(120), connection.closed()).await.unwrap();
+            assert!(reason.to_string().contains("too slow"), "{reason}");
+        });
+    });
+}
+
+#[test]
 fn the_queue_takes_turns_and_drops_what_nobody_waits_for() {
     let (scene, mut queue) = (trees(4), queue::Queue::default());
     let mut client = crate::Client::new(&scene, crate::ClientOptions::new(Scheme::Split, 1));
