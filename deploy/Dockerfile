@@ -32,8 +32,8 @@ COPY --from=cuda /cuda/nvidia/cuda_nvrtc/lib /cuda/nvidia/cublas/lib /opt/cuda/
 ENV BELVEDERE_CUDA_LIBS=/opt/cuda HF_HOME=/opt/weights NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics
 # GKE mounts the driver here, and does not run ldconfig.
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
-RUN belvedere download && useradd --create-home belvedere
-USER belvedere
+RUN belvedere download && useradd --create-home --uid 1000 --user-group belvedere
+USER 1000
 # A new named volume takes its owner from the folder that it covers.
 RUN mkdir -p /home/belvedere/.cache/belvedere
 WORKDIR /work

@@ -11,8 +11,16 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      # A fresh volume belongs to root. This gives it to the image's user, and only once.
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 1000
+        runAsGroup: 1000
+        fsGroup: 1000
+        fsGroupChangePolicy: OnRootMismatch
       containers:
         - name: shard
+          # deploy/Dockerfile, under its name in your registry.
           image: belvedere
           # Status 1 means that some uploads were bad, which is a result. Status 3 is worth another node.
           command:
@@ -28,5 +36,6 @@ spec:
           volumeMounts:
             - {name: work, mountPath: /work}
       volumes:
+        # Pods on several nodes need a ReadWriteMany volume.
         - name: work
           persistentVolumeClaim: {claimName: uploads}
