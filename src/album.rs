@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Instant;
 
-use crate::output::{self, Picture, Sheet, Shot, Shots};
+use crate::output::{self, Folder, Picture, Sheet, Shot, Shots};
 use crate::pictures::PictureJob;
-use crate::scene::{RayQuery, Warning};
+use crate::scene::{LoadOptions, RayQuery, Warning};
 use crate::{Error, Findings, Found, Mode, Progress, ShootOptions, Size, Viewfinder};
 
 pub const SHOTS_FILE: &str = "shots.json";
@@ -37,8 +37,16 @@ impl Order<'_> {
         sizes
     }
 
+    /// Checks now, before any long work, that the job can be written.
+    pub fn open_folder(&self, mode: Mode) -> Result<Folder, Error> {
+        if crate::batch::belongs_to_batch(self.folder) {
+            return Err(Error::Usage(format!("{} belongs to a batch; name another folder", self.folder.display())));
+        }
+        Folder::open(self.folder, self.file_names(mode))
+    }
+
     /// Every file that the job may write.
-    pub fn file_names(&self, mode: Mode) -> Vec<String> {
+    fn file_names(&self, mode: Mode) -> Vec<String> {
         let sizes = self.sizes(mode);
         let names = |shot| sizes.iter().map(move |&size| self.picture_name(mode, shot, size));
         (0..self.options.search.count).flat_map(names).chain([SHOTS_FILE.into(), SHEET_FILE.into()]).collect()
@@ -59,11 +67,11 @@ impl Order<'_> {
         Encoded { file, preview }
     }
 
-    /// The `chosen` shots come first, and keep their cameras.
+    /// The `chosen` shots come first, and keep their cameras. Those that are `set_aside` are only listed.
     pub fn develop(
         &self,
         viewfinder: &Viewfinder,
-        chosen: &[Shot],
+        [chosen, set_aside]: [&[Shot]; 2],
         findings: &Findings,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Album, Error> {
@@ -80,6 +88,8 @@ impl Order<'_> {
             }
         }
         progress(draft.progress(0));
+        draft.set_aside = set_aside.to_vec();
+        draft.loading.entry = draft.loading.entry.or(scene.chosen_entry().map(str::to_owned));
         Ok(draft.close(scene, viewfinder.describe(), &viewfinder.warnings))
     }
 }
@@ -95,7 +105,9 @@ pub struct Draft<'a> {
     order: &'a Order<'a>,
     mode: Mode,
     findings: &'a Findings,
+    loading: LoadOptions,
     shots: Vec<Shot>,
+    set_aside: Vec<Shot>,
     files: Vec<(String, Vec<u8>)>,
     previews: Vec<String>,
 }
@@ -105,7 +117,16 @@ impl<'a> Draft<'a> {
         let kept = chosen.iter().map(|shot| (shot.score, shot.chosen.clone()));
         let ranked = kept.chain(findings.views.iter().map(|view| (view.score, None)));
         let shots = ranked.map(|(score, chosen)| Shot { score, pictures: Vec::new(), chosen }).collect();
-        Self { order, mode, findings, shots, files: Vec::new(), previews: Vec::new() }
+        Self {
+            order,
+            mode,
+            findings,
+            loading: order.options.load.clone(),
+            shots,
+            set_aside: Vec::new(),
+            files: Vec::new(),
+            previews: Vec::new(),
+        }
     }
 
     /// With this many pictures `drawn` that are yet to be added.
@@ -126,14 +147,15 @@ impl<'a> Draft<'a> {
 
     /// Adds index.html and shots.json.
     pub fn close(self, rays: &dyn RayQuery, renderer: String, warnings: &[Warning]) -> Album {
-        let Self { order, mode, findings, shots, mut files, previews } = self;
+        let Self { order, mode, findings, loading, shots, set_aside, mut files, previews } = self;
         let shots = Shots {
             format: Shots::FORMAT,
             scene: order.scene.file_name().unwrap_or(order.scene.as_os_str()).to_string_lossy().into_owned(),
             mode,
-            loading: order.options.load.clone(),
+            loading,
             lit_by_map: order.options.look.environment.is_some(),
             shots,
+            set_aside,
             views: findings.counts,
             seconds: (order.start.elapsed().as_secs_f64() * 100.0).round() / 100.0,
             renderer,

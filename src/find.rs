@@ -90,6 +90,8 @@ impl<'a> Viewfinder<'a> {
         let goal = self.goal(scorer.kind(), options, request.aspect);
         let most = goal.budget.div_ceil(FEWEST_ROUNDS).min(options.most_tiles.unwrap_or(usize::MAX));
         let mut pipeline = Pipeline::scoring(self, hand_off, most)?;
+        let mut warnings = scorer.search_warnings(&self.mode.prompts(&options.prompts))?;
+        warnings.extend(pipeline.warning.take());
         let plan = Plan {
             rays: self.scene,
             mode: self.mode,
@@ -97,7 +99,7 @@ impl<'a> Viewfinder<'a> {
             goal,
             surveyed,
             scorer: scorer.describe_search(),
-            warnings: scorer.warnings.iter().cloned().chain(pipeline.warning.take()).collect(),
+            warnings,
         };
         let (approximates, pace) = (scorer.approximates(), request.pace(goal, progress));
         plan.follow(&mut SearchLoop { viewfinder: self, pipeline, goal, approximates, pace })

@@ -6,6 +6,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+#[global_allocator]
+static ALLOCATOR: cli::ExitOnFailure = cli::ExitOnFailure;
+
 fn main() -> ExitCode {
     if std::env::var_os("NODEVICE_SELECT").is_none() {
         // Mesa's device-select layer connects to the display to order the devices, and complains where there is none.

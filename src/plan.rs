@@ -9,7 +9,7 @@ use crate::scene::{Camera, RayQuery, Warning};
 use crate::search::{
     self, Answer, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Proposal, Random, Strategy, Survey,
 };
-use crate::{Error, Findings, Found, Mode, StrategyKind, ViewCounts};
+use crate::{Error, Findings, Found, Mode, Progress, StrategyKind, ViewCounts};
 
 /// Tiles drawn for each view of the budget before a search whose tiles are nearly all rejected gives up.
 pub const MOST_TILES_PER_VIEW: usize = 8;
@@ -32,6 +32,9 @@ pub trait Eyes {
     fn score_exactly(&mut self, _cameras: &[Camera]) -> Result<Scores, Error> {
         unreachable!("only eyes that approximate are asked")
     }
+
+    /// Tells the search's caller.
+    fn report(&mut self, progress: Progress<'static>);
 
     /// Points that outline the subject.
     fn outline(&self) -> Result<Vec<DVec3>, Error>;
@@ -143,6 +146,12 @@ impl Plan<'_> {
         if views.is_empty() {
             return Err(Error::Blank);
         }
+        // The best view that was scored need not be among the shots, and its score may have been a rough one.
+        eyes.report(Progress::Searching {
+            done: counts.scored as u64,
+            total: goal.budget as u64,
+            best: views[0].score,
+        });
         if let Some(cause) = outcome.cut_short {
             let (code, what) = match cause {
                 Cause::Time => ("time-limit", "the time limit"),

@@ -6,7 +6,7 @@
 pub enum Progress<'a> {
     /// Bytes of one of the model's files.
     Downloading { file: &'a str, done: u64, total: u64 },
-    /// Views scored, and the best score so far.
+    /// Views scored, and the best score so far. The last report has the first shot's score.
     Searching { done: u64, total: u64, best: f32 },
     /// Image files embedded.
     Embedding { done: u64, total: u64 },

@@ -146,6 +146,21 @@ impl Scorer {
         Ok(())
     }
 
+    /// A warning for each of `prompts` that the model reads only in part.
+    pub fn prompt_warnings(&self, prompts: &Prompts) -> Result<Vec<Warning>, Error> {
+        let omissions = match &self.engine {
+            Engine::Cpu(scorer) => scorer.omissions(prompts)?,
+            Engine::Cuda(scorers) => scorers.model.omissions(prompts)?,
+            Engine::Geometry => Vec::new(),
+        };
+        Ok(omissions.into_iter().map(|omission| Warning::new("prompt-cut", omission)).collect())
+    }
+
+    /// All that a search by `prompts` starts with.
+    pub(crate) fn search_warnings(&self, prompts: &Prompts) -> Result<Vec<Warning>, Error> {
+        Ok([self.warnings.clone(), self.prompt_warnings(prompts)?].concat())
+    }
+
     pub(crate) fn prompts(&self) -> &Prompts {
         &self.prompts
     }

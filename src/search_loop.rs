@@ -66,6 +66,10 @@ impl Eyes for SearchLoop<'_, '_> {
         Ok(all)
     }
 
+    fn report(&mut self, progress: Progress<'static>) {
+        (self.pace.progress)(progress);
+    }
+
     fn outline(&self) -> Result<Vec<DVec3>, Error> {
         self.viewfinder.framing_points(self.goal.region)
     }

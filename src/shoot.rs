@@ -8,7 +8,7 @@ use crate::album::Order;
 use crate::find::Request;
 use crate::hand_off::HandOff;
 use crate::inference::DEFAULT_MODEL;
-use crate::output::{Folder, Shots};
+use crate::output::Shots;
 use crate::renderer::Background;
 use crate::scene::{self, LoadOptions, Warning};
 use crate::scorer::ScorerKind;
@@ -55,7 +55,7 @@ pub fn shoot(
         || scene::load(path, &options.load).map(|scene| (options.mode.unwrap_or_else(|| Mode::of(&scene)), scene));
     let (loaded, machine) = rayon::join(load, || Machine::open(&options.machine));
     let ((mode, scene), machine) = (loaded?, machine?);
-    let mut folder = Folder::open(folder, order.file_names(mode))?;
+    let mut folder = order.open_folder(mode)?;
     let model = Model::locate(options.model.as_deref().unwrap_or(DEFAULT_MODEL), progress)?;
 
     // The scene is uploaded and surveyed while the model loads.
@@ -84,7 +84,7 @@ pub fn shoot(
         other => other,
     })?;
 
-    let album = order.develop(&viewfinder, &[], &findings, progress)?;
+    let album = order.develop(&viewfinder, [&[], &[]], &findings, progress)?;
     folder.replace("shoot", &album.files)?;
     Ok(album.shots)
 }

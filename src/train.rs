@@ -42,9 +42,10 @@ pub fn train(
     std::fs::create_dir_all(output.parent().unwrap_or(output)).map_err(failed)?;
     let mut staged = tempfile::Builder::new().make_in(output.parent().unwrap_or(output), create).map_err(failed)?;
 
-    let (files, paths) = (model.files()?, [pictures(good)?, pictures(bad)?]);
+    let (files, mut warnings) = (model.files()?, Vec::new());
+    let paths = [pictures(good, &mut warnings)?, pictures(bad, &mut warnings)?];
     let scorer = Scorer::on_cpu(model, &Prompts::default(), Precision::Auto)?;
-    let (mut examples, mut warnings, mut seen) = ([Vec::new(), Vec::new()], Vec::new(), HashMap::new());
+    let (mut examples, mut seen) = ([Vec::new(), Vec::new()], HashMap::new());
     let (mut done, total) = (0, (paths[0].len() + paths[1].len()) as u64);
     for (kind, paths) in paths.iter().enumerate() {
         for paths in paths.chunks(BATCH) {
@@ -73,7 +74,7 @@ pub fn train(
         }
     }
     if let Some((folder, found)) = [good, bad].iter().zip(&examples).find(|kind| kind.1.len() < Head::FEWEST_EXAMPLES) {
-        return Err(too_few(folder, found.len()));
+        return Err(too_few(folder, found.len(), None));
     }
 
     let (head, accuracy) = Head::fit(files, &examples[0], &examples[1])?;
@@ -87,22 +88,33 @@ pub fn train(
 }
 
 /// The image files in and below `folder`, in order of name. Hidden ones are other programs' leavings.
-fn pictures(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+fn pictures(folder: &Path, warnings: &mut Vec<Warning>) -> Result<Vec<PathBuf>, Error> {
     let is_shown =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let mut paths = Vec::new();
+    let (mut paths, mut others) = (Vec::new(), Vec::new());
     for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
     {
         let path = entry.map_err(|cause| Error::unreadable(folder, cause.into()))?.into_path();
-        paths.extend((path.is_file() && image::ImageFormat::from_path(&path).is_ok()).then_some(path));
+        if path.is_file() {
+            let is_image = image::ImageFormat::from_path(&path).is_ok_and(|format| format.reading_enabled());
+            if is_image { &mut paths } else { &mut others }.push(path);
+        }
     }
-    if paths.len() < Head::FEWEST_EXAMPLES { Err(too_few(folder, paths.len())) } else { Ok(paths) }
+    let left_out = others.first().map(|first| {
+        let more = if others.len() > 1 { format!(" and {} more files", others.len() - 1) } else { String::new() };
+        format!("left out {}{more}, since only PNG, JPEG and WebP pictures are read", first.display())
+    });
+    if paths.len() < Head::FEWEST_EXAMPLES {
+        return Err(too_few(folder, paths.len(), left_out));
+    }
+    warnings.extend(left_out.map(|message| Warning::new("unreadable-image", message)));
+    Ok(paths)
 }
 
-fn too_few(folder: &Path, found: usize) -> Error {
-    let fewest = Head::FEWEST_EXAMPLES;
+fn too_few(folder: &Path, found: usize, left_out: Option<String>) -> Error {
+    let (fewest, left_out) = (Head::FEWEST_EXAMPLES, left_out.map(|text| format!(" ({text})")).unwrap_or_default());
     Error::input(
         folder,
-        format!("has {found} different PNG, JPEG or WebP pictures; give at least {fewest}, and better 50"),
+        format!("has {found} different PNG, JPEG or WebP pictures{left_out}; give at least {fewest}, and better 50"),
     )
 }

@@ -36,13 +36,19 @@ class Shooter:
     CUDA_VISIBLE_DEVICES names.
     """
 
-    def __init__(self, output: str, flags: Sequence[str] = (), binary: str = "belvedere") -> None:
+    def __init__(
+        self, output: str, flags: Sequence[str] = (), binary: str = "belvedere", start: str | None = None
+    ) -> None:
+        """Relative paths begin at `start`, or else at the actor's own folder."""
+        self.start = start
         self.command = [binary, "batch", "-", "--output", output, "--jobs", "1", *flags]
         self.batch: subprocess.Popen[bytes] | None = None
 
     def _start(self) -> subprocess.Popen[bytes]:
         environment = {**os.environ, "CUDA_VISIBLE_DEVICES": _visible_gpus()}
-        return subprocess.Popen(self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        return subprocess.Popen(
+            self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, cwd=self.start
+        )
 
     def __call__(self, row: Mapping[str, Any]) -> dict[str, str]:
         # The pipe must get exactly one line, since one answer is read.
@@ -85,12 +91,18 @@ def shoot(
     rows: list[dict[str, str]] = []
     lines: dict[str, dict[str, Any]] = {}
     refused: list[dict[str, Any]] = []
+    start = None
     for place, asset in enumerate(assets):
         # Actors start in folders of their own, and none of them sees the whole list.
         paths = {key: os.path.abspath(asset[key]) for key in ("scene", "root") if asset.get(key)}
-        line = {"id": str(asset.get("scene", f"asset {place}")), **asset, **paths}
+        line = sent = {"id": paths.get("scene", f"asset {place}"), **asset, **paths}
+        if "id" not in asset and "scene" in paths:
+            # Belvedere names it by its path as given, and tells it from another file of that relative path.
+            sent = {**asset, **paths, "scene": os.fspath(asset["scene"])}
+            if not os.path.isabs(sent["scene"]):
+                start = os.getcwd()
         if str(line["id"]) not in lines:
-            rows.append({"line": json.dumps(line)})
+            rows.append({"line": json.dumps(sent)})
         if lines.setdefault(str(line["id"]), line) != line:
             error = f"the id {line['id']!r} is already another asset's; give each its own"
             failure = {"status": "failed", "error": error, "error_class": "manifest"}
@@ -101,7 +113,7 @@ def shoot(
     # retries their tasks without limit.
     shot = ray.data.from_items(rows, override_num_blocks=min(len(rows), 200 * actors)).map(
         Shooter,
-        fn_constructor_args=(folder, list(flags), binary),
+        fn_constructor_args=(folder, list(flags), binary, start),
         compute=ray.data.ActorPoolStrategy(size=actors),
         num_cpus=cpus,
         num_gpus=gpus,

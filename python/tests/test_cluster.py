@@ -71,3 +71,13 @@ def test_an_actor_is_killed_midway_and_nothing_is_lost(cluster, tmp_path: Path):
 def test_wrong_flags_are_an_error(cluster, tmp_path: Path):
     with pytest.raises(Exception, match="status 2"):
         shoot([{"scene": "a.obj"}], tmp_path, ["--count", "0"], cpus=1, binary=BINARY)
+
+
+def test_two_files_of_one_relative_path_are_two_assets(cluster, tmp_path: Path, monkeypatch):
+    ids = []
+    for height, day in enumerate(["mon", "tue"], start=1):
+        (tmp_path / day).mkdir()
+        (tmp_path / day / "model.obj").write_text(f"v 0 0 0\nv 1 0 0\nv 0 {height} 0\nf 1 2 3\n")
+        monkeypatch.chdir(tmp_path / day)
+        ids += [r["id"] for r in shoot([{"scene": "model.obj"}], tmp_path / "out", TINY, cpus=1, binary=BINARY)]
+    assert ids == ["model.obj", str(tmp_path / "tue" / "model.obj")]

@@ -12,12 +12,12 @@ const BALANCED: f32 = 3.0;
 /// Those brighter parts are this share of it.
 const BRIGHTER: f64 = 0.15;
 
-/// The lights to draw with, which are the [`MOST_LIGHTS`] that matter most.
+/// The lights to draw with, which are the [`MOST_LIGHTS`] that matter most, and how many others there are.
 ///
 /// Exporters disagree about units by a factor of 683 and more. Beside a built-in environment the lights are therefore
 /// dimmed together until they suit it, and a file's sun takes the place of the sky's. Beside a map they stay as they
 /// are, and the meter starts from their level.
-pub fn balance(scene: &Scene, environment: &mut Environment) -> Vec<Light> {
+pub fn balance(scene: &Scene, environment: &mut Environment) -> (Vec<Light>, usize) {
     let mut lights = scene.authored().lights.clone();
     let is_sun = |light: &Light| light.position.is_none() && light.direction.y < -0.1;
     let brightest =
@@ -31,13 +31,14 @@ pub fn balance(scene: &Scene, environment: &mut Environment) -> Vec<Light> {
         };
     }
     if lights.is_empty() {
-        return lights;
+        return (lights, 0);
     }
 
     let points = scene.subject_points(1000);
     let points = || points.iter().step_by(points.len().div_ceil(1000).max(1));
     let effect = |light: &Light| points().map(|&point| irradiance(light, point).sqrt()).sum::<f32>();
     lights.sort_by_cached_key(|light| std::cmp::Reverse(effect(light).to_bits()));
+    let left_out = lights.len().saturating_sub(MOST_LIGHTS as usize);
     lights.truncate(MOST_LIGHTS as usize);
     let mut levels: Vec<f32> =
         points().map(|&point| lights.iter().map(|light| irradiance(light, point)).sum()).collect();
@@ -47,7 +48,7 @@ pub fn balance(scene: &Scene, environment: &mut Environment) -> Vec<Light> {
         BACKGROUND_MAP => environment.exposure.0 = -((-environment.exposure.0).exp2() + excess).log2(),
         _ => lights.iter_mut().for_each(|light| light.color /= excess.max(1.0)),
     }
-    lights
+    (lights, left_out)
 }
 
 /// On a surface that faces the light, in the brightest channel. A spot's cone and a range end sharply here.

@@ -72,8 +72,9 @@ impl Renderer {
         let device = &kit.device;
         let flat = (backend == Backend::Trace && flattening_pays(scene)).then(|| scene.flat_bvh()).flatten();
         let flat = flat.map(|flat| DeviceBvh::flat(device, scene, flat)).transpose()?;
+        let (lights, left_out) = lamps::balance(scene, &mut look.environment);
         Ok(Arc::new(Self {
-            lights: lamps::balance(scene, &mut look.environment),
+            lights,
             sweep: sweep::color(scene),
             ground: Mutex::default(),
             backend,
@@ -88,8 +89,11 @@ impl Renderer {
             kit: kit.clone(),
             device: device.clone(),
             geometry_id: scene.id(),
-            warning: (scene.authored().lights.len() > MOST_LIGHTS as usize + 1).then(|| {
-                Warning::new("lights-left-out", format!("only the {MOST_LIGHTS} lights that matter most are drawn"))
+            warning: (left_out > 0).then(|| {
+                Warning::new(
+                    "lights-left-out",
+                    format!("only the {MOST_LIGHTS} lights that matter most are drawn, and {left_out} more are not"),
+                )
             }),
         }))
     }

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::choices;
 use super::identity::hash;
+use super::{choices, edits};
 use crate::album::SHOTS_FILE;
-use crate::output::Folder;
+use crate::output::{Folder, LEDGER};
 use crate::{Error, Shot, Shots};
 
 const ASSETS: &str = "assets";
@@ -21,6 +21,11 @@ const AS_WRITTEN: &str = ".belvedere-shots";
 
 pub fn workshop(output: &Path) -> PathBuf {
     output.join(".belvedere-work")
+}
+
+/// Whether `folder` is a batch's, or that of one of its assets.
+pub fn belongs_to_batch(folder: &Path) -> bool {
+    workshop(folder).exists() || folder.join(AS_WRITTEN).exists() || Folder::has_files_of(folder, "gallery")
 }
 
 /// Waits for the lock called `name`, which is held until the file is dropped.
@@ -75,10 +80,8 @@ impl<'a> AssetFolder<'a> {
         self.output.join(self.relative())
     }
 
-    /// From the asset's folder or, if there is none yet, from the one `elsewhere` that a merge has listed.
-    pub fn earlier(&self, elsewhere: Option<&str>) -> Result<Option<Earlier>, Error> {
-        let _lock = self.claim().map_err(|source| self.failed(source))?;
-        let folder = elsewhere.filter(|_| !self.path().exists()).map_or(self.path(), |dir| self.output.join(dir));
+    pub fn earlier(&self) -> Result<Option<Earlier>, Error> {
+        let (_lock, folder) = (self.claim().map_err(|source| self.failed(source))?, self.path());
         let path = folder.join(SHOTS_FILE);
         let Ok(bytes) = fs::read(&path) else { return Ok(None) };
         let invalid = |cause: &dyn std::fmt::Display| {
@@ -90,7 +93,7 @@ impl<'a> AssetFolder<'a> {
             let chosen = shot.chosen.iter().flat_map(|choice| &choice.views).map(|view| view.camera);
             shot.pictures.iter().map(|picture| picture.camera).chain(chosen).collect::<Vec<_>>()
         };
-        let fault = shots.shots.iter().flat_map(cameras).find_map(|camera| camera.fault());
+        let fault = shots.shots.iter().chain(&shots.set_aside).flat_map(cameras).find_map(|camera| camera.fault());
         if let Some(fault) = fault.or((shots.format != Shots::FORMAT).then_some("it has another format")) {
             return Err(invalid(&fault));
         }
@@ -106,26 +109,39 @@ impl<'a> AssetFolder<'a> {
     /// Replaces what Belvedere wrote there before with `files`. An `edited` shots.json is kept under another name.
     pub fn publish(&self, mut files: Vec<(String, Vec<u8>)>, edited: Option<&[u8]>) -> Result<(), Error> {
         files.extend(files.iter().find(|file| file.0 == SHOTS_FILE).map(|file| (AS_WRITTEN.into(), file.1.clone())));
-        let (place, [new, old], failed) = (self.path(), self.drafts(), |source| self.failed(source));
-        let _lock = self.claim().map_err(failed)?;
-        let make = || {
-            copy_tree(&place, &new).map_err(failed)?;
+        let (place, failed) = (self.path(), |source| self.failed(source));
+        self.swap_in(|new| {
+            copy_tree(&place, new, link).map_err(failed)?;
             if let Some(edited) = edited.filter(|edited| fs::read(new.join(SHOTS_FILE)).is_ok_and(|now| now == *edited))
             {
-                fs::rename(new.join(SHOTS_FILE), new.join(format!("shots.edited-{}.json", &hash(edited)[..8])))
-                    .map_err(failed)?;
+                fs::rename(new.join(SHOTS_FILE), new.join(edits::kept_name(edited))).map_err(failed)?;
             }
-            let written = Folder::open(&new, []).and_then(|mut folder| folder.replace("shoot", &files));
+            let written = Folder::open(new, []).and_then(|mut folder| folder.replace("shoot", &files));
             written.map_err(|error| match error {
                 Error::Usage(message) => {
                     Error::Usage(message.replace(&*new.to_string_lossy(), &place.to_string_lossy()))
                 }
                 other => other,
-            })?;
+            })
+        })
+    }
+
+    /// Becomes a copy of the asset's folder `elsewhere`, and keeps what people have put into it here.
+    pub fn adopt(&self, elsewhere: &Path) -> Result<(), Error> {
+        self.swap_in(|new| {
+            let copied = copy_tree(elsewhere, new, copy).and_then(|()| keep_peoples_files(&self.path(), new));
+            copied.map_err(|source| self.failed(source))
+        })
+    }
+
+    /// Has `make` create the folder's next version at the path that it is given, and puts that in its place.
+    fn swap_in(&self, make: impl FnOnce(&Path) -> Result<(), Error>) -> Result<(), Error> {
+        let (place, [new, old], failed) = (self.path(), self.drafts(), |source| self.failed(source));
+        let _lock = self.claim().map_err(failed)?;
+        let made = make(&new).and_then(|()| {
             fs::create_dir_all(self.output.join(ASSETS)).map_err(failed)?;
             absent_or(fs::rename(&place, &old)).and_then(|()| fs::rename(&new, &place)).map_err(failed)
-        };
-        let made = make();
+        });
         made.and(self.recover().map_err(failed))
     }
 
@@ -162,15 +178,57 @@ fn absent_or(result: io::Result<()>) -> io::Result<()> {
     result.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
-/// By hard links where the file system has them.
-fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+fn copy_tree(from: &Path, to: &Path, copy_file: fn(&Path, &Path) -> io::Result<()>) -> io::Result<()> {
     fs::create_dir(to)?;
-    for entry in from.exists().then(|| fs::read_dir(from)).transpose()?.into_iter().flatten() {
-        let entry = entry?;
+    for entry in entries(from)? {
         let (from, to) = (entry.path(), to.join(entry.file_name()));
-        match entry.file_type()?.is_dir() {
-            true => copy_tree(&from, &to)?,
-            false => fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?,
+        if entry.file_type()?.is_dir() { copy_tree(&from, &to, copy_file)? } else { copy_file(&from, &to)? }
+    }
+    Ok(())
+}
+
+/// None, if there is no such folder.
+fn entries(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
+    folder.exists().then(|| fs::read_dir(folder)).transpose()?.into_iter().flatten().collect()
+}
+
+/// A hard link, where the file system has them.
+fn link(from: &Path, to: &Path) -> io::Result<()> {
+    fs::hard_link(from, to).or_else(|_| copy(from, to))
+}
+
+/// With its time, which decides between edits.
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    if from.is_symlink() {
+        return std::os::unix::fs::symlink(from.read_link()?, to);
+    }
+    fs::copy(from, to)?;
+    File::open(to)?.set_modified(from.metadata()?.modified()?)
+}
+
+/// Adds to the folder `to` whatever Belvedere did not write into `from`. A file whose name is taken gets another.
+fn keep_peoples_files(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in entries(from)? {
+        let (path, name) = (entry.path(), entry.file_name());
+        let (mut target, is_folder) = (to.join(&name), entry.file_type()?.is_dir());
+        let content = if is_folder { Vec::new() } else { fs::read(&path).unwrap_or_default() };
+        if name == LEDGER || Folder::wrote(from, &name.to_string_lossy(), &content) {
+            continue;
+        }
+        let is_taken = |target: &Path| match is_folder {
+            true => target.exists() && !target.is_dir(),
+            false => target.exists() && fs::read(target).ok().as_ref() != Some(&content),
+        };
+        if name == SHOTS_FILE && fs::read(&target).ok().as_ref() != Some(&content) {
+            target.set_file_name(edits::kept_name(&content));
+        }
+        if is_taken(&target) {
+            target.add_extension(format!("kept-{}", &hash(&content)[..8]));
+        }
+        if is_folder {
+            fs::create_dir_all(&target).and_then(|()| keep_peoples_files(&path, &target))?;
+        } else if target.symlink_metadata().is_err() {
+            link(&path, &target)?;
         }
     }
     Ok(())

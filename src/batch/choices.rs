@@ -8,7 +8,7 @@ use crate::{Choice, Chooser, ChosenView, Picture, Shot, Shots, Size};
 /// An edited camera or exposure stands for its shot at every size. To edit the list is also to choose the rest of it.
 pub fn kept(now: &Shots, written: Option<&[Shot]>) -> Vec<Shot> {
     let Some(written) = written else {
-        return now.shots.iter().filter(|shot| shot.chosen.is_some()).cloned().collect();
+        return now.shots.iter().chain(&now.set_aside).filter(|shot| shot.chosen.is_some()).cloned().collect();
     };
     let before = || written.iter().flat_map(|shot| &shot.pictures);
     let keep = |shot: &Shot| {
@@ -22,19 +22,21 @@ pub fn kept(now: &Shots, written: Option<&[Shot]>) -> Vec<Shot> {
         let choice = match shot.chosen.clone() {
             Some(choice) if edits.is_empty() => choice,
             Some(Choice { by: Chooser::Manifest, views, .. }) => {
-                Choice { by: Chooser::Person, views: edits, instead_of: views.first().map(|view| view.camera) }
+                Choice { instead_of: views.first().map(|view| view.camera), ..Choice::new(Chooser::Person, edits) }
             }
             Some(mut choice) => {
                 choice.views.retain(|old| edits.iter().all(|edit| edit.size.mismatch(old.size) > 0.01));
                 Choice { views: [edits, choice.views].concat(), ..choice }
             }
-            None => {
-                Choice { by: Chooser::Person, views: if edits.is_empty() { views } else { edits }, instead_of: None }
-            }
+            None => Choice::new(Chooser::Person, if edits.is_empty() { views } else { edits }),
         };
         (!choice.views.is_empty()).then(|| Shot { chosen: Some(choice), ..shot.clone() })
     };
-    now.shots.iter().filter_map(keep).collect()
+    // A new edit takes the place of those that were set aside. A pin would only come back.
+    let is_pinned = |shot: &&Shot| {
+        shot.chosen.as_ref().is_some_and(|choice| choice.by == Chooser::Manifest || choice.instead_of.is_some())
+    };
+    now.shots.iter().filter_map(keep).chain(now.set_aside.iter().filter(is_pinned).cloned()).collect()
 }
 
 /// Puts a manifest's `camera` in the place of its earlier one, or else first, unless a person has changed it.
@@ -43,8 +45,10 @@ pub fn pin(shots: &mut Vec<Shot>, camera: Camera, size: Size, score: f32) {
     if choices().any(|choice| choice.instead_of == Some(camera)) {
         return;
     }
+    let is_same_pin = |choice: &&Choice| choice.by == Chooser::Manifest && choice.views[0].camera == camera;
+    let made_for = choices().find(is_same_pin).and_then(|choice| choice.made_for);
     let choice =
-        Choice { by: Chooser::Manifest, views: vec![ChosenView { size, camera, exposure: None }], instead_of: None };
+        Choice { made_for, ..Choice::new(Chooser::Manifest, vec![ChosenView { size, camera, exposure: None }]) };
     let place = choices().position(|choice| choice.by == Chooser::Manifest).map_or(0..0, |place| place..place + 1);
     shots.splice(place, [Shot { score, pictures: Vec::new(), chosen: Some(choice) }]);
 }

@@ -1,9 +1,8 @@
 //! What a result was made from, which decides whether it still stands.
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -12,32 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use crate::scene::{Camera, MODEL_EXTENSIONS, limits};
+use super::files::{self, Name};
+use crate::scene::{Camera, FileKind, Neighbours, limits};
 use crate::{Error, LookOptions, Model, SearchOptions, ShootOptions};
 
 /// File systems keep times to this grain or finer.
 const GRAIN: Duration = Duration::from_secs(2);
-
-/// A path in JSON, where its bytes are not always text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Name {
-    Text(String),
-    Bytes(Vec<u8>),
-}
-
-impl Name {
-    pub fn new(path: PathBuf) -> Self {
-        path.into_os_string().into_string().map_or_else(|bytes| Self::Bytes(bytes.into_vec()), Self::Text)
-    }
-
-    pub fn path(&self) -> PathBuf {
-        match self {
-            Self::Text(text) => text.into(),
-            Self::Bytes(bytes) => OsString::from_vec(bytes.clone()).into(),
-        }
-    }
-}
 
 /// Hashes, as text. An empty one equals nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +34,15 @@ pub struct Identity {
     pub look: String,
     /// Of shots.json as it was written, or of the limits under which the asset failed.
     pub outcome: String,
+    /// When its folder was copied from another shard's, in RFC 3339.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub adopted: String,
+    /// For a failure, the dimensions of the model that the asset's folder shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown: Option<[f64; 3]>,
+    /// Of each of the user's keys that a merge brought, as it was then.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub merged_keys: BTreeMap<String, String>,
 }
 
 pub fn hash(bytes: impl AsRef<[u8]>) -> String {
@@ -92,13 +80,9 @@ impl Identity {
     pub fn note_files(&mut self, scene: &Path, side_files: Option<Vec<Name>>, start: SystemTime) {
         let home = home(scene);
         let side_files = side_files.unwrap_or_else(|| {
-            let is_model = |path: &Path| {
-                MODEL_EXTENSIONS
-                    .iter()
-                    .any(|known| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(known)))
-            };
             let entries = walkdir::WalkDir::new(&home).max_depth(2).sort_by_file_name().into_iter().flatten();
-            let files = entries.filter(|entry| entry.file_type().is_file() && !is_model(entry.path()));
+            let files =
+                entries.filter(|entry| entry.file_type().is_file() && FileKind::of_name(entry.path()).is_none());
             files.take(100).map(|entry| Name::new(entry.into_path())).collect()
         });
         let relative = |name: &Name| pathdiff::diff_paths(name.path(), &home).map_or(name.clone(), Name::new);
@@ -113,6 +97,33 @@ impl Identity {
     pub fn has_same_files(&self, scene: &Path) -> bool {
         let files = self.files(scene);
         !self.content.is_empty() && (self.stamp == stamp(&files).0 || self.content == content(&files))
+    }
+
+    /// Whether the files differ from those of a result that was `finished` after they last changed, which was therefore of others.
+    pub fn are_other_files(&self, scene: &Path, finished: SystemTime) -> bool {
+        let files = self.files(scene);
+        let is_known = !self.content.is_empty() && scene.exists();
+        // A side file that was deleted shows in its folder's time.
+        let folders =
+            files.iter().filter(|file| !file.exists()).filter_map(|file| file.ancestors().find(|above| above.exists()));
+        let touched: Vec<PathBuf> = folders.map(Path::to_owned).chain(files.iter().cloned()).collect();
+        is_known && stamp(&touched).1 < finished && !self.has_same_files(scene)
+    }
+
+    /// Whether a file that was read for `scene` belongs to one of its `neighbours`.
+    pub fn has_foreign_files(&self, scene: &Path, neighbours: &mut Neighbours) -> bool {
+        let model = files::locate(scene);
+        let mut read =
+            self.files(scene).into_iter().skip(1).filter(|file| file.is_file()).flat_map(|file| file.canonicalize());
+        read.any(|file| neighbours.is_foreign(&model, &file))
+    }
+
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        !self.content.is_empty() && self.content == other.content
+    }
+
+    pub fn has_same_settings(&self, other: &Self) -> bool {
+        (&self.search, &self.look) == (&other.search, &other.look)
     }
 
     fn files(&self, scene: &Path) -> Vec<PathBuf> {

@@ -1,42 +1,26 @@
 //! From the inputs of a run to its assets.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::files;
 use super::lane::Message;
 use super::manifest::Asset;
 use super::record::{ErrorClass, Record};
+use super::shard::{self, Shard};
 use crate::Error;
-use crate::scene::MODEL_EXTENSIONS;
+use crate::scene::{FileKind, MODEL_EXTENSIONS, Warning};
 
-/// One of several equal shares of the assets. An asset's share follows from its id alone, on any machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    index: u64,
-    count: u64,
-}
+const RESULTS_AS_INPUT: &str =
+    "these are results, not a manifest; to try failures again, repeat the batch with --retry-failed";
 
-impl Shard {
-    pub(super) fn holds(self, id: &str) -> bool {
-        xxh3_64(id.as_bytes()) % self.count == self.index
-    }
-}
-
-impl std::str::FromStr for Shard {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let shard = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
-        shard
-            .filter(|shard| shard.index < shard.count)
-            .ok_or_else(|| Error::Usage("give I/N, with I from 0 to N-1, such as 0/4".into()))
-    }
+fn is_result(line: &str) -> bool {
+    serde_json::from_str::<Record>(line).is_ok()
 }
 
 /// What a lane is given.
@@ -55,71 +39,106 @@ enum Source {
 }
 
 /// The inputs, listed and read as far as that cannot block.
-pub struct Sources(Vec<Source>);
+#[derive(Default)]
+pub struct Sources {
+    sources: Vec<Source>,
+    /// The files among them.
+    files: HashSet<PathBuf>,
+    /// About what gave no asset.
+    pub warnings: Vec<Warning>,
+}
 
 impl Sources {
     /// Folders are searched for models, except in the `output` folder.
     pub fn open(inputs: &[PathBuf], output: &Path) -> Result<Self, Error> {
-        let (mut sources, mut seen, output) = (Vec::new(), HashSet::new(), output.canonicalize().ok());
-        let has_extension = |path: &Path, known: &[&str]| {
-            path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
-        };
+        let (mut found, mut empty) = (Self::default(), Vec::new());
         for input in inputs {
+            let is_manifest =
+                |extension: &OsStr| ["jsonl", "ndjson"].iter().any(|known| extension.eq_ignore_ascii_case(known));
             if input.as_os_str() == "-" {
-                sources.push(Source::StandardInput);
+                found.sources.push(Source::StandardInput);
             } else if input.is_dir() {
-                // Hidden files and __MACOSX are what copying and unpacking leave behind.
-                let is_upload = |entry: &walkdir::DirEntry| {
-                    let name = entry.file_name().as_encoded_bytes();
-                    let is_output =
-                        || entry.file_type().is_dir() && entry.path().canonicalize().ok() == output && output.is_some();
-                    entry.depth() == 0 || !(name.starts_with(b".") || name == b"__MACOSX" || is_output())
-                };
-                for entry in walkdir::WalkDir::new(input).sort_by_file_name().into_iter().filter_entry(is_upload) {
-                    match entry {
-                        Ok(entry) if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() => {
-                            let id = Asset::of_file(entry.path(), None).id;
-                            let error =
-                                format!("{id}: a link to a folder is not followed; name it as an input of its own");
-                            sources.push(Source::Refused(Box::new(
-                                Record::new(&id, &id).failing(ErrorClass::Manifest, error),
-                            )));
-                        }
-                        Ok(entry) if entry.path().is_dir() || !has_extension(entry.path(), &MODEL_EXTENSIONS) => {}
-                        Ok(entry) => {
-                            sources.push(Source::File(Box::new(Asset::of_file(entry.path(), entry.path().parent()))))
-                        }
-                        Err(error) => {
-                            let id = Asset::of_file(error.path().unwrap_or(input), None).id;
-                            sources.push(Source::Refused(Box::new(
-                                Record::new(&id, &id).failing(ErrorClass::Manifest, error),
-                            )));
-                        }
-                    }
+                if found.add_folder(input, output) == 0 {
+                    empty.push(Error::input(
+                        input,
+                        format!("holds no model; those end in .{}", MODEL_EXTENSIONS.join(", .")),
+                    ));
                 }
-            } else if has_extension(input, &["jsonl", "ndjson"]) {
-                sources.push(Source::Manifest(input.clone(), crate::text::read(input)?));
-            } else if let Some(cause) = input.metadata().err().filter(|_| !has_extension(input, &MODEL_EXTENSIONS)) {
+            } else if input.extension().is_some_and(is_manifest) {
+                let text = crate::text::read(input)?;
+                match text.lines().find(|line| !line.trim().is_empty()) {
+                    None => empty.push(Error::input(input, "is empty, and names no asset; give it a line for each")),
+                    Some(first) if is_result(first) => {
+                        return Err(Error::Usage(format!("{}: {RESULTS_AS_INPUT}", input.display())));
+                    }
+                    Some(_) => found.sources.push(Source::Manifest(input.clone(), text)),
+                }
+            } else if let Some(cause) = input.metadata().err().filter(|_| FileKind::of_name(input).is_none()) {
                 return Err(Error::unreadable(input, cause));
             } else {
-                sources.push(Source::File(Box::new(Asset::of_file(input, None))));
+                found.add_file(input, None);
             }
         }
-        sources.retain(|source| if let Source::File(asset) = source { seen.insert(asset.id.clone()) } else { true });
-        match (sources.is_empty(), inputs.first()) {
-            (true, Some(input)) => {
-                Err(Error::input(input, format!("holds no model; those end in .{}", MODEL_EXTENSIONS.join(", ."))))
-            }
-            _ => Ok(Self(sources)),
+        if found.sources.is_empty() && !empty.is_empty() {
+            return Err(empty.swap_remove(0));
         }
+        found.warnings.extend(empty.iter().map(|error| Warning::new("empty-input", error.to_string())));
+        Ok(found)
+    }
+
+    fn add_file(&mut self, path: &Path, within: Option<&Path>) {
+        let asset = Asset::of_file(path, within);
+        if self.files.insert(asset.source.file.path()) {
+            self.sources.push(Source::File(Box::new(asset)));
+        }
+    }
+
+    fn refuse(&mut self, path: &Path, error: impl ToString) {
+        let id = files::spell(path);
+        self.sources.push(Source::Refused(Box::new(Record::new(&id, &id).failing(ErrorClass::Manifest, error))));
+    }
+
+    /// Adds every model and archive, whether its format is read or not, and gives their number.
+    fn add_folder(&mut self, folder: &Path, output: &Path) -> usize {
+        let (output, mut count, mut hidden) = (output.canonicalize().ok(), 0, Vec::new());
+        let is_upload = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().as_encoded_bytes();
+            let is_output =
+                || entry.file_type().is_dir() && output.is_some() && entry.path().canonicalize().ok() == output;
+            // Copying and unpacking leave the first two behind, and sites hide uploads that are still arriving.
+            let is_litter = name.starts_with(b"._") || name == b"__MACOSX";
+            let is_hidden = entry.depth() > 0 && name.starts_with(b".");
+            if is_hidden && !is_litter && FileKind::of_name(entry.path()).is_some() {
+                hidden.push(entry.path().to_owned());
+            }
+            entry.depth() == 0 || !(is_litter || is_hidden || is_output())
+        };
+        for entry in walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_upload) {
+            match entry {
+                Ok(entry) if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() => {
+                    let cause = "a link to a folder is not followed; name it as an input of its own";
+                    self.refuse(entry.path(), format!("{}: {cause}", files::spell(entry.path())));
+                }
+                Ok(entry) if entry.path().is_dir() || FileKind::of_file(entry.path()).is_none() => continue,
+                Ok(entry) => self.add_file(entry.path(), entry.path().parent()),
+                Err(error) => self.refuse(error.path().unwrap_or(folder), &error),
+            }
+            count += 1;
+        }
+        self.warnings.extend(hidden.first().map(|first| {
+            let message = format!("{} hidden models were passed over, such as {}", hidden.len(), first.display());
+            Warning::new("hidden-input", message)
+        }));
+        count
     }
 
     /// Lists the assets on a thread of its own, so that work starts before standard input ends.
     pub fn stream(self, shard: Option<Shard>, messages: Sender<Message>) -> Receiver<Item> {
         let (items, queue) = mpsc::channel();
         std::thread::spawn(move || {
-            let mut lister = Lister { shard, seen: HashMap::new(), items, messages };
-            for source in self.0 {
+            let mut lister =
+                Lister { shard, seen: HashMap::new(), spellings: HashMap::new(), keys: Vec::new(), items, messages };
+            for source in self.sources {
                 match source {
                     Source::File(asset) => lister.list(*asset, None),
                     Source::Refused(record) => lister.refuse(*record),
@@ -130,6 +149,7 @@ impl Sources {
                     }
                 }
             }
+            let _ = lister.messages.send(Message::AllListed(lister.keys));
         });
         queue
     }
@@ -140,6 +160,10 @@ struct Lister {
     shard: Option<Shard>,
     /// A hash of each id's asset.
     seen: HashMap<String, u64>,
+    /// The first id of each file that was given none.
+    spellings: HashMap<PathBuf, String>,
+    /// Of every id, in any shard.
+    keys: Vec<u64>,
     items: Sender<Item>,
     messages: Sender<Message>,
 }
@@ -150,6 +174,12 @@ impl Lister {
             let place = format!("{}, line {number}", manifest.display());
             match Asset::parse(&line, manifest.parent().unwrap_or(manifest)) {
                 Ok(asset) => self.list(asset, Some(&place)),
+                Err(_) if is_result(&line) => {
+                    self.refuse(
+                        Record::new(&place, &place)
+                            .failing(ErrorClass::Manifest, format!("{place}: {RESULTS_AS_INPUT}")),
+                    );
+                }
                 Err(cause) => {
                     let (id, class) = match Asset::id_in(&line).filter(|id| !self.seen.contains_key(id)) {
                         Some(id) => (id, ErrorClass::Settings),
@@ -162,21 +192,30 @@ impl Lister {
         }
     }
 
-    fn list(&mut self, asset: Asset, place: Option<&str>) {
-        let (hash, counts) = (xxh3_64(format!("{asset:?}").as_bytes()), !self.seen.contains_key(&asset.id));
+    fn list(&mut self, mut asset: Asset, place: Option<&str>) {
+        if !asset.source.is_given {
+            asset.id = self.spellings.entry(asset.source.file.path()).or_insert(asset.id).clone();
+        }
+        let (hash, counts) = (xxh3_64(asset.describe().as_bytes()), !self.seen.contains_key(&asset.id));
         if *self.seen.entry(asset.id.clone()).or_insert(hash) != hash {
             let place = place.map_or_else(|| format!("{}, again", asset.id), str::to_owned);
             let error = format!("{place}: the id {:?} is already another asset's; give each its own", asset.id);
             return self.refuse(Record::new(&place, &asset.label).failing(ErrorClass::Manifest, error));
         }
-        if self.shard.is_none_or(|shard| shard.holds(&asset.id)) {
+        if self.is_ours(&asset.id) {
             let _ = counts.then(|| self.messages.send(Message::Listed));
             let _ = self.items.send(Item::Asset { asset: Box::new(asset), counts });
         }
     }
 
+    fn is_ours(&mut self, id: &str) -> bool {
+        let Some(shard) = self.shard else { return true };
+        self.keys.push(shard::key(id));
+        shard.holds(shard::key(id))
+    }
+
     fn refuse(&mut self, record: Record) {
-        if self.shard.is_none_or(|shard| shard.holds(&record.id)) {
+        if self.is_ours(&record.id) {
             let _ = self.messages.send(Message::Listed);
             let _ = self.items.send(Item::Refused(Box::new(record)));
         }

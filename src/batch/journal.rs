@@ -8,12 +8,16 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use serde::de::IgnoredAny;
+
 use super::record::Record;
 use super::{asset_folder, gallery};
 use crate::Error;
 use crate::output::Folder;
 
 pub const RESULTS_FILE: &str = "results.jsonl";
+/// How every line that we write starts.
+const LINE_START: &str = r#"{"format":1,"id":""#;
 
 /// The last record of each id.
 pub type Records = BTreeMap<String, Record>;
@@ -28,14 +32,27 @@ impl Journal {
         if folder.exists() && !folder.is_dir() {
             return Err(Error::Usage(format!("{} is a file; name a folder for the output", folder.display())));
         }
+        // A folder that is someone else's gets not even a lock.
+        if !asset_folder::workshop(folder).exists() {
+            read(folder)?;
+            if !folder.join(RESULTS_FILE).exists() && Folder::has_files_of(folder, "shoot") {
+                let folder = folder.display();
+                return Err(Error::Usage(format!("{folder} holds the pictures of one scene; name another folder")));
+            }
+        }
         let journal = Self { folder: folder.into() };
         let _lock = journal.lock()?;
         Folder::open(folder, [gallery::page_name(0)]).map(|_| journal)
     }
 
     pub fn read(&self) -> Result<Records, Error> {
-        let _lock = self.lock()?;
-        read(&self.folder)
+        let lock = self.lock()?;
+        let (records, mut start) = (read(&self.folder)?, [0; 3]);
+        drop(lock);
+        // Lines are appended in plain UTF-8, whatever an editor has made of the others.
+        let has_mark = File::open(self.path()).is_ok_and(|file| file.read_exact_at(&mut start, 0).is_ok())
+            && encoding_rs::Encoding::for_bom(&start).is_some();
+        if has_mark { self.rewrite(|_| Ok(())) } else { Ok(records) }
     }
 
     pub fn append(&self, record: &Record) -> Result<(), Error> {
@@ -45,7 +62,8 @@ impl Journal {
             let (mut end, mut line) = (end_of_last_line(&file)?, record.to_line());
             let mut rest = vec![0; (file.metadata()?.len() - end) as usize];
             // An editor may have saved a whole record without its line break.
-            if file.read_exact_at(&mut rest, end).is_ok() && serde_json::from_slice::<Record>(&rest).is_ok() {
+            file.read_exact_at(&mut rest, end)?;
+            if !is_torn(&String::from_utf8_lossy(&rest)) {
                 end += rest.len() as u64;
                 line.insert(0, b'\n');
             }
@@ -56,14 +74,17 @@ impl Journal {
 
     /// Leaves one line for each asset that is `kept`, clears away unfinished work, and writes the gallery.
     pub fn finish(&self, kept: impl Fn(&Record) -> bool) -> Result<Records, Error> {
-        self.rewrite(|records| records.retain(|_, record| kept(record)))
+        self.rewrite(|records| {
+            records.retain(|_, record| kept(record));
+            Ok(())
+        })
     }
 
     /// The same, with any change to the records.
-    pub fn rewrite(&self, change: impl FnOnce(&mut Records)) -> Result<Records, Error> {
+    pub fn rewrite(&self, change: impl FnOnce(&mut Records) -> Result<(), Error>) -> Result<Records, Error> {
         let _lock = self.lock()?;
         let mut records = read(&self.folder)?;
-        change(&mut records);
+        change(&mut records)?;
         let draft = asset_folder::workshop(&self.folder).join(RESULTS_FILE);
         let write = || {
             asset_folder::tidy(&self.folder)?;
@@ -97,6 +118,17 @@ fn end_of_last_line(file: &File) -> io::Result<u64> {
     Ok(end)
 }
 
+/// Whether `line` is what a kill or a power cut left of one of ours: its start alone, or with zeros in the place of the rest.
+fn is_torn(line: &str) -> bool {
+    let (written, rest) = line.split_at(line.find('\0').unwrap_or(line.len()));
+    let is_cut = match rest {
+        "" => !line.ends_with('\n') && serde_json::from_str::<IgnoredAny>(line).is_err_and(|error| error.is_eof()),
+        // Text in UTF-16 has single zeros.
+        _ => rest.starts_with("\0\0\0\0") || rest.bytes().all(|byte| byte == 0),
+    };
+    is_cut && (written.starts_with(LINE_START) || LINE_START.starts_with(written))
+}
+
 /// The records in `folder`, which may have none. A file with any other line is someone else's, and is refused.
 pub fn read(folder: &Path) -> Result<Records, Error> {
     let path = folder.join(RESULTS_FILE);
@@ -106,12 +138,16 @@ pub fn read(folder: &Path) -> Result<Records, Error> {
     };
     let mut records = Records::new();
     for (line, number) in encoding_rs::UTF_8.decode(&bytes).0.split_inclusive('\n').zip(1..) {
-        // A power cut can leave zeros where a line was.
-        let is_torn = !line.ends_with('\n') && line.starts_with('{') || line.contains('\0');
         match serde_json::from_str::<Record>(line) {
             _ if line.trim().is_empty() => {}
-            Ok(record) if record.format == Record::FORMAT => drop(records.insert(record.id.clone(), record)),
-            Err(_) if is_torn => {}
+            Ok(mut record) if record.format == Record::FORMAT => {
+                // The user's keys belong to the asset, and outlive its results.
+                for (key, value) in records.remove(&record.id).map(|earlier| earlier.extra).unwrap_or_default() {
+                    record.extra.entry(key).or_insert(value);
+                }
+                records.insert(record.id.clone(), record);
+            }
+            Err(_) if is_torn(line) => {}
             _ => {
                 let (path, format) = (path.display(), Record::FORMAT);
                 let message = format!(

@@ -9,13 +9,15 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::BatchOptions;
 use super::asset_folder::AssetFolder;
-use super::identity::{Identity, Name, hash};
+use super::files::Name;
+use super::history::{History, Version};
+use super::identity::{Identity, hash};
 use super::inputs::Item;
-use super::journal::Records;
 use super::manifest::Asset;
-use super::process::{Process, Reply, Request, Silence};
-use super::record::{ErrorClass, Record, Status};
+use super::process::{Process, Reply, Request, Silence, Since};
+use super::record::{self, ErrorClass, Record, Status};
 use crate::album::SHOTS_FILE;
+use crate::scene::Neighbours;
 use crate::{Error, ErrorKind};
 
 /// Workers also die for reasons of their own, so an asset is blamed only for killing this many in a row.
@@ -27,10 +29,35 @@ const START_UP: Duration = Duration::from_secs(600);
 pub enum Message {
     /// There is one more asset.
     Listed,
+    /// The inputs have ended. With the [`super::shard::key`] of each of their assets, of any shard.
+    AllListed(Vec<u64>),
     /// It `counts` unless its asset was listed before.
-    Finished { record: Box<Record>, is_new: bool, counts: bool },
+    Finished { settled: Box<Settled>, counts: bool },
     /// A lane has nothing more to do, or cannot go on.
     Ended(Result<(), Error>),
+}
+
+pub struct Settled {
+    pub record: Record,
+    /// An earlier run did the work.
+    pub is_skipped: bool,
+}
+
+/// How much of an earlier result holds.
+#[derive(PartialEq)]
+enum Standing {
+    Final,
+    CamerasHold,
+    SceneHolds,
+    Outdated,
+}
+
+/// An asset under the id that it has in this folder.
+struct Job {
+    asset: Box<Asset>,
+    /// In other shards' folders.
+    versions: Vec<Version>,
+    counts: bool,
 }
 
 pub struct Lane<'a> {
@@ -38,7 +65,7 @@ pub struct Lane<'a> {
     pub options: &'a BatchOptions,
     /// From [`super::identity::taste`].
     pub taste: u128,
-    pub earlier: &'a Records,
+    pub history: &'a History,
     pub command: &'a (dyn Fn() -> Command + Sync),
     pub device: Option<&'a str>,
     /// The caller's, and the run's own.
@@ -47,27 +74,36 @@ pub struct Lane<'a> {
 
 impl Lane<'_> {
     pub fn serve(&self, queue: &Mutex<Receiver<Item>>, messages: &Sender<Message>) -> Result<(), Error> {
-        let (mut worker, mut suspects) = (None, Vec::new());
+        let (mut worker, mut suspects, mut neighbours) = (None, Vec::new(), Neighbours::default());
+        let suspicion = |asset: &Asset| AssetFolder::new(self.folder, &asset.id).suspicion();
         while !self.is_stopping() {
             let item = queue.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(Duration::from_millis(50));
-            let (asset, counts) = match item {
-                // If an upload is what loses the device, it must not keep those after it waiting night after night.
-                Ok(Item::Asset { asset, counts }) if AssetFolder::new(self.folder, &asset.id).suspicion().exists() => {
-                    suspects.push((asset, counts));
-                    continue;
+            let Job { asset, versions, counts } = match item {
+                Ok(Item::Asset { mut asset, counts }) => {
+                    let versions;
+                    (asset.id, versions) = self.history.recognise(&asset)?;
+                    // If an upload is what loses the device, it must not keep those after it waiting night after night.
+                    if suspicion(&asset).exists() {
+                        suspects.push(Job { asset, versions, counts });
+                        continue;
+                    }
+                    Job { asset, versions, counts }
                 }
-                Ok(Item::Asset { asset, counts }) => (asset, counts),
                 Ok(Item::Refused(record)) => {
-                    let _ = messages.send(Message::Finished { record, is_new: true, counts: true });
+                    let _ = messages.send(Message::Finished { settled: self.refused(*record).into(), counts: true });
                     continue;
                 }
                 Err(_) if !suspects.is_empty() => suspects.swap_remove(0),
-                Err(RecvTimeoutError::Timeout) => continue,
+                Err(RecvTimeoutError::Timeout) => {
+                    // While a run waits for its input, folders change.
+                    neighbours = Neighbours::default();
+                    continue;
+                }
                 Err(RecvTimeoutError::Disconnected) => break,
             };
-            if let Some((record, is_new)) = self.settle(&asset, &mut worker)? {
-                let _ = std::fs::remove_file(AssetFolder::new(self.folder, &asset.id).suspicion());
-                let _ = messages.send(Message::Finished { record: Box::new(record), is_new, counts });
+            if let Some(settled) = self.settle(&asset, versions, &mut worker, &mut neighbours)? {
+                let _ = std::fs::remove_file(suspicion(&asset));
+                let _ = messages.send(Message::Finished { settled: settled.into(), counts });
             }
         }
         Ok(())
@@ -77,54 +113,93 @@ impl Lane<'_> {
         self.stops.iter().any(|stop| stop.load(Ordering::Relaxed))
     }
 
-    /// The asset's record and whether it is new, unless the run is ending.
-    fn settle(&self, asset: &Asset, worker: &mut Option<Process>) -> Result<Option<(Record, bool)>, Error> {
-        let (scene, refuse) = (asset.scene.path(), |class, cause| Ok(Some((failure(asset, class, cause), true))));
+    fn last(&self, id: &str) -> Option<&Record> {
+        self.history.results.get(id).map(Record::last_good_or_latest)
+    }
+
+    fn refused(&self, failure: Record) -> Settled {
+        let last = self.last(&failure.id);
+        Settled { record: failure.after(last), is_skipped: false }
+    }
+
+    /// The asset's record, unless the run is ending.
+    fn settle(
+        &self,
+        asset: &Asset,
+        versions: Vec<Version>,
+        worker: &mut Option<Process>,
+        neighbours: &mut Neighbours,
+    ) -> Result<Option<Settled>, Error> {
+        let (scene, refuse) = (asset.scene.path(), |class, cause| Ok(Some(self.refused(failure(asset, class, cause)))));
         let options = match asset.options(&self.options.shoot) {
             Ok(options) => options,
             Err(cause) => return refuse(ErrorClass::Settings, cause),
         };
-        let root = options.load.asset_root.clone().or(asset.within.as_ref().map(Name::path));
-        if let (Ok(real), Some(root)) = (scene.canonicalize(), root)
-            && !Path::new(".").join(&root).canonicalize().is_ok_and(|root| real.starts_with(root))
-        {
-            let cause = format!(
-                "it lies or leads outside {}, so it was not read; give it a root that holds it",
-                root.display()
-            );
+        let root = options.load.asset_root.as_deref();
+        if let Some(cause) = asset.trespass(root, neighbours) {
             return refuse(ErrorClass::Unreadable, cause);
         }
 
-        let (mut identity, latest) =
-            (Identity::new(self.taste, &scene, &options, asset.settings.camera), self.earlier.get(&asset.id));
-        let last = latest.map(|latest| latest.before.as_deref().unwrap_or(latest));
-        let is_alike = |old: &&Record| old.identity.search == identity.search && old.identity.has_same_files(&scene);
-        let old = last.filter(is_alike).filter(|old| old.identity.outcome == self.outcome(old));
-        let is_final = |old: &&Record| match (old.status, &old.dir) {
-            (Status::Ok, Some(dir)) => old.pictures.iter().all(|file| self.folder.join(dir).join(file).exists()),
-            _ => {
-                !self.options.retry_failed
-                    && !matches!(
-                        old.error_class,
-                        Some(ErrorClass::Settings | ErrorClass::Device | ErrorClass::Unreadable)
-                    )
-            }
+        let mut identity = Identity::new(self.taste, &scene, &options, asset.settings.camera);
+        let mut last = self.last(&asset.id).cloned();
+        let mut standing = |last: &Option<Record>| {
+            let is_sound = |last: &&Record| {
+                root.is_some() || last.status != Status::Ok || !last.identity.has_foreign_files(&scene, neighbours)
+            };
+            last.as_ref().filter(is_sound).map_or(Standing::Outdated, |last| self.standing(last, &identity, &scene))
         };
-        if let Some(old) = old.filter(|old| old.identity.look == identity.look).filter(is_final) {
-            let record = Record { scene: asset.label.clone(), ..old.clone() };
-            return Ok(Some((record.clone(), latest != Some(&record))));
+        if let Some(version) = self.history.best_elsewhere(&asset.id, versions, &identity) {
+            // What a merge has listed here stays where it is for as long as it stands.
+            if version.record != last || standing(&last) != Standing::Final {
+                last = self.adopt(&asset.id, version)?;
+            }
         }
+        let since = match (standing(&last), &last) {
+            (Standing::Final, Some(last)) => {
+                let record = Record { scene: asset.label.clone(), ..last.clone() };
+                return Ok(Some(Settled { record, is_skipped: true }));
+            }
+            (Standing::CamerasHold, _) => Since::Look,
+            (Standing::SceneHolds, _) => Since::Edit,
+            _ => Since::Scene(last.as_ref().and_then(Record::shown)),
+        };
 
-        let (dir, reuse) = (last.and_then(|last| last.dir.clone()), old.is_some_and(|old| old.status == Status::Ok));
         let (start, mut side_files) = (SystemTime::now(), None);
-        let request = Request::Shoot { asset: Box::new(asset.clone()), dir, reuse };
+        let request = Request::Shoot { asset: Box::new(asset.clone()), since };
         let Some(mut record) = self.shoot(asset, &request, worker, &mut side_files)? else { return Ok(None) };
         identity.note_files(&scene, side_files, start);
         identity.outcome = self.outcome(&record);
-        let is_away = record.error_class == Some(ErrorClass::Unreadable);
-        record.before = last.filter(|last| is_away && last.status == Status::Ok).cloned().map(Box::new);
         record.timings.total = (start.elapsed().unwrap_or_default().as_secs_f64() * 1e3).round() / 1e3;
-        Ok(Some((Record { identity, ..record }, true)))
+        Ok(Some(Settled { record: Record { identity, ..record }.after(last.as_ref()), is_skipped: false }))
+    }
+
+    /// Copies a `version` into the asset's own folder, and gives its record there.
+    fn adopt(&self, id: &str, version: Version) -> Result<Option<Record>, Error> {
+        let place = AssetFolder::new(self.folder, id);
+        place.adopt(&version.folder)?;
+        Ok(version.record.map(|mut record| {
+            record.identity.adopted = record::now();
+            record.identity.merged_keys.clear();
+            Record { id: id.into(), dir: Some(place.relative()), ..record }
+        }))
+    }
+
+    /// How much of the `last` result holds for `scene`, with the settings in `identity`.
+    fn standing(&self, last: &Record, identity: &Identity, scene: &Path) -> Standing {
+        if last.identity.search != identity.search || !last.identity.has_same_files(scene) {
+            return Standing::Outdated;
+        }
+        let (is_as_left, has_same_look) =
+            (last.identity.outcome == self.outcome(last), last.identity.look == identity.look);
+        match (last.status, &last.dir) {
+            (Status::Ok, _) if !is_as_left => Standing::SceneHolds,
+            (Status::Ok, Some(dir)) => {
+                let has_pictures = last.pictures.iter().all(|file| self.folder.join(dir).join(file).exists());
+                if has_same_look && has_pictures { Standing::Final } else { Standing::CamerasHold }
+            }
+            _ if is_as_left && has_same_look && !self.options.retry_failed && !last.may_pass() => Standing::Final,
+            _ => Standing::Outdated,
+        }
     }
 
     /// What, besides its inputs, a record depends on as things are now.

@@ -1,20 +1,23 @@
 //! A line of a manifest: one upload, with its own settings.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::Name;
-use crate::scene::{Bounds, Camera, Up};
+use super::files::{self, Name};
+use super::register::Source;
+use crate::scene::{Bounds, Camera, Neighbours, Up};
 use crate::{Mode, ShootOptions, Size};
 
 /// One asset to shoot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Asset {
+    /// As the inputs spell it, until a lane has looked it up.
     pub id: String,
     /// Its path as it was given, for people.
     pub label: String,
     pub scene: Name,
+    pub source: Source,
     /// The scene itself must lie in this folder, wherever its links lead.
     pub within: Option<Name>,
     pub settings: Line,
@@ -77,12 +80,9 @@ impl<T: Clone> Many<T> {
 impl Asset {
     /// A file that was named or found, with the run's own settings.
     pub fn of_file(path: &Path, within: Option<&Path>) -> Self {
-        let plain: PathBuf = path.components().filter(|part| *part != std::path::Component::CurDir).collect();
-        // Two names that differ only in bytes that are not text must stay two.
-        let parts = plain.as_os_str().as_encoded_bytes().utf8_chunks();
-        let id: String = parts.map(|part| format!("{}{}", part.valid(), part.invalid().escape_ascii())).collect();
-        let within = within.map(|folder| Name::new(folder.into()));
-        Self { label: id.clone(), id, scene: Name::new(path.into()), within, settings: Line::default() }
+        let (id, within) = (files::spell(path), within.map(|folder| Name::new(folder.into())));
+        let source = Source { file: Name::new(files::locate(path)), is_given: false };
+        Self { label: id.clone(), id, scene: Name::new(path.into()), source, within, settings: Line::default() }
     }
 
     /// A line of a manifest whose relative paths start at `base`.
@@ -93,7 +93,7 @@ impl Asset {
         let id = match &settings.id {
             Some(Id::Text(text)) => text.clone(),
             Some(Id::Number(number)) => number.to_string(),
-            None => Self::of_file(&base.join(&label), None).id,
+            None => files::spell(&base.join(&label)),
         };
         let within = settings
             .root
@@ -101,7 +101,27 @@ impl Asset {
             .map(|root| base.join(root))
             .or(base.join(&label).parent().map(Path::to_owned))
             .map(Name::new);
-        Ok(Self { id, scene: Name::new(base.join(&label)), label, within, settings })
+        let source = Source { file: Name::new(files::locate(&base.join(&label))), is_given: settings.id.is_some() };
+        Ok(Self { id, scene: Name::new(base.join(&label)), source, label, within, settings })
+    }
+
+    /// The same for two lines that ask for the same, however they spell its path.
+    pub fn describe(&self) -> String {
+        let root =
+            self.settings.root.as_ref().and(self.within.as_ref()).map(|root| files::locate(&root.path().join("file")));
+        format!("{:?} {root:?} {:?}", self.source.file, Line { scene: None, root: None, ..self.settings.clone() })
+    }
+
+    /// Why its scene may not be read, if it lies or leads outside its `root` or, with none, into another upload.
+    pub fn trespass(&self, root: Option<&Path>, neighbours: &mut Neighbours) -> Option<String> {
+        let (file, real) = (self.source.file.path(), self.scene.path().canonicalize().ok()?);
+        let folder = root.map(Path::to_owned).or(self.within.as_ref().map(Name::path))?;
+        let fix = "so it was not read; give it a root that holds it";
+        if !Path::new(".").join(&folder).canonicalize().is_ok_and(|folder| real.starts_with(folder)) {
+            return Some(format!("it lies or leads outside {}, {fix}", folder.display()));
+        }
+        let is_foreign = root.is_none() && real != file && neighbours.is_foreign(&file, &real);
+        is_foreign.then(|| format!("it is a link to another upload, {fix}"))
     }
 
     /// The id in a line that is otherwise wrong.

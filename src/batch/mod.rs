@@ -4,7 +4,10 @@
 
 mod asset_folder;
 mod choices;
+mod edits;
+mod files;
 mod gallery;
+mod history;
 mod identity;
 mod inputs;
 mod journal;
@@ -13,6 +16,9 @@ mod manifest;
 mod merge;
 mod process;
 mod record;
+mod register;
+mod set_aside;
+mod shard;
 mod worker;
 mod workers;
 
@@ -22,14 +28,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
+use self::history::History;
 use self::journal::Journal;
-use self::lane::{Lane, Message};
+use self::lane::{Lane, Message, Settled};
+use self::shard::Note;
 use crate::inference::DEFAULT_MODEL;
+use crate::scene::Warning;
 use crate::{Error, Model, Progress, ShootOptions, machine};
 
-pub use inputs::Shard;
+pub(crate) use asset_folder::belongs_to_batch;
 pub use merge::merge;
 pub use record::{ErrorClass, Record, Status, Timings};
+pub use shard::Shard;
 pub use worker::work;
 pub use workers::usual_workers;
 
@@ -73,6 +83,8 @@ pub struct Summary {
 pub enum Event<'a> {
     /// The model is being fetched.
     Preparing(Progress<'a>),
+    /// An input gave fewer assets than it might seem to.
+    Warning(&'a Warning),
     /// An asset has its result.
     Finished(&'a Record, Summary),
 }
@@ -95,17 +107,20 @@ pub fn run(
     let name = options.shoot.model.as_deref().unwrap_or(DEFAULT_MODEL);
     let model = Model::locate(name, &mut |progress| report(Event::Preparing(progress)))?;
     let (taste, journal) = (identity::taste(&model, &options.shoot)?, Journal::open(folder)?);
-    let earlier = journal.read()?;
+    let (history, note) = (History::read(folder, journal.read()?, options.shard)?, options.shard.map(Note::new));
+    note.iter().try_for_each(|note| note.write(folder))?;
+    sources.warnings.iter().for_each(|warning| report(Event::Warning(warning)));
 
     let (messages, inbox) = mpsc::channel();
     let (queue, halt) = (Mutex::new(sources.stream(options.shard, messages.clone())), AtomicBool::new(false));
     let mut lanes = options.jobs.unwrap_or_else(|| workers::on_this_host(&devices)).max(1);
     let (mut summary, mut failure) = (Summary { workers: lanes, ..Summary::default() }, None);
+    let mut listed = None;
     std::thread::scope(|scope| {
         for device in devices.uuids.iter().cycle().take(lanes) {
             let device = (devices.uuids.len() > 1).then_some(device.as_str());
             let lane =
-                Lane { folder, options, taste, earlier: &earlier, command: worker, device, stops: [stop, &halt] };
+                Lane { folder, options, taste, history: &history, command: worker, device, stops: [stop, &halt] };
             let (queue, messages) = (&queue, messages.clone());
             scope.spawn(move || messages.send(Message::Ended(lane.serve(queue, &messages))));
         }
@@ -115,11 +130,21 @@ pub fn run(
                     summary.assets += 1;
                     Ok(())
                 }
-                Message::Finished { record, is_new, counts } => (if is_new { journal.append(&record) } else { Ok(()) })
-                    .map(|()| {
-                        summary.count(&record, is_new, counts);
+                Message::AllListed(keys) => {
+                    listed = Some(keys);
+                    Ok(())
+                }
+                Message::Finished { settled, counts } => {
+                    let Settled { record, is_skipped } = *settled;
+                    let is_listed = history.results.get(&record.id) == Some(&record);
+                    let appended = if is_listed { Ok(()) } else { journal.append(&record) };
+                    appended.map(|()| {
+                        if counts {
+                            summary.count(&record, is_skipped);
+                        }
                         report(Event::Finished(&record, summary));
-                    }),
+                    })
+                }
                 Message::Ended(outcome) => {
                     lanes -= 1;
                     outcome
@@ -132,18 +157,25 @@ pub fn run(
         }
     });
     // A fault in the inputs that this run did not meet again has been mended.
-    let is_ours = |record: &Record| options.shard.is_none_or(|shard| shard.holds(&record.id));
-    let finished =
-        journal.finish(|record| record.is_asset() || earlier.get(&record.id) != Some(record) || !is_ours(record));
-    failure.map_or(finished.map(|_| summary), Err)
+    let is_whole = failure.is_none() && listed.is_some() && summary.ok + summary.failed == summary.assets;
+    let is_ours = |record: &Record| options.shard.is_none_or(|shard| shard.holds(shard::key(&record.id)));
+    let is_mended =
+        |record: &Record| !record.is_asset() && history.results.get(&record.id) == Some(record) && is_ours(record);
+    let finished = journal.finish(|record| !(is_whole && is_mended(record)));
+    failure.map_or(finished, Err)?;
+    if let Some(mut note) = note.filter(|_| is_whole) {
+        note.listed = listed;
+        note.write(folder)?;
+    }
+    Ok(summary)
 }
 
 impl Summary {
-    fn count(&mut self, record: &Record, is_new: bool, counts: bool) {
-        let one = |holds: bool| u64::from(holds && counts);
+    fn count(&mut self, record: &Record, is_skipped: bool) {
+        let one = u64::from;
         self.ok += one(record.status == Status::Ok);
         self.failed += one(record.status == Status::Failed);
-        self.skipped += one(!is_new);
+        self.skipped += one(is_skipped);
         self.needs_review += one(record.needs_review);
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::Name;
+use super::files::Name;
 use super::manifest::Asset;
 use super::record::Record;
 use crate::ErrorKind;
@@ -19,9 +19,24 @@ const PULSE: Duration = Duration::from_millis(20);
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     /// The first request.
-    Start { device: Option<String> },
-    /// `dir` is where its last pictures went. With `reuse`, their cameras still hold.
-    Shoot { asset: Box<Asset>, dir: Option<String>, reuse: bool },
+    Start {
+        device: Option<String>,
+    },
+    Shoot {
+        asset: Box<Asset>,
+        since: Since,
+    },
+}
+
+/// What has changed since an asset's folder was written.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Since {
+    /// Only what the pictures depend on, so the cameras that were found still hold.
+    Look,
+    /// Its shots.json, or a limit.
+    Edit,
+    /// The files or the search's settings. With the dimensions that the model had, if they are known.
+    Scene(Option<[f64; 3]>),
 }
 
 #[derive(Serialize, Deserialize)]

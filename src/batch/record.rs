@@ -1,9 +1,11 @@
 //! One line of results.jsonl.
 
+use std::path::Path;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::files;
 use super::identity::Identity;
 use crate::scene::{self, Warning};
 use crate::{Error, ErrorKind, Mode, inference, renderer};
@@ -63,7 +65,7 @@ pub struct Timings {
 pub struct Record {
     /// The version of this format: [`Record::FORMAT`].
     pub format: u32,
-    /// The manifest's id, or else the scene's path.
+    /// The manifest's id, or else the scene's path as it was first given.
     pub id: String,
     /// The scene's path, as it was given.
     pub scene: String,
@@ -107,9 +109,12 @@ pub struct Record {
     pub finished: String,
     #[serde(default)]
     pub(super) identity: Identity,
-    /// The last good result, while the file cannot be read: a mount may be down for a night.
+    /// The last good result, during a failure that may pass: a mount may be down for a night.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) before: Option<Box<Record>>,
+    /// The keys that someone has added to its line.
+    #[serde(flatten)]
+    pub extra: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Record {
@@ -117,8 +122,7 @@ impl Record {
     pub const FORMAT: u32 = 1;
 
     pub(super) fn new(id: &str, scene: &str) -> Self {
-        let finished = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        Self { format: Self::FORMAT, id: id.into(), scene: scene.into(), finished, ..Self::default() }
+        Self { format: Self::FORMAT, id: id.into(), scene: scene.into(), finished: now(), ..Self::default() }
     }
 
     pub(super) fn failing(self, class: ErrorClass, error: impl ToString) -> Self {
@@ -129,11 +133,56 @@ impl Record {
         self.error_class != Some(ErrorClass::Manifest)
     }
 
+    /// Whether it failed for a cause that says nothing about its files, so that every run tries it again.
+    pub(super) fn may_pass(&self) -> bool {
+        matches!(self.error_class, Some(ErrorClass::Settings | ErrorClass::Device | ErrorClass::Unreadable))
+    }
+
+    /// With what must outlive the `last` result, if it is a failure.
+    pub(super) fn after(mut self, last: Option<&Self>) -> Self {
+        if let Some(last) = last.filter(|_| self.status == Status::Failed) {
+            self.identity.shown = last.shown();
+            self.before = (self.may_pass() && last.status == Status::Ok).then(|| last.clone().into());
+        }
+        self
+    }
+
+    pub(super) fn last_good_or_latest(&self) -> &Self {
+        self.before.as_deref().unwrap_or(self)
+    }
+
+    /// The dimensions of the model that the asset's folder shows.
+    pub(super) fn shown(&self) -> Option<[f64; 3]> {
+        self.dimensions.or(self.identity.shown)
+    }
+
+    /// When it was finished or last changed shards. Later times sort later.
+    pub(super) fn revised(&self) -> &str {
+        self.finished.as_str().max(&self.identity.adopted)
+    }
+
+    /// Whether it was made from `scene`, or from what that held before it changed.
+    pub(super) fn may_be_of(&self, scene: &Path) -> bool {
+        !humantime::parse_rfc3339(&self.finished).is_ok_and(|finished| self.identity.are_other_files(scene, finished))
+    }
+
+    /// As the output folder `to` lists it, if the folder `from` lists it so. Links have been resolved in both.
+    pub(super) fn moved(&self, from: &Path, to: &Path) -> Self {
+        let lead = |dir: &String| files::way(to, &files::follow(from, Path::new(dir))).to_string_lossy().into_owned();
+        let before = self.before.as_ref().map(|before| before.moved(from, to).into());
+        Self { dir: self.dir.as_ref().map(lead), before, ..self.clone() }
+    }
+
     pub(super) fn to_line(&self) -> Vec<u8> {
         let mut line = serde_json::to_vec(self).expect("a record holds only plain data");
         line.push(b'\n');
         line
     }
+}
+
+/// In RFC 3339.
+pub fn now() -> String {
+    humantime::format_rfc3339_millis(SystemTime::now()).to_string()
 }
 
 impl ErrorClass {

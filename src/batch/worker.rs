@@ -6,11 +6,11 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use super::asset_folder::{AssetFolder, Earlier};
-use super::identity::Name;
+use super::files::Name;
 use super::manifest::Asset;
-use super::process::{Reply, Request};
+use super::process::{Reply, Request, Since};
 use super::record::{ErrorClass, Record, Status, Timings};
-use super::{BatchOptions, choices};
+use super::{BatchOptions, choices, set_aside};
 use crate::album::Order;
 use crate::hand_off::HandOff;
 use crate::inference::DEFAULT_MODEL;
@@ -23,10 +23,17 @@ use crate::{
 /// A world whose best view scores under this seldom has a good picture.
 const DOUBTFUL_SCORE: f32 = 0.4;
 /// The warnings that say nothing about the pictures.
-const HARMLESS: [&str; 6] =
-    ["gpu-passed-over", "gpu-slowed", "hand-off-failed", "textures-reduced", "unused-option", "lights-left-out"];
+const HARMLESS: [&str; 7] = [
+    "several-models",
+    "gpu-passed-over",
+    "gpu-slowed",
+    "hand-off-failed",
+    "textures-reduced",
+    "unused-option",
+    "lights-left-out",
+];
 /// The warnings that are about the cameras, and so stay with them.
-const OF_SEARCH: [&str; 3] = ["time-limit", "few-shots", "no-inside-view"];
+const OF_SEARCH: [&str; 4] = ["prompt-cut", "time-limit", "few-shots", "no-inside-view"];
 
 struct Worker<'a> {
     folder: &'a Path,
@@ -53,8 +60,8 @@ pub fn work(folder: &Path, options: &BatchOptions) {
         let scorer = Scorer::new(&machine, &model, &options.shoot.search.prompts)?;
         let worker = Worker { folder, options, scorer, machine };
         reply(&Reply::Ready);
-        while let Ok(Request::Shoot { asset, dir, reuse }) = requests.recv() {
-            let record = worker.shoot(&asset, dir.as_deref(), reuse).or_else(|error| {
+        while let Ok(Request::Shoot { asset, since }) = requests.recv() {
+            let record = worker.shoot(&asset, since).or_else(|error| {
                 let message =
                     if let Error::Scene(_) = error { error.to_string() } else { format!("{}: {error}", asset.label) };
                 ErrorClass::of(&error)
@@ -83,27 +90,34 @@ fn reply(reply: &Reply) {
 }
 
 impl Worker<'_> {
-    fn shoot(&self, asset: &Asset, dir: Option<&str>, reuse: bool) -> Result<Record, Error> {
+    fn shoot(&self, asset: &Asset, since: Since) -> Result<Record, Error> {
         let (start, path, place) = (Instant::now(), asset.scene.path(), AssetFolder::new(self.folder, &asset.id));
         let options = asset.options(&self.options.shoot).map_err(Error::Usage)?;
         let order = Order { scene: &path, folder: &place.path(), options: &options, start };
-        let scene = scene::load(&path, &options.load);
+        let scene = scene::load_upload(&path, &options.load);
         let side_files = scene.as_ref().map_or_else(|error| &error.side_files[..], |scene| scene.side_files());
         reply(&Reply::SideFiles(side_files.iter().cloned().map(Name::new).collect()));
-        let (scene, earlier) = (scene?, place.earlier(dir)?);
+        let (scene, earlier) = (scene?, place.earlier()?);
         let viewfinder = Viewfinder::new(&self.machine, &scene, options.mode, &options.look)?;
         let (loaded, size) = (start.elapsed(), order.sizes(viewfinder.mode)[0]);
 
         let (scorer, mut chosen) =
             (&self.scorer, earlier.as_ref().map_or(Vec::new(), |earlier| earlier.chosen.clone()));
         chosen.retain(|shot| shot.chosen.as_ref().is_some_and(|choice| !choice.views.is_empty()));
+        let dimensions = scene.subject().size().into();
+        if let Since::Scene(before) = since {
+            for choice in chosen.iter_mut().flat_map(|shot| &mut shot.chosen) {
+                choice.made_for.get_or_insert(before.unwrap_or(dimensions));
+            }
+        }
         if let Some(camera) = asset.settings.camera {
             choices::pin(&mut chosen, camera, size, score_of(&viewfinder, scorer, &options.search, camera, size)?);
         }
+        let set_aside = set_aside::take(&mut chosen, &viewfinder, size)?;
         let search =
             SearchOptions { count: options.search.count.saturating_sub(chosen.len()), ..options.search.clone() };
         let mut findings = match &earlier {
-            Some(earlier) if reuse && earlier.edited.is_none() => {
+            Some(earlier) if matches!(since, Since::Look) && earlier.edited.is_none() => {
                 recalled(&viewfinder, scorer, &search, earlier, size)?
             }
             // Someone who edits the list has also chosen what to leave out of it.
@@ -127,7 +141,8 @@ impl Worker<'_> {
                 .warnings
                 .push(Warning::new("blank-picture", "a camera that was chosen for it sees none of the scene"));
         }
-        let album = order.develop(&viewfinder, &chosen, &findings, &mut |_| {})?;
+        findings.warnings.extend(set_aside::warning(&set_aside));
+        let album = order.develop(&viewfinder, [&chosen, &set_aside], &findings, &mut |_| {})?;
         place.publish(album.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
 
         let (shots, warnings) = (album.shots.shots, album.shots.warnings);
@@ -144,7 +159,7 @@ impl Worker<'_> {
             warnings,
             mode: Some(viewfinder.mode),
             triangles: Some(scene.primitive_count()),
-            dimensions: Some(scene.subject().size().into()),
+            dimensions: Some(dimensions),
             timings: Timings { load, search, pictures, total: 0.0 },
             ..Record::new(&asset.id, &asset.label)
         })

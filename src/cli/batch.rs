@@ -72,6 +72,7 @@ pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
     let (mut meter, mut printed) = (Meter::default(), Ok(()));
     let summary = batch::run(&inputs, &output, &options, &worker, &stop, &mut |event| match event {
         Event::Preparing(progress) => meter.show(progress),
+        Event::Warning(warning) => console::warnings(std::slice::from_ref(warning)),
         Event::Finished(record, Summary { assets, ok, failed, skipped, .. }) => {
             meter.aside(|| {
                 let id =
@@ -88,6 +89,9 @@ pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
     drop(meter);
     let (summary, seconds) = (summary?, start.elapsed().as_secs_f64());
     let Summary { skipped, workers, .. } = summary;
+    if summary.assets == 0 && shard.is_none() && !stop.load(Ordering::Relaxed) {
+        note("warning: the manifest was empty, and named no asset");
+    }
     note(format_args!("{}; {skipped} done before, {seconds:.1} s with --jobs {workers}", describe(summary, &output)));
     if stop.load(Ordering::Relaxed) {
         note(format_args!(

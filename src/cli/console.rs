@@ -28,17 +28,22 @@ pub fn warnings(warnings: &[Warning]) {
     warnings.iter().for_each(|warning| note(format_args!("warning: {}", warning.message)));
 }
 
+/// The step whose last report is always shown, since it has the score that is delivered.
+const SEARCHING: &str = "searching";
+
 /// Shows progress: a bar on a terminal, and elsewhere a line for each quarter of each step.
 pub struct Meter {
     start: Instant,
     step: String,
     quarter: u64,
+    /// The latest report, and whether it has been printed.
+    line: (String, bool),
     bar: Option<ProgressBar>,
 }
 
 impl Default for Meter {
     fn default() -> Self {
-        Self { start: Instant::now(), step: String::new(), quarter: 0, bar: None }
+        Self { start: Instant::now(), step: String::new(), quarter: 0, line: (String::new(), true), bar: None }
     }
 }
 
@@ -59,9 +64,9 @@ impl Meter {
                 total,
                 format!("{} of {} MB", done / 1_000_000, total.div_ceil(1_000_000)),
             ),
-            Progress::Searching { done: 0, total, .. } => ("searching".into(), 0, total, format!("0 of {total} views")),
+            Progress::Searching { done: 0, total, .. } => (SEARCHING.into(), 0, total, format!("0 of {total} views")),
             Progress::Searching { done, total, best } => {
-                ("searching".into(), done, total, format!("{done} of {total} views, best {best:.2}"))
+                (SEARCHING.into(), done, total, format!("{done} of {total} views, best {best:.2}"))
             }
             Progress::Embedding { done, total } => {
                 ("embedding".into(), done, total, format!("{done} of {total} images"))
@@ -91,10 +96,25 @@ impl Meter {
             if is_new {
                 bar.reset_eta();
             }
-        } else if is_new || quarter > self.quarter {
-            note(format_args!("{step}: {detail}"));
+        } else {
+            if is_new && self.step == SEARCHING {
+                self.print_line();
+            }
+            let line = format!("{step}: {detail}");
+            if line != self.line.0 {
+                self.line = (line, false);
+            }
+            if is_new || quarter > self.quarter {
+                self.print_line();
+            }
         }
         (self.step, self.quarter) = (step, quarter);
+    }
+
+    fn print_line(&mut self) {
+        if !std::mem::replace(&mut self.line.1, true) {
+            note(&self.line.0);
+        }
     }
 }
 

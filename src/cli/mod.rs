@@ -1,5 +1,6 @@
 //! The command line: turns arguments into library calls, and results into output and an exit status.
 
+mod allocator;
 mod arguments;
 mod batch;
 mod bench;
@@ -22,6 +23,7 @@ use belvedere::renderer::Validation;
 use belvedere::{Error, ErrorKind, MachineOptions, Model, Quality, RenderOptions, Scorer};
 use clap::CommandFactory;
 
+pub use allocator::ExitOnFailure;
 pub use arguments::Arguments;
 use arguments::{Command, Render, Score, Shoot, Train};
 use console::{metered, note};
@@ -133,6 +135,7 @@ fn score(Score { images, taste, mode, precision, embedding, require_gpu }: Score
     let passed_over = !require_gpu && !belvedere::inference::visible_uuids().is_empty();
     let why = if passed_over { "; the GPU takes seconds to start, so only --require-gpu uses it here" } else { "" };
     note(format_args!("scorer: {}{why}", scorer.describe()));
+    console::warnings(&scorer.prompt_warnings(&prompts)?);
     let mut failure = None;
     for paths in images.chunks(SCORE_BATCH) {
         for result in scorer.score_files(paths, embedding)? {

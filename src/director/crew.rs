@@ -49,7 +49,7 @@ pub fn search(
     let mode = stage.mode.unwrap_or_else(|| Mode::of(&relay));
     let inbox = Inbox::new(HandOff::new(scorer, &mode.prompts(&options.prompts))?, replies, exchange)?;
     let goal = options.goal(mode, scorer.kind(), stage.aspect, false);
-    let (description, warnings) = (scorer.describe(), scorer.warnings.clone());
+    let (description, warnings) = (scorer.describe(), scorer.search_warnings(&mode.prompts(&options.prompts))?);
     let plan =
         Plan { rays: &relay, mode, strategy: options.strategy, goal, surveyed: None, scorer: description, warnings };
     let batch = scorer.batch_size().min(goal.budget.div_ceil(FEWEST_ROUNDS));
@@ -147,6 +147,10 @@ impl Eyes for Crew<'_, '_> {
                 }
             }
         }
+    }
+
+    fn report(&mut self, progress: Progress<'static>) {
+        self.relay.line.report(progress);
     }
 
     fn outline(&self) -> Result<Vec<DVec3>, Error> {

@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::Error;
 
 /// Each line holds a command, a hash, a length and a file name.
-const LEDGER: &str = ".belvedere";
+pub const LEDGER: &str = ".belvedere";
 /// Its first line.
 const HEADER: &str = "The files that Belvedere wrote here, and so may replace:\n";
 /// How the names of unfinished files start.
@@ -98,8 +98,13 @@ impl Folder {
 
     /// Whether `content` is what we wrote into the folder at `path` as `name`.
     pub fn wrote(path: &Path, name: &str, content: &[u8]) -> bool {
-        let (ledger, hash) = (fs::read_to_string(path.join(LEDGER)).unwrap_or_default(), xxh3_128(content));
-        ledger.lines().filter_map(Entry::parse).any(|entry| entry.name == name && entry.hash == hash)
+        let hash = xxh3_128(content);
+        ledger(path).iter().any(|entry| entry.name == name && entry.hash == hash)
+    }
+
+    /// Whether the folder at `path` still has a file that `command` wrote.
+    pub fn has_files_of(path: &Path, command: &str) -> bool {
+        ledger(path).iter().any(|entry| entry.command == command && path.join(&entry.name).exists())
     }
 
     /// Writes one file.
@@ -180,6 +185,10 @@ impl Folder {
     fn failed(&self, source: io::Error) -> Error {
         Error::Output { path: self.path.clone(), source }
     }
+}
+
+fn ledger(folder: &Path) -> Vec<Entry> {
+    fs::read_to_string(folder.join(LEDGER)).unwrap_or_default().lines().filter_map(Entry::parse).collect()
 }
 
 fn in_the_way(path: &Path) -> Error {

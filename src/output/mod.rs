@@ -8,7 +8,7 @@ mod sheet;
 mod shots;
 
 pub use encode::Format;
-pub(crate) use folder::Folder;
+pub(crate) use folder::{Folder, LEDGER};
 pub(crate) use map::map;
 pub(crate) use sheet::{Sheet, preview};
 pub use shots::{Choice, Chooser, ChosenView, Picture, Shot, Shots, ViewCounts};

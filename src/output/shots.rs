@@ -24,6 +24,9 @@ pub struct Shots {
     pub lit_by_map: bool,
     /// The highest score first, and then any that were saved in the viewer.
     pub shots: Vec<Shot>,
+    /// Shots that someone chose for another version of the model, and that do not show this one. They have no pictures.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<Shot>,
     /// The work that the search took.
     #[serde(default)]
     pub views: ViewCounts,
@@ -86,6 +89,9 @@ pub struct Choice {
     /// The pinned camera that a person changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instead_of: Option<Camera>,
+    /// While it is set aside, the dimensions of the model that it was chosen for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_for: Option<[f64; 3]>,
 }
 
 /// A camera that was chosen for pictures of one size.
@@ -99,6 +105,10 @@ pub struct ChosenView {
 }
 
 impl Choice {
+    pub(crate) fn new(by: Chooser, views: Vec<ChosenView>) -> Self {
+        Self { by, views, instead_of: None, made_for: None }
+    }
+
     /// The view for a picture of `size`.
     pub fn nearest(&self, size: Size) -> Option<&ChosenView> {
         self.views.iter().min_by(|a, b| size.mismatch(a.size).total_cmp(&size.mismatch(b.size)))

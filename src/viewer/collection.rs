@@ -106,7 +106,7 @@ impl Collection {
         };
         let names = (1..).map(names).find(|names| names.iter().all(is_free)).expect("some number is free");
         let views = pictures.iter().map(|&(size, view, _)| ChosenView { size, camera: view.camera, exposure: None });
-        let chosen = Some(Choice { by: Chooser::Person, views: views.collect(), instead_of: None });
+        let chosen = Some(Choice::new(Chooser::Person, views.collect()));
         let mut shot = Shot { score: pictures[0].1.score, pictures: Vec::new(), chosen };
         for (file, &(size, view, ref encoded)) in names.iter().zip(pictures) {
             folder.amend(file.as_ref(), encoded)?;
@@ -124,6 +124,7 @@ impl Collection {
             loading: LoadOptions { asset_root: None, ..options.load.clone() },
             lit_by_map: options.look.environment.is_some(),
             shots: Vec::new(),
+            set_aside: Vec::new(),
             views: Default::default(),
             seconds: 0.0,
             renderer: viewfinder.describe(),

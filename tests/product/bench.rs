@@ -50,6 +50,15 @@ fn the_search_benchmark_resumes_until_its_scene_changes() {
 }
 
 #[test]
+fn any_file_name_is_text_in_the_plot() {
+    let (sandbox, name) = (Sandbox::new(), "<a&\u{1}b>.glb");
+    sandbox.write(name, sandbox.read("room.glb"));
+    sandbox.ok(&format!("bench search {name} -o runs --model geometry --budget 6 --panotree-budget 21 --seeds 1"));
+    let parse = ["-c", "import sys, xml.dom.minidom; xml.dom.minidom.parse(sys.argv[1])"];
+    Run::of(std::process::Command::new("python3").args(parse).arg(sandbox.path("runs/search.svg"))).ok();
+}
+
+#[test]
 fn a_timeline_has_matching_spans_and_replaces_only_a_timeline() {
     let (sandbox, words) = (Sandbox::new(), "shoot robot.glb -o out --model geometry --count 1 --size 16x16 --trace");
     (0..2).for_each(|_| drop(sandbox.ok(&format!("{words} time.json"))));

@@ -6,6 +6,7 @@ mod bench;
 mod browser;
 mod common;
 mod corpus;
+mod deploy;
 mod desktop;
 mod director;
 mod folder;
@@ -14,6 +15,7 @@ mod remote;
 mod render;
 mod serve;
 mod shoot;
+mod silence;
 #[cfg(feature = "stream")]
 mod stream;
 mod taste;

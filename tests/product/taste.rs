@@ -23,11 +23,14 @@ fn a_trained_head_reports_its_accuracy_and_judges_new_pictures() {
     examples(&sandbox);
     sandbox.write("good/copy.PNG", sandbox.read("good/nested/0.png"));
     sandbox.write("good/broken.jpg", "not a picture");
+    sandbox.write("bad/phone.heic", "a photograph");
     let report: Value = serde_json::from_str(&sandbox.ok("train --good good --bad bad -o taste --json").out).unwrap();
     assert_eq!((&report["good"], &report["bad"]), (&6.into(), &6.into()));
     assert!(
         report["accuracy"]["balanced"].as_f64().unwrap() > 0.9 && report["warnings"][0]["code"] == "unreadable-image"
     );
+
+    assert!(report["warnings"].to_string().contains("bad/phone.heic"));
 
     let lines = sandbox.ok("score new/3.png bad/3.png --head taste").out;
     let scores: Vec<_> =
@@ -56,6 +59,8 @@ fn training_refuses_what_it_cannot_learn_from_and_replaces_no_other_file() {
     sandbox.fails("train --good good --bad good", 1, "is also a good picture");
     (0..3).for_each(|index| std::fs::remove_file(sandbox.path(&format!("bad/{index}.png"))).unwrap());
     sandbox.fails("train --good good --bad bad", 1, "has 3 different");
+    sandbox.write("bad/phone.heic", "a photograph");
+    sandbox.fails("train --good good --bad bad", 1, "left out bad/phone.heic");
     assert_eq!(sandbox.list(""), ["bad", "good", "new", "robot.glb", "room.glb"]);
 }
 

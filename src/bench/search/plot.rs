@@ -32,7 +32,9 @@ fn panel(contest: &Contest) -> String {
     let most = kinds.into_iter().flatten().map(|curve| curve.best.len()).max().unwrap_or(0).max(10);
     let (x, y) =
         (|spent: usize| (spent as f64).ln() / (most as f64).ln() * PLOT[0], |score: f64| (1.0 - score) * PLOT[1]);
-    let mut svg = format!(r#"<text y="-6" font-weight="bold">{}</text>"#, html_escape::encode_text(&contest.name));
+    // XML has no way to write most control characters, or the last two of the first plane.
+    let name = contest.name.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}");
+    let mut svg = format!(r#"<text y="-6" font-weight="bold">{}</text>"#, html_escape::encode_text(&name));
     for score in [0.0, 0.5, 1.0] {
         let (y, end) = (y(score), PLOT[0]);
         let _ = write!(

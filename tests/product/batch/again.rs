@@ -1,7 +1,5 @@
 //! Running again: what is skipped, redone and kept.
 
-use serde_json::json;
-
 use super::*;
 use crate::browser::evaluate;
 

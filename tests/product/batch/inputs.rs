@@ -3,7 +3,6 @@
 use std::os::unix::ffi::OsStrExt;
 
 use belvedere::batch::{ErrorClass, Status};
-use serde_json::json;
 
 use super::*;
 use crate::browser::evaluate;

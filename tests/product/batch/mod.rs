@@ -2,11 +2,17 @@
 
 mod again;
 mod inputs;
+mod isolation;
+mod keeping;
+mod released;
+mod reporting;
+mod sequences;
 mod survival;
 
 use std::collections::BTreeMap;
 
 use belvedere::batch::Record;
+use serde_json::{Value, json};
 
 use crate::common::*;
 
@@ -15,8 +21,43 @@ const TINY: &str = "--model geometry --count 1 --budget 3 --size 24x24";
 
 /// A small model, a little different for each `seed`.
 fn pyramid(seed: usize) -> String {
-    let top = 1.0 + seed as f64 / 500.0;
-    format!("v -1 0 -1\nv 1 0 -1\nv 1 0 1\nv -1 0 1\nv 0.2 {top} 0\nf 1 2 3 4\nf 1 5 2\nf 2 5 3\nf 3 5 4\nf 4 5 1\n")
+    scaled_pyramid(seed, 1.0)
+}
+
+fn scaled_pyramid(seed: usize, scale: f64) -> String {
+    let corners =
+        [[-1.0, 0.0, -1.0], [1.0, 0.0, -1.0], [1.0, 0.0, 1.0], [-1.0, 0.0, 1.0], [0.2, 1.0 + seed as f64 / 500.0, 0.0]];
+    let vertices = corners.map(|[x, y, z]| format!("v {} {} {}\n", x * scale, y * scale, z * scale));
+    vertices.concat() + "f 1 2 3 4\nf 1 5 2\nf 2 5 3\nf 3 5 4\nf 4 5 1\n"
+}
+
+/// It shows a pyramid whose scale is a fifth of its `distance`.
+fn camera(distance: f64) -> Value {
+    json!({"position": [0.0, distance / 5.0, distance], "target": [0.0, distance / 10.0, 0.0], "up": [0.0, 1.0, 0.0], "fov": 40.0})
+}
+
+fn first_camera(shots: &Value) -> &Value {
+    &shots["shots"][0]["pictures"][0]["camera"]
+}
+
+/// Gives the first shot of a shots.json that camera.
+fn edit(sandbox: &Sandbox, list: &str, distance: f64) {
+    let mut shots = sandbox.json(list);
+    shots["shots"][0]["pictures"][0]["camera"] = camera(distance);
+    sandbox.write(list, shots.to_string());
+}
+
+/// Sets a key on an asset's lines of results.jsonl.
+fn set_key(sandbox: &Sandbox, folder: &str, id: &str, key: &str, value: Value) {
+    let name = format!("{folder}/results.jsonl");
+    let text = String::from_utf8(sandbox.read(&name)).unwrap();
+    let mut lines: Vec<Value> = text.lines().flat_map(serde_json::from_str).collect();
+    lines.iter_mut().filter(|line| line["id"] == id).for_each(|line| line[key] = value.clone());
+    sandbox.write(&name, Vec::from_iter(lines.iter().map(Value::to_string)).join("\n"));
+}
+
+fn copy_folder(from: &std::path::Path, to: &std::path::Path) {
+    Run::of(std::process::Command::new("cp").arg("-r").args([from, to])).ok();
 }
 
 /// By id. Each must have exactly one line.

@@ -1,0 +1,60 @@
+//! What commit 3907947 wrote, which tests/released/make.sh has recorded.
+
+use std::path::Path;
+
+use super::*;
+
+fn released() -> Sandbox {
+    let sandbox = Sandbox::new();
+    copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/format-1/."), &sandbox.path(""));
+    sandbox
+}
+
+#[test]
+fn a_batch_resumes_whole_with_its_edits_under_any_number_of_shards() {
+    for shards in [Some(2), Some(3), None] {
+        let sandbox = released();
+        let before = records(&sandbox, "batch");
+        let run = |words: String| assert!(Run::of(&mut sandbox.command(&format!("batch {words} {TINY}"))).status <= 1);
+        match shards {
+            Some(count) => {
+                (0..count).for_each(|index| run(format!("uploads -o batch/shard-{index} --shard {index}/{count}")));
+                let parts = Vec::from_iter((0..count).map(|index| format!("batch/shard-{index}")));
+                sandbox.ok(&format!("merge {} -o batch", parts.join(" ")));
+            }
+            None => run(format!("{} -o batch", sandbox.path("uploads").display())),
+        }
+
+        let after = records(&sandbox, "batch");
+        assert!(after.keys().eq(before.keys()) && after.len() == 7);
+        // One has an edit to render, and the other was drawn with a neighbour's material.
+        let is_redone = |id: &&String| before[*id].dir.is_some() && after[*id].finished != before[*id].finished;
+        assert_eq!(Vec::from_iter(after.keys().filter(is_redone)), ["uploads/1.obj", "uploads/a.obj"]);
+        assert_eq!(after["uploads/a.obj"].warnings[0].code, "missing-material");
+        for id in ["uploads/0.obj", "uploads/1.obj"] {
+            assert_eq!(*first_camera(&sandbox.json(&file_of("batch", &after[id], "shots.json"))), camera(5.0));
+        }
+        assert!(
+            after.values().all(|record| record
+                .pictures
+                .iter()
+                .all(|name| sandbox.path(&file_of("batch", record, name)).exists()))
+        );
+    }
+}
+
+#[test]
+fn its_shots_render_again_and_its_head_scores_as_it_did() {
+    let sandbox = released();
+    sandbox.ok("render uploads/2.obj --cameras shots/shots.json -o again");
+    assert!(mean_error(&sandbox.image("again/0000.png"), &sandbox.image("shots/01.png")) < 1.0);
+
+    let scores = |lines: &str| {
+        Vec::from_iter(
+            lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["score"].as_f64().unwrap()),
+        )
+    };
+    let then = scores(&String::from_utf8(sandbox.read("scores.jsonl")).unwrap());
+    let now = scores(&sandbox.ok("score good.png shots/01.png --head head.safetensors --precision f32").out);
+    assert!(now.len() == 2 && now.iter().zip(then).all(|(now, then)| (now - then).abs() < 1e-3), "{now:?}");
+}
