@@ -1,8 +1,10 @@
 //! Tells the files that someone meant as a model from those that only come with one.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+
+use crate::formats::Format;
+use crate::source::open_file;
 
 /// The extensions of the files that [`crate::load`] reads, in the order of preference within an archive.
 pub const MODEL_EXTENSIONS: [&str; 8] = ["glb", "gltf", "vrm", "fbx", "obj", "ply", "stl", "zip"];
@@ -14,10 +16,9 @@ const OTHER_MODELS: &str = "3dm 3ds 3dxml 3mf abc ac amf ase b3d b3dm babylon bb
     spz step stp stpz u3d usd usda usdc usdz vox vrml vtk vtp vtu wrl wrz x x3d x3db x3dv x_b x_t xyz zpr ztl";
 /// Archives and compressed files that are not opened.
 const OTHER_ARCHIVES: &str = "7z br bz2 cab gz lz4 lzh lzma rar tar tbz2 tgz txz unitypackage xz zipx zst";
-/// These come with models in their thousands, and are not opened to see what they hold.
-const SIDE_FILES: &str = "bin bmp dds exr gif hdr jpeg jpg json ktx2 md mtl png psd tga tif tiff txt webp";
-/// How GLB, FBX and PLY files start.
-const SIGNATURES: [&[u8]; 4] = [b"glTF", b"Kaydara FBX", b"ply\n", b"ply\r"];
+/// These come with models in their thousands, or are old or unfinished copies of one, and are not opened to see what they hold.
+const NO_UPLOADS: &str = "bak bin bmp crdownload dds exr filepart gif hdr jpeg jpg ktx2 md meta mtl orig part partial png psd tga \
+    tif tiff tmp txt webp";
 
 /// What a file is to someone who looks for models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,14 +47,14 @@ impl FileKind {
     /// By its extension or, since sites also store uploads under a bare number, by its first bytes.
     pub fn of_file(path: &Path) -> Option<Self> {
         let by_content = || {
-            if has_extension(path, SIDE_FILES.split(' ')) || !path.is_file() {
+            if has_extension(path, NO_UPLOADS.split(' ')) || path.as_os_str().as_encoded_bytes().ends_with(b"~") {
                 return None;
             }
-            let mut head = Vec::new();
-            File::open(path).ok()?.take(16).read_to_end(&mut head).ok()?;
+            let ((file, length), mut head) = (open_file(path).ok()?, Vec::new());
+            file.take(Format::HEAD).read_to_end(&mut head).ok()?;
             // Documents and paintings are zip archives too, but have extensions.
             let is_bare_zip = path.extension().is_none() && head.starts_with(b"PK\x03\x04");
-            (is_bare_zip || SIGNATURES.iter().any(|signature| head.starts_with(signature))).then_some(Self::Model)
+            (is_bare_zip || Format::is_evident(&head, length)).then_some(Self::Model)
         };
         Self::of_name(path).or_else(by_content)
     }

@@ -40,15 +40,19 @@ pub const IMAGE_PIXELS: Limit = Limit { what: "pixels in one image", most: 1 << 
 pub const ALL_PIXELS: Limit = Limit { what: "pixels in all images", most: 1 << 33 };
 /// Images, each counted once for each way in which it is used.
 pub const TEXTURES: Limit = Limit { what: "textures", most: 4096 };
-/// Nodes of a glTF or FBX file, and objects and groups of an OBJ file.
+/// Nodes of a glTF or FBX file.
 pub const NODES: Limit = Limit { what: "nodes", most: 2_000_000 };
+/// Objects and groups of an OBJ file, at 2 kB each.
+pub const GROUPS: Limit = Limit { what: "objects and groups", most: 500_000 };
 /// Materials that an OBJ file uses or defines.
 pub const MATERIALS: Limit = Limit { what: "materials", most: 200_000 };
 /// The text of an OBJ file's material libraries.
 pub const LIBRARY_BYTES: Limit = Limit { what: "bytes of material libraries", most: 64 << 20 };
-/// Items of a glTF file's lists, such as nodes, primitives and accessors, at up to 350 bytes each.
-pub const JSON_RECORDS: Limit = Limit { what: "records in its JSON", most: 8_000_000 };
-/// Values in a glTF file's materials, cameras and extensions, at up to 650 bytes each.
+/// Items of a glTF file's lists, such as nodes, primitives and accessors, at up to 300 bytes each.
+pub const JSON_RECORDS: Limit = Limit { what: "records in its JSON", most: 4_000_000 };
+/// Its sets of attributes, morph targets, and objects in materials and extensions, at up to 700 bytes each.
+pub const JSON_MAPS: Limit = Limit { what: "primitives and objects in materials and extensions", most: 1_000_000 };
+/// Values in its materials, cameras and extensions.
 pub const JSON_SETTINGS: Limit = Limit { what: "values in its materials and extensions", most: 4_000_000 };
 /// All its other values, but for `extras`.
 pub const JSON_VALUES: Limit = Limit { what: "values in its JSON", most: 64_000_000 };

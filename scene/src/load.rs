@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{EXPORT, OTHER_FORMAT};
 use crate::formats::{Format, Import};
-use crate::source::{Archive, Folder, Resolver, open_file};
+use crate::source::{Archive, Folder, Neighbours, Resolver, open_file};
 use crate::{Error, FileKind, LoadError, Scene, SceneBuilder, Up, Warning};
 
 /// Other models of an archive that a warning names.
@@ -61,19 +61,19 @@ impl LoadOptions {
 
 /// Loads a glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive that holds one.
 pub fn load(path: &Path, options: &LoadOptions) -> Result<Scene, LoadError> {
-    load_as(path, options, false)
+    load_as(path, options, None)
 }
 
 /// The same for a file whose folder may hold strangers' files. Unless it is given a root, it reads none that belong to its
-/// [`crate::Neighbours`].
-pub fn load_upload(path: &Path, options: &LoadOptions) -> Result<Scene, LoadError> {
-    load_as(path, options, true)
+/// `neighbours`.
+pub fn load_upload(path: &Path, options: &LoadOptions, neighbours: &mut Neighbours) -> Result<Scene, LoadError> {
+    load_as(path, options, Some(neighbours))
 }
 
-fn load_as(path: &Path, options: &LoadOptions, is_upload: bool) -> Result<Scene, LoadError> {
+fn load_as(path: &Path, options: &LoadOptions, neighbours: Option<&mut Neighbours>) -> Result<Scene, LoadError> {
     let _span = tracing::info_span!("load scene").entered();
     let (mut side_files, mut entry) = (Vec::new(), None);
-    let mut import = || {
+    let import = || {
         let (mut file, length) = open_file(path)?;
         let mut name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let mut builder = SceneBuilder::default();
@@ -97,7 +97,7 @@ fn load_as(path: &Path, options: &LoadOptions, is_upload: bool) -> Result<Scene,
         } else {
             let (format, mut content) = (Format::identify(&name, &head, length)?, Vec::new());
             file.read_to_end(&mut content)?;
-            (format, content, Resolver::Folder(Folder::new(path, options.asset_root.as_deref(), is_upload)?))
+            (format, content, Resolver::Folder(Folder::new(path, options.asset_root.as_deref(), neighbours)?))
         };
         let import = Import::new(&name, options, options.hidden()?, &mut resolver, &mut builder);
         let imported = import.run(format, content);

@@ -207,7 +207,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Adds to the folder `to` whatever Belvedere did not write into `from`. A file whose name is taken gets another.
-fn keep_peoples_files(from: &Path, to: &Path) -> io::Result<()> {
+pub fn keep_peoples_files(from: &Path, to: &Path) -> io::Result<()> {
     for entry in entries(from)? {
         let (path, name) = (entry.path(), entry.file_name());
         let (mut target, is_folder) = (to.join(&name), entry.file_type()?.is_dir());

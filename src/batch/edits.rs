@@ -22,6 +22,8 @@ pub struct Edits {
     /// The kept name of each, whether it has been rendered or not.
     names: BTreeSet<String>,
     latest: Option<SystemTime>,
+    /// The latest has not been rendered.
+    pub is_pending: bool,
 }
 
 impl Edits {
@@ -31,7 +33,10 @@ impl Edits {
             let name = match entry.file_name().to_string_lossy() {
                 name if name.starts_with(KEPT_PREFIX) => name.into_owned(),
                 name if name == SHOTS_FILE => match fs::read(entry.path()) {
-                    Ok(content) if !Folder::wrote(folder, SHOTS_FILE, &content) => kept_name(&content),
+                    Ok(content) if !Folder::wrote(folder, SHOTS_FILE, &content) => {
+                        edits.is_pending = true;
+                        kept_name(&content)
+                    }
                     _ => continue,
                 },
                 _ => continue,
@@ -40,6 +45,10 @@ impl Edits {
             edits.latest = edits.latest.max(entry.metadata().and_then(|found| found.modified()).ok());
         }
         edits
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
     }
 
     /// A version that has had all of another's edits comes after it, whatever the clocks say. If each has had one of its own, the

@@ -1,6 +1,6 @@
 //! What earlier runs made of an asset: in this output folder, or in one that had it under another number of shards.
 //!
-//! Those other folders are only read. An asset's folder is copied from them, so they may be deleted afterwards.
+//! An asset's folder is copied from those others, in which nothing changes but that what a killed run left is put back.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -13,7 +13,7 @@ use super::files::{self, Name};
 use super::identity::Identity;
 use super::journal::{self, RESULTS_FILE, Records};
 use super::manifest::Asset;
-use super::record::{Record, Status};
+use super::record::Record;
 use super::register::{Claim, Register};
 use super::shard::{self, Shard};
 use crate::Error;
@@ -35,8 +35,17 @@ struct Relative {
     folder: PathBuf,
     results: Records,
     register: Register,
+    kinship: Kinship,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kinship {
     /// This run's results are merged into it, so an id means the same there.
-    shares_ids: bool,
+    Merged,
+    /// A shard in this folder, or one beside it whose name differs only in its last number.
+    Shard,
+    /// A shard beside it of another name and count. It may be another batch's, so it serves only for assets that are new here.
+    Distant,
 }
 
 /// An asset's folder, and the result that it belongs to.
@@ -55,10 +64,10 @@ pub fn note_merge(part: &Path, merged: &Path) {
 impl History {
     pub fn read(folder: &Path, results: Records, shard: Option<Shard>) -> Result<Self, Error> {
         let folder = folder.canonicalize().map_err(|cause| Error::unreadable(folder, cause))?;
-        let read = |(folder, shares_ids): (PathBuf, bool)| {
+        let read = |(folder, kinship): (PathBuf, Kinship)| {
             let results = journal::read(&folder).ok()?;
             let _ = asset_folder::tidy(&folder);
-            Some(Relative { register: Register::read(&folder, &results).ok()?, folder, results, shares_ids })
+            Some(Relative { register: Register::read(&folder, &results).ok()?, folder, results, kinship })
         };
         let relatives = relatives(&folder, shard).into_iter().filter_map(read).collect();
         Ok(Self { register: Register::read(&folder, &results)?.into(), folder, results, relatives })
@@ -73,17 +82,31 @@ impl History {
         let known: Vec<(&Relative, String)> =
             self.relatives.iter().filter_map(|relative| Some((relative, relative.find(asset, claim)?))).collect();
         let preferred = known.first().map_or(&asset.id, |(_, id)| id);
-        let id = self.register.lock().unwrap_or_else(PoisonError::into_inner).claim(claim, preferred, &self.results)?;
-        let versions = known.iter().flat_map(|(relative, id)| self.versions(&relative.folder, &relative.results, id));
-        Ok((id, versions.collect()))
+        let mut register = self.register.lock().unwrap_or_else(PoisonError::into_inner);
+        let id = register.claim(claim, preferred, &self.results)?;
+
+        let is_new = !AssetFolder::new(&self.folder, &id).path().exists();
+        let known = known.iter().filter(|(relative, _)| is_new || relative.kinship != Kinship::Distant);
+        let versions = known.flat_map(|(relative, id)| self.versions(&relative.folder, &relative.results, id));
+        // Results from before the register may have the file under several ids.
+        let twins = register
+            .spellings(&asset.source)
+            .iter()
+            .filter(|twin| **twin != id && self.results[*twin].may_be_of(&file));
+        let twins = twins.flat_map(|twin| self.versions(&self.folder, &self.results, twin));
+        let versions = versions.chain(twins.filter(|twin| !Edits::of(&twin.folder).is_empty())).collect();
+        Ok((id, versions))
     }
 
     /// The folder that `results` name for `id`, and the one that it would have in `output`.
     fn versions(&self, output: &Path, results: &Records, id: &str) -> Vec<Version> {
-        let record = results.get(id).map(Record::last_good_or_latest).filter(|record| record.status == Status::Ok);
-        let listed = record.and_then(|record| {
+        let listed = results.get(id).and_then(|latest| {
+            let record = latest.last_good()?;
             let folder = files::follow(output, Path::new(record.dir.as_ref()?));
-            Some(Version { folder, record: Some(record.moved(output, &self.folder)) })
+            Some(Version {
+                folder,
+                record: Some(Record { extra: latest.extra.clone(), ..record.moved(output, &self.folder) }),
+            })
         });
         let usual = Version { folder: AssetFolder::new(output, id).path(), record: None };
         let usual = Some(usual).filter(|usual| listed.as_ref().is_none_or(|listed| listed.folder != usual.folder));
@@ -106,9 +129,15 @@ impl History {
                 .as_ref()
                 .map(|record| (record.identity.has_same_settings(identity), record.revised().to_owned()))
         };
+        let records = versions.iter().flat_map(|version| &version.record);
+        let mut keys = serde_json::Map::from_iter(records.flat_map(|record| record.extra.clone()));
         let ranked = versions.into_iter().map(|version| (Edits::of(&version.folder), version));
-        let best = ranked.max_by(|a, b| a.0.compare(&b.0).then_with(|| rank(&a.1).cmp(&rank(&b.1))))?;
-        Some(best.1).filter(|best| best.folder != own)
+        let (_, mut best) = ranked.max_by(|a, b| a.0.compare(&b.0).then_with(|| rank(&a.1).cmp(&rank(&b.1))))?;
+        if let Some(record) = &mut best.record {
+            keys.append(&mut record.extra);
+            record.extra = keys;
+        }
+        Some(best).filter(|best| best.folder != own)
     }
 }
 
@@ -116,39 +145,44 @@ impl Relative {
     /// The asset's id there. Another batch may use a manifest's id for another file.
     fn find(&self, asset: &Asset, claim: Claim) -> Option<String> {
         let id = self.register.find(claim, &self.results)?;
-        let (file, result) = (asset.source.file.path(), self.results.get(&id).map(Record::last_good_or_latest));
+        let (file, result) = (asset.source.file.path(), self.results.get(&id).map(Record::last_verdict));
         let has_same_file = || match self.register.source(&id) {
             Some(source) => source.file == asset.source.file,
             None => result.is_some_and(|result| result.scene == asset.label && result.may_be_of(&file)),
         };
         let has_same_content = || result.is_some_and(|result| result.identity.has_same_files(&file));
-        (!asset.source.is_given || self.shares_ids || has_same_file() || has_same_content()).then_some(id)
+        (!asset.source.is_given || self.kinship == Kinship::Merged || has_same_file() || has_same_content())
+            .then_some(id)
     }
 }
 
-/// The output folders where assets of `folder` may have been, and whether each shares its ids: the one that it was merged into,
-/// shards in it and, for a shard, the folder round it and the shards beside it.
-fn relatives(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, bool)> {
+/// The output folders where assets of `folder` may have been: the one that it was merged into, shards in it and, for a shard, the
+/// folder round it and the shards beside it.
+fn relatives(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Kinship)> {
     let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let without_digits =
-        |folder: &Path| folder.file_name().unwrap_or_default().to_string_lossy().replace(char::is_numeric, "");
-    let is_shard =
-        |other: &PathBuf| without_digits(other) == without_digits(folder) || shard::has_other_count(other, shard);
+    let family = |folder: &Path| {
+        folder.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(char::is_numeric).to_owned()
+    };
+    let as_sibling = |other: PathBuf| match family(&other) == family(folder) {
+        true => Some((other, Kinship::Shard)),
+        false => shard::has_other_count(&other, shard).then_some((other, Kinship::Distant)),
+    };
     let merged = fs::read(folder.join(MERGED_INTO)).ok().and_then(|way| serde_json::from_slice::<Name>(&way).ok());
     let parent = folder.parent().filter(|_| shard.is_some());
 
-    let sharing = merged.map(|way| files::follow(folder, &way.path())).into_iter().chain(parent.map(Path::to_owned));
-    let beside = parent.into_iter().flat_map(inside).filter(is_shard);
-    let others = beside.chain(inside(folder).filter(|other| shard::has_other_count(other, None)));
-    let mut found: Vec<(PathBuf, bool)> = Vec::new();
+    let merged = merged.map(|way| files::follow(folder, &way.path())).into_iter().chain(parent.map(Path::to_owned));
+    let siblings = parent.into_iter().flat_map(inside).filter_map(as_sibling);
+    let children =
+        inside(folder).filter(|other| shard::has_other_count(other, None)).map(|other| (other, Kinship::Shard));
+    let mut found: Vec<(PathBuf, Kinship)> = Vec::new();
     // In a folder such as /tmp, others may have put anything.
     let owner = |folder: &Path| folder.metadata().ok().map(|found| found.uid());
-    for (other, shares_ids) in sharing.map(|other| (other, true)).chain(others.map(|other| (other, false))) {
+    for (other, kinship) in merged.map(|other| (other, Kinship::Merged)).chain(siblings).chain(children) {
         let Ok(other) = other.canonicalize() else { continue };
-        let results = other.join(RESULTS_FILE);
-        let is_batch = [results, asset_folder::workshop(&other)].iter().any(|mark| owner(mark) == owner(folder));
+        let is_batch =
+            [other.join(RESULTS_FILE), asset_folder::workshop(&other)].iter().any(|mark| owner(mark) == owner(folder));
         if is_batch && other != folder && found.iter().all(|known| known.0 != other) {
-            found.push((other, shares_ids));
+            found.push((other, kinship));
         }
     }
     found

@@ -24,6 +24,9 @@ const GRAIN: Duration = Duration::from_secs(2);
 pub struct Identity {
     /// Relative to the scene's folder, whether they exist or not.
     side_files: Vec<Name>,
+    /// The same, for those that were another upload's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    withheld: Vec<Name>,
     /// Of the scene and its side files.
     content: String,
     /// Of their sizes, times and inodes. While that holds, they need not be read.
@@ -37,9 +40,6 @@ pub struct Identity {
     /// When its folder was copied from another shard's, in RFC 3339.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub adopted: String,
-    /// For a failure, the dimensions of the model that the asset's folder shows.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub shown: Option<[f64; 3]>,
     /// Of each of the user's keys that a merge brought, as it was then.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub merged_keys: BTreeMap<String, String>,
@@ -77,7 +77,13 @@ impl Identity {
     /// Notes the files of a job that began at `start`. One that has changed since may not be what the job read.
     ///
     /// A job that died while loading has no `side_files` to give, and what lies beside the scene stands in for them.
-    pub fn note_files(&mut self, scene: &Path, side_files: Option<Vec<Name>>, start: SystemTime) {
+    pub fn note_files(
+        &mut self,
+        scene: &Path,
+        side_files: Option<Vec<Name>>,
+        start: SystemTime,
+        mut neighbours: Option<&mut Neighbours>,
+    ) {
         let home = home(scene);
         let side_files = side_files.unwrap_or_else(|| {
             let entries = walkdir::WalkDir::new(&home).max_depth(2).sort_by_file_name().into_iter().flatten();
@@ -86,7 +92,9 @@ impl Identity {
             files.take(100).map(|entry| Name::new(entry.into_path())).collect()
         });
         let relative = |name: &Name| pathdiff::diff_paths(name.path(), &home).map_or(name.clone(), Name::new);
-        self.side_files = side_files.iter().map(relative).collect();
+        let is_withheld =
+            |name: &Name| neighbours.as_mut().is_some_and(|known| is_foreign(scene, &beside(scene, name), known));
+        (self.withheld, self.side_files) = side_files.iter().map(relative).partition(is_withheld);
         let files = self.files(scene);
         let (content, (stamp, changed)) = (content(&files), stamp(&files));
         self.content = if changed < start { content } else { String::new() };
@@ -110,12 +118,10 @@ impl Identity {
         is_known && stamp(&touched).1 < finished && !self.has_same_files(scene)
     }
 
-    /// Whether a file that was read for `scene` belongs to one of its `neighbours`.
-    pub fn has_foreign_files(&self, scene: &Path, neighbours: &mut Neighbours) -> bool {
-        let model = files::locate(scene);
-        let mut read =
-            self.files(scene).into_iter().skip(1).filter(|file| file.is_file()).flat_map(|file| file.canonicalize());
-        read.any(|file| neighbours.is_foreign(&model, &file))
+    /// Whether the files that belong to the scene's `neighbours` are still those that were withheld from it.
+    pub fn has_same_neighbours(&self, scene: &Path, neighbours: &mut Neighbours) -> bool {
+        let mut is_foreign = |name: &Name| is_foreign(scene, &beside(scene, name), neighbours);
+        !self.side_files.iter().any(&mut is_foreign) && self.withheld.iter().all(is_foreign)
     }
 
     pub fn has_same_content(&self, other: &Self) -> bool {
@@ -127,9 +133,16 @@ impl Identity {
     }
 
     fn files(&self, scene: &Path) -> Vec<PathBuf> {
-        let beside = |name: &Name| scene.parent().unwrap_or(scene).join(name.path());
-        [scene.to_owned()].into_iter().chain(self.side_files.iter().map(beside)).collect()
+        [scene.to_owned()].into_iter().chain(self.side_files.iter().map(|name| beside(scene, name))).collect()
     }
+}
+
+fn beside(scene: &Path, name: &Name) -> PathBuf {
+    scene.parent().unwrap_or(scene).join(name.path())
+}
+
+fn is_foreign(scene: &Path, file: &Path, neighbours: &mut Neighbours) -> bool {
+    file.canonicalize().is_ok_and(|file| neighbours.is_foreign(&files::locate(scene), &file))
 }
 
 /// The scene's folder, with links resolved.

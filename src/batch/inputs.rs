@@ -16,6 +16,7 @@ use super::shard::{self, Shard};
 use crate::Error;
 use crate::scene::{FileKind, MODEL_EXTENSIONS, Warning};
 
+pub const EMPTY_MANIFEST: &str = "is empty, and names no asset; give it a line for each";
 const RESULTS_AS_INPUT: &str =
     "these are results, not a manifest; to try failures again, repeat the batch with --retry-failed";
 
@@ -67,7 +68,7 @@ impl Sources {
             } else if input.extension().is_some_and(is_manifest) {
                 let text = crate::text::read(input)?;
                 match text.lines().find(|line| !line.trim().is_empty()) {
-                    None => empty.push(Error::input(input, "is empty, and names no asset; give it a line for each")),
+                    None => empty.push(Error::input(input, EMPTY_MANIFEST)),
                     Some(first) if is_result(first) => {
                         return Err(Error::Usage(format!("{}: {RESULTS_AS_INPUT}", input.display())));
                     }
@@ -108,8 +109,10 @@ impl Sources {
             // Copying and unpacking leave the first two behind, and sites hide uploads that are still arriving.
             let is_litter = name.starts_with(b"._") || name == b"__MACOSX";
             let is_hidden = entry.depth() > 0 && name.starts_with(b".");
-            if is_hidden && !is_litter && FileKind::of_name(entry.path()).is_some() {
-                hidden.push(entry.path().to_owned());
+            if is_hidden && !is_litter && name != b".git" {
+                let mut inside =
+                    walkdir::WalkDir::new(entry.path()).into_iter().flatten().map(walkdir::DirEntry::into_path);
+                hidden.extend(inside.find(|path| FileKind::of_name(path).is_some()));
             }
             entry.depth() == 0 || !(is_litter || is_hidden || is_output())
         };
@@ -126,7 +129,11 @@ impl Sources {
             count += 1;
         }
         self.warnings.extend(hidden.first().map(|first| {
-            let message = format!("{} hidden models were passed over, such as {}", hidden.len(), first.display());
+            let message = format!(
+                "hidden files and folders are passed over, and {} held models, such as {}",
+                hidden.len(),
+                first.display()
+            );
             Warning::new("hidden-input", message)
         }));
         count
@@ -209,9 +216,8 @@ impl Lister {
     }
 
     fn is_ours(&mut self, id: &str) -> bool {
-        let Some(shard) = self.shard else { return true };
         self.keys.push(shard::key(id));
-        shard.holds(shard::key(id))
+        self.shard.is_none_or(|shard| shard.holds(shard::key(id)))
     }
 
     fn refuse(&mut self, record: Record) {

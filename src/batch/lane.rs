@@ -14,6 +14,7 @@ use super::history::{History, Version};
 use super::identity::{Identity, hash};
 use super::inputs::Item;
 use super::manifest::Asset;
+use super::merge::EDIT_OUTDATED;
 use super::process::{Process, Reply, Request, Silence, Since};
 use super::record::{self, ErrorClass, Record, Status};
 use crate::album::SHOTS_FILE;
@@ -94,11 +95,7 @@ impl Lane<'_> {
                     continue;
                 }
                 Err(_) if !suspects.is_empty() => suspects.swap_remove(0),
-                Err(RecvTimeoutError::Timeout) => {
-                    // While a run waits for its input, folders change.
-                    neighbours = Neighbours::default();
-                    continue;
-                }
+                Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => break,
             };
             if let Some(settled) = self.settle(&asset, versions, &mut worker, &mut neighbours)? {
@@ -113,13 +110,9 @@ impl Lane<'_> {
         self.stops.iter().any(|stop| stop.load(Ordering::Relaxed))
     }
 
-    fn last(&self, id: &str) -> Option<&Record> {
-        self.history.results.get(id).map(Record::last_good_or_latest)
-    }
-
     fn refused(&self, failure: Record) -> Settled {
-        let last = self.last(&failure.id);
-        Settled { record: failure.after(last), is_skipped: false }
+        let good = self.history.results.get(&failure.id).and_then(Record::last_good);
+        Settled { record: failure.after(good), is_skipped: false }
     }
 
     /// The asset's record, unless the run is ending.
@@ -141,36 +134,43 @@ impl Lane<'_> {
         }
 
         let mut identity = Identity::new(self.taste, &scene, &options, asset.settings.camera);
-        let mut last = self.last(&asset.id).cloned();
-        let mut standing = |last: &Option<Record>| {
-            let is_sound = |last: &&Record| {
-                root.is_some() || last.status != Status::Ok || !last.identity.has_foreign_files(&scene, neighbours)
+        let mut neighbours = root.is_none().then_some(neighbours);
+        let mut standing_of = |latest: Option<&Record>| {
+            let has_same_neighbours = |last: &&Record| {
+                neighbours.as_mut().is_none_or(|neighbours| last.identity.has_same_neighbours(&scene, neighbours))
             };
-            last.as_ref().filter(is_sound).map_or(Standing::Outdated, |last| self.standing(last, &identity, &scene))
+            let last = latest.map(Record::last_verdict).filter(has_same_neighbours);
+            last.map_or(Standing::Outdated, |last| self.standing(last, &identity, &scene))
         };
+        let mut latest = self.history.results.get(&asset.id).cloned();
+        let (mut standing, mut adopted_keys) = (standing_of(latest.as_ref()), Default::default());
         if let Some(version) = self.history.best_elsewhere(&asset.id, versions, &identity) {
             // What a merge has listed here stays where it is for as long as it stands.
-            if version.record != last || standing(&last) != Standing::Final {
-                last = self.adopt(&asset.id, version)?;
+            let dir = |record: Option<&Record>| record?.last_good()?.dir.clone();
+            if standing != Standing::Final || dir(version.record.as_ref()) != dir(latest.as_ref()) {
+                latest = self.adopt(&asset.id, version)?;
+                standing = standing_of(latest.as_ref());
+                adopted_keys = latest.as_ref().map(|adopted| adopted.extra.clone()).unwrap_or_default();
             }
         }
-        let since = match (standing(&last), &last) {
-            (Standing::Final, Some(last)) => {
-                let record = Record { scene: asset.label.clone(), ..last.clone() };
+        let good = latest.as_ref().and_then(Record::last_good);
+        let since = match (standing, &latest) {
+            (Standing::Final, Some(latest)) => {
+                let record = Record { scene: asset.label.clone(), ..latest.last_verdict().clone() };
                 return Ok(Some(Settled { record, is_skipped: true }));
             }
             (Standing::CamerasHold, _) => Since::Look,
             (Standing::SceneHolds, _) => Since::Edit,
-            _ => Since::Scene(last.as_ref().and_then(Record::shown)),
+            _ => Since::Scene(good.and_then(|good| good.dimensions)),
         };
 
         let (start, mut side_files) = (SystemTime::now(), None);
         let request = Request::Shoot { asset: Box::new(asset.clone()), since };
         let Some(mut record) = self.shoot(asset, &request, worker, &mut side_files)? else { return Ok(None) };
-        identity.note_files(&scene, side_files, start);
+        identity.note_files(&scene, side_files, start, neighbours);
         identity.outcome = self.outcome(&record);
         record.timings.total = (start.elapsed().unwrap_or_default().as_secs_f64() * 1e3).round() / 1e3;
-        Ok(Some(Settled { record: Record { identity, ..record }.after(last.as_ref()), is_skipped: false }))
+        Ok(Some(Settled { record: Record { identity, extra: adopted_keys, ..record }.after(good), is_skipped: false }))
     }
 
     /// Copies a `version` into the asset's own folder, and gives its record there.
@@ -195,7 +195,8 @@ impl Lane<'_> {
             (Status::Ok, _) if !is_as_left => Standing::SceneHolds,
             (Status::Ok, Some(dir)) => {
                 let has_pictures = last.pictures.iter().all(|file| self.folder.join(dir).join(file).exists());
-                if has_same_look && has_pictures { Standing::Final } else { Standing::CamerasHold }
+                let is_flagged = last.warnings.iter().any(|warning| warning.code == EDIT_OUTDATED);
+                if has_same_look && has_pictures && !is_flagged { Standing::Final } else { Standing::CamerasHold }
             }
             _ if is_as_left && has_same_look && !self.options.retry_failed && !last.may_pass() => Standing::Final,
             _ => Standing::Outdated,

@@ -1,15 +1,22 @@
 //! Joins the results of several runs, such as the shards of one.
 
+use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
 
 use super::edits::Edits;
 use super::identity::hash;
 use super::journal::{self, Journal, RESULTS_FILE, Records};
 use super::register::{Claim, Register};
 use super::shard::{self, Note};
-use super::{Record, Status, Summary, history};
+use super::{ErrorClass, Record, Status, Summary, asset_folder, files, history};
 use crate::Error;
 use crate::scene::Warning;
+
+/// The code of a warning that only a merge gives.
+pub const EDIT_OUTDATED: &str = "edit-outdated";
 
 struct Part {
     /// With links resolved.
@@ -40,7 +47,7 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
     let parts: Vec<Part> = parts.iter().map(|part| Part::read(part)).collect::<Result<_, _>>()?;
     let journal = Journal::open(folder)?;
     let home = folder.canonicalize().map_err(|cause| Error::unreadable(folder, cause))?;
-    if let Some(part) = parts.iter().find(|part| super::files::way(&home, &part.folder).to_str().is_none()) {
+    if let Some(part) = parts.iter().find(|part| files::way(&home, &part.folder).to_str().is_none()) {
         return Err(Error::input(
             &part.folder,
             format!("has a name that is not UTF-8, which {RESULTS_FILE} cannot hold; rename it"),
@@ -54,9 +61,10 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
                 let id = id_for(record, part, &mut register, records)?;
                 let record = Record { id: id.clone(), ..record.moved(&part.folder, &home) };
                 let joined = join(records.remove(&id), record, &home);
-                records.insert(id, joined);
+                records.insert(id, joined.map_err(|source| Error::Output { path: part.folder.clone(), source })?);
             }
         }
+        records.values_mut().for_each(|record| fail_if_deleted(record, &home, &parts));
         Ok(())
     })?;
     parts.iter().filter(|part| part.folder != home).for_each(|part| history::note_merge(&part.folder, &home));
@@ -65,10 +73,12 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
     if !notes.is_empty() {
         notes.extend(Note::read(&home));
     }
-    if let Some(shortfall) = shard::shortfall(&notes) {
+    let unnoted = parts.iter().filter(|part| Note::read(&part.folder).is_empty());
+    let unnoted: Vec<Vec<u64>> = unnoted.map(|part| part.results.keys().map(|id| shard::key(id)).collect()).collect();
+    if let Some(shortfall) = shard::shortfall(notes, unnoted) {
         return Err(Error::input(
             folder,
-            format!("is not whole: {shortfall}; run those, and merge all the shards again"),
+            format!("is not whole: {shortfall}; run what is lacking, and merge all the shards again"),
         ));
     }
     let mut summary = Summary { assets: records.len() as u64, ..Summary::default() };
@@ -79,43 +89,88 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
 /// Two parts may have spelt one file in two ways, or two files in one.
 fn id_for(record: &Record, part: &Part, register: &mut Register, merged: &Records) -> Result<String, Error> {
     let Some(source) = part.register.source(&record.id) else { return Ok(record.id.clone()) };
-    let is_alike = |known: &Record| known.identity.has_same_content(&record.last_good_or_latest().identity);
+    let is_alike = |known: &Record| known.identity.has_same_content(&record.last_verdict().identity);
     register.claim(Claim { id: &record.id, source: &source, is_alike: &is_alike }, &record.id, merged)
 }
 
 /// One asset's record, from the one that is `known` in the folder `home` and a `part`'s.
-fn join(known: Option<Record>, part: Record, home: &Path) -> Record {
-    let edits = |record: &Record| record.dir.as_ref().map(|dir| Edits::of(&home.join(dir))).unwrap_or_default();
-    let (mut keys, mut marks) =
-        known.as_ref().map(|known| (known.extra.clone(), known.identity.merged_keys.clone())).unwrap_or_default();
+fn join(known: Option<Record>, part: Record, home: &Path) -> io::Result<Record> {
     let is_later = known.as_ref().is_none_or(|known| known.revised() <= part.revised());
-    // A key that an earlier merge brought follows its part. One that someone has set here stays.
+    let (keys, marks) = join_keys(known.as_ref(), &part, is_later);
+    let (older, newer) = match &known {
+        Some(known) if !is_later => (Some(&part), known),
+        known => (known.as_ref(), &part),
+    };
+
+    let folder = |record: &Record| home.join(record.dir.as_deref().unwrap_or_default());
+    let good = match (older.and_then(Record::last_good), newer.last_good()) {
+        (Some(old), Some(new)) if old.dir != new.dir => {
+            let edits = Edits::of(&folder(old));
+            Some(if edits.compare(&Edits::of(&folder(new))).is_gt() {
+                flag_if_outdated(old, &edits, new)
+            } else {
+                new.clone()
+            })
+        }
+        (old, new) => new.or(old).cloned(),
+    };
+    // People put their files where the merged results lead.
+    if let Some((left, kept)) = known.as_ref().and_then(Record::last_good).zip(good.as_ref())
+        && left.dir != kept.dir
+        && folder(kept).is_dir()
+    {
+        asset_folder::keep_peoples_files(&folder(left), &folder(kept))?;
+    }
+
+    let mut record = match good {
+        Some(good) if newer.status == Status::Ok => good,
+        good => newer.clone().after(good.as_ref()),
+    };
+    (record.extra, record.identity.merged_keys) = (keys, marks);
+    Ok(record)
+}
+
+/// The user's keys, and the hashes of those that came from a part. Such a key follows its part, and one that was set here stays.
+fn join_keys(known: Option<&Record>, part: &Record, is_later: bool) -> (Map<String, Value>, BTreeMap<String, String>) {
+    let (mut keys, mut marks) =
+        known.map(|known| (known.extra.clone(), known.identity.merged_keys.clone())).unwrap_or_default();
     for (key, value) in &part.extra {
-        let is_as_merged = |known: &serde_json::Value| marks.get(key) == Some(&hash(known.to_string()));
+        let is_as_merged = |known: &Value| marks.get(key) == Some(&hash(known.to_string()));
         if keys.get(key).is_none_or(|known| is_later && is_as_merged(known)) {
             marks.insert(key.clone(), hash(value.to_string()));
             keys.insert(key.clone(), value.clone());
         }
     }
+    (keys, marks)
+}
 
-    let (older, newer) = match known {
-        Some(known) if !is_later => (Some(part), known),
-        known => (known, part),
-    };
-    let has_later_edits = |older: &Record| {
-        newer.status == Status::Ok && older.dir != newer.dir && edits(older).compare(&edits(&newer)).is_gt()
-    };
-    let mut record = match older.filter(has_later_edits) {
-        Some(edited) if edited.identity.has_same_content(&newer.identity) => edited,
-        Some(mut edited) => {
-            let message = "its edited pictures show an older file; run its shard again, and merge";
-            let warning = Warning::new("edit-outdated", message);
-            edited.warnings.retain(|known| *known != warning);
-            edited.warnings.push(warning);
-            Record { needs_review: true, ..edited }
-        }
-        None => newer,
-    };
-    (record.extra, record.identity.merged_keys) = (keys, marks);
-    record
+/// The `edited` result, which stands in the place of a `newer` one whose shard has not seen its `edits`.
+fn flag_if_outdated(edited: &Record, edits: &Edits, newer: &Record) -> Record {
+    let mut edited = edited.clone();
+    let is_alike =
+        edited.identity.has_same_content(&newer.identity) && edited.identity.has_same_settings(&newer.identity);
+    if edits.is_pending || !is_alike {
+        let message =
+            "it was edited in another folder than its shard's, and its pictures are out of date; run the shard again";
+        edited.warnings.retain(|known| known.code != EDIT_OUTDATED);
+        edited.warnings.push(Warning::new(EDIT_OUTDATED, message));
+        edited.needs_review = true;
+    }
+    edited
+}
+
+/// A failure in the place of a result whose folder has been deleted, unless that lies in one of the `parts`.
+fn fail_if_deleted(record: &mut Record, home: &Path, parts: &[Part]) {
+    let Some(folder) = record.dir.as_ref().map(|dir| files::follow(home, Path::new(dir))) else { return };
+    if !folder.exists() && !parts.iter().any(|part| part.folder != home && folder.starts_with(&part.folder)) {
+        let error =
+            format!("{}: its pictures in {} are gone; run the batch on it again", record.scene, folder.display());
+        // It is no later than the result that it replaces.
+        let failure = Record {
+            finished: record.finished.clone(),
+            extra: record.extra.clone(),
+            ..Record::new(&record.id, &record.scene)
+        };
+        *record = failure.failing(ErrorClass::Unreadable, error).after(Some(record));
+    }
 }

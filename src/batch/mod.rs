@@ -163,6 +163,9 @@ pub fn run(
         |record: &Record| !record.is_asset() && history.results.get(&record.id) == Some(record) && is_ours(record);
     let finished = journal.finish(|record| !(is_whole && is_mended(record)));
     failure.map_or(finished, Err)?;
+    if is_whole && listed.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Error::input(Path::new("standard input"), inputs::EMPTY_MANIFEST));
+    }
     if let Some(mut note) = note.filter(|_| is_whole) {
         note.listed = listed;
         note.write(folder)?;

@@ -109,7 +109,7 @@ pub struct Record {
     pub finished: String,
     #[serde(default)]
     pub(super) identity: Identity,
-    /// The last good result, during a failure that may pass: a mount may be down for a night.
+    /// For a failure, the last good result: a mount may be down for a night, or a file be exported again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) before: Option<Box<Record>>,
     /// The keys that someone has added to its line.
@@ -138,22 +138,20 @@ impl Record {
         matches!(self.error_class, Some(ErrorClass::Settings | ErrorClass::Device | ErrorClass::Unreadable))
     }
 
-    /// With what must outlive the `last` result, if it is a failure.
-    pub(super) fn after(mut self, last: Option<&Self>) -> Self {
-        if let Some(last) = last.filter(|_| self.status == Status::Failed) {
-            self.identity.shown = last.shown();
-            self.before = (self.may_pass() && last.status == Status::Ok).then(|| last.clone().into());
-        }
-        self
+    /// If it is a failure, with the last `good` result.
+    pub(super) fn after(self, good: Option<&Self>) -> Self {
+        let before = good.filter(|_| self.status == Status::Failed);
+        Self { before: before.map(|good| Self { extra: Default::default(), ..good.clone() }.into()), ..self }
     }
 
-    pub(super) fn last_good_or_latest(&self) -> &Self {
-        self.before.as_deref().unwrap_or(self)
+    /// The result that the asset's folder belongs to.
+    pub(super) fn last_good(&self) -> Option<&Self> {
+        if self.status == Status::Ok { Some(self) } else { self.before.as_deref() }
     }
 
-    /// The dimensions of the model that the asset's folder shows.
-    pub(super) fn shown(&self) -> Option<[f64; 3]> {
-        self.dimensions.or(self.identity.shown)
+    /// The last result that says something about the asset's files.
+    pub(super) fn last_verdict(&self) -> &Self {
+        self.before.as_deref().filter(|_| self.may_pass()).unwrap_or(self)
     }
 
     /// When it was finished or last changed shards. Later times sort later.

@@ -32,8 +32,21 @@ struct Line {
     id: String,
     #[serde(flatten)]
     source: Source,
-    /// From the output folder to the file, which still holds when both have been moved or copied.
-    way: Name,
+    /// Where the output folder was.
+    folder: Name,
+}
+
+impl Line {
+    /// Where its file is, now that the output is in `folder`. The two may have been moved or copied together.
+    fn file(&self, folder: &Path) -> PathBuf {
+        let (old_file, old_folder) = (self.source.file.path(), self.folder.path());
+        if old_folder == folder {
+            return old_file;
+        }
+        let taken_along = files::follow(folder, &files::way(&old_folder, &old_file));
+        let has_stayed_behind = old_file.exists() && !old_folder.exists();
+        if taken_along.exists() && !has_stayed_behind { taken_along } else { old_file }
+    }
 }
 
 /// An asset that needs its id.
@@ -54,7 +67,7 @@ pub struct Register {
     /// The ids that were not given, by their files.
     ids: HashMap<PathBuf, String>,
     /// The ids that have a result and no line, by the files that they spell from the current folder.
-    unlisted: HashMap<PathBuf, String>,
+    unlisted: HashMap<PathBuf, Vec<String>>,
     /// The bytes that have been read.
     length: u64,
 }
@@ -65,13 +78,19 @@ impl Register {
         let (lines, ids, unlisted) = Default::default();
         let mut register = Self { folder: folder.into(), lines, ids, unlisted, length: 0 };
         register.catch_up().map_err(|cause| Error::unreadable(&folder.join(REGISTER_FILE), cause))?;
-        let unlisted = results.keys().filter(|id| !register.lines.contains_key(*id));
-        register.unlisted = unlisted.map(|id| (files::locate(Path::new(id)), id.clone())).collect();
+        for id in results.keys().filter(|id| !register.lines.contains_key(*id)) {
+            register.unlisted.entry(files::locate(Path::new(id))).or_default().push(id.clone());
+        }
         Ok(register)
     }
 
     pub fn source(&self, id: &str) -> Option<Source> {
         self.lines.get(id).map(|(line, file)| Source { file: Name::new(file.clone()), ..line.source })
+    }
+
+    /// The ids without a line that spell the path of `source`.
+    pub fn spellings(&self, source: &Source) -> &[String] {
+        self.unlisted.get(&source.file.path()).filter(|_| !source.is_given).map_or(&[], Vec::as_slice)
     }
 
     /// The id that the asset has here already.
@@ -80,27 +99,26 @@ impl Register {
             return Some(claim.id.to_owned());
         }
         let file = claim.source.file.path();
-        let tails = file.ancestors().filter_map(|folder| file.strip_prefix(folder).ok()).skip(1);
-        let spellings = tails.chain([&*file]).map(files::spell);
-        let mut candidates =
-            [claim.id.to_owned()].into_iter().chain(self.unlisted.get(&file).cloned()).chain(spellings);
-        self.ids.get(&file).cloned().or_else(|| candidates.find(|id| self.stands_for(id, claim, results)))
+        self.ids.get(&file).cloned().or_else(|| {
+            let tails = file.ancestors().filter_map(|folder| file.strip_prefix(folder).ok()).skip(1);
+            let spellings = [claim.id.to_owned()].into_iter().chain(self.spellings(claim.source).iter().cloned());
+            spellings.chain(tails.chain([&*file]).map(files::spell)).find(|id| self.stands_for(id, claim, results))
+        })
     }
 
+    /// Whether `id` names the same path, or a file that has since moved there.
     fn stands_for(&self, id: &str, claim: Claim, results: &Records) -> bool {
-        let (file, result) = (claim.source.file.path(), results.get(id).map(Record::last_good_or_latest));
-        let (known_file, is_given) = match self.lines.get(id) {
-            Some((line, known_file)) => (files::locate(known_file), line.source.is_given),
-            None => {
-                let spelt = files::locate(Path::new(id));
-                if id == claim.id || spelt == file {
-                    return result.is_some_and(|result| result.may_be_of(&file));
-                }
-                (spelt, false)
-            }
-        };
-        let has_moved = || !is_given && !known_file.exists() && result.is_some_and(claim.is_alike);
-        known_file == file || has_moved()
+        let (file, result) = (claim.source.file.path(), results.get(id).map(Record::last_verdict));
+        let has_moved_from = |old_file: &Path| !old_file.exists() && result.is_some_and(claim.is_alike);
+        match (self.lines.get(id), result) {
+            (Some((line, known)), _) => files::locate(known) == file || !line.source.is_given && has_moved_from(known),
+            // Only the id says where its file was, and not from which folder.
+            (None, Some(result)) => match files::locate(Path::new(id)) {
+                spelt if id == claim.id || spelt == file => result.may_be_of(&file),
+                spelt => has_moved_from(&spelt),
+            },
+            (None, None) => false,
+        }
     }
 
     /// The asset's id, which is entered. If it has none here, that is `preferred`, or else the whole path of its file.
@@ -119,8 +137,7 @@ impl Register {
             let mut ids = [preferred.to_owned(), whole.clone()].into_iter().chain(numbered);
             ids.find(|id| !self.lines.contains_key(id) && !results.contains_key(id)).expect("some number is free")
         });
-        let line =
-            Line { id: id.clone(), source: claim.source.clone(), way: Name::new(files::way(&self.folder, &file)) };
+        let line = Line { id: id.clone(), source: claim.source.clone(), folder: Name::new(self.folder.clone()) };
         // A file that is away for a night says nothing new about its id.
         if self.lines.get(&id).is_none_or(|known| known.0 != line && file.exists()) {
             // The first line break ends whatever a killed run left unfinished.
@@ -146,8 +163,7 @@ impl Register {
         let whole_lines = added.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         self.length += whole_lines as u64;
         for line in added[..whole_lines].split(|&byte| byte == b'\n').flat_map(serde_json::from_slice::<Line>) {
-            let (then, moved) = (line.source.file.path(), files::follow(&self.folder, &line.way.path()));
-            let file = if moved != then && moved.exists() { moved } else { then };
+            let file = line.file(&self.folder);
             if let Some((_, replaced)) = self.lines.get(&line.id)
                 && self.ids.get(replaced) == Some(&line.id)
             {

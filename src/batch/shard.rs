@@ -87,8 +87,18 @@ pub fn has_other_count(output: &Path, shard: Option<Shard>) -> bool {
 }
 
 /// What keeps the latest run among `notes` from being whole, if anything does.
-pub fn shortfall(notes: &[Note]) -> Option<String> {
+///
+/// A part with no note is given by the keys of its results, and is taken for the shard that holds them all.
+pub fn shortfall(mut notes: Vec<Note>, unnoted: Vec<Vec<u64>>) -> Option<String> {
     let count = notes.iter().max_by_key(|note| note.started)?.shard.count;
+    notes.extend(unnoted.into_iter().filter_map(|keys| {
+        let shard = Shard { index: keys.first()? % count, count };
+        keys.iter().all(|&key| shard.holds(key)).then_some(Note {
+            shard,
+            started: SystemTime::UNIX_EPOCH,
+            listed: Some(keys),
+        })
+    }));
     let notes: Vec<&Note> = notes.iter().filter(|note| note.shard.count == count).collect();
     let latest_list = notes.iter().filter(|note| note.listed.is_some()).max_by_key(|note| note.started);
     let all_keys = latest_list.and_then(|note| note.listed.as_deref()).unwrap_or_default();

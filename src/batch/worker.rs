@@ -15,7 +15,7 @@ use crate::album::Order;
 use crate::hand_off::HandOff;
 use crate::inference::DEFAULT_MODEL;
 use crate::pipeline::Pipeline;
-use crate::scene::{self, Camera, Warning};
+use crate::scene::{self, Camera, Neighbours, Warning};
 use crate::{
     Error, Findings, Found, Machine, MachineOptions, Mode, Model, Picture, Scorer, SearchOptions, Size, Viewfinder,
 };
@@ -38,6 +38,7 @@ const OF_SEARCH: [&str; 4] = ["prompt-cut", "time-limit", "few-shots", "no-insid
 struct Worker<'a> {
     folder: &'a Path,
     options: &'a BatchOptions,
+    neighbours: Neighbours,
     scorer: Scorer,
     machine: Machine,
 }
@@ -58,7 +59,7 @@ pub fn work(folder: &Path, options: &BatchOptions) {
         let model = Model::locate(options.shoot.model.as_deref().unwrap_or(DEFAULT_MODEL), &mut |_| {})?;
         options.shoot.look.resolve(Mode::World)?;
         let scorer = Scorer::new(&machine, &model, &options.shoot.search.prompts)?;
-        let worker = Worker { folder, options, scorer, machine };
+        let mut worker = Worker { folder, options, neighbours: Neighbours::default(), scorer, machine };
         reply(&Reply::Ready);
         while let Ok(Request::Shoot { asset, since }) = requests.recv() {
             let record = worker.shoot(&asset, since).or_else(|error| {
@@ -90,11 +91,11 @@ fn reply(reply: &Reply) {
 }
 
 impl Worker<'_> {
-    fn shoot(&self, asset: &Asset, since: Since) -> Result<Record, Error> {
+    fn shoot(&mut self, asset: &Asset, since: Since) -> Result<Record, Error> {
         let (start, path, place) = (Instant::now(), asset.scene.path(), AssetFolder::new(self.folder, &asset.id));
         let options = asset.options(&self.options.shoot).map_err(Error::Usage)?;
         let order = Order { scene: &path, folder: &place.path(), options: &options, start };
-        let scene = scene::load_upload(&path, &options.load);
+        let scene = scene::load_upload(&path, &options.load, &mut self.neighbours);
         let side_files = scene.as_ref().map_or_else(|error| &error.side_files[..], |scene| scene.side_files());
         reply(&Reply::SideFiles(side_files.iter().cloned().map(Name::new).collect()));
         let (scene, earlier) = (scene?, place.earlier()?);

@@ -89,9 +89,6 @@ pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
     drop(meter);
     let (summary, seconds) = (summary?, start.elapsed().as_secs_f64());
     let Summary { skipped, workers, .. } = summary;
-    if summary.assets == 0 && shard.is_none() && !stop.load(Ordering::Relaxed) {
-        note("warning: the manifest was empty, and named no asset");
-    }
     note(format_args!("{}; {skipped} done before, {seconds:.1} s with --jobs {workers}", describe(summary, &output)));
     if stop.load(Ordering::Relaxed) {
         note(format_args!(

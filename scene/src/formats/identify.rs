@@ -41,6 +41,24 @@ impl Format {
         Ok(format)
     }
 
+    /// Whether the content alone shows a file to be a model, and not other text or JSON.
+    pub fn is_evident(head: &[u8], length: u64) -> bool {
+        let text = String::from_utf8_lossy(&without_mark(head)).to_lowercase();
+        let is_vertex = |line: &str| {
+            line.strip_prefix("v ").is_some_and(|rest| rest.split_whitespace().flat_map(str::parse::<f64>).count() >= 3)
+        };
+        match Self::recognise("", head, length) {
+            Ok(Self::Gltf) => {
+                text.starts_with("gltf")
+                    || text.contains("\"accessors\"")
+                    || text.contains("\"asset\"") && text.contains("\"nodes\"")
+            }
+            Ok(Self::Obj) => text.lines().any(is_vertex),
+            Ok(Self::TextStl) => text.contains("facet"),
+            other => other.is_ok(),
+        }
+    }
+
     /// The extension of `name` counts only where the content could be anything.
     fn recognise(name: &str, head: &[u8], length: u64) -> Result<Self, Error> {
         // A binary STL's header is free text, and often begins with "solid".

@@ -16,11 +16,11 @@ use crate::source::Resolver;
 use crate::{Error, LoadOptions, SceneBuilder, Up, Warning};
 
 /// What every importer works with.
-pub struct Import<'a> {
+pub struct Import<'a, 'b> {
     /// The file's name.
     name: &'a str,
     options: &'a LoadOptions,
-    resolver: &'a mut Resolver,
+    resolver: &'a mut Resolver<'b>,
     builder: &'a mut SceneBuilder,
     hidden: GlobSet,
     /// Whether each pattern to hide has matched a name.
@@ -40,12 +40,12 @@ enum Role {
     Hidden,
 }
 
-impl<'a> Import<'a> {
+impl<'a, 'b> Import<'a, 'b> {
     pub fn new(
         name: &'a str,
         options: &'a LoadOptions,
         hidden: GlobSet,
-        resolver: &'a mut Resolver,
+        resolver: &'a mut Resolver<'b>,
         builder: &'a mut SceneBuilder,
     ) -> Self {
         Self {

@@ -17,8 +17,7 @@ const NO_MATERIAL: [&str; 4] = ["", "none", "(null)", "default"];
 /// Whatever is missing gets a warning.
 pub fn gather(libraries: &[&[u8]], used: &BTreeSet<&[u8]>, import: &mut Import) -> Result<Vec<u8>, Error> {
     let (mut text, is_whole) = read(libraries, !used.is_empty(), import)?;
-    let definitions = definitions(&text);
-    limits::MATERIALS.check(definitions.len() as u64)?;
+    let definitions = definitions(&text)?;
     let folded = |name: &[u8]| fold(&Vec::from_iter(String::from_utf8_lossy(name).split_whitespace()).join(" "));
     let exact: HashSet<&[u8]> = definitions.iter().map(|definition| definition.0).collect();
     let tolerant: HashMap<String, &[u8]> = definitions.iter().rev().map(|&(name, body)| (folded(name), body)).collect();
@@ -52,8 +51,9 @@ fn read(libraries: &[&[u8]], uses_materials: bool, import: &mut Import) -> Resul
     let sibling = Path::new(import.name).with_extension("mtl").to_string_lossy().into_owned();
     let (mut text, mut is_whole) = (Vec::new(), true);
     let mut add = |library: &[u8]| {
+        limits::LIBRARY_BYTES.check((text.len() + library.len()) as u64)?;
         text.extend(without_mark(library).iter().chain(b"\n"));
-        limits::LIBRARY_BYTES.check(text.len() as u64)
+        Ok::<_, Error>(())
     };
     if libraries.is_empty() && uses_materials {
         import.resolver.read(&sibling).map_or(Ok(()), |library| add(&library))?;
@@ -82,17 +82,20 @@ fn read(libraries: &[&[u8]], uses_materials: bool, import: &mut Import) -> Resul
     Ok((text, is_whole))
 }
 
-/// The name of each material, and the lines that follow it.
-fn definitions(text: &[u8]) -> Vec<(&[u8], &[u8])> {
+/// A material's name, and the lines that follow it.
+type Definition<'a> = (&'a [u8], &'a [u8]);
+
+fn definitions(text: &[u8]) -> Result<Vec<Definition<'_>>, Error> {
     let (mut starts, mut offset) = (Vec::new(), 0);
     for line in text.split_inclusive(|&byte| byte == b'\n') {
         if let (b"newmtl", name) = statement(line) {
             starts.push((name, offset, offset + line.len()));
+            limits::MATERIALS.check(starts.len() as u64)?;
         }
         offset += line.len();
     }
     let ends = starts.iter().skip(1).map(|next| next.1).chain([text.len()]);
-    starts.iter().zip(ends).map(|(&(name, _, body), end)| (name, &text[body..end])).collect()
+    Ok(starts.iter().zip(ends).map(|(&(name, _, body), end)| (name, &text[body..end])).collect())
 }
 
 /// A line's keyword and the rest, in an OBJ or an MTL file.

@@ -12,8 +12,8 @@ struct Outline<'a> {
     vertices: u64,
     /// Faces, lines and points.
     primitives: u64,
-    /// Objects and groups.
-    nodes: u64,
+    /// With the objects.
+    groups: u64,
     libraries: Vec<&'a [u8]>,
     materials: BTreeSet<&'a [u8]>,
 }
@@ -26,7 +26,7 @@ impl<'a> Outline<'a> {
             match statement(line) {
                 (b"v", _) => limits::VERTICES.count(&mut outline.vertices)?,
                 (b"f" | b"l" | b"p", _) => limits::VERTICES.count(&mut outline.primitives)?,
-                (b"o" | b"g", _) => limits::NODES.count(&mut outline.nodes)?,
+                (b"o" | b"g", _) => limits::GROUPS.count(&mut outline.groups)?,
                 (b"mtllib", names) if !names.is_empty() && outline.libraries.len() < mtl::MOST_LIBRARIES => {
                     outline.libraries.push(names);
                 }

@@ -51,9 +51,14 @@ fn rank(name: &str) -> Option<usize> {
 }
 
 impl Archive {
-    pub fn new(file: std::fs::File) -> Result<Self, Error> {
+    /// With nothing unpacked.
+    pub fn list(file: std::fs::File) -> Result<Self, Error> {
         let mut archive = Self::default();
-        archive.add(Box::new(std::io::BufReader::new(file)), "")?;
+        archive.add(Box::new(std::io::BufReader::new(file)), "").map(|()| archive)
+    }
+
+    pub fn new(file: std::fs::File) -> Result<Self, Error> {
+        let mut archive = Self::list(file)?;
         // Asset sites wrap the author's own archives in theirs, often with the textures in one of their own.
         let inner: Vec<String> = archive.models().cloned().collect();
         if inner.iter().all(|name| name.to_lowercase().ends_with(".zip")) {
@@ -93,11 +98,11 @@ impl Archive {
         let name = match wanted.map(|wanted| wanted.replace('\\', "/")) {
             None => {
                 let best = self.models().min_by_key(|name| (rank(name), std::cmp::Reverse(self.entries[*name].size)));
-                let found = match self.others("").next() {
-                    Some(_) => "a zip archive of files in other formats",
-                    None => "a zip archive with no model",
+                let (found, fix) = match self.others("").next() {
+                    Some(_) => ("a zip archive of files in other formats", crate::error::EXPORT),
+                    None => ("a zip archive with no model", "pack the model with it"),
                 };
-                best.cloned().ok_or(Error::Foreign { found, fix: crate::error::EXPORT })?
+                best.cloned().ok_or(Error::Foreign { found, fix })?
             }
             Some(wanted) if self.entries.contains_key(&wanted) => wanted,
             Some(wanted) => {

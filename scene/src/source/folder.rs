@@ -10,15 +10,14 @@ use super::names::{fold, legacy_match};
 use super::{Neighbours, Place};
 use crate::{Error, limits};
 
-pub struct Folder {
+pub struct Folder<'a> {
     /// Where relative references start. Canonical.
     start: PathBuf,
     /// Nothing outside this is read. Canonical.
     root: PathBuf,
     /// The asset, if its folder may hold strangers' files.
-    upload: Option<PathBuf>,
-    neighbours: Neighbours,
-    /// Every path inside the root that a reference led to, whether it exists or not.
+    upload: Option<(PathBuf, &'a mut Neighbours)>,
+    /// Every path inside the root that a reference led to, whether it exists and was read or not.
     pub tried: BTreeSet<PathBuf>,
 }
 
@@ -33,14 +32,16 @@ pub fn open_file(path: &Path) -> Result<(File, u64), Error> {
     Ok((File::open(path)?, metadata.len()))
 }
 
-impl Folder {
-    /// For the side files of `asset`, confined to `root` or else to the asset's folder. There, an upload reads only its own.
-    pub fn new(asset: &Path, root: Option<&Path>, is_upload: bool) -> Result<Self, Error> {
+impl<'a> Folder<'a> {
+    /// For the side files of `asset`, confined to `root` or else to the asset's folder. There it reads none of its `neighbours`'.
+    pub fn new(asset: &Path, root: Option<&Path>, neighbours: Option<&'a mut Neighbours>) -> Result<Self, Error> {
         let start = std::path::absolute(asset)?.parent().unwrap_or(asset).canonicalize()?;
-        let upload = (is_upload && root.is_none()).then(|| start.join(asset.file_name().unwrap_or_default()));
+        let upload = neighbours
+            .filter(|_| root.is_none())
+            .map(|known| (start.join(asset.file_name().unwrap_or_default()), known));
         let unusable = |_| Error::Choice("the asset root does not exist; name a folder that holds the scene".into());
         let root = root.map_or(Ok(start.clone()), Path::canonicalize).map_err(unusable)?;
-        Ok(Self { root, start, upload, neighbours: Neighbours::default(), tried: BTreeSet::new() })
+        Ok(Self { root, start, upload, tried: BTreeSet::new() })
     }
 
     pub fn read(&mut self, name: &str) -> Place<Result<Vec<u8>, Error>> {
@@ -81,7 +82,8 @@ impl Folder {
                 Err(_) if path.starts_with(&self.root) => return Place::Missing,
                 Err(_) => return Place::Outside,
             }
-            if self.upload.as_ref().is_some_and(|upload| self.neighbours.is_foreign(upload, &path)) {
+            if self.upload.as_mut().is_some_and(|(upload, neighbours)| neighbours.is_foreign(upload, &path)) {
+                self.tried.insert(path);
                 return Place::Foreign;
             }
         }

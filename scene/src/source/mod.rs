@@ -31,12 +31,12 @@ pub enum Place<T> {
 }
 
 /// The one way in which importers reach side files.
-pub enum Resolver {
-    Folder(Folder),
+pub enum Resolver<'a> {
+    Folder(Folder<'a>),
     Archive(Archive),
 }
 
-impl Resolver {
+impl Resolver<'_> {
     /// The content of a data URI or a side file.
     pub fn read(&mut self, reference: &str) -> Result<Vec<u8>, Error> {
         if let Some(data) = reference.strip_prefix("data:") {
@@ -63,7 +63,7 @@ impl Resolver {
         Err(fail(match self {
             Self::Archive(_) => "is not in the archive; pack it with the scene",
             Self::Folder(_) if foreign => {
-                "lies in another model's folder or bears its name; if they are one upload, give its folder as the root"
+                "lies in another model's folder or bears its name; if they are one upload, give its folder as \"root\" or --asset-root"
             }
             Self::Folder(_) if outside => {
                 "lies outside the scene's folder; move it inside, or name a folder that holds both with --asset-root"

@@ -3,55 +3,118 @@
 //! It goes by the file system alone, so that every shard and every way of naming an upload gets the same answer.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
+use super::Archive;
 use super::names::fold;
 use crate::FileKind;
 
-/// What has been learnt about the folders round some uploads.
+/// A folder with fewer entries is quick to list again.
+const REMEMBERED_ENTRIES: usize = 64;
+/// A folder with more models is no other format of one.
+const MOST_FORMATS: usize = 8;
+/// How the hidden files in Belvedere's output folders start.
+const OUTPUT_MARK: &[u8] = b".belvedere";
+
+/// Tells an upload's own files from other uploads'. It remembers the large folders that it has listed, until they change.
 #[derive(Default)]
 pub struct Neighbours {
-    /// The names of the models that lie directly in a folder.
-    beside: HashMap<PathBuf, HashSet<String>>,
-    /// Whose a folder is.
-    owners: HashMap<PathBuf, Owner>,
+    /// By a folder, and whether the folders in it were listed too.
+    listings: HashMap<(PathBuf, bool), Arc<Listing>>,
 }
 
-/// By the models in and below a folder.
-#[derive(PartialEq)]
-enum Owner {
-    Nobody,
-    /// All have this name.
-    Model(String),
-    Several,
+/// The uploads in a folder.
+#[derive(Default)]
+struct Listing {
+    /// The names of those that may have side files, which archives do not.
+    names: HashSet<String>,
+    /// In a whole tree, all of them, unless it `is_taken`.
+    uploads: Vec<PathBuf>,
+    /// The tree holds many uploads, or pictures of some, or cannot be listed.
+    is_taken: bool,
+    /// Each folder that was listed, with the time of its last change.
+    folders: Vec<(PathBuf, Option<SystemTime>)>,
+    entries: usize,
 }
 
 impl Neighbours {
     /// Whether `path` belongs to another upload than `model`. Links must have been resolved in `path`, and in the model's folder.
     ///
-    /// It does if it lies in a subfolder that holds another model, or if it or its subfolder is named after another model.
+    /// It does if it lies in a subfolder that holds another model, or if it or a folder on its way is named after another model.
     pub fn is_foreign(&mut self, model: &Path, path: &Path) -> bool {
         let (Some(home), own_name) = (model.parent(), model_name(model)) else { return false };
-        let Some(entry) = path.strip_prefix(home).ok().and_then(|inside| inside.iter().next()) else { return false };
-        let (entry, name) = (home.join(entry), fold(&entry.to_string_lossy()));
-        if entry.is_dir() {
-            let is_foreign = match self.owners.entry(entry).or_insert_with_key(|folder| owner(folder)) {
-                Owner::Nobody => false,
-                // Strangers' models often have one name, such as scene.gltf, so the name alone shows nothing.
-                Owner::Model(other) => *other != own_name || !names_a_format(&name),
-                Owner::Several => true,
-            };
-            if is_foreign {
-                return true;
+        let Some((way, entry)) =
+            path.strip_prefix(home).ok().and_then(|way| Some((way, home.join(way.iter().next()?))))
+        else {
+            return false;
+        };
+        let is_other_upload = match entry.is_dir() {
+            true => {
+                let tree = self.listing(&entry, true);
+                tree.is_taken || !tree.uploads.iter().all(|upload| is_other_format(&own_name, &entry, upload))
             }
+            false => FileKind::of_name(&entry).is_some() && model_name(&entry) != own_name,
+        };
+        is_other_upload || {
+            let beside = self.listing(home, false);
+            way.iter().map(|part| fold(&part.to_string_lossy())).any(|name| {
+                // In a kit, wall_corner.obj may use wall.png.
+                let namesake = beginnings(&name).find(|beginning| beside.names.contains(*beginning));
+                namesake.is_some_and(|namesake| beginnings(&own_name).all(|own| own != namesake))
+            })
         }
-        let beside = self.beside.entry(home.into()).or_insert_with_key(|home| models_in(home));
-        // In a kit, wall_corner.obj may use wall.png.
-        let namesake = beginnings(&name).find(|beginning| beside.contains(*beginning));
-        namesake.is_some_and(|namesake| beginnings(&own_name).all(|own| own != namesake))
     }
+
+    fn listing(&mut self, folder: &Path, is_tree: bool) -> Arc<Listing> {
+        let key = (folder.to_owned(), is_tree);
+        let is_current = |known: &Arc<Listing>| known.folders.iter().all(|(folder, then)| changed(folder) == *then);
+        let listing = self.listings.remove(&key).filter(is_current).unwrap_or_else(|| list(folder, is_tree).into());
+        if listing.entries >= REMEMBERED_ENTRIES {
+            self.listings.insert(key, listing.clone());
+        }
+        listing
+    }
+}
+
+fn changed(folder: &Path) -> Option<SystemTime> {
+    folder.metadata().and_then(|found| found.modified()).ok()
+}
+
+fn list(folder: &Path, is_tree: bool) -> Listing {
+    let mut listing = Listing { folders: vec![(folder.into(), changed(folder))], ..Listing::default() };
+    for entry in WalkDir::new(folder).min_depth(1).max_depth(if is_tree { usize::MAX } else { 1 }) {
+        listing.entries += 1;
+        let Some(entry) = entry.ok().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(OUTPUT_MARK))
+        else {
+            listing.is_taken = true;
+            continue;
+        };
+        let (path, is_litter) = (entry.path(), entry.file_name().as_encoded_bytes().starts_with(b"._"));
+        if entry.file_type().is_dir() {
+            listing.folders.extend(is_tree.then(|| (path.into(), changed(path))));
+        } else if let Some(kind) = FileKind::of_file(path).filter(|_| !is_litter) {
+            let is_zip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"));
+            listing.names.extend((kind != FileKind::OtherArchive && !is_zip).then(|| model_name(path)));
+            listing.uploads.extend((is_tree && !(is_zip && holds_no_model(path))).then(|| path.into()));
+        }
+        listing.is_taken |= listing.uploads.len() > MOST_FORMATS;
+        if is_tree && listing.is_taken {
+            break;
+        }
+    }
+    listing
+}
+
+/// As an archive of textures does.
+fn holds_no_model(zip: &Path) -> bool {
+    zip.is_file()
+        && File::open(zip)
+            .is_ok_and(|file| Archive::list(file).is_ok_and(|archive| archive.others("").next().is_none()))
 }
 
 fn model_name(path: &Path) -> String {
@@ -63,34 +126,10 @@ fn beginnings(name: &str) -> impl Iterator<Item = &str> {
     [name].into_iter().chain(name.rmatch_indices(|c: char| !c.is_alphanumeric()).map(|(end, _)| &name[..end]))
 }
 
-/// As `obj`, `glTF-Binary` and `source` do.
-fn names_a_format(folder: &str) -> bool {
-    let is_format = |word| word == "source" || FileKind::of_name(format!("model.{word}")).is_some();
-    folder.split(|c: char| !c.is_alphanumeric()).next().is_some_and(is_format)
-}
-
-fn is_model(entry: &walkdir::DirEntry) -> bool {
-    let is_litter = entry.file_name().as_encoded_bytes().starts_with(b"._");
-    !entry.file_type().is_dir() && !is_litter && FileKind::of_file(entry.path()).is_some()
-}
-
-fn models_in(folder: &Path) -> HashSet<String> {
-    let entries = WalkDir::new(folder).max_depth(1).into_iter().flatten();
-    entries.filter(is_model).map(|entry| model_name(entry.path())).collect()
-}
-
-fn owner(folder: &Path) -> Owner {
-    let mut owner = Owner::Nobody;
-    for entry in WalkDir::new(folder) {
-        // What cannot be listed may hold anything.
-        let Ok(entry) = entry else { return Owner::Several };
-        if is_model(&entry) {
-            let found = Owner::Model(model_name(entry.path()));
-            if owner != Owner::Nobody && owner != found {
-                return Owner::Several;
-            }
-            owner = found;
-        }
-    }
-    owner
+/// Whether `upload` in `folder` is the model called `name`, as obj/chair.obj and source/chair.blend are chair.gltf. Strangers'
+/// models often have one name, such as scene.gltf, so that alone shows nothing.
+fn is_other_format(name: &str, folder: &Path, upload: &Path) -> bool {
+    let folder = folder.file_name().unwrap_or_default();
+    let names_format = upload.extension().is_some_and(|extension| folder.eq_ignore_ascii_case(extension));
+    model_name(upload) == name && (names_format || folder.eq_ignore_ascii_case("source"))
 }

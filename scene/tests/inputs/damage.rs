@@ -107,14 +107,18 @@ fn lists_are_counted_before_they_are_kept() {
             format!(r#""nodes": [{{"extensions": {{"a": [{}]}}}}]"#, many("0", limits::JSON_SETTINGS)),
             limits::JSON_SETTINGS,
         ),
+        (
+            format!(r#""meshes": [{{"primitives": [{{"targets": [{}]}}]}}]"#, many(r#"{"a":0}"#, limits::JSON_MAPS)),
+            limits::JSON_MAPS,
+        ),
     ];
     for (lists, limit) in cases {
         // The document is cut short, which a parser would have to reach its end to say.
         let file = format!(r#"{{"asset": {{"version": "2.0"}}, {lists}"#);
         assert_refused("a.gltf", file.as_bytes(), &format!("{}, and the limit", limit.what));
     }
-    let groups = "o a\n".repeat(limits::NODES.most as usize + 1);
-    assert_refused("a.obj", groups.as_bytes(), "nodes, and the limit");
+    let groups = "o a\n".repeat(limits::GROUPS.most as usize + 1);
+    assert_refused("a.obj", groups.as_bytes(), "groups, and the limit");
 
     // Only the tree has been read when its depth is refused, and not the mesh that is no number.
     let mut file = cube();

@@ -91,30 +91,53 @@ fn an_upload_reads_only_what_is_its_own() {
         ("b/private.png", "b.obj", false),
         ("b.png", "b.obj", false),
         ("B_diffuse.png", "b.fbx", false),
+        ("textures/b_diffuse.png", "b.obj", false),
+        ("max/private.png", "max/a.obj", false),
+        ("out/assets/b/01.png", "out/assets/b/.belvedere", false),
         ("obj/wood.png", "obj/b.obj", false),
+        ("textures/wood.png", "textures.zip", true),
+        ("textures/wood.png", "textures/larger.zip", true),
         ("obj/wood.png", "obj/a.obj", true),
         ("a.png", "a.obj", true),
         ("textures/wood.png", "b/b.obj", true),
         ("textures/atlas.png", "b.glb", true),
         ("bark.png", "b.glb", true),
     ];
+    let mut neighbours = Neighbours::default();
     for (image, other, is_own) in cases {
         for reference in [image.to_owned(), image.to_uppercase(), format!("C:/me/{image}")] {
-            let root = folder(&[("a.glb", &textured(&reference).to_glb()), (image, &png(7)), (other, b"")]);
+            let root = folder(&[
+                ("a.glb", &textured(&reference).to_glb()),
+                (image, &png(7)),
+                (other, &zipped(&[("larger.png", b"")])),
+            ]);
             let (path, usual) = (root.path().join("a.glb"), LoadOptions::default());
-            let scene = load_upload(&path, &usual).unwrap();
+            let scene = load_upload(&path, &usual, &mut neighbours).unwrap();
             assert_eq!(texel(&scene).is_some(), is_own, "{reference} beside {other}");
             assert!(is_own || scene.warnings()[0].message.contains("another model's"));
             let rooted = LoadOptions { asset_root: Some(root.path().into()), ..usual.clone() };
             assert!(
-                texel(&load_upload(&path, &rooted).unwrap()).is_some()
+                texel(&load_upload(&path, &rooted, &mut neighbours).unwrap()).is_some()
                     && texel(&load(&path, &usual).unwrap()).is_some()
             );
         }
     }
     let root = folder(&[("a.glb", &textured("link.png").to_glb()), ("b/b.obj", b""), ("b/private.png", &png(7))]);
     std::os::unix::fs::symlink("b/private.png", root.path().join("link.png")).unwrap();
-    assert_eq!(texel(&load_upload(&root.path().join("a.glb"), &LoadOptions::default()).unwrap()), None);
+    assert_eq!(
+        texel(&load_upload(&root.path().join("a.glb"), &LoadOptions::default(), &mut neighbours).unwrap()),
+        None
+    );
+
+    // A large folder is remembered only until it changes, and a model is known by its content too.
+    let root = folder(&[("a.glb", &textured("b/0.png").to_glb()), ("b/0.png", &png(7)), ("b/deep/notes", b"v 1.0")]);
+    (1..100).for_each(|index| std::fs::write(root.path().join(format!("b/{index}.png")), "").unwrap());
+    std::fs::File::open(root.path().join("b/deep")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    let mut is_read =
+        || texel(&load_upload(&root.path().join("a.glb"), &LoadOptions::default(), &mut neighbours).unwrap()).is_some();
+    assert!(is_read());
+    std::fs::write(root.path().join("b/deep/scene.json"), cube().to_text("data.bin")).unwrap();
+    assert!(!is_read());
 }
 
 #[test]

@@ -60,6 +60,12 @@ fn a_batch_resumes_after_its_folders_have_been_copied_or_moved() {
     std::fs::rename(sandbox.path("b"), sandbox.path("c")).unwrap();
     assert!(run("c", "../out").contains("1 done before"));
     assert_eq!(Vec::from_iter(records(&sandbox, "out").into_keys()), ["up/model.obj"]);
+
+    // The output alone moves, to beside another file of that name.
+    sandbox.write("d/up/model.obj", pyramid(300));
+    std::fs::rename(sandbox.path("a/out"), sandbox.path("d/out")).unwrap();
+    run("d", "out");
+    assert_eq!(records(&sandbox, "d/out").len(), 2);
 }
 
 #[test]
@@ -83,6 +89,7 @@ fn edits_and_finished_work_follow_an_asset_to_other_shards() {
         }
         let mut last = run(3);
         if layout.starts_with('N') {
+            assert!(last.values().take(4).all(|record| record.warnings[0].code == "edit-outdated"));
             last = run(3);
             std::fs::remove_dir_all(sandbox.path("2")).unwrap();
         } else {

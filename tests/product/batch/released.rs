@@ -58,3 +58,24 @@ fn its_shots_render_again_and_its_head_scores_as_it_did() {
     let now = scores(&sandbox.ok("score good.png shots/01.png --head head.safetensors --precision f32").out);
     assert!(now.len() == 2 && now.iter().zip(then).all(|(now, then)| (now - then).abs() < 1e-3), "{now:?}");
 }
+
+#[test]
+fn one_of_its_shards_runs_again_and_merges_with_the_other() {
+    let sandbox = released();
+    Run::of(&mut sandbox.command(&format!("batch uploads -o batch/shard-1 --shard 1/2 {TINY}")));
+    sandbox.ok("merge batch/shard-0 batch/shard-1 -o batch");
+}
+
+#[test]
+fn an_edit_under_another_spelling_of_a_file_is_rendered() {
+    let sandbox = released();
+    let mut twin = records(&sandbox, "batch").remove("uploads/2.obj").unwrap();
+    copy_folder(&sandbox.path(&file_of("batch", &twin, "")), &sandbox.path("batch/twin"));
+    (twin.id, twin.dir) = (sandbox.path("uploads/2.obj").display().to_string(), Some("twin".into()));
+    sandbox
+        .write("batch/results.jsonl", [sandbox.read("batch/results.jsonl"), json!(twin).to_string().into()].concat());
+    edit(&sandbox, "batch/twin/shots.json", 6.0);
+    sandbox.ok(&format!("batch uploads/2.obj -o batch {TINY}"));
+    let shots = sandbox.json(&file_of("batch", &records(&sandbox, "batch")["uploads/2.obj"], "shots.json"));
+    assert_eq!((first_camera(&shots), &shots["shots"][0]["chosen"]["by"]), (&camera(6.0), &"person".into()));
+}

@@ -15,8 +15,9 @@ struct Upload {
     scale: f64,
     /// The latest edit's distance, and the scale that it was made for.
     edit: Option<(f64, f64)>,
-    /// The files that were put beside its pictures, and whether that was where its latest result lay.
-    files: Vec<(String, bool)>,
+    /// Those that were put beside its pictures.
+    files: Vec<String>,
+    is_damaged: bool,
     key: Option<usize>,
 }
 
@@ -28,8 +29,10 @@ struct Operator {
     unsupported: usize,
     /// With none, runs go straight into the merged folder.
     shards: usize,
-    /// Whether nothing has run since the last whole merge.
-    is_merged: bool,
+    /// Each number of shards has a folder of its own, from which it cannot see the others.
+    keeps_shards_apart: bool,
+    /// The side of the pictures.
+    side: u32,
     steps: usize,
 }
 
@@ -47,23 +50,39 @@ impl Operator {
         let index = self.rng.usize(..self.uploads.len());
         let upload = &mut self.uploads[index];
         upload.scale = if self.rng.bool() { 1.0 } else { 100.0 };
+        upload.is_damaged = false;
         let text = format!("# step {}\n{}", self.steps, scaled_pyramid(upload.seed, upload.scale));
         self.sandbox.write(&format!("{}/{}", upload.day, upload.name), text);
     }
 
+    fn damage(&mut self) {
+        let index = self.rng.usize(..self.uploads.len());
+        let upload = &mut self.uploads[index];
+        upload.is_damaged = true;
+        self.sandbox.write(&format!("{}/{}", upload.day, upload.name), "");
+    }
+
+    fn shard_folder(&self) -> String {
+        if self.keeps_shards_apart { format!("of-{}", self.shards) } else { "out".into() }
+    }
+
     /// A run of each shard, with the inputs spelt in one of several ways.
     fn runs(&mut self, day: &str) -> Vec<Command> {
-        self.is_merged = false;
         let absolute = self.sandbox.path(day).display().to_string();
         let spellings = [(day, ".".into()), ("", day.into()), ("", absolute), ("tue", format!("../{day}"))];
         let (folder, input): (&str, String) = self.rng.choice(spellings).unwrap();
-        let out = self.sandbox.path("out").display().to_string();
+        let (out, shards) = (self.sandbox.path("out").display().to_string(), self.sandbox.path(&self.shard_folder()));
         let outputs = match self.shards {
             0 => vec![out],
-            count => (0..count).map(|index| format!("{out}/shard-{index} --shard {index}/{count}")).collect(),
+            count => {
+                (0..count).map(|index| format!("{}/shard-{index} --shard {index}/{count}", shards.display())).collect()
+            }
         };
         let command = |output: &String| {
-            let mut command = self.sandbox.command(&format!("batch {input} -o {output} --jobs 1 {TINY}"));
+            let mut command = self.sandbox.command(&format!(
+                "batch {input} -o {output} --jobs 1 {}",
+                TINY.replace("24x24", &format!("{0}x{0}", self.side))
+            ));
             command.current_dir(self.sandbox.path(folder));
             command
         };
@@ -85,9 +104,11 @@ impl Operator {
         }
     }
 
-    /// Of whatever shards there are, old ones too.
+    /// Of whatever shards their folder has, old ones too.
     fn merge(&self) -> Run {
-        let parts = self.sandbox.list("out").into_iter().map(|name| format!("out/{name}")).chain(["out".into()]);
+        let folder = self.shard_folder();
+        std::fs::create_dir_all(self.sandbox.path(&folder)).unwrap();
+        let parts = self.sandbox.list(&folder).into_iter().map(|name| format!("{folder}/{name}")).chain(["out".into()]);
         let parts = parts.filter(|part| self.sandbox.path(part).join("results.jsonl").exists());
         Run::of(&mut self.sandbox.command(&format!("merge {} -o out", Vec::from_iter(parts).join(" "))))
     }
@@ -116,7 +137,7 @@ impl Operator {
             0 => {
                 let name = format!("note-{}.txt", self.steps);
                 self.sandbox.write(&file_of("out", &record, &name), &name);
-                upload.files.push((name, self.is_merged));
+                upload.files.push(name);
             }
             1 => {
                 set_key(&self.sandbox, "out", &record.id, "mine", self.steps.into());
@@ -132,23 +153,25 @@ impl Operator {
 
     /// Runs everything, merges, and checks that all is there.
     fn settle(&mut self) {
-        DAYS.into_iter().for_each(|day| self.batch(day));
-        let merged = self.merge();
-        assert!(merged.status == 0, "{}", merged.err);
-        self.is_merged = true;
+        // Shards that are kept apart learn of each other's work from the merge.
+        for _ in 0..1 + usize::from(self.keeps_shards_apart) {
+            DAYS.into_iter().for_each(|day| self.batch(day));
+            let merged = self.merge();
+            assert!(merged.status == 0, "{}", merged.err);
+        }
+        let failures = records(&self.sandbox, "out").values().filter(|record| record.error.is_some()).count();
+        assert_eq!(failures, self.unsupported + self.uploads.iter().filter(|upload| upload.is_damaged).count());
         assert_eq!(records(&self.sandbox, "out").len(), self.uploads.len() + self.unsupported);
 
-        let all_files = Vec::from_iter(walkdir::WalkDir::new(self.sandbox.path("out")).into_iter().flatten());
-        for upload in &self.uploads {
+        for upload in self.uploads.iter().filter(|upload| !upload.is_damaged) {
             let [record] = &self.record_of(upload)[..] else {
                 panic!("{}/{} has no one record", upload.day, upload.name)
             };
             assert_eq!(record.dimensions.unwrap()[0], 2.0 * upload.scale, "{record:?}");
-            assert!(self.sandbox.path(&file_of("out", record, "01.png")).exists());
+            assert_eq!(self.sandbox.image(&file_of("out", record, "01.png")).width(), self.side);
             assert_eq!(record.extra.get("mine"), upload.key.map(Value::from).as_ref());
-            for (name, was_current) in &upload.files {
-                assert!(all_files.iter().any(|file| file.file_name() == name.as_str()), "{name}");
-                assert!(!was_current || self.sandbox.read(&file_of("out", record, name)) == name.as_bytes());
+            for name in &upload.files {
+                assert_eq!(self.sandbox.read(&file_of("out", record, name)), name.as_bytes());
             }
             let shots = self.sandbox.json(&file_of("out", record, "shots.json"));
             if let Some((distance, scale)) = upload.edit.filter(|edit| *first_camera(&shots) != camera(edit.0)) {
@@ -161,13 +184,21 @@ impl Operator {
 
 fn follow_sequence(seed: u64, steps: usize) {
     let (sandbox, rng) = (Sandbox::new(), fastrand::Rng::with_seed(seed));
-    let mut operator =
-        Operator { sandbox, rng, uploads: Vec::new(), unsupported: 0, shards: 2, is_merged: false, steps: 0 };
+    let mut operator = Operator {
+        sandbox,
+        rng,
+        uploads: Vec::new(),
+        unsupported: 0,
+        shards: 2,
+        keeps_shards_apart: seed % 2 == 1,
+        side: 24,
+        steps: 0,
+    };
     (0..4).for_each(|_| operator.upload());
     operator.settle();
     for step in 0..steps {
         operator.steps = step;
-        let (action, day) = (operator.rng.usize(..16), DAYS[operator.rng.usize(..2)]);
+        let (action, day) = (operator.rng.usize(..18), DAYS[operator.rng.usize(..2)]);
         println!("seed {seed}, step {step}: action {action} on {day}, with {} shards", operator.shards);
         match action {
             0..5 => operator.amend(),
@@ -184,19 +215,25 @@ fn follow_sequence(seed: u64, steps: usize) {
                 operator.sandbox.write(&format!("{day}/scan-{step}.3mf"), "3D");
                 operator.unsupported += 1;
             }
+            15 => operator.damage(),
+            16 => operator.side += 1,
             _ => operator.settle(),
         }
+    }
+    for upload in operator.uploads.iter_mut().filter(|upload| upload.is_damaged) {
+        upload.is_damaged = false;
+        operator.sandbox.write(&format!("{}/{}", upload.day, upload.name), scaled_pyramid(upload.seed, upload.scale));
     }
     operator.settle();
 }
 
 #[test]
 fn nothing_is_lost_or_unreported() {
-    (0..2).for_each(|seed| follow_sequence(seed, 32));
+    (0..4).for_each(|seed| follow_sequence(seed, 32));
 }
 
 #[test]
 #[ignore = "slow"]
 fn nothing_is_lost_or_unreported_in_many_long_sequences() {
-    (2..22).for_each(|seed| follow_sequence(seed, 60));
+    (4..24).for_each(|seed| follow_sequence(seed, 60));
 }

@@ -20,6 +20,7 @@ pub fn check(json: &str) -> Result<(), Error> {
 struct Census {
     nodes: u64,
     records: u64,
+    maps: u64,
     values: u64,
     settings: u64,
     refusal: Option<Error>,
@@ -32,6 +33,8 @@ enum Place {
     NodeList,
     /// In what the schema keeps as untyped JSON, which takes the most memory for its size.
     Settings,
+    /// A set of attributes, or a list of them.
+    Attributes,
     /// In what the schema keeps as one string, or not at all.
     Extras,
     Elsewhere,
@@ -54,6 +57,11 @@ impl Counter<'_> {
 
     fn count_container<E: de::Error>(&mut self) -> Result<(), E> {
         if self.is_listed { self.count(limits::JSON_RECORDS, |census| &mut census.records) } else { Ok(()) }
+    }
+
+    /// Whether an object here is kept with all its keys.
+    fn is_map(&self) -> bool {
+        matches!(self.place, Place::Settings | Place::Attributes)
     }
 
     fn inner(&mut self, place: Place, is_listed: bool) -> Counter<'_> {
@@ -92,7 +100,7 @@ impl<'de> Visitor<'de> for Counter<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
         self.count_container()?;
-        let place = if self.place == Place::Settings { Place::Settings } else { Place::Elsewhere };
+        let place = if self.is_map() { self.place } else { Place::Elsewhere };
         while items.next_element_seed(self.inner(place, true))?.is_some() {
             if self.place == Place::NodeList {
                 self.count(limits::NODES, |census| &mut census.nodes)?;
@@ -103,9 +111,13 @@ impl<'de> Visitor<'de> for Counter<'_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
         self.count_container()?;
+        if self.is_map() {
+            self.count(limits::JSON_MAPS, |census| &mut census.maps)?;
+        }
         while let Some(key) = entries.next_key::<String>()? {
             let place = match (self.place, key.as_str()) {
                 (Place::Settings, _) | (Place::Root, "materials" | "cameras") | (_, "extensions") => Place::Settings,
+                (_, "attributes" | "targets") => Place::Attributes,
                 (Place::Root, "nodes") => Place::NodeList,
                 (_, "extras" | "asset" | "name" | "uri") => Place::Extras,
                 _ => Place::Elsewhere,
