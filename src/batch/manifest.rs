@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::files::{self, Name};
+use super::record::{ErrorClass, Record};
 use super::register::Source;
 use crate::scene::{Bounds, Camera, Neighbours, Up};
 use crate::{Mode, ShootOptions, Size};
@@ -122,6 +123,10 @@ impl Asset {
         }
         let is_foreign = root.is_none() && real != file && neighbours.is_foreign(&file, &real);
         is_foreign.then(|| format!("it is a link to another upload, {fix}"))
+    }
+
+    pub fn failure(&self, class: ErrorClass, cause: String) -> Record {
+        Record::new(&self.id, &self.label).failing(class, format!("{}: {cause}", self.label))
     }
 
     /// The id in a line that is otherwise wrong.

@@ -3,6 +3,7 @@
 //! [`run`] is the supervisor. It opens no upload itself: worker processes do, each of which runs [`work`].
 
 mod asset_folder;
+mod attempts;
 mod choices;
 mod edits;
 mod files;

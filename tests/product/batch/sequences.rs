@@ -104,11 +104,12 @@ impl Operator {
         }
     }
 
-    /// Of whatever shards their folder has, old ones too.
+    /// Of whatever shards their folder has, old ones too. Shards that were given up unfinished would rightly fail it.
     fn merge(&self) -> Run {
         let folder = self.shard_folder();
         std::fs::create_dir_all(self.sandbox.path(&folder)).unwrap();
         let parts = self.sandbox.list(&folder).into_iter().map(|name| format!("{folder}/{name}")).chain(["out".into()]);
+        let parts = parts.filter(|part| self.shards > 0 || part == "out");
         let parts = parts.filter(|part| self.sandbox.path(part).join("results.jsonl").exists());
         Run::of(&mut self.sandbox.command(&format!("merge {} -o out", Vec::from_iter(parts).join(" "))))
     }
