@@ -44,7 +44,7 @@ pub const TEXTURES: Limit = Limit { what: "textures", most: 4096 };
 pub const NODES: Limit = Limit { what: "nodes", most: 2_000_000 };
 /// Objects and groups of an OBJ file, at 2 kB each.
 pub const GROUPS: Limit = Limit { what: "objects and groups", most: 500_000 };
-/// Materials that an OBJ file uses or defines.
+/// Materials of a glTF or OBJ file.
 pub const MATERIALS: Limit = Limit { what: "materials", most: 200_000 };
 /// The text of an OBJ file's material libraries.
 pub const LIBRARY_BYTES: Limit = Limit { what: "bytes of material libraries", most: 64 << 20 };

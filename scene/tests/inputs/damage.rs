@@ -102,7 +102,8 @@ fn lists_are_counted_before_they_are_kept() {
     let cases = [
         (format!(r#""nodes": [{}]"#, many("{}", limits::NODES)), limits::NODES),
         (format!(r#""meshes": [{{"primitives": [{}]}}]"#, many("{}", limits::JSON_RECORDS)), limits::JSON_RECORDS),
-        (format!(r#""materials": [{}]"#, many("0", limits::JSON_SETTINGS)), limits::JSON_SETTINGS),
+        (format!(r#""materials": [{}]"#, many("{}", limits::MATERIALS)), limits::MATERIALS),
+        (format!(r#""materials": [{{"a": [{}]}}]"#, many("0", limits::JSON_SETTINGS)), limits::JSON_SETTINGS),
         (
             format!(r#""nodes": [{{"extensions": {{"a": [{}]}}}}]"#, many("0", limits::JSON_SETTINGS)),
             limits::JSON_SETTINGS,

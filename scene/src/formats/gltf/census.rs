@@ -19,6 +19,7 @@ pub fn check(json: &str) -> Result<(), Error> {
 #[derive(Default)]
 struct Census {
     nodes: u64,
+    materials: u64,
     records: u64,
     maps: u64,
     values: u64,
@@ -31,6 +32,7 @@ struct Census {
 enum Place {
     Root,
     NodeList,
+    MaterialList,
     /// In what the schema keeps as untyped JSON, which takes the most memory for its size.
     Settings,
     /// A set of attributes, or a list of them.
@@ -100,10 +102,16 @@ impl<'de> Visitor<'de> for Counter<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
         self.count_container()?;
-        let place = if self.is_map() { self.place } else { Place::Elsewhere };
+        let place = match self.place {
+            Place::MaterialList => Place::Settings,
+            place if self.is_map() => place,
+            _ => Place::Elsewhere,
+        };
         while items.next_element_seed(self.inner(place, true))?.is_some() {
-            if self.place == Place::NodeList {
-                self.count(limits::NODES, |census| &mut census.nodes)?;
+            match self.place {
+                Place::NodeList => self.count(limits::NODES, |census| &mut census.nodes)?,
+                Place::MaterialList => self.count(limits::MATERIALS, |census| &mut census.materials)?,
+                _ => {}
             }
         }
         Ok(())
@@ -116,8 +124,9 @@ impl<'de> Visitor<'de> for Counter<'_> {
         }
         while let Some(key) = entries.next_key::<String>()? {
             let place = match (self.place, key.as_str()) {
-                (Place::Settings, _) | (Place::Root, "materials" | "cameras") | (_, "extensions") => Place::Settings,
+                (Place::Settings, _) | (Place::Root, "cameras") | (_, "extensions") => Place::Settings,
                 (_, "attributes" | "targets") => Place::Attributes,
+                (Place::Root, "materials") => Place::MaterialList,
                 (Place::Root, "nodes") => Place::NodeList,
                 (_, "extras" | "asset" | "name" | "uri") => Place::Extras,
                 _ => Place::Elsewhere,
