@@ -5,6 +5,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -161,7 +162,11 @@ impl<'a> AssetFolder<'a> {
         if !self.path().exists() {
             absent_or(fs::rename(&old, self.path()))?;
         }
-        absent_or(fs::remove_dir_all(new)).and(absent_or(fs::remove_dir_all(old)))
+        // Someone may have saved a file there after it was copied.
+        keep_peoples_files(&old, &self.path())?;
+        absent_or(fs::remove_dir_all(&new))?;
+        // Half removed, it might have lost its ledger, and our files in it would pass for someone's.
+        absent_or(fs::rename(&old, &new).and_then(|()| fs::remove_dir_all(&new)))
     }
 
     fn drafts(&self) -> [PathBuf; 2] {
@@ -206,11 +211,20 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     File::open(to)?.set_modified(from.metadata()?.modified()?)
 }
 
+/// Whether they are hard links to one file, or symbolic links to one place.
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    let inode = |path: &Path| path.symlink_metadata().ok().map(|found| (found.dev(), found.ino()));
+    inode(a) == inode(b) || a.read_link().is_ok_and(|place| b.read_link().is_ok_and(|other| place == other))
+}
+
 /// Adds to the folder `to` whatever Belvedere did not write into `from`. A file whose name is taken gets another.
 pub fn keep_peoples_files(from: &Path, to: &Path) -> io::Result<()> {
     for entry in entries(from)? {
         let (path, name) = (entry.path(), entry.file_name());
         let (mut target, is_folder) = (to.join(&name), entry.file_type()?.is_dir());
+        if is_same_file(&path, &target) {
+            continue;
+        }
         let content = if is_folder { Vec::new() } else { fs::read(&path).unwrap_or_default() };
         if name == LEDGER || Folder::wrote(from, &name.to_string_lossy(), &content) {
             continue;
@@ -232,4 +246,27 @@ pub fn keep_peoples_files(from: &Path, to: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_saved_while_the_folder_is_being_replaced_is_kept() {
+        let output = tempfile::tempdir().unwrap();
+        let (asset, saved) = (AssetFolder::new(output.path(), "a.obj"), b"an edit");
+        asset.publish(vec![(SHOTS_FILE.into(), b"as written".into())], None).unwrap();
+        std::os::unix::fs::symlink("..", asset.path().join("up")).unwrap();
+        let make = |new: &Path| {
+            copy_tree(&asset.path(), new, copy).unwrap();
+            [SHOTS_FILE, "notes.txt"].into_iter().for_each(|name| fs::write(asset.path().join(name), saved).unwrap());
+            Ok(())
+        };
+        asset.swap_in(make).unwrap();
+        for name in [edits::kept_name(saved), "notes.txt".into()] {
+            assert_eq!(fs::read(asset.path().join(name)).unwrap(), saved);
+        }
+        assert_eq!(entries(&asset.path()).unwrap().len(), 6);
+    }
 }
