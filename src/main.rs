@@ -6,6 +6,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+const CUDA_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
+
 #[global_allocator]
 static ALLOCATOR: cli::ExitOnFailure = cli::ExitOnFailure;
 
@@ -23,5 +25,11 @@ fn main() -> ExitCode {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
     }
-    cli::run(cli::Arguments::parse())
+    let arguments = cli::Arguments::parse();
+    if arguments.has_one_job_at_a_time() && std::env::var_os(CUDA_QUEUES).is_none() {
+        // Each of CUDA's eight queues to the card takes time to make and to free, and one job needs only one.
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var(CUDA_QUEUES, "1") };
+    }
+    cli::run(arguments)
 }

@@ -46,6 +46,13 @@ pub struct Arguments {
     pub trace: Option<PathBuf>,
 }
 
+impl Arguments {
+    /// In any one process.
+    pub fn has_one_job_at_a_time(&self) -> bool {
+        matches!(self.command, Command::Shoot(_) | Command::Batch(_))
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Find a scene's best views and write their pictures

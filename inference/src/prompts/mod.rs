@@ -64,7 +64,10 @@ impl Prompts {
         let mut vectors = stored(fingerprint);
         let missing: Vec<_> = wanted.iter().chain(&unwanted).copied().filter(|t| !vectors.contains_key(*t)).collect();
         if !missing.is_empty() {
-            let computed = text::embed(&files.source, tower, &missing, omissions)?;
+            // The user can do nothing about a default prompt.
+            let is_own = |text: &str| self.wanted.iter().chain(&self.avoid).any(|own| own == text);
+            let mut on_cut = |text: &str, line| omissions.extend(is_own(text).then_some(line));
+            let computed = text::embed(&files.source, tower, &missing, &mut on_cut)?;
             vectors.extend(missing.into_iter().map(str::to_owned).zip(computed));
         }
         let mean = |texts: &[&str], i: usize| texts.iter().map(|t| vectors[*t][i]).sum::<f32>() / texts.len() as f32;
@@ -96,13 +99,13 @@ fn text_tower(files: &ModelFiles) -> Result<(Box<TextTower>, u64)> {
 
 /// The unit embedding of each text, from a SigLIP model's text tower in f32.
 pub fn embed_texts(files: &ModelFiles, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-    text::embed(&files.source, &text_tower(files)?.0, texts, &mut Vec::new())
+    text::embed(&files.source, &text_tower(files)?.0, texts, &mut |_, _| {})
 }
 
 /// The default prompts' vectors under this model, as the contents of `src/prompts/vectors.safetensors`.
 pub fn default_prompt_file(files: &ModelFiles) -> Result<Vec<u8>> {
     let ((tower, fingerprint), texts) = (text_tower(files)?, default_texts());
-    let vectors = text::embed(&files.source, &tower, &texts, &mut Vec::new())?;
+    let vectors = text::embed(&files.source, &tower, &texts, &mut |_, _| {})?;
     let views = vectors.iter().map(|vector| {
         TensorView::new(Dtype::F32, vec![vector.len()], bytemuck::cast_slice(vector)).expect("the shape is its length")
     });

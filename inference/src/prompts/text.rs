@@ -10,10 +10,15 @@ use crate::model::{Source, TOKENIZER, TextTower, normalise};
 /// How much of a prompt a message quotes.
 const QUOTED_CHARACTERS: usize = 40;
 
-/// The unit embedding of each text. Whatever the model could not read of them is described in `omissions`.
-pub fn embed(source: &Source, tower: &TextTower, texts: &[&str], omissions: &mut Vec<String>) -> Result<Vec<Vec<f32>>> {
+/// The unit embedding of each text. One that is too long is given to `on_cut`, with a line that says so.
+pub fn embed(
+    source: &Source,
+    tower: &TextTower,
+    texts: &[&str],
+    on_cut: &mut dyn FnMut(&str, String),
+) -> Result<Vec<Vec<f32>>> {
     let width = tower.encoder.shape.width;
-    let tokens = tokenize(source, texts, tower.positions.len() / width, tower.vocabulary.len() / width, omissions)?;
+    let tokens = tokenize(source, texts, tower.positions.len() / width, tower.vocabulary.len() / width, on_cut)?;
     let encoder = Encoder::load(&tower.encoder, InstructionSet::best().isa(), Numbers::F32)?;
     let embed = |ids: &Vec<usize>| {
         let mut input = Matrix::from_rows(&tower.positions, width);
@@ -34,7 +39,7 @@ fn tokenize(
     texts: &[&str],
     length: usize,
     vocabulary: usize,
-    omissions: &mut Vec<String>,
+    on_cut: &mut dyn FnMut(&str, String),
 ) -> Result<Vec<Vec<usize>>> {
     let tokenizer =
         tokenizers::from_bytes(source.read(TOKENIZER)?).map_err(|error| source.damaged(TOKENIZER, error))?;
@@ -48,7 +53,7 @@ fn tokenize(
         let end = ids.pop().filter(|_| !ids.is_empty()).ok_or_else(|| Error::EmptyPrompt((*text).to_owned()))?;
         if ids.len() >= length {
             let quoted = format!("the prompt that starts \"{text:.QUOTED_CHARACTERS$}\"");
-            omissions.push(format!("{quoted} has {} tokens, and only the first {} were read", ids.len(), length - 1));
+            on_cut(text, format!("{quoted} has {} tokens, and only the first {} were read", ids.len(), length - 1));
         }
         ids.truncate(length - 1);
         ids.resize(length, end);
