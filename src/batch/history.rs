@@ -35,11 +35,11 @@ struct Relative {
     folder: PathBuf,
     results: Records,
     register: Register,
-    kinship: Kinship,
+    relation: Relation,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kinship {
+enum Relation {
     /// This run's results are merged into it, so an id means the same there.
     Merged,
     /// A shard in this folder, or one beside it whose name differs only in its last number.
@@ -64,10 +64,10 @@ pub fn note_merge(part: &Path, merged: &Path) {
 impl History {
     pub fn read(folder: &Path, results: Records, shard: Option<Shard>) -> Result<Self, Error> {
         let folder = folder.canonicalize().map_err(|cause| Error::unreadable(folder, cause))?;
-        let read = |(folder, kinship): (PathBuf, Kinship)| {
+        let read = |(folder, relation): (PathBuf, Relation)| {
             let results = journal::read(&folder).ok()?;
             let _ = asset_folder::tidy(&folder);
-            Some(Relative { register: Register::read(&folder, &results).ok()?, folder, results, kinship })
+            Some(Relative { register: Register::read(&folder, &results).ok()?, folder, results, relation })
         };
         let relatives = relatives(&folder, shard).into_iter().filter_map(read).collect();
         Ok(Self { register: Register::read(&folder, &results)?.into(), folder, results, relatives })
@@ -86,7 +86,7 @@ impl History {
         let id = register.claim(claim, preferred, &self.results)?;
 
         let is_new = !AssetFolder::new(&self.folder, &id).path().exists();
-        let known = known.iter().filter(|(relative, _)| is_new || relative.kinship != Kinship::Distant);
+        let known = known.iter().filter(|(relative, _)| is_new || relative.relation != Relation::Distant);
         let versions = known.flat_map(|(relative, id)| self.versions(&relative.folder, &relative.results, id));
         // Results from before the register may have the file under several ids.
         let twins = register
@@ -151,21 +151,21 @@ impl Relative {
             None => result.is_some_and(|result| result.scene == asset.label && result.may_be_of(&file)),
         };
         let has_same_content = || result.is_some_and(|result| result.identity.has_same_files(&file));
-        (!asset.source.is_given || self.kinship == Kinship::Merged || has_same_file() || has_same_content())
+        (!asset.source.is_given || self.relation == Relation::Merged || has_same_file() || has_same_content())
             .then_some(id)
     }
 }
 
 /// The output folders where assets of `folder` may have been: the one that it was merged into, shards in it and, for a shard, the
 /// folder round it and the shards beside it.
-fn relatives(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Kinship)> {
+fn relatives(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Relation)> {
     let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let family = |folder: &Path| {
         folder.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(char::is_numeric).to_owned()
     };
     let as_sibling = |other: PathBuf| match family(&other) == family(folder) {
-        true => Some((other, Kinship::Shard)),
-        false => shard::has_other_count(&other, shard).then_some((other, Kinship::Distant)),
+        true => Some((other, Relation::Shard)),
+        false => shard::has_other_count(&other, shard).then_some((other, Relation::Distant)),
     };
     let merged = fs::read(folder.join(MERGED_INTO)).ok().and_then(|way| serde_json::from_slice::<Name>(&way).ok());
     let parent = folder.parent().filter(|_| shard.is_some());
@@ -173,16 +173,16 @@ fn relatives(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Kinship)> {
     let merged = merged.map(|way| files::follow(folder, &way.path())).into_iter().chain(parent.map(Path::to_owned));
     let siblings = parent.into_iter().flat_map(inside).filter_map(as_sibling);
     let children =
-        inside(folder).filter(|other| shard::has_other_count(other, None)).map(|other| (other, Kinship::Shard));
-    let mut found: Vec<(PathBuf, Kinship)> = Vec::new();
+        inside(folder).filter(|other| shard::has_other_count(other, None)).map(|other| (other, Relation::Shard));
+    let mut found: Vec<(PathBuf, Relation)> = Vec::new();
     // In a folder such as /tmp, others may have put anything.
     let owner = |folder: &Path| folder.metadata().ok().map(|found| found.uid());
-    for (other, kinship) in merged.map(|other| (other, Kinship::Merged)).chain(siblings).chain(children) {
+    for (other, relation) in merged.map(|other| (other, Relation::Merged)).chain(siblings).chain(children) {
         let Ok(other) = other.canonicalize() else { continue };
         let is_batch =
             [other.join(RESULTS_FILE), asset_folder::workshop(&other)].iter().any(|mark| owner(mark) == owner(folder));
         if is_batch && other != folder && found.iter().all(|known| known.0 != other) {
-            found.push((other, kinship));
+            found.push((other, relation));
         }
     }
     found

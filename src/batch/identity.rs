@@ -91,7 +91,7 @@ impl Identity {
                 entries.filter(|entry| entry.file_type().is_file() && FileKind::of_name(entry.path()).is_none());
             files.take(100).map(|entry| Name::new(entry.into_path())).collect()
         });
-        let relative = |name: &Name| pathdiff::diff_paths(name.path(), &home).map_or(name.clone(), Name::new);
+        let relative = |name: &Name| Name::new(files::way(&home, &name.path()));
         let is_withheld =
             |name: &Name| neighbours.as_mut().is_some_and(|known| is_foreign(scene, &beside(scene, name), known));
         (self.withheld, self.side_files) = side_files.iter().map(relative).partition(is_withheld);

@@ -216,8 +216,9 @@ impl Lister {
     }
 
     fn is_ours(&mut self, id: &str) -> bool {
-        self.keys.push(shard::key(id));
-        self.shard.is_none_or(|shard| shard.holds(shard::key(id)))
+        let key = shard::key(id);
+        self.keys.push(key);
+        self.shard.is_none_or(|shard| shard.holds(key))
     }
 
     fn refuse(&mut self, record: Record) {

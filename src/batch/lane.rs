@@ -123,7 +123,7 @@ impl Lane<'_> {
             Err(cause) => return refuse(ErrorClass::Settings, cause),
         };
         let root = options.load.asset_root.as_deref();
-        if let Some(cause) = asset.trespass(root, neighbours) {
+        if let Some(cause) = asset.isolation_fault(root, neighbours) {
             return refuse(ErrorClass::Unreadable, cause);
         }
 

@@ -114,7 +114,7 @@ impl Asset {
     }
 
     /// Why its scene may not be read, if it lies or leads outside its `root` or, with none, into another upload.
-    pub fn trespass(&self, root: Option<&Path>, neighbours: &mut Neighbours) -> Option<String> {
+    pub fn isolation_fault(&self, root: Option<&Path>, neighbours: &mut Neighbours) -> Option<String> {
         let (file, real) = (self.source.file.path(), self.scene.path().canonicalize().ok()?);
         let folder = root.map(Path::to_owned).or(self.within.as_ref().map(Name::path))?;
         let fix = "so it was not read; give it a root that holds it";

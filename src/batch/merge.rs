@@ -23,6 +23,8 @@ struct Part {
     folder: PathBuf,
     results: Records,
     register: Register,
+    /// None, unless it is a shard's.
+    notes: Vec<Note>,
 }
 
 impl Part {
@@ -35,7 +37,7 @@ impl Part {
         }
         let folder = path.canonicalize().map_err(|cause| Error::unreadable(&path, cause))?;
         let results = journal::read(&path)?;
-        Ok(Self { register: Register::read(&folder, &results)?, folder, results })
+        Ok(Self { register: Register::read(&folder, &results)?, notes: Note::read(&folder), folder, results })
     }
 }
 
@@ -69,12 +71,12 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
     })?;
     parts.iter().filter(|part| part.folder != home).for_each(|part| history::note_merge(&part.folder, &home));
 
-    let mut notes: Vec<Note> = parts.iter().flat_map(|part| Note::read(&part.folder)).collect();
+    let unnoted = parts.iter().filter(|part| part.notes.is_empty());
+    let unnoted: Vec<Vec<u64>> = unnoted.map(|part| part.results.keys().map(|id| shard::key(id)).collect()).collect();
+    let mut notes: Vec<Note> = parts.into_iter().flat_map(|part| part.notes).collect();
     if !notes.is_empty() {
         notes.extend(Note::read(&home));
     }
-    let unnoted = parts.iter().filter(|part| Note::read(&part.folder).is_empty());
-    let unnoted: Vec<Vec<u64>> = unnoted.map(|part| part.results.keys().map(|id| shard::key(id)).collect()).collect();
     if let Some(shortfall) = shard::shortfall(notes, unnoted) {
         return Err(Error::input(
             folder,
