@@ -25,8 +25,9 @@ fn main() {
         ("a million triangles", stress::triangles(1_000_000)),
     ];
     for (name, scene) in &scenes {
-        let (variants, mut arena, mut group) =
-            (Variants::new(scene), PassArena::default(), criterion.benchmark_group(*name));
+        let variants = Variants::new(scene);
+        let mut arena = PassArena::default();
+        let mut group = criterion.benchmark_group(*name);
         for count in [1, 10, 100] {
             let views = views(scene, count);
             let mut build = || PassBuilder::new(scene, &variants, &views).build(&mut arena).placements().len();

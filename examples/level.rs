@@ -16,7 +16,8 @@ fn town() -> Result<Scene, scene::Error> {
             builder.add_material(Material { base_color: Vec4::new(red, green, blue, 1.0), ..Material::default() })?;
         builder.add_mesh(MeshData { material, ..shapes::cube() })
     };
-    let (grass, walls) = (cube(0.15, 0.35, 0.08)?, [cube(0.7, 0.15, 0.08)?, cube(0.8, 0.65, 0.4)?]);
+    let grass = cube(0.15, 0.35, 0.08)?;
+    let walls = [cube(0.7, 0.15, 0.08)?, cube(0.8, 0.65, 0.4)?];
     let place =
         |half: DVec3, x, z| DAffine3::from_scale_rotation_translation(half, DQuat::IDENTITY, DVec3::new(x, half.y, z));
     builder.add_instance(Instance::new(grass, place(DVec3::new(22.0, 0.1, 22.0), 0.0, 0.0)))?;
@@ -28,9 +29,12 @@ fn town() -> Result<Scene, scene::Error> {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (scene, size) = (town()?, Size::try_from([640, 360])?);
-    let (model, look) = (std::env::args().nth(1).unwrap_or(DEFAULT_MODEL.into()), LookOptions::default());
-    let (options, background) = (SearchOptions { count: 3, ..SearchOptions::default() }, look.background);
+    let scene = town()?;
+    let size = Size::try_from([640, 360])?;
+    let model = std::env::args().nth(1).unwrap_or(DEFAULT_MODEL.into());
+    let look = LookOptions::default();
+    let options = SearchOptions { count: 3, ..SearchOptions::default() };
+    let background = look.background;
     let mut task = Task::start(0, options.stop.clone(), move |progress| {
         let machine = Machine::open(&Default::default())?;
         let scorer = Scorer::new(&machine, &Model::locate(&model, progress)?, &options.prompts)?;

@@ -22,11 +22,13 @@ fn draw(world: &Scene, camera: &Camera, aspect: f64) -> Vec<u8> {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (world, options) = (samples::room().scene(), SearchOptions { count: 3, ..SearchOptions::default() });
+    let world = samples::room().scene();
+    let options = SearchOptions { count: 3, ..SearchOptions::default() };
     let model = Model::locate(&std::env::args().nth(1).unwrap_or(DEFAULT_MODEL.into()), &mut |_| {})?;
     let scorer = Scorer::standalone(&Default::default(), &model, &options.prompts)?;
     let stage = Stage { has_physics: true, ..Stage::new(world.bounds()) };
-    let (aspect, mut director) = (stage.aspect, Director::start(&scorer, stage, options, 0)?);
+    let aspect = stage.aspect;
+    let mut director = Director::start(&scorer, stage, options, 0)?;
 
     let findings = loop {
         // Anything that implements `Physics` can answer the rays.

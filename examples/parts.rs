@@ -8,7 +8,8 @@ use belvedere::search::{Answer, Explore, Goal, Strategy};
 use belvedere::{Model, Scorer, samples};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (scene, goal) = (samples::room().scene(), Goal { budget: 48, ..Goal::DEFAULT });
+    let scene = samples::room().scene();
+    let goal = Goal { budget: 48, ..Goal::DEFAULT };
     let model = Model::locate(&std::env::args().nth(1).unwrap_or(DEFAULT_MODEL.into()), &mut |_| {})?;
     let scorer = Scorer::on_cpu(&model, &Prompts::default(), Precision::Auto)?;
 

@@ -28,7 +28,8 @@ impl IncludeHandler for Includes {
 fn compile(path: &Path, stage: ShaderStage) -> Result<Vec<u8>, Box<dyn Error>> {
     let compiler = Compiler::acquire().ok_or("glslang did not start")?;
     let target = Target::Vulkan { version: VulkanVersion::Vulkan1_2, spirv_version: SpirvVersion::SPIRV1_5 };
-    let (options, mut includes) = (CompilerOptions { target, ..CompilerOptions::default() }, Includes);
+    let options = CompilerOptions { target, ..CompilerOptions::default() };
+    let mut includes = Includes;
     let source = ShaderSource::from(fs::read_to_string(path)?);
     let input = ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, Some(&mut includes))?;
     Ok(compiler.create_shader(input)?.compile()?.into_iter().flat_map(u32::to_le_bytes).collect())

@@ -75,7 +75,8 @@ impl Order<'_> {
         findings: &Findings,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Album, Error> {
-        let (scene, mut draft) = (viewfinder.scene, Draft::new(self, viewfinder.mode, chosen, findings));
+        let scene = viewfinder.scene;
+        let mut draft = Draft::new(self, viewfinder.mode, chosen, findings);
         for size in self.sizes(viewfinder.mode) {
             let views =
                 [chosen_views(viewfinder, chosen, size)?, viewfinder.reframe(findings, size.aspect())?].concat();

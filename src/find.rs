@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use crate::hand_off::HandOff;
 use crate::pipeline::Pipeline;
-use crate::plan::{FEWEST_ROUNDS, Outcome, Plan, Surveyed};
+use crate::plan::{MIN_ROUNDS, Outcome, Plan, Surveyed};
 use crate::scene::{Bounds, Camera};
 use crate::scorer::ScorerKind;
 use crate::search::Goal;
@@ -86,9 +86,10 @@ impl<'a> Viewfinder<'a> {
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Findings, Error> {
         let _span = tracing::info_span!("search").entered();
-        let (scorer, options) = (hand_off.scorer, request.options);
+        let scorer = hand_off.scorer;
+        let options = request.options;
         let goal = self.goal(scorer.kind(), options, request.aspect);
-        let most = goal.budget.div_ceil(FEWEST_ROUNDS).min(options.most_tiles.unwrap_or(usize::MAX));
+        let most = goal.budget.div_ceil(MIN_ROUNDS).min(options.most_tiles.unwrap_or(usize::MAX));
         let mut pipeline = Pipeline::scoring(self, hand_off, most)?;
         let mut warnings = scorer.search_warnings(&self.mode.prompts(&options.prompts))?;
         warnings.extend(pipeline.warning.take());
@@ -101,7 +102,8 @@ impl<'a> Viewfinder<'a> {
             scorer: scorer.describe_search(),
             warnings,
         };
-        let (approximates, pace) = (scorer.approximates(), request.pace(goal, progress));
+        let approximates = scorer.approximates();
+        let pace = request.pace(goal, progress);
         plan.follow(&mut SearchLoop { viewfinder: self, pipeline, goal, approximates, pace })
     }
 
@@ -129,7 +131,8 @@ impl<'a> Viewfinder<'a> {
         aspect: f64,
     ) -> Result<Findings, Error> {
         let framed = (self.mode == Mode::Object).then(|| self.framing_points(options.region)).transpose()?;
-        let (goal, (scored, counts, warnings)) = (self.goal(scorer.kind(), options, aspect), Default::default());
+        let goal = self.goal(scorer.kind(), options, aspect);
+        let (scored, counts, warnings) = Default::default();
         Ok(Findings { views, scored, counts, scorer: scorer.describe(), warnings, goal, framed })
     }
 

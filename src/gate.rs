@@ -31,7 +31,8 @@ pub fn appeal(tile: &Statistics) -> f64 {
 pub fn measure(tile: &[u8]) -> Statistics {
     const CELLS: usize = 56;
     const VISIBLE: f32 = 0.04;
-    let (pixels, side) = (tile.as_chunks::<4>().0, (tile.len() / 4).isqrt());
+    let pixels = tile.as_chunks::<4>().0;
+    let side = (tile.len() / 4).isqrt();
     let color = |x: usize, y: usize| {
         let [x, y] = [x, y].map(|cell| (cell * 2 + 1) * side / (CELLS * 2));
         Vec4::from(pixels[y * side + x].map(f32::from)).truncate() / 255.0

@@ -24,7 +24,9 @@ pub struct LookOptions {
 
 impl Default for LookOptions {
     fn default() -> Self {
-        let (background, tonemap, exposure) = (Background::Environment, Tonemap::Neutral, Exposure::Auto);
+        let background = Background::Environment;
+        let tonemap = Tonemap::Neutral;
+        let exposure = Exposure::Auto;
         Self { backend: None, environment: None, background, tonemap, exposure }
     }
 }

@@ -96,7 +96,8 @@ pub(crate) struct EqualDevices {
 }
 
 pub(crate) fn equal_devices(options: &MachineOptions) -> Result<EqualDevices, Error> {
-    let (adapters, gpus) = (Instance::new(None)?.adapters()?, inference::cuda_devices());
+    let adapters = Instance::new(None)?.adapters()?;
+    let gpus = inference::cuda_devices();
     let twins: Vec<_> = gpus.iter().flatten().map(|gpu| gpu.uuid).collect();
     let first = choose(&adapters, gpus, options.device.as_deref())?.adapter;
     let is_equal = |other: &&Adapter| {

@@ -87,9 +87,9 @@ impl<'a> Pipeline<'a> {
         let mut drawing: VecDeque<Batch> = VecDeque::new();
         let mut scoring: VecDeque<Queued> = VecDeque::new();
         // A card is given its next pass before the host asks for cameras, or waits for the last.
-        let most_queued = if self.is_exported() { CUDA_BATCHES_QUEUED } else { 1 };
+        let max_queued = if self.is_exported() { CUDA_BATCHES_QUEUED } else { 1 };
         loop {
-            let card_comes_first = (1..most_queued).contains(&scoring.len()) && !drawing.is_empty();
+            let card_comes_first = (1..max_queued).contains(&scoring.len()) && !drawing.is_empty();
             while !card_comes_first && drawing.len() + scoring.len() < self.depth && self.ring.has_free_slot() {
                 let being_drawn: usize = drawing.iter().map(|batch| batch.tiles() as usize).sum();
                 let being_scored: usize = scoring.iter().map(|queued| queued.admitted.len()).sum();
@@ -100,7 +100,7 @@ impl<'a> Pipeline<'a> {
                 drawing.push_back(self.ring.submit(self.scene, &cameras, aspect, &[])?);
             }
 
-            if let Some(batch) = drawing.pop_front_if(|_| scoring.len() < most_queued) {
+            if let Some(batch) = drawing.pop_front_if(|_| scoring.len() < max_queued) {
                 scoring.push_back(self.queue(batch, client)?);
             } else if let Some(queued) = scoring.pop_front() {
                 self.answer(queued, client)?;
@@ -224,7 +224,8 @@ impl<'a> Pipeline<'a> {
         let options = TileOptions { size: hand_off.scorer.tile_size(), ..options };
         let mut pipeline = Self::drawing(viewfinder, options)?;
         if pipeline.is_exported() {
-            let (capacity, stride) = (pipeline.capacity() as u32, size_of::<Statistics>() as u64);
+            let capacity = pipeline.capacity() as u32;
+            let stride = size_of::<Statistics>() as u64;
             match pipeline
                 .ring
                 .export()

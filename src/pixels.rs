@@ -31,7 +31,7 @@ pub struct Pixels<'a> {
 }
 
 impl Pixels<'_> {
-    const LONGEST: u32 = 16_384;
+    const MAX_SIDE: u32 = 16_384;
 
     fn pixel_bytes(&self) -> usize {
         if self.channels == Channels::Rgb { 3 } else { 4 }
@@ -39,8 +39,8 @@ impl Pixels<'_> {
 
     /// How many bytes an image of this shape spans.
     pub fn span(&self) -> Result<usize, Error> {
-        if self.size.iter().any(|side| !(1..=Self::LONGEST).contains(side)) {
-            return Err(Error::Usage(format!("each side of an image must be from 1 to {} pixels", Self::LONGEST)));
+        if self.size.iter().any(|side| !(1..=Self::MAX_SIDE).contains(side)) {
+            return Err(Error::Usage(format!("each side of an image must be from 1 to {} pixels", Self::MAX_SIDE)));
         }
         let row = self.size[0] as usize * self.pixel_bytes();
         if self.row_pitch != 0 && !(row..=1 << 30).contains(&self.row_pitch) {
@@ -86,7 +86,8 @@ impl GenericImageView for View<'_> {
     }
 
     fn get_pixel(&self, x: u32, y: u32) -> Rgba<u8> {
-        let (Pixels { bytes, size, row_pitch, channels, bottom_up }, step) = (self.0, self.0.pixel_bytes());
+        let Pixels { bytes, size, row_pitch, channels, bottom_up } = self.0;
+        let step = self.0.pixel_bytes();
         let row = if bottom_up { size[1] - 1 - y } else { y };
         let pixel = &bytes[row as usize * row_pitch + x as usize * step..][..step];
         Rgba(match channels {

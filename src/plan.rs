@@ -12,9 +12,9 @@ use crate::search::{
 use crate::{Error, Findings, Found, Mode, Progress, StrategyKind, ViewCounts};
 
 /// Tiles drawn for each view of the budget before a search whose tiles are nearly all rejected gives up.
-pub const MOST_TILES_PER_VIEW: usize = 8;
+pub const MAX_TILES_PER_VIEW: usize = 8;
 /// A strategy gets at least this many rounds of answers to steer by, however large a batch could be.
-pub const FEWEST_ROUNDS: usize = 6;
+pub const MIN_ROUNDS: usize = 6;
 /// The best candidates for each shot that are scored again. In trials, the exact best was always among the rough ten.
 const RIVALS: usize = 10;
 
@@ -76,10 +76,12 @@ impl Outcome {
         let mut answers = vec![Answer::Rejected; proposals.len()];
         for (row, (&tile, &score)) in admitted.iter().zip(&scores.scores).enumerate() {
             let embedding = scores.embedding(row).to_vec();
-            let (camera, statistics) = (proposals[tile as usize].camera, statistics[tile as usize]);
+            let camera = proposals[tile as usize].camera;
+            let statistics = statistics[tile as usize];
             let view = Found { camera, score, exposure: statistics.exposure };
             self.scored.push(Scored { view, embedding, is_blank: gate::is_blank(&statistics) });
-            (answers[tile as usize], self.best) = (Answer::Scored(score), self.best.max(score));
+            answers[tile as usize] = Answer::Scored(score);
+            self.best = self.best.max(score);
         }
         proposals.iter().zip(answers).for_each(|(proposal, answer)| strategy.tell(proposal.id, answer));
     }
@@ -115,7 +117,8 @@ pub struct Plan<'a> {
 impl Plan<'_> {
     pub fn follow(self, eyes: &mut dyn Eyes) -> Result<Findings, Error> {
         let Self { rays, mode, strategy, goal, surveyed, scorer, mut warnings } = self;
-        let (bounds, mut small) = (goal.bounds(rays), 0);
+        let bounds = goal.bounds(rays);
+        let mut small = 0;
         let first = match (strategy, mode) {
             (StrategyKind::Default, Mode::Object) => Outcome::default(),
             (StrategyKind::Default, Mode::World) => {
@@ -128,7 +131,8 @@ impl Plan<'_> {
             }
             (StrategyKind::Random, _) => eyes.run(&mut Random::new(bounds, goal.seed), Gate::Open)?,
         };
-        let (mut rendered, mut framed) = (small + first.rendered, None);
+        let mut rendered = small + first.rendered;
+        let mut framed = None;
         let mut outcome = match first.scored.is_empty() {
             false => first,
             true => {

@@ -80,7 +80,8 @@ pub fn render(
 
     // Tiles come first in any case: they meter the exposure, and show which cameras see nothing.
     let cameras: Vec<Camera> = list.cameras.iter().map(|entry| entry.0).collect();
-    let (mut metered, mut blank) = (Vec::new(), Vec::new());
+    let mut metered = Vec::new();
+    let mut blank = Vec::new();
     let side = if let Quality::Tile(side) = options.quality { side } else { TileOptions::DEFAULT.size };
     viewfinder.each_tile(&cameras, size.aspect(), side, |index, pixels, statistics| {
         metered.push(statistics.exposure);
@@ -103,13 +104,15 @@ pub fn render(
             score: 0.0,
             exposure: stored.filter(|_| keeps_exposure).unwrap_or(metered),
         };
-        let (views, stop) = (Vec::from_iter(list.cameras.iter().zip(metered).map(view)), Stop::default());
+        let views = Vec::from_iter(list.cameras.iter().zip(metered).map(view));
+        let stop = Stop::default();
         let encode = |_, pixels: Vec<u8>| options.format.encode(&pixels, size.pixels(), options.look.background);
         viewfinder.draw_pictures(PictureJob::new(&views, size, &stop), &mut report, encode, write)?;
     }
     report(files.len());
 
-    let (renderer, mut warnings) = (viewfinder.describe(), viewfinder.warnings);
+    let renderer = viewfinder.describe();
+    let mut warnings = viewfinder.warnings;
     if let Some(first) = blank.first() {
         let message = format!("{} of {total} cameras see none of the scene; the first is camera {first}", blank.len());
         warnings.push(Warning::new("blank-picture", message));

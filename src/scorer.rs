@@ -124,7 +124,8 @@ impl Scorer {
 
     /// On the first CUDA device, for tiles from the host. It needs no Vulkan.
     pub fn on_cuda(model: &Model, prompts: &Prompts) -> Result<Self, Error> {
-        let (files, gpu) = (model.files()?, &inference::cuda_devices()?[0]);
+        let files = model.files()?;
+        let gpu = &inference::cuda_devices()?[0];
         Ok(Self::with_cuda(CudaScorer::new(gpu, files, prompts)?, prompts))
     }
 

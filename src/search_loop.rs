@@ -8,7 +8,7 @@ use glam::DVec3;
 use crate::gate::Gate;
 use crate::inference::{Arithmetic, Scores};
 use crate::pipeline::{Answers, Client, Pipeline};
-use crate::plan::{Cause, Eyes, MOST_TILES_PER_VIEW, Outcome};
+use crate::plan::{Cause, Eyes, MAX_TILES_PER_VIEW, Outcome};
 use crate::renderer::Statistics;
 use crate::scene::Camera;
 use crate::search::{Goal, Proposal, Strategy};
@@ -25,7 +25,8 @@ pub struct Pace<'a> {
 impl Pace<'_> {
     /// Reports progress, and says whether time is up.
     pub fn pause(&mut self, outcome: &Outcome) -> Result<bool, Error> {
-        let (done, total) = (outcome.scored.len() as u64, self.budget as u64);
+        let done = outcome.scored.len() as u64;
+        let total = self.budget as u64;
         (self.progress)(Progress::Searching { done, total, best: outcome.best });
         self.stop.check()?;
         Ok(self.stop.is_requested() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline))
@@ -97,9 +98,10 @@ impl Run<'_, '_> {
 
 impl Client for Run<'_, '_> {
     fn ask(&mut self, most: usize, due: usize) -> Result<Vec<Camera>, Error> {
-        let (budget, outcome) = (self.pace.budget, &mut self.outcome);
+        let budget = self.pace.budget;
+        let outcome = &mut self.outcome;
         let wanted = most.min(budget - outcome.scored.len() - due);
-        if wanted == 0 || outcome.cut_short.is_some() || outcome.rendered >= budget * MOST_TILES_PER_VIEW {
+        if wanted == 0 || outcome.cut_short.is_some() || outcome.rendered >= budget * MAX_TILES_PER_VIEW {
             return Ok(Vec::new());
         }
         let proposals = tracing::info_span!("ask").in_scope(|| self.strategy.ask(wanted));

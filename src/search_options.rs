@@ -41,9 +41,9 @@ pub struct SearchOptions {
 
 impl SearchOptions {
     /// The largest `count`.
-    pub const MOST_SHOTS: usize = 99;
+    pub const MAX_SHOTS: usize = 99;
     /// The largest `budget`. Each scored view keeps its embedding, about 3 KB.
-    pub const LARGEST_BUDGET: usize = 200_000;
+    pub const MAX_BUDGET: usize = 200_000;
 
     pub(crate) fn goal(&self, mode: Mode, scorer: ScorerKind, aspect: f64, faces_forward: bool) -> Goal {
         let usual = match (mode, scorer) {
@@ -72,9 +72,9 @@ impl SearchOptions {
             ));
         }
         let limits = [
-            ("count", self.count, Self::MOST_SHOTS),
-            ("budget", self.budget.unwrap_or(1), Self::LARGEST_BUDGET),
-            ("most tiles in a submit", self.most_tiles.unwrap_or(1), Self::LARGEST_BUDGET),
+            ("count", self.count, Self::MAX_SHOTS),
+            ("budget", self.budget.unwrap_or(1), Self::MAX_BUDGET),
+            ("most tiles in a submit", self.most_tiles.unwrap_or(1), Self::MAX_BUDGET),
         ];
         match limits.into_iter().find(|&(_, value, most)| !(1..=most).contains(&value)) {
             Some((name, _, most)) => Err(Error::Usage(format!("the {name} must be from 1 to {most}"))),
@@ -85,7 +85,8 @@ impl SearchOptions {
 
 impl Default for SearchOptions {
     fn default() -> Self {
-        let (prompts, strategy) = (Prompts::default(), StrategyKind::Default);
+        let prompts = Prompts::default();
+        let strategy = StrategyKind::Default;
         Self {
             count: 6,
             prompts,

@@ -54,14 +54,16 @@ pub fn shoot(
     let load =
         || scene::load(path, &options.load).map(|scene| (options.mode.unwrap_or_else(|| Mode::of(&scene)), scene));
     let (loaded, machine) = rayon::join(load, || Machine::open(&options.machine));
-    let ((mode, scene), machine) = (loaded?, machine?);
+    let (mode, scene) = loaded?;
+    let machine = machine?;
     let mut folder = order.open_folder(mode)?;
     let model = Model::locate(options.model.as_deref().unwrap_or(DEFAULT_MODEL), progress)?;
 
     // The scene is uploaded and surveyed while the model loads.
     let deadline = options.time_limit.and_then(|limit| order.start.checked_add(limit));
     let request = Request { options: &options.search, aspect: order.sizes(mode)[0].aspect(), deadline };
-    let (expected, prompts) = (ScorerKind::expected(&machine, &model), mode.prompts(&options.search.prompts));
+    let expected = ScorerKind::expected(&machine, &model);
+    let prompts = mode.prompts(&options.search.prompts);
     let scorer = OnceLock::new();
     let is_as_expected = |scorer: &Result<Scorer, Error>| scorer.as_ref().is_ok_and(|scorer| scorer.kind() == expected);
     let (viewfinder, surveyed) = rayon::in_place_scope(|scope| {
@@ -92,9 +94,11 @@ pub fn shoot(
 /// One square PNG of the scene at `path`, with this many pixels a `side`, and any warnings. It needs no weights. An object has a
 /// transparent background.
 pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<(Vec<u8>, Vec<Warning>), Error> {
-    let (size, search) = (Size::try_from([side; 2])?, SearchOptions { count: 1, ..SearchOptions::default() });
+    let size = Size::try_from([side; 2])?;
+    let search = SearchOptions { count: 1, ..SearchOptions::default() };
     let (scene, machine) = rayon::join(|| scene::load(path, &LoadOptions::default()), || Machine::open(machine));
-    let (scene, machine) = (scene?, machine?);
+    let scene = scene?;
+    let machine = machine?;
     let mode = Mode::of(&scene);
     let background = if mode == Mode::Object { Background::Transparent } else { Background::Environment };
     let viewfinder =

@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// A picture's width and height in pixels, each from 1 to [`Size::LONGEST`].
+/// A picture's width and height in pixels, each from 1 to [`Size::MAX_SIDE`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "[u32; 2]")]
 pub struct Size(pub(crate) [u32; 2]);
 
 impl Size {
     /// The most pixels on a side.
-    pub const LONGEST: u32 = 8192;
+    pub const MAX_SIDE: u32 = 8192;
 
     /// Width and height.
     pub fn pixels(self) -> [u32; 2] {
@@ -35,9 +35,9 @@ impl TryFrom<[u32; 2]> for Size {
     type Error = Error;
 
     fn try_from(pixels: [u32; 2]) -> Result<Self, Error> {
-        match pixels.iter().all(|side| (1..=Self::LONGEST).contains(side)) {
+        match pixels.iter().all(|side| (1..=Self::MAX_SIDE).contains(side)) {
             true => Ok(Self(pixels)),
-            false => Err(Error::Usage(format!("each side of a picture must be from 1 to {} pixels", Self::LONGEST))),
+            false => Err(Error::Usage(format!("each side of a picture must be from 1 to {} pixels", Self::MAX_SIDE))),
         }
     }
 }

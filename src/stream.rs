@@ -24,7 +24,7 @@ use crate::{Error, LookOptions, Machine, Mode, Notice, ShootOptions, Size, Stop,
 const TRIANGLE_SHARE: f64 = 0.5;
 
 /// How long a path waits for its first view to arrive.
-const LONGEST_JOIN: Duration = Duration::from_secs(10);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Everything that [`serve`] can be told.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub struct ServeOptions {
     /// Needed on any address but loopback.
     pub token: Token,
     /// Any more are told that the server is busy.
-    pub most_clients: usize,
+    pub max_clients: usize,
     /// The most bytes of tiles to keep.
     pub memory: usize,
     /// Ends it.
@@ -100,9 +100,11 @@ pub(crate) fn exposure(viewfinder: &Viewfinder) -> Result<f32, Error> {
 
 /// Serves the scene at `path` until it is stopped. `ready` gets the address and the scene.
 pub fn serve(path: &Path, options: &ServeOptions, ready: impl FnOnce(SocketAddr, &Viewfinder)) -> Result<(), Error> {
-    let (shoot, look) = (&options.shoot, rasterised(&options.shoot.look)?);
-    let server = Server::bind(resolve(&options.listen)?, options.token.clone(), options.most_clients)?;
-    let (scene, machine) = (scene::load(path, &shoot.load)?, Machine::open(&shoot.machine)?);
+    let shoot = &options.shoot;
+    let look = rasterised(&options.shoot.look)?;
+    let server = Server::bind(resolve(&options.listen)?, options.token.clone(), options.max_clients)?;
+    let scene = scene::load(path, &shoot.load)?;
+    let machine = Machine::open(&shoot.machine)?;
     let viewfinder = Viewfinder::new(&machine, &scene, shoot.mode, &look)?;
     let mut studio = Studio::new(&viewfinder.renderer, &scene, exposure(&viewfinder)?, options.memory)?;
     let identity = identity(path, &viewfinder, shoot);
@@ -113,13 +115,15 @@ pub fn serve(path: &Path, options: &ServeOptions, ready: impl FnOnce(SocketAddr,
 /// How many triangles the device draws in its share of a frame, from a few tiny frames in which pixels cost little.
 fn calibrate(viewfinder: &Viewfinder, rate: f64) -> Result<usize, Error> {
     const SIZE: [u32; 2] = [256, 72];
-    let (scene, mut costs) = (viewfinder.scene, Vec::new());
+    let scene = viewfinder.scene;
+    let mut costs = Vec::new();
     // With two eyes nothing is sifted, so the count is that of the pass.
     let mut frames = Frames::new(&viewfinder.renderer, scene, SIZE, 2, None)?;
     let camera = opening_camera(scene, Mode::Object, 1.0);
     for turn in [0.0, 0.0, 2.0, 4.0] {
         let position = camera.target + DVec3::rotate_y(camera.position - camera.target, turn) * 0.5;
-        let (cameras, start) = (&[Camera { position, ..camera }; 2], Instant::now());
+        let cameras = &[Camera { position, ..camera }; 2];
+        let start = Instant::now();
         let (_, report) =
             frames.capture(SIZE, Scenery { scene, cameras, scale: 1.0, exposure: Exposure::Auto, far: None })?;
         let time = if report.time.is_zero() { start.elapsed() } else { report.time };
@@ -212,19 +216,20 @@ pub fn replay(
 ) -> Result<Vec<Warning>, Error> {
     view.check()?;
     resolve(&options.address)?;
-    let (shoot, cameras) = (&view.shoot, crate::cameras::read(cameras, None)?.cameras);
+    let shoot = &view.shoot;
+    let cameras = crate::cameras::read(cameras, None)?.cameras;
     let name = |frame: usize| format!("{frame:04}.{}", shoot.format.extension());
     let mut folder = folder.map(|folder| Folder::open(folder, (0..cameras.len()).map(name))).transpose()?;
-    let (scene, machine) = (&scene::load(path, &shoot.load)?, Machine::open(&shoot.machine)?);
+    let scene = &scene::load(path, &shoot.load)?;
+    let machine = Machine::open(&shoot.machine)?;
     let viewfinder = Viewfinder::new(&machine, scene, shoot.mode, &rasterised(&shoot.look)?)?;
-    let (rate, size, eyes) = (
-        view.rate.unwrap_or(PATH_RATE),
-        view.window.or(shoot.sizes.first().copied()).unwrap_or(Size([640, 360])).pixels(),
-        1 + u32::from(view.stereo),
-    );
+    let rate = view.rate.unwrap_or(PATH_RATE);
+    let size = view.window.or(shoot.sizes.first().copied()).unwrap_or(Size([640, 360])).pixels();
+    let eyes = 1 + u32::from(view.stereo);
     let mut frames = Frames::new(&viewfinder.renderer, scene, size, eyes, None)?;
-    let (mut player, joined) = (connect(path, &viewfinder, options, view, rate)?, Instant::now());
-    while !player.client().is_hit() && joined.elapsed() < LONGEST_JOIN {
+    let mut player = connect(path, &viewfinder, options, view, rate)?;
+    let joined = Instant::now();
+    while !player.client().is_hit() && joined.elapsed() < JOIN_TIMEOUT {
         player.follow(&cameras[0].0, Frames::eye_size(size, eyes));
         std::thread::sleep(Duration::from_millis(10));
     }
@@ -235,7 +240,8 @@ pub fn replay(
         std::thread::sleep(Duration::from_secs_f64(frame as f64 / rate).saturating_sub(start.elapsed()));
         let begun = Instant::now();
         player.follow(camera, Frames::eye_size(size, eyes));
-        let (cameras, exposure) = (&viewer::eyes(camera, eyes), Exposure::Fixed(player.exposure()));
+        let cameras = &viewer::eyes(camera, eyes);
+        let exposure = Exposure::Fixed(player.exposure());
         let (pixels, _) =
             frames.capture(size, Scenery { scene, cameras, scale: 1.0, exposure, far: Some(&player.far()) })?;
         let milliseconds = begun.elapsed().as_secs_f64() * 1e3;
@@ -246,7 +252,8 @@ pub fn replay(
                 &shoot.format.encode(pixels, size, crate::renderer::Background::Environment),
             )?;
         }
-        let (connected, hit) = (player.trouble().is_none(), player.client().is_hit());
+        let connected = player.trouble().is_none();
+        let hit = player.client().is_hit();
         report(Played { frame, seconds: start.elapsed().as_secs_f64(), milliseconds, connected, hit });
     }
     Ok(viewfinder.warnings)

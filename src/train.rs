@@ -42,11 +42,14 @@ pub fn train(
     std::fs::create_dir_all(output.parent().unwrap_or(output)).map_err(failed)?;
     let mut staged = tempfile::Builder::new().make_in(output.parent().unwrap_or(output), create).map_err(failed)?;
 
-    let (files, mut warnings) = (model.files()?, Vec::new());
+    let files = model.files()?;
+    let mut warnings = Vec::new();
     let paths = [pictures(good, &mut warnings)?, pictures(bad, &mut warnings)?];
     let scorer = Scorer::on_cpu(model, &Prompts::default(), Precision::Auto)?;
-    let (mut examples, mut seen) = ([Vec::new(), Vec::new()], HashMap::new());
-    let (mut done, total) = (0, (paths[0].len() + paths[1].len()) as u64);
+    let mut examples = [Vec::new(), Vec::new()];
+    let mut seen = HashMap::new();
+    let mut done = 0;
+    let total = (paths[0].len() + paths[1].len()) as u64;
     for (kind, paths) in paths.iter().enumerate() {
         for paths in paths.chunks(BATCH) {
             progress(Progress::Embedding { done, total });
@@ -73,7 +76,7 @@ pub fn train(
             done += paths.len() as u64;
         }
     }
-    if let Some((folder, found)) = [good, bad].iter().zip(&examples).find(|kind| kind.1.len() < Head::FEWEST_EXAMPLES) {
+    if let Some((folder, found)) = [good, bad].iter().zip(&examples).find(|kind| kind.1.len() < Head::MIN_EXAMPLES) {
         return Err(too_few(folder, found.len(), None));
     }
 
@@ -91,7 +94,8 @@ pub fn train(
 fn pictures(folder: &Path, warnings: &mut Vec<Warning>) -> Result<Vec<PathBuf>, Error> {
     let is_shown =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let (mut paths, mut others) = (Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut others = Vec::new();
     for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
     {
         let path = entry.map_err(|cause| Error::unreadable(folder, cause.into()))?.into_path();
@@ -104,7 +108,7 @@ fn pictures(folder: &Path, warnings: &mut Vec<Warning>) -> Result<Vec<PathBuf>, 
         let more = if others.len() > 1 { format!(" and {} more files", others.len() - 1) } else { String::new() };
         format!("left out {}{more}, since only PNG, JPEG and WebP pictures are read", first.display())
     });
-    if paths.len() < Head::FEWEST_EXAMPLES {
+    if paths.len() < Head::MIN_EXAMPLES {
         return Err(too_few(folder, paths.len(), left_out));
     }
     warnings.extend(left_out.map(|message| Warning::new("unreadable-image", message)));
@@ -112,7 +116,8 @@ fn pictures(folder: &Path, warnings: &mut Vec<Warning>) -> Result<Vec<PathBuf>, 
 }
 
 fn too_few(folder: &Path, found: usize, left_out: Option<String>) -> Error {
-    let (fewest, left_out) = (Head::FEWEST_EXAMPLES, left_out.map(|text| format!(" ({text})")).unwrap_or_default());
+    let fewest = Head::MIN_EXAMPLES;
+    let left_out = left_out.map(|text| format!(" ({text})")).unwrap_or_default();
     Error::input(
         folder,
         format!("has {found} different PNG, JPEG or WebP pictures{left_out}; give at least {fewest}, and better 50"),

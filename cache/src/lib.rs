@@ -86,7 +86,8 @@ impl Cache {
 
     /// An entry's content, if it is there and whole, and is the user's own or root's.
     pub fn read(&self, key: Key) -> Option<Vec<u8>> {
-        let (mut file, mut content) = (File::open(self.path(key)?).ok()?, Vec::new());
+        let mut file = File::open(self.path(key)?).ok()?;
+        let mut content = Vec::new();
         // SAFETY: it has no arguments, and cannot fail.
         let user = unsafe { libc::geteuid() };
         // Kernels are code, and others may be able to write to the folder.
@@ -153,11 +154,13 @@ mod tests {
     fn only_a_whole_entry_under_its_own_key_is_read() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::at(Some(folder.path().join("new/cache")));
-        let (key, other) = (Key::new("kernels", ("source", 90)), Key::new("kernels", ("source", 80)));
+        let key = Key::new("kernels", ("source", 90));
+        let other = Key::new("kernels", ("source", 80));
         cache.write(key, b"machine code");
         assert_eq!((cache.read(key), cache.read(other)), (Some(b"machine code".to_vec()), None));
 
-        let (path, whole) = (cache.path(key).unwrap(), fs::read(cache.path(key).unwrap()).unwrap());
+        let path = cache.path(key).unwrap();
+        let whole = fs::read(cache.path(key).unwrap()).unwrap();
         fs::write(cache.path(other).unwrap(), &whole).unwrap();
         assert_eq!(cache.read(other), None);
         for damaged in [&[][..], &whole[..5], &whole[..whole.len() - 1], &[b"M", &whole[1..]].concat()] {
@@ -186,7 +189,8 @@ mod tests {
     #[ignore = "only root can give a file away"]
     fn another_users_entry_is_not_read() {
         let folder = tempfile::tempdir().unwrap();
-        let (cache, key) = (Cache::at(Some(folder.path().into())), Key::new("kernels", 0));
+        let cache = Cache::at(Some(folder.path().into()));
+        let key = Key::new("kernels", 0);
         cache.write(key, b"machine code");
         std::os::unix::fs::chown(cache.path(key).unwrap(), Some(54321), None).unwrap();
         assert_eq!(cache.read(key), None);
@@ -195,7 +199,8 @@ mod tests {
     #[test]
     fn a_folder_that_cannot_be_made_keeps_nothing() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let (cache, key) = (Cache::at(Some(file.path().join("cache"))), Key::new("kernels", 0));
+        let cache = Cache::at(Some(file.path().join("cache")));
+        let key = Key::new("kernels", 0);
         cache.write(key, b"machine code");
         assert!(cache.read(key).is_none() && cache.check().is_err());
     }

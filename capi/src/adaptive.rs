@@ -85,7 +85,8 @@ unsafe fn update(
 ) -> crate::status::Result {
     let adaptive = given(adaptive, "the controller")?;
     let mut quality = lock(&adaptive.quality);
-    let (change, now) = (input(&mut quality), quality.setting());
+    let change = input(&mut quality);
+    let now = quality.setting();
     drop(quality);
     if let Some((changed, Change { before, after })) = adaptive.changed.zip(change) {
         changed(adaptive.user.0, before.into(), after.into());

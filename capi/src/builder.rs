@@ -127,7 +127,8 @@ pub unsafe extern "C" fn bv_builder_add_mesh(
 ) -> BvStatus {
     add(builder, id, |parts, context| {
         let desc = descriptor(desc)?;
-        let (charge, mut mesh) = (context.ledger.charge(desc.bytes()?, "a mesh")?, desc.read()?);
+        let charge = context.ledger.charge(desc.bytes()?, "a mesh")?;
+        let mut mesh = desc.read()?;
         let reads;
         (mesh.material, reads) = match desc.material {
             0 => (parts.scene.default_material(&mesh), [false; 2]),
@@ -150,7 +151,8 @@ pub unsafe extern "C" fn bv_builder_add_instance(
     id: *mut u32,
 ) -> BvStatus {
     add(builder, id, |parts, context| {
-        let (row, charge) = (Row::read(desc, parts.mesh_count)?, context.ledger.charge(INSTANCE_BYTES, "an instance")?);
+        let row = Row::read(desc, parts.mesh_count)?;
+        let charge = context.ledger.charge(INSTANCE_BYTES, "an instance")?;
         parts.scene.add_instance(row.resolve(false))?;
         parts.charge.absorb(charge);
         Ok(parts.table.add(row)? as usize)

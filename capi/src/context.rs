@@ -12,7 +12,7 @@ use crate::memory::Ledger;
 use crate::status::{BvStatus, Result, c_text, create, destroy, usage};
 use crate::vulkan::{self, BvVulkan};
 
-const MOST_THREADS: u32 = 1024;
+const MAX_THREADS: u32 = 1024;
 
 /// Which renderer and scorer run.
 pub const BV_LOG_INFO: u32 = 0;
@@ -110,21 +110,23 @@ pub unsafe extern "C" fn bv_context_create(desc: *const BvContextDesc, context: 
     create(context, || {
         let desc = descriptor(desc)?;
         let [require_gpu, validates, is_bare] = flags(desc.flags)?;
-        if desc.threads > MOST_THREADS {
-            return Err(usage(format!("there may be up to {MOST_THREADS} threads")));
+        if desc.threads > MAX_THREADS {
+            return Err(usage(format!("there may be up to {MAX_THREADS} threads")));
         }
         if !desc.vulkan.is_null() && (desc.flags != 0 || !desc.device.is_null()) {
             return Err(usage("with the engine's own Vulkan device, a context takes no flags and no other device"));
         }
         let log = Log { callback: desc.log, user: User(desc.log_user), validation: Validation::default() };
-        let (device, validation) = (text(desc.device, "the device")?, validates.then(|| log.validation.clone()));
+        let device = text(desc.device, "the device")?;
+        let validation = validates.then(|| log.validation.clone());
         let options = MachineOptions { device, require_gpu, validation, memory_limit: set(desc.device_memory_limit) };
         let pool = Pool::new(desc.threads as usize, "belvedere-call")?;
         let borrowed =
             (!desc.vulkan.is_null()).then(|| vulkan::borrow(desc.vulkan, options.memory_limit)).transpose()?;
         let open = || borrowed.map_or_else(|| Machine::open(&options), Machine::on_device);
         let machine = (!is_bare).then(|| pool.run(open)).transpose()?;
-        let (threads, ledger) = (pool.threads(), Ledger::new(set(desc.host_memory_limit)));
+        let threads = pool.threads();
+        let ledger = Ledger::new(set(desc.host_memory_limit));
         Ok(BvContext(Arc::new(Context { machine, options, threads, ledger, pool, log })))
     })
 }

@@ -81,7 +81,8 @@ impl Rays {
 
 impl Physics for Rays {
     fn cast(&mut self, origin: DVec3, direction: DVec3, reach: f64) -> Option<Hit> {
-        let (ray, mut hit) = (BvRay { origin: origin.into(), direction: direction.into(), reach }, BvHit::default());
+        let ray = BvRay { origin: origin.into(), direction: direction.into(), reach };
+        let mut hit = BvHit::default();
         // SAFETY: the engine gave the function and its argument together.
         let has_hit = unsafe { self.cast?(self.user.0, &ray, &mut hit) } != 0;
         has_hit.then(|| Hit { distance: hit.distance, normal: hit.normal.into(), back: false })
@@ -104,9 +105,11 @@ pub unsafe extern "C" fn bv_job_direct(
 ) -> BvStatus {
     create(job, || {
         let given = descriptor(stage)?;
-        let (mode, usual) = (values::mode(given.mode)?, Stage::new(given.bounds.into()));
+        let mode = values::mode(given.mode)?;
+        let usual = Stage::new(given.bounds.into());
         let (order, options) = Order::read(scorer, desc, mode.unwrap_or(Mode::World), false)?;
-        let (context, points) = (&order.scorer.context, given.spawn_points.cast::<[f64; 3]>());
+        let context = &order.scorer.context;
+        let points = given.spawn_points.cast::<[f64; 3]>();
         let exchange = || {
             Ok(Exchange { export: descriptor(given.exchange)?.duplicate()?, device: context.machine()?.device.clone() })
         };

@@ -43,8 +43,9 @@ pub struct BvExchange {
 
 impl From<Export> for BvExchange {
     fn from(Export { slots, buffer_size, usage, statistics_offset, semaphores }: Export) -> Self {
-        let (slot_count, has_semaphores, mut slots) =
-            (slots.len() as u32, semaphores.is_some().into(), slots.into_iter());
+        let slot_count = slots.len() as u32;
+        let has_semaphores = semaphores.is_some().into();
+        let mut slots = slots.into_iter();
         let slot = |ExportedSlot { memory, allocation_size, memory_type }| BvSlot {
             allocation_size,
             fd: memory.into_raw_fd(),

@@ -10,7 +10,7 @@ use std::thread::ThreadId;
 use crate::status::{Result, usage};
 
 /// No struct will grow past this, so a larger size was never set.
-const LARGEST_STRUCT: usize = 4096;
+const MAX_STRUCT_BYTES: usize = 4096;
 
 /// What the caller wants its callbacks given.
 #[derive(Clone, Copy)]
@@ -67,7 +67,7 @@ unsafe fn size_of_struct<T>(pointer: *const T) -> Result<usize> {
     let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
     let size = *given(pointer.cast::<usize>(), name)?;
     // No struct has grown since the first release. When one does, its earlier sizes must pass too.
-    match size % size_of::<usize>() == 0 && (size_of::<T>()..=LARGEST_STRUCT).contains(&size) {
+    match size % size_of::<usize>() == 0 && (size_of::<T>()..=MAX_STRUCT_BYTES).contains(&size) {
         true => Ok(size),
         false => Err(usage(format!("the size of a {name} is {size}; set it to sizeof({name})"))),
     }
@@ -77,7 +77,8 @@ unsafe fn size_of_struct<T>(pointer: *const T) -> Result<usize> {
 pub unsafe fn descriptor<T>(pointer: *const T) -> Result<T> {
     let mut ours: T = std::mem::zeroed();
     if !pointer.is_null() {
-        let (size, bytes) = (size_of_struct(pointer)?, pointer.cast::<u8>());
+        let size = size_of_struct(pointer)?;
+        let bytes = pointer.cast::<u8>();
         if (size_of::<T>()..size).any(|offset| *bytes.add(offset) != 0) {
             return Err(usage(
                 "a struct sets fields that this release does not have; check its size, or update Belvedere",
@@ -90,7 +91,8 @@ pub unsafe fn descriptor<T>(pointer: *const T) -> Result<T> {
 
 /// Fills the caller's struct, and leaves its size.
 pub unsafe fn fill<T>(pointer: *mut T, value: impl FnOnce() -> Result<T>) -> Result {
-    let (size, start) = (size_of_struct(pointer)?.min(size_of::<T>()), size_of::<usize>());
+    let size = size_of_struct(pointer)?.min(size_of::<T>());
+    let start = size_of::<usize>();
     let value = value()?;
     (&raw const value).cast::<u8>().add(start).copy_to_nonoverlapping(pointer.cast::<u8>().add(start), size - start);
     Ok(())

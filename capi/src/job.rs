@@ -124,11 +124,14 @@ impl Order {
         mode: Mode,
         renders: bool,
     ) -> Result<(Self, SearchOptions)> {
-        let (scorer, desc) = (given(scorer, "the scorer")?.0.clone(), descriptor(desc)?);
+        let scorer = given(scorer, "the scorer")?.0.clone();
+        let desc = descriptor(desc)?;
         let size = set([desc.width, desc.height]).map_or(Ok(mode.default_size()), Size::try_from)?;
         let head = path(desc.head).map(|path| Head::read(&path)).transpose().map_err(Error::from)?;
-        let (wanted, avoid) = (texts(desc.prompts, desc.prompt_count)?, texts(desc.avoid, desc.avoid_count)?);
-        let (reads_text, has_pictures) = (wanted.len() + avoid.len() > 0, flags(desc.flags)? == [false] && renders);
+        let wanted = texts(desc.prompts, desc.prompt_count)?;
+        let avoid = texts(desc.avoid, desc.avoid_count)?;
+        let reads_text = wanted.len() + avoid.len() > 0;
+        let has_pictures = flags(desc.flags)? == [false] && renders;
         let usual = SearchOptions::default();
         let options = SearchOptions {
             count: set(desc.count as usize).unwrap_or(usual.count),
@@ -149,7 +152,8 @@ impl Order {
         ];
         let _charge =
             scorer.context.ledger.charge(bytes.iter().filter(|part| part.0).map(|part| part.1).sum(), "the job")?;
-        let (stop, user) = (options.stop.clone(), User(desc.progress_user));
+        let stop = options.stop.clone();
+        let user = User(desc.progress_user);
         Ok((Self { size, has_pictures, stop, progress: desc.progress, user, _charge, scorer }, options))
     }
 
@@ -172,11 +176,12 @@ pub unsafe extern "C" fn bv_job_shoot(
         if !Arc::ptr_eq(&level.context, &order.scorer.context) {
             return Err(usage("the scene and the scorer must be of one context"));
         }
-        let (scene, scorer) = (level.snapshot(), order.scorer.scorer.clone());
+        let scene = level.snapshot();
+        let scorer = order.scorer.scorer.clone();
         let Order { size, has_pictures, .. } = order;
         let task = Task::start(level.context.threads, order.stop.clone(), move |progress| {
-            let (machine, renderer) =
-                (level.context.machine.as_ref().expect("a scene has one"), level.renderer.clone());
+            let machine = level.context.machine.as_ref().expect("a scene has one");
+            let renderer = level.renderer.clone();
             let viewfinder = Viewfinder { machine, scene: &scene, mode: level.mode, renderer, warnings: Vec::new() };
             let findings = viewfinder.find(&scorer, &options, size.aspect(), None, progress)?;
             let pictures = has_pictures.then(|| viewfinder.photograph(&findings.views, size, &options.stop, progress));
@@ -193,7 +198,8 @@ pub unsafe extern "C" fn bv_job_shoot(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_step(job: *mut BvJob, seconds: f64, done: *mut i32) -> BvStatus {
     call(|| {
-        let (done, BvJob { work, result, order }) = (output(done, 0, "the place for done")?, given(job, "the job")?);
+        let done = output(done, 0, "the place for done")?;
+        let BvJob { work, result, order } = given(job, "the job")?;
         if seconds.is_nan() || seconds < 0.0 {
             return Err(usage("a step's time must be zero or more"));
         }
@@ -250,7 +256,8 @@ unsafe fn album<'a>(job: *const BvJob) -> Result<&'a Album> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_shot(job: *const BvJob, index: u32, shot: *mut BvShot) -> BvStatus {
     call(|| {
-        let ((findings, pictures), [width, height]) = (album(job)?, (*job).order.size.pixels());
+        let (findings, pictures) = album(job)?;
+        let [width, height] = (*job).order.size.pixels();
         let view = findings.views.get(index as usize).ok_or_else(|| usage(format!("there is no shot {index}")))?;
         let pixels = pictures.get(index as usize).map_or(std::ptr::null(), |pixels| pixels.as_ptr());
         fill(shot, || {

@@ -73,7 +73,8 @@ impl BvMaterialDesc {
     /// `texture` gives the scene's index for an id, read with an encoding and a filter.
     pub(crate) fn resolve(&self, mut texture: impl FnMut(u32, Encoding, bool) -> Result<u32>) -> Result<Material> {
         let Self { metallic, clearcoat, clearcoat_roughness, sheen_roughness, transmission, thickness, .. } = *self;
-        let (roughness, [double_sided, is_unlit]) = ((1.0 - self.smoothness) as f32, flags(self.flags)?);
+        let roughness = (1.0 - self.smoothness) as f32;
+        let [double_sided, is_unlit] = flags(self.flags)?;
         let shares =
             [metallic, roughness, clearcoat, clearcoat_roughness, sheen_roughness, transmission, self.alpha_cutoff];
         let shares = [&shares[..], &self.base_color, &self.sheen_color].concat();
@@ -118,8 +119,8 @@ impl BvMaterialDesc {
         ];
         for (slot, used, encoding) in uses.into_iter().filter(|used| used.1.texture != 0) {
             let [u, v] = used.wrap.map(|wrap| one_of(wrap, &[Wrap::Repeat, Wrap::Clamp, Wrap::Mirror], "a wrap"));
-            let (sampler, uv_set) =
-                (Sampler { wrap: [u?, v?], nearest: used.nearest != 0 }, one_of(used.uv_set, &[0, 1], "a uv_set")?);
+            let sampler = Sampler { wrap: [u?, v?], nearest: used.nearest != 0 };
+            let uv_set = one_of(used.uv_set, &[0, 1], "a uv_set")?;
             let texture = texture(used.texture, encoding, sampler.nearest)?;
             material.textures[slot as usize] = Some(TextureRef { texture, uv_set, sampler, ..TextureRef::default() });
         }
@@ -150,11 +151,10 @@ pub struct BvLightDesc {
 
 impl BvLightDesc {
     pub(crate) fn resolve(&self) -> Result<Light> {
-        let (position, color) = (DVec3::from(self.position), set(self.color).map_or(Vec3::ONE, Vec3::from));
-        let (cone, range) = (
-            [self.cone[0], set(self.cone[1]).unwrap_or(std::f32::consts::FRAC_PI_4)],
-            set(self.range).unwrap_or(f64::INFINITY),
-        );
+        let position = DVec3::from(self.position);
+        let color = set(self.color).map_or(Vec3::ONE, Vec3::from);
+        let cone = [self.cone[0], set(self.cone[1]).unwrap_or(std::f32::consts::FRAC_PI_4)];
+        let range = set(self.range).unwrap_or(f64::INFINITY);
         let direction = set(self.direction).map_or(DVec3::NEG_Y, DVec3::from).normalize();
         let is_sound = position.is_finite() && direction.is_finite() && color.is_finite() && color.min_element() >= 0.0;
         if !(is_sound && range > 0.0 && (0.0..=cone[1]).contains(&cone[0]) && cone[1] <= std::f32::consts::FRAC_PI_2) {

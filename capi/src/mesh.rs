@@ -9,7 +9,7 @@ use crate::input::{flags, given, one_of, set};
 use crate::memory::{INDEX_BYTES, VERTEX_BYTES};
 use crate::status::{Result, usage};
 
-const LARGEST_STRIDE: usize = 1 << 16;
+const MAX_STRIDE: usize = 1 << 16;
 
 /// One attribute of every vertex, as floats.
 #[repr(C)]
@@ -60,7 +60,7 @@ impl BvStream {
         let stride = set(self.stride).unwrap_or(size_of::<T>());
         match stride {
             _ if self.data.is_null() => Ok(Vec::new()),
-            _ if !(size_of::<T>()..=LARGEST_STRIDE).contains(&stride) => {
+            _ if !(size_of::<T>()..=MAX_STRIDE).contains(&stride) => {
                 Err(usage(format!("a stride of {stride} bytes does not suit values of {}", size_of::<T>())))
             }
             _ => Ok((0..count).map(|index| self.data.byte_add(index * stride).cast::<T>().read_unaligned()).collect()),
@@ -79,7 +79,8 @@ impl BvMeshDesc {
 
     /// A copy, with no material yet.
     pub(crate) unsafe fn read(&self) -> Result<MeshData> {
-        let ([is_short, is_clockwise], count) = (flags(self.flags)?, self.vertex_count);
+        let [is_short, is_clockwise] = flags(self.flags)?;
+        let count = self.vertex_count;
         let topology =
             one_of(self.topology, &[Topology::Triangles, Topology::Lines, Topology::Points], "the topology")?;
         given(self.positions.data.cast::<u8>(), "the stream of positions")?;

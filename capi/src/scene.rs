@@ -79,7 +79,8 @@ struct State {
 
 unsafe fn look(desc: *const BvSceneDesc) -> Result<(Option<Mode>, LookOptions)> {
     let desc = descriptor(desc)?;
-    let ([is_fixed, is_aces], color) = (flags(desc.flags)?, Vec3::from(desc.background_color));
+    let [is_fixed, is_aces] = flags(desc.flags)?;
+    let color = Vec3::from(desc.background_color);
     if !((-30.0..=30.0).contains(&desc.exposure) && color == color.clamp(Vec3::ZERO, Vec3::ONE)) {
         return Err(usage("the exposure must be from -30 to 30, and the background's colour from 0 to 1"));
     }
@@ -138,7 +139,8 @@ pub unsafe extern "C" fn bv_scene_create(
     scene: *mut *mut BvScene,
 ) -> BvStatus {
     create(scene, || {
-        let (BvBuilder { parts, context }, look) = (given(builder, "the builder")?, look(desc)?);
+        let BvBuilder { parts, context } = given(builder, "the builder")?;
+        let look = look(desc)?;
         context.machine()?;
         let Parts { scene, table, charge, .. } = std::mem::replace(&mut *lock(parts), Parts::new(context)?);
         let scene = context.run(|| scene.finish())?;
@@ -155,8 +157,9 @@ pub unsafe extern "C" fn bv_scene_load(
     scene: *mut *mut BvScene,
 ) -> BvStatus {
     create(scene, || {
-        let (context, look, file) =
-            (Context::of(context)?, look(desc)?, path(file).ok_or_else(|| usage("the path is null"))?);
+        let context = Context::of(context)?;
+        let look = look(desc)?;
+        let file = path(file).ok_or_else(|| usage("the path is null"))?;
         context.machine()?;
         let scene = context.run(|| scene::load(&file, &LoadOptions::default())).map_err(Error::from)?;
         let texels = scene.textures().iter().map(|texture| texture.size.pow(2) as usize).sum();
@@ -175,7 +178,8 @@ pub unsafe extern "C" fn bv_scene_load(
 pub unsafe extern "C" fn bv_scene_info(scene: *mut BvScene, info: *mut BvSceneInfo) -> BvStatus {
     call(|| {
         let level = Level::of(scene)?;
-        let (scene, instance_count) = (level.snapshot(), lock(&level.state).table.count() as u32);
+        let scene = level.snapshot();
+        let instance_count = lock(&level.state).table.count() as u32;
         let subject = Some(scene.subject()).filter(|subject| !subject.is_empty());
         let bounds = subject
             .map_or_else(BvBounds::default, |subject| BvBounds { min: subject.min.into(), max: subject.max.into() });

@@ -65,9 +65,10 @@ pub unsafe extern "C" fn bv_scorer_create(
     scorer: *mut *mut BvScorer,
 ) -> BvStatus {
     create(scorer, || {
-        let (context, desc) = (Context::of(context)?, descriptor(desc)?);
-        let (name, files) =
-            (text(desc.model, "the model")?, slice(desc.files, desc.file_count as usize, 64, "the files")?);
+        let context = Context::of(context)?;
+        let desc = descriptor(desc)?;
+        let name = text(desc.model, "the model")?;
+        let files = slice(desc.files, desc.file_count as usize, 64, "the files")?;
         let model = match (files, flags(desc.flags)?) {
             ([], [false]) => Model::local(name.as_deref().unwrap_or(DEFAULT_MODEL))?,
             ([], [true]) => Model::locate(name.as_deref().unwrap_or(DEFAULT_MODEL), &mut |progress| {

@@ -17,7 +17,7 @@ use crate::scene::{BvScene, Level};
 use crate::status::{BvStatus, Result, call, create, destroy, usage};
 use crate::values::BvCamera;
 
-const LARGEST: u32 = 4096;
+const MAX_TILE_SIZE: u32 = 4096;
 
 /// Mapped memory.
 pub const BV_TILES_TO_HOST: u32 = 0;
@@ -142,10 +142,12 @@ pub unsafe extern "C" fn bv_tiles_create(
     tiles: *mut *mut BvTiles,
 ) -> BvStatus {
     create(tiles, || {
-        let (level, desc, usual) = (Level::of(scene)?, descriptor(desc)?, TileOptions::DEFAULT);
-        if desc.tile_size.max(desc.capacity) > LARGEST || desc.slots as usize > BV_MOST_SLOTS {
+        let level = Level::of(scene)?;
+        let desc = descriptor(desc)?;
+        let usual = TileOptions::DEFAULT;
+        if desc.tile_size.max(desc.capacity) > MAX_TILE_SIZE || desc.slots as usize > BV_MOST_SLOTS {
             return Err(usage(format!(
-                "the tile size and the capacity may be up to {LARGEST}, and the slots up to {BV_MOST_SLOTS}"
+                "the tile size and the capacity may be up to {MAX_TILE_SIZE}, and the slots up to {BV_MOST_SLOTS}"
             )));
         }
         let options = TileOptions {
@@ -182,13 +184,13 @@ unsafe fn with(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_tiles_submit(tiles: *mut BvTiles, desc: *const BvBatchDesc, number: *mut u64) -> BvStatus {
     with(tiles, |ring, batches, level| {
-        let (desc, &TileOptions { size, capacity, .. }, scene) = (descriptor(desc)?, ring.options(), level.snapshot());
+        let desc = descriptor(desc)?;
+        let &TileOptions { size, capacity, .. } = ring.options();
+        let scene = level.snapshot();
         let cameras = slice(desc.cameras, desc.camera_count as usize, capacity as usize, "the list of cameras")?;
         let cameras: Vec<_> = cameras.iter().map(BvCamera::resolve).collect::<Result<_>>()?;
-        let (aspect, commands) = (
-            set(desc.aspect).unwrap_or(1.0),
-            slice(desc.commands, desc.command_count as usize, 1 << 16, "the list of commands")?,
-        );
+        let aspect = set(desc.aspect).unwrap_or(1.0);
+        let commands = slice(desc.commands, desc.command_count as usize, 1 << 16, "the list of commands")?;
         let faults = [
             (cameras.is_empty(), "a batch needs a camera"),
             (!(1e-4..=1e4).contains(&aspect), "the aspect must be from 0.0001 to 10000"),
@@ -205,8 +207,8 @@ pub unsafe extern "C" fn bv_tiles_submit(tiles: *mut BvTiles, desc: *const BvBat
         };
         let matrices: &[[f64; 16]] = &Vec::from_iter(cameras.iter().map(view));
         let recorder = |command: &BvCommand| {
-            let (record, user) =
-                (command.record.ok_or_else(|| usage("a command's function is null"))?, User(command.user));
+            let record = command.record.ok_or_else(|| usage("a command's function is null"))?;
+            let user = User(command.user);
             let moments = [
                 (Stage::Opaque, Phase::Epilog),
                 (Stage::Opaque, Phase::Prolog),
@@ -214,10 +216,11 @@ pub unsafe extern "C" fn bv_tiles_submit(tiles: *mut BvTiles, desc: *const BvBat
                 (Stage::Blended, Phase::Epilog),
             ];
             Ok((one_of(command.when, &moments, "a command's moment")?, move |cmd: vk::CommandBuffer| {
-                let ([color_format, depth_format], user) =
-                    ([COLOR_FORMAT, DEPTH_FORMAT].map(|format| format.as_raw() as u32), &user);
-                let (command_buffer, clip_from_scene, tile_count) =
-                    (cmd.as_raw() as *mut c_void, matrices.as_ptr().cast(), matrices.len() as u32);
+                let [color_format, depth_format] = [COLOR_FORMAT, DEPTH_FORMAT].map(|format| format.as_raw() as u32);
+                let user = &user;
+                let command_buffer = cmd.as_raw() as *mut c_void;
+                let clip_from_scene = matrices.as_ptr().cast();
+                let tile_count = matrices.len() as u32;
                 record(
                     user.0,
                     &BvPass {

@@ -30,7 +30,8 @@ impl From<Camera> for BvCamera {
 
 impl BvCamera {
     pub(crate) fn resolve(&self) -> Result<Camera> {
-        let (up, fov) = (set(self.up).map_or(DVec3::Y, DVec3::from), set(self.fov).unwrap_or(60.0));
+        let up = set(self.up).map_or(DVec3::Y, DVec3::from);
+        let fov = set(self.fov).unwrap_or(60.0);
         let camera = Camera { position: self.position.into(), target: self.target.into(), up, fov };
         camera.fault().map_or(Ok(camera), |fault| Err(usage(format!("a camera is wrong: {fault}"))))
     }
@@ -84,8 +85,8 @@ pub struct BvImage {
 
 pub(crate) unsafe fn pixels<'a>(image: *const BvImage) -> Result<Pixels<'a>> {
     let image = descriptor(image)?;
-    let (channels, [bottom_up]) =
-        (one_of(image.format, &[Channels::Rgba, Channels::Bgra, Channels::Rgb], "the format")?, flags(image.flags)?);
+    let channels = one_of(image.format, &[Channels::Rgba, Channels::Bgra, Channels::Rgb], "the format")?;
+    let [bottom_up] = flags(image.flags)?;
     let shape =
         Pixels { bytes: &[], size: [image.width, image.height], row_pitch: image.row_pitch, channels, bottom_up };
     Ok(Pixels { bytes: slice(image.pixels.cast(), shape.span()?, usize::MAX, "the image's pixels")?, ..shape })

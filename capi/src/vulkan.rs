@@ -129,8 +129,8 @@ struct EngineQueue {
 impl SharedQueue for EngineQueue {
     fn with(&self, submit: &mut dyn FnMut(vk::Queue)) {
         // SAFETY: the engine gave the functions and their argument together.
-        let (queue, run) =
-            (lock(&self.queue), |callback: BvLockCallback| callback.map(|callback| unsafe { callback(self.user.0) }));
+        let queue = lock(&self.queue);
+        let run = |callback: BvLockCallback| callback.map(|callback| unsafe { callback(self.user.0) });
         run(self.lock);
         submit(*queue);
         run(self.unlock);
@@ -145,14 +145,13 @@ pub(crate) unsafe fn borrow(vulkan: *const BvVulkan, memory_limit: Option<u64>) 
     if vulkan.lock.is_some() != vulkan.unlock.is_some() {
         return Err(usage("give both lock and unlock, or neither"));
     }
-    let (families, wanted) = (
-        instance.raw().get_physical_device_queue_family_properties(adapter.raw),
-        vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE,
-    );
+    let families = instance.raw().get_physical_device_queue_family_properties(adapter.raw);
+    let wanted = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
     if !families.get(vulkan.queue_family as usize).is_some_and(|family| family.queue_flags.contains(wanted)) {
         return Err(usage("the queue's family must do graphics and compute"));
     }
-    (adapter.queue_family, adapter.memory_limit) = (vulkan.queue_family, memory_limit);
+    adapter.queue_family = vulkan.queue_family;
+    adapter.memory_limit = memory_limit;
     let raw = ash::Device::load(instance.raw().fp_v1_0(), vk::Device::from_raw(vulkan.device as u64));
     let queue = vk::Queue::from_raw(vulkan.queue as u64).into();
     let queue = EngineQueue { queue, lock: vulkan.lock, unlock: vulkan.unlock, user: User(vulkan.lock_user) };

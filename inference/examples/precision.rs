@@ -13,7 +13,9 @@ use image::imageops::FilterType;
 const BATCH: usize = 12;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (mut prompts, mut instructions, mut folders) = (Prompts::default(), InstructionSet::best(), Vec::new());
+    let mut prompts = Prompts::default();
+    let mut instructions = InstructionSet::best();
+    let mut folders = Vec::new();
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -66,7 +68,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn read_tiles(folder: &str, size: u32) -> Result<(Vec<u8>, u32), Box<dyn Error>> {
-    let (mut tiles, mut count) = (Vec::new(), 0);
+    let mut tiles = Vec::new();
+    let mut count = 0;
     for entry in std::fs::read_dir(folder)? {
         let path = entry?.path();
         if image::ImageFormat::from_path(&path).is_ok() {

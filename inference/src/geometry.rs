@@ -25,9 +25,12 @@ pub fn score_geometry(tiles: &[u8], indices: &[u32]) -> Scores {
 fn judge(pixels: &[[u8; 4]]) -> (f32, Vec<f32>) {
     let color = |x: usize, y: usize| [0, 1, 2].map(|c| f32::from(pixels[y * SIDE + x][c]) / 255.0);
     let gap = |a: [f32; 3], b: [f32; 3]| (0..3).map(|c| (a[c] - b[c]).abs()).fold(0.0, f32::max);
-    let (mut edges, mut colors, mut histogram) = ([0.0_f32; CELLS * CELLS], vec![0.0; 3 * CELLS * CELLS], [0_u16; 512]);
+    let mut edges = [0.0_f32; CELLS * CELLS];
+    let mut colors = vec![0.0; 3 * CELLS * CELLS];
+    let mut histogram = [0_u16; 512];
     for (x, y) in (0..SIDE * SIDE).map(|i| (i % SIDE, i / SIDE)) {
-        let (here, cell) = (color(x, y), y / CELL * CELLS + x / CELL);
+        let here = color(x, y);
+        let cell = y / CELL * CELLS + x / CELL;
         let change = gap(here, color(x.max(1) - 1, y)).max(gap(here, color(x, y.max(1) - 1)));
         edges[cell] += ((change - 0.02) / 0.08).clamp(0.0, 1.0) / (CELL * CELL) as f32;
         (0..3).for_each(|c| colors[3 * cell + c] += here[c]);
@@ -66,8 +69,10 @@ mod tests {
     #[test]
     fn a_full_and_varied_frame_beats_a_corner_a_busy_texture_and_a_wall() {
         let blocks = |x: usize, y: usize| [x / 5 * 97, y / 4 * 59, (x / 5 + y / 4) * 41];
-        let (full, corner) = (score(blocks), score(|x, y| if x.max(y) < 20 { blocks(x, y) } else { [150; 3] }));
-        let (texture, wall) = (score(|x, y| [100 + (x + y) % 2 * 60; 3]), score(|_, _| [150; 3]));
+        let full = score(blocks);
+        let corner = score(|x, y| if x.max(y) < 20 { blocks(x, y) } else { [150; 3] });
+        let texture = score(|x, y| [100 + (x + y) % 2 * 60; 3]);
+        let wall = score(|_, _| [150; 3]);
         assert!(full > 0.8 && corner < 0.5 && texture < 0.5 && wall == 0.0, "{full} {corner} {texture} {wall}");
     }
 }

@@ -95,7 +95,8 @@ impl Readout {
             Judge::Classifier(head) if !has_texts => head,
             Judge::Classifier(_) => return Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
         };
-        let (mut weights, mut bias) = (head.read()?, head.bias.clone());
+        let mut weights = head.read()?;
+        let mut bias = head.bias.clone();
         if let [first, second] = bias[..] {
             // The softmax of class 1 of two is the logistic of the difference of their logits.
             weights = (0..head.inputs).map(|i| weights[head.inputs + i] - weights[i]).collect();

@@ -69,7 +69,8 @@ fn a_file_of_the_right_length_that_ends_in_zeros_is_damage() {
 #[test]
 fn only_the_users_own_prompts_are_reported_as_cut() {
     // This model reads seven letters of any prompt.
-    let (folder, usual) = (Seeded::siglip(SMALL).write(), Prompts::default());
+    let folder = Seeded::siglip(SMALL).write();
+    let usual = Prompts::default();
     let scorer = CpuScorer::new(&locate(&folder), &usual, Precision::Auto).unwrap();
     let own = Prompts { avoid: vec!["fog".into(), "thunderstorm".into()], ..Prompts::default() };
     assert_eq!([&usual, &own].map(|prompts| scorer.omissions(prompts).unwrap().len()), [0, 1]);

@@ -13,7 +13,8 @@ use stand_in::{Renderer, StandIn};
 fn with_stand_in(planted_breaches: i64, test: impl FnOnce(&StandIn)) {
     let stand_in = StandIn::lock();
     let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
-    let (before, descriptors_before) = (stand_in.counters(), descriptors());
+    let before = stand_in.counters();
+    let descriptors_before = descriptors();
     StandIn::set("STAND_IN_CAPABILITY", "90");
     StandIn::set("STAND_IN_WRONG_TYPE", "0");
     test(&stand_in);
@@ -24,7 +25,8 @@ fn with_stand_in(planted_breaches: i64, test: impl FnOnce(&StandIn)) {
 }
 
 fn scorers(files: &ModelFiles) -> (CudaScorer, CpuScorer) {
-    let (device, prompts) = (&cuda_devices().unwrap()[0], &Prompts::default());
+    let device = &cuda_devices().unwrap()[0];
+    let prompts = &Prompts::default();
     (CudaScorer::new(device, files, prompts).unwrap(), CpuScorer::new(files, prompts, Precision::F32).unwrap())
 }
 
@@ -92,7 +94,8 @@ fn the_stand_in_catches_a_wrong_semaphore_type_a_closed_descriptor_and_a_wrong_t
         // The scorer makes a context current.
         let (gpu, _) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
         let mut tiles = Renderer::new(1, gpu.tile_size()).export(true);
-        let (slot, timeline) = (tiles.slots.remove(0), tiles.semaphores.unwrap().rendered);
+        let slot = tiles.slots.remove(0);
+        let timeline = tiles.semaphores.unwrap().rendered;
         let binary = sys::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC {
             type_: Type::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD,
             handle: sys::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__bindgen_ty_1 { fd: timeline.as_raw_fd() },
@@ -154,7 +157,8 @@ fn both_architectures_score_like_the_cpu() {
             Seeded::siglip(whole_chunk),
         ] {
             let (mut gpu, cpu) = scorers(&locate(&model.write()));
-            let (tiles, indices) = (seeded::tiles(1, 5, gpu.tile_size()), [4, 0, 2]);
+            let tiles = seeded::tiles(1, 5, gpu.tile_size());
+            let indices = [4, 0, 2];
             assert_alike(
                 &score_once(&mut gpu, &tiles, 5, &indices, Arithmetic::Exact),
                 &cpu.score(&tiles, &indices, true),
@@ -186,8 +190,10 @@ fn the_fast_arithmetic_is_what_each_card_allows_and_stays_near_the_exact_one() {
             StandIn::set("STAND_IN_CAPABILITY", capability);
             let (mut gpu, cpu) = scorers(&locate(&model));
             assert!(gpu.model().describe(Arithmetic::Fast).ends_with(precision), "{:?}", gpu.model().demotion());
-            let (tiles, indices) = (seeded::tiles(1, 3, gpu.tile_size()), [2, 0, 1]);
-            let (expected, before) = (cpu.score(&tiles, &indices, true), stand_in.counters().fp8_products);
+            let tiles = seeded::tiles(1, 3, gpu.tile_size());
+            let indices = [2, 0, 1];
+            let expected = cpu.score(&tiles, &indices, true);
+            let before = stand_in.counters().fp8_products;
 
             let exact = score_once(&mut gpu, &tiles, 3, &indices, Arithmetic::Exact);
             assert_alike(&exact, &expected);
@@ -207,7 +213,8 @@ fn arithmetic_that_disagrees_with_the_cpu_is_not_used() {
         StandIn::set("STAND_IN_WRONG_TYPE", "28");
         let (mut gpu, cpu) = scorers(&locate(&model));
         assert!(gpu.model().demotion().unwrap().contains("FP8 disagree with the CPU's") && !gpu.model().approximates());
-        let (tiles, before) = (seeded::tiles(1, 1, gpu.tile_size()), stand_in.counters().fp8_products);
+        let tiles = seeded::tiles(1, 1, gpu.tile_size());
+        let before = stand_in.counters().fp8_products;
         assert_alike(&score_once(&mut gpu, &tiles, 1, &[0], Arithmetic::Fast), &cpu.score(&tiles, &[0], true));
         assert_eq!(stand_in.counters().fp8_products, before);
 
@@ -221,14 +228,17 @@ fn arithmetic_that_disagrees_with_the_cpu_is_not_used() {
 fn batches_go_round_the_slots_with_no_wait_between_passes_and_no_pixel_reaches_the_host() {
     with_stand_in(0, |stand_in| {
         let model = Seeded::classifier(SMALL, 2).write();
-        let (files, prompts) = (locate(&model), Prompts::default());
+        let files = locate(&model);
+        let prompts = Prompts::default();
         let large_card = CudaDevice { multiprocessors: 132, ..cuda_devices().unwrap().remove(0) };
         let mut gpu = CudaScorer::new(&large_card, &files, &prompts).unwrap();
         let cpu = CpuScorer::new(&files, &prompts, Precision::F32).unwrap();
         for semaphores in [true, false] {
             let renderer = Renderer::new(131, gpu.tile_size());
             gpu.import(renderer.export(semaphores)).unwrap();
-            let (before, mut asked_for, mut due) = (stand_in.counters(), 0, None);
+            let before = stand_in.counters();
+            let mut asked_for = 0;
+            let mut due = None;
             // Odd sizes, one of more than a pass, a graph that is used again, and a batch that is not scored.
             for (batch, count) in (1..).zip([1, 7, 131, 3, 0]) {
                 let tiles = seeded::tiles(batch, 131, gpu.tile_size());
@@ -262,7 +272,8 @@ fn scorers_of_one_model_work_at_once_and_each_waits_on_a_stream_of_its_own() {
         let (mut first, mut cpu) = scorers(&locate(&model));
         let prompts = Prompts { wanted: vec!["zebra".into()], ..Prompts::default() };
         let mut second = first.model().scorer(&prompts).unwrap();
-        let (renderer, tiles) = (Renderer::new(1, first.tile_size()), seeded::tiles(1, 1, first.tile_size()));
+        let renderer = Renderer::new(1, first.tile_size());
+        let tiles = seeded::tiles(1, 1, first.tile_size());
         let usual = cpu.score(&tiles, &[0], true);
         first.import(renderer.export(true)).unwrap();
         first.submit(1, 1, &[0], Arithmetic::Exact).unwrap();

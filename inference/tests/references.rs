@@ -12,7 +12,8 @@ fn score(files: &ModelFiles, prompts: &Prompts) -> Scores {
 
 #[test]
 fn siglip_images_match_transformers_on_every_instruction_set() {
-    let (files, expected) = (locate(DEFAULT_MODEL), reference("siglip.images"));
+    let files = locate(DEFAULT_MODEL);
+    let expected = reference("siglip.images");
     for set in InstructionSet::available() {
         for (precision, least) in [(Precision::F32, 0.9999), (Precision::Int8, 0.99)] {
             let scorer = CpuScorer::with_instructions(&files, &Prompts::default(), precision, set).unwrap();
@@ -60,10 +61,12 @@ fn a_two_class_head_gives_the_probability_of_class_one() {
 fn prompts_steer_the_score() {
     let files = locate(DEFAULT_MODEL);
     let texts = |text: &str| vec![text.to_owned()];
-    let (squares, rings) = ("a checkerboard pattern", "concentric circles");
+    let squares = "a checkerboard pattern";
+    let rings = "concentric circles";
     let prompts =
         |wanted, avoid| Prompts { subject: Subject::World, wanted: texts(wanted), avoid: texts(avoid), head: None };
-    let (first, second) = (score(&files, &prompts(squares, rings)), score(&files, &prompts(rings, squares)));
+    let first = score(&files, &prompts(squares, rings));
+    let second = score(&files, &prompts(rings, squares));
     assert!(first.scores[1] > first.scores[0].max(first.scores[2]), "{:?}", first.scores);
     assert!(second.scores[2] > second.scores[0].max(second.scores[1]), "{:?}", second.scores);
 
@@ -74,7 +77,8 @@ fn prompts_steer_the_score() {
 #[test]
 fn the_default_model_in_a_folder_needs_no_text_tower() {
     // Without a tokenizer, only the stored vectors can supply the prompts.
-    let (files, folder) = (locate(DEFAULT_MODEL), tempfile::tempdir().unwrap());
+    let files = locate(DEFAULT_MODEL);
+    let folder = tempfile::tempdir().unwrap();
     for name in ["config.json", "model.safetensors"] {
         std::os::unix::fs::symlink(files.path().join(name), folder.path().join(name)).unwrap();
     }
@@ -89,7 +93,8 @@ fn the_default_model_in_a_folder_needs_no_text_tower() {
 
 #[test]
 fn a_score_depends_on_neither_its_batch_nor_the_threads() {
-    let (files, tiles) = (locate(TIMM_VIT), tiles());
+    let files = locate(TIMM_VIT);
+    let tiles = tiles();
     let pools = [1, 2, 7].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
     for set in InstructionSet::available() {
         for precision in [Precision::F32, Precision::Auto] {

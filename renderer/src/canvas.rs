@@ -95,7 +95,8 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     /// Whole pictures, instanced and not sifted.
     pub fn new(scene: &'a Scene, views: &'a [View], size: [u32; 2], exposure: Exposure) -> Self {
-        let (window, stroke) = (Window::WHOLE, size[1] as f32 / STROKE_HEIGHT);
+        let window = Window::WHOLE;
+        let stroke = size[1] as f32 / STROKE_HEIGHT;
         Self { scene, views, size, exposure, window, custom: &[], instancing: true, sifts: false, stroke, keeps: false }
     }
 }
@@ -127,7 +128,8 @@ impl Canvas {
 
     /// A frame that develops into `output`, which holds [`Shape::output_bytes`].
     pub fn frame(&self, renderer: &Renderer, output: vk::Buffer) -> Result<Frame, Error> {
-        let (count, statistics) = (self.shape.views as usize, self.shape.statistics_offset());
+        let count = self.shape.views as usize;
+        let statistics = self.shape.statistics_offset();
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER;
         let views = Buffer::new(&renderer.device, count * size_of::<ViewRecord>(), usage, Placement::Upload)?;
         let content = [
@@ -180,7 +182,8 @@ impl Canvas {
         frame: &mut Frame,
         job: &Job,
     ) -> Result<Work, Error> {
-        let (count, is_final) = (job.views.len() as u32, self.shape.is_final());
+        let count = job.views.len() as u32;
+        let is_final = self.shape.is_final();
         let size = job.size.map(|side| side * self.shape.supersample);
         let records = frame.views.slice_mut::<ViewRecord>(job.views.len());
         records.iter_mut().zip(job.views).for_each(|(record, view)| *record = view.record());
@@ -199,7 +202,8 @@ impl Canvas {
         if let Some(depth) = &self.depth {
             // A final picture's cost is its shading, which a prepass does once a sample. A tile's is its triangles.
             let stages = &[Stage::Depth, Stage::Opaque, Stage::Blended][usize::from(!is_final)..];
-            let (color, traces) = (Some([&self.lit, &self.unlit]), self.tracer.is_some());
+            let color = Some([&self.lit, &self.unlit]);
+            let traces = self.tracer.is_some();
             let builder = PassBuilder::new(job.scene, &renderer.variants, job.views).stages(stages).triangles(!traces);
             let pass =
                 builder.refraction(is_final).custom(job.custom).instancing(job.instancing).build(&mut self.arena);

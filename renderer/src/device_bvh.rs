@@ -77,7 +77,8 @@ impl DeviceBvh {
 
     /// Each item is an instance.
     pub fn top_level(device: &Arc<Device>, scene: &Scene) -> Result<Self, Error> {
-        let (unit, mut tree) = (Space::of(scene).unit, scene.top_level().clone());
+        let unit = Space::of(scene).unit;
+        let mut tree = scene.top_level().clone();
         let scaled = |corner: Vec3| (corner.as_dvec3() / unit).as_vec3();
         for node in &mut tree.nodes {
             *node = BvhNode { min: scaled(node.min), max: scaled(node.max), ..*node };

@@ -18,7 +18,8 @@ pub struct Glass {
 impl Glass {
     /// Writes into `behind`, from a canvas that is `supersample` times as wide.
     pub fn new(renderer: &Renderer, behind: &Image, supersample: u32) -> Result<Self, Error> {
-        let (layouts, view) = (&renderer.kit.layouts, behind.first_level()?);
+        let layouts = &renderer.kit.layouts;
+        let view = behind.first_level()?;
         let target = vk::DescriptorImageInfo::default().image_view(*view).image_layout(vk::ImageLayout::GENERAL);
         Ok(Self {
             keep: renderer.kit.compute(GLASS, &[&layouts.lighting, &layouts.canvas, &layouts.glass], &[supersample])?,

@@ -22,7 +22,8 @@ pub struct GroundShadow {
 impl GroundShadow {
     /// Half of the light comes from the whole room, and half from a soft box in the direction `key`.
     pub fn new(scene: &Scene, key: DVec3) -> Self {
-        let (bounds, space) = (scene.subject(), Space::of(scene));
+        let bounds = scene.subject();
+        let space = Space::of(scene);
         let half = bounds.size().with_y(0.0).max_element() * 0.5 + bounds.radius() * MARGIN;
         let middle = bounds.center().with_y(bounds.min.y - bounds.radius() * 2e-3);
         let place =

@@ -31,8 +31,9 @@ impl Kit {
     /// An empty kit.
     pub fn new(device: &Arc<Device>) -> Result<Arc<Self>, Error> {
         let layouts = Layouts::new(device)?;
-        let (pipelines, computes, environments) =
-            (Pipelines::new(device, &layouts)?, Mutex::default(), Mutex::default());
+        let pipelines = Pipelines::new(device, &layouts)?;
+        let computes = Mutex::default();
+        let environments = Mutex::default();
         Ok(Arc::new(Self { pipelines, computes, environments, layouts, device: device.clone() }))
     }
 
@@ -43,8 +44,8 @@ impl Kit {
         sets: &[&SetLayout],
         specialization: &[u32],
     ) -> Result<Arc<Compute<C>>, Error> {
-        let (mut made, key) =
-            (self.computes.lock().unwrap_or_else(PoisonError::into_inner), (shader.name, specialization.into()));
+        let mut made = self.computes.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (shader.name, specialization.into());
         if let Some(known) = made.get(&key).and_then(|known| known.clone().downcast().ok()) {
             return Ok(known);
         }
@@ -59,7 +60,8 @@ impl Kit {
         if let Some(known) = kept().iter().find(|known| known.0 == environment.panorama) {
             return Ok(known.1.clone());
         }
-        let (made, mut kept) = (Arc::new(DeviceEnvironment::new(&self.device, environment)?), kept());
+        let made = Arc::new(DeviceEnvironment::new(&self.device, environment)?);
+        let mut kept = kept();
         kept.insert(0, (environment.panorama.clone(), made.clone()));
         kept.truncate(KEPT_ENVIRONMENTS);
         Ok(made)

@@ -2,7 +2,7 @@
 
 use belvedere_scene::{Light, Scene};
 use belvedere_shaders::LightRecord;
-use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY, MOST_LIGHTS};
+use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY, MAX_LIGHTS};
 use glam::{DVec3, Vec3};
 
 use crate::{Environment, Space, Sun};
@@ -12,7 +12,7 @@ const BALANCED: f32 = 3.0;
 /// Those brighter parts are this share of it.
 const BRIGHTER: f64 = 0.15;
 
-/// The lights to draw with, which are the [`MOST_LIGHTS`] that matter most, and how many others there are.
+/// The lights to draw with, which are the [`MAX_LIGHTS`] that matter most, and how many others there are.
 ///
 /// Exporters disagree about units by a factor of 683 and more. Beside a built-in environment the lights are therefore
 /// dimmed together until they suit it, and a file's sun takes the place of the sky's. Beside a map they stay as they
@@ -38,8 +38,8 @@ pub fn balance(scene: &Scene, environment: &mut Environment) -> (Vec<Light>, usi
     let points = || points.iter().step_by(points.len().div_ceil(1000).max(1));
     let effect = |light: &Light| points().map(|&point| irradiance(light, point).sqrt()).sum::<f32>();
     lights.sort_by_cached_key(|light| std::cmp::Reverse(effect(light).to_bits()));
-    let left_out = lights.len().saturating_sub(MOST_LIGHTS as usize);
-    lights.truncate(MOST_LIGHTS as usize);
+    let left_out = lights.len().saturating_sub(MAX_LIGHTS as usize);
+    lights.truncate(MAX_LIGHTS as usize);
     let mut levels: Vec<f32> =
         points().map(|&point| lights.iter().map(|light| irradiance(light, point)).sum()).collect();
     levels.sort_by(|a, b| b.total_cmp(a));
@@ -61,7 +61,8 @@ fn irradiance(light: &Light, point: DVec3) -> f32 {
 
 pub fn record(light: &Light, space: Space) -> LightRecord {
     let [inner, outer] = light.cone.map_or([-1.0, -2.0], |angles| angles.map(f32::cos));
-    let (slope, is_near) = ((inner - outer).max(1e-3).recip(), light.position.is_some());
+    let slope = (inner - outer).max(1e-3).recip();
+    let is_near = light.position.is_some();
     LightRecord {
         position: light.position.map_or(-light.direction, |position| space.point(position)).as_vec3().to_array(),
         inverse_range: if is_near { (space.unit / light.range) as f32 } else { -1.0 },

@@ -31,9 +31,12 @@ pub struct Layouts {
 
 impl Layouts {
     pub fn new(device: &Arc<Device>) -> Result<Self, Error> {
-        let (uniform, buffer, image) = ((Type::UNIFORM_BUFFER, 1), (Type::STORAGE_BUFFER, 1), (Type::STORAGE_IMAGE, 1));
+        let uniform = (Type::UNIFORM_BUFFER, 1);
+        let buffer = (Type::STORAGE_BUFFER, 1);
+        let image = (Type::STORAGE_IMAGE, 1);
         let textures = |count| (Type::COMBINED_IMAGE_SAMPLER, count);
-        let (texture, everywhere) = (textures(1), Stages::VERTEX | Stages::FRAGMENT | Stages::COMPUTE);
+        let texture = textures(1);
+        let everywhere = Stages::VERTEX | Stages::FRAGMENT | Stages::COMPUTE;
         Ok(Self {
             lighting: SetLayout::new(
                 device,

@@ -46,7 +46,7 @@ pub use error::Error;
 pub use gpu::{Adapter, Device, DeviceKind, Instance, Requirements, SharedQueue, Validation};
 pub use import::ImportedRing;
 pub use kit::Kit;
-pub use live::{ATLAS_SIZE, Content, Far, FarTile, FrameReport, Frames, MOST_QUADS, Scenery, Surface, Swapchain};
+pub use live::{ATLAS_SIZE, Content, Far, FarTile, FrameReport, Frames, MAX_QUADS, Scenery, Surface, Swapchain};
 pub use look::{Background, Exposure, Look, Tonemap};
 pub use panels::{Panel, Panels};
 pub use patch::Patch;

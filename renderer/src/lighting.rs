@@ -34,7 +34,9 @@ impl Lighting {
         behind_size: [u32; 2],
     ) -> Result<Self, Error> {
         use vk::{BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage};
-        let (device, environment, sun) = (&renderer.device, &renderer.environment, renderer.look.environment.sun);
+        let device = &renderer.device;
+        let environment = &renderer.environment;
+        let sun = renderer.look.environment.sun;
         let size = if sun.is_some() && renderer.variants.any_lit() { SHADOW_SIZE } else { 1 };
         let usage = Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED;
         let shadow = Image::new(device, ImageSpec::layered(DEPTH_FORMAT, [size; 2], cascades, usage))?;
@@ -122,7 +124,8 @@ impl Lighting {
         pass: PassBuilder,
         depth: &Image,
     ) -> Result<(), Error> {
-        let (mut arena, mut records) = (PassArena::default(), Records::default());
+        let mut arena = PassArena::default();
+        let mut records = Records::default();
         let pass = pass.stages(&[Stage::Depth]).build(&mut arena);
         let target = Target {
             color: None,

@@ -45,8 +45,8 @@ impl DeviceMaterials {
         let places: Vec<(u32, u32)> = scene.textures().iter().map(place).collect();
         let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
         let array = |(array, layers): (usize, u32)| {
-            let (size, format) =
-                (Texture::SIZES[array / 2], [vk::Format::R8G8B8A8_UNORM, vk::Format::R8G8B8A8_SRGB][array % 2]);
+            let size = Texture::SIZES[array / 2];
+            let format = [vk::Format::R8G8B8A8_UNORM, vk::Format::R8G8B8A8_SRGB][array % 2];
             let spec = ImageSpec { levels: size.ilog2() + 1, ..ImageSpec::layered(format, [size; 2], layers, usage) };
             (layers > 0).then(|| Image::new(device, spec)).transpose()
         };
@@ -77,7 +77,8 @@ impl DeviceMaterials {
             Some(used) => Descriptor::sampled(image_of(used.texture), *samplers[&used.sampler]),
             None => Descriptor::sampled(&blank, *samplers[&Sampler::default()]),
         };
-        let (mut core, mut more_of_material) = (Vec::<Vec<_>>::new(), Vec::new());
+        let mut core = Vec::<Vec<_>>::new();
+        let mut more_of_material = Vec::new();
         let mut more = vec![vec![describe(&None); (TEXTURE_SLOTS - CORE_SLOTS) as usize]];
         for (index, material) in scene.materials().iter().enumerate() {
             let (first, rest) = material.textures.split_at(CORE_SLOTS as usize);
@@ -87,8 +88,8 @@ impl DeviceMaterials {
             more_of_material.push(if has_more { more.len() as u32 } else { 0 });
             more.extend(has_more.then(|| rest.iter().map(describe).collect()));
         }
-        let (sets, more_sets) =
-            (DescriptorSets::new(&layouts.material, &core)?, DescriptorSets::new(&layouts.more_maps, &more)?);
+        let sets = DescriptorSets::new(&layouts.material, &core)?;
+        let more_sets = DescriptorSets::new(&layouts.more_maps, &more)?;
         Ok(Self { table, sets, more_sets, more_of_material, arrays, blank, samplers })
     }
 
@@ -108,8 +109,8 @@ impl DeviceMaterials {
 
 fn record(material: &Material, places: &[(u32, u32)]) -> MaterialRecord {
     let texture = |used: TextureRef| {
-        let ((array, layer), [[a, b], [c, d], [u, v]]) =
-            (places[used.texture as usize], used.transform.to_cols_array_2d());
+        let (array, layer) = places[used.texture as usize];
+        let [[a, b], [c, d], [u, v]] = used.transform.to_cols_array_2d();
         TextureRecord {
             to_u: [a, c, u],
             layer: layer as f32,

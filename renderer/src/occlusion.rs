@@ -35,7 +35,9 @@ impl Occlusion {
 
     /// Writes into `lighting`'s occlusion map.
     pub fn new(renderer: &Renderer, lighting: &Lighting) -> Result<Self, Error> {
-        let (device, layout, size) = (&renderer.device, &renderer.kit.layouts.occlusion, lighting.occlusion.spec.size);
+        let device = &renderer.device;
+        let layout = &renderer.kit.layouts.occlusion;
+        let size = lighting.occlusion.spec.size;
         let depth = Image::new(
             device,
             ImageSpec::layered(DEPTH_FORMAT, size, 1, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED),

@@ -47,15 +47,20 @@ impl Panels {
         canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::TRANSFER_DST;
         let buffer = |size| Buffer::new(&renderer.device, size, usage, Placement::Download);
-        let (pixels, bytes) = (buffer(shape.output_bytes())?, shape.view_bytes() * capacity as usize);
-        let (frame, depths, lit) = (canvas.frame(renderer, pixels.raw)?, buffer(bytes)?, buffer(2 * bytes)?);
+        let pixels = buffer(shape.output_bytes())?;
+        let bytes = shape.view_bytes() * capacity as usize;
+        let frame = canvas.frame(renderer, pixels.raw)?;
+        let depths = buffer(bytes)?;
+        let lit = buffer(2 * bytes)?;
         Ok(Self { frame, pixels, depths, lit, canvas, renderer: renderer.clone() })
     }
 
     /// Draws `views` with an `exposure` in stops.
     pub fn draw(&mut self, scene: &Scene, views: &[View], exposure: f32) -> Result<Vec<Panel<'_>>, Error> {
         let _span = tracing::info_span!("panels", count = views.len()).entered();
-        let (renderer, size, layers) = (&*self.renderer, self.canvas.shape.size, self.layers(scene, views));
+        let renderer = &*self.renderer;
+        let size = self.canvas.shape.size;
+        let layers = self.layers(scene, views);
         let sifts = renderer.device.adapter.kind == DeviceKind::Software;
         let job = Job { sifts, ..Job::new(scene, views, size, Exposure::Fixed(exposure)) };
         gpu::run(&renderer.device, |recorder| {
@@ -72,7 +77,9 @@ impl Panels {
 
     /// Only the [`Panel::nearness`] of each of `views`.
     pub fn nearness(&mut self, scene: &Scene, views: &[View]) -> Result<Vec<Vec<f32>>, Error> {
-        let (renderer, [.., depth], layers) = (&*self.renderer, self.canvas.attachments(), self.layers(scene, views));
+        let renderer = &*self.renderer;
+        let [.., depth] = self.canvas.attachments();
+        let layers = self.layers(scene, views);
         self.canvas.lighting.draw_depth(renderer, scene, PassBuilder::new(scene, &renderer.variants, views), depth)?;
         gpu::run(&renderer.device, |recorder| {
             depth.copy_to(recorder.cmd(), &self.depths, depth.region(0, depth.spec.size, 0..layers));

@@ -36,7 +36,8 @@ impl Patch {
         let axis = direction.abs().max_position();
         let face = 2 * axis + usize::from(direction[axis] < 0.0);
         let local = basis(face).transpose() * direction;
-        let (place, count) = (DVec2::new(local.x, -local.y) / -local.z * 0.5 + 0.5, 1 << level);
+        let place = DVec2::new(local.x, -local.y) / -local.z * 0.5 + 0.5;
+        let count = 1 << level;
         let [x, y] = place.to_array().map(|share| ((share * f64::from(count)) as u8).min(count - 1));
         Self { level, face: face as u8, x, y }
     }

@@ -87,12 +87,14 @@ impl Pictures {
         check: impl Fn() -> Result<(), E>,
     ) -> Result<Vec<u8>, E> {
         let _span = tracing::info_span!("final picture").entered();
-        let (renderer, shape) = (&*self.renderer, self.canvas.shape);
+        let renderer = &*self.renderer;
+        let shape = self.canvas.shape;
         renderer.check_scene(scene);
         let whole = DVec2::from(self.size.map(f64::from));
         let aspect = whole.x / whole.y;
         let view = |window| [View::perspective(Space::of(scene), camera, aspect, window)];
-        let (whole_view, seen) = (view(Window::WHOLE), visible_points(scene, camera, aspect));
+        let whole_view = view(Window::WHOLE);
+        let seen = visible_points(scene, camera, aspect);
         let near = &seen[..(seen.len() as f64 * NEAR_CASCADE).ceil() as usize];
         self.canvas.lighting.record.picture = whole_view[0].record();
         self.canvas.lighting.cast_shadows(renderer, scene, &[near, &scene.subject().corners()])?;
@@ -113,8 +115,8 @@ impl Pictures {
             drawn?;
         }
 
-        let ([width, height], [piece_width, piece_height]) =
-            (self.size.map(|side| side as usize), shape.size.map(|side| side as usize));
+        let [width, height] = self.size.map(|side| side as usize);
+        let [piece_width, piece_height] = shape.size.map(|side| side as usize);
         let mut pixels = vec![0; width * height * 4];
         for top in (0..height).step_by(piece_height) {
             for left in (0..width).step_by(piece_width) {
@@ -140,7 +142,8 @@ impl Pictures {
 /// Where a coarse grid of the camera's rays lands, nearest first; or the subject's corners, if none does.
 fn visible_points(scene: &Scene, camera: &Camera, aspect: f64) -> Vec<DVec3> {
     const SIDE: u32 = 33;
-    let (basis, half) = (camera.basis(), camera.half_extent(aspect));
+    let basis = camera.basis();
+    let half = camera.half_extent(aspect);
     let cast = |i: u32| {
         let place = DVec2::new((i % SIDE).into(), (i / SIDE).into()) / f64::from(SIDE - 1) * 2.0 - 1.0;
         let direction = basis * (place * half).extend(-1.0).normalize();

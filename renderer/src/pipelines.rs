@@ -62,7 +62,8 @@ impl Pipelines {
     }
 
     fn make(&self, key: PipelineKey) -> Result<Owned<vk::Pipeline>, Error> {
-        let (entries, values) = (gpu::specialization_entries(2), [key.features, key.textures]);
+        let entries = gpu::specialization_entries(2);
+        let values = [key.features, key.textures];
         let features = vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::bytes_of(&values));
         let stage = |stage, module| {
             vk::PipelineShaderStageCreateInfo::default()
@@ -123,12 +124,14 @@ impl Pipelines {
 
 /// A binding for each vertex stream, then one for the draw records, which arrive as vectors of four floats.
 fn vertex_input() -> (Vec<vk::VertexInputBindingDescription>, Vec<vk::VertexInputAttributeDescription>) {
-    let (mut bindings, mut attributes) = (Vec::new(), Vec::new());
+    let mut bindings = Vec::new();
+    let mut attributes = Vec::new();
     for (binding, (format, stride)) in (0..).zip(STREAM_FORMATS) {
         bindings.push(vk::VertexInputBindingDescription { binding, stride, input_rate: vk::VertexInputRate::VERTEX });
         attributes.push(vk::VertexInputAttributeDescription { location: binding, binding, format, offset: 0 });
     }
-    let (binding, stride) = (bindings.len() as u32, size_of::<DrawRecord>() as u32);
+    let binding = bindings.len() as u32;
+    let stride = size_of::<DrawRecord>() as u32;
     bindings.push(vk::VertexInputBindingDescription { binding, stride, input_rate: vk::VertexInputRate::INSTANCE });
     attributes.extend((0..stride / 16).map(|vector| vk::VertexInputAttributeDescription {
         location: binding + vector,

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use belvedere_scene::{Light, Scene, Warning};
 use belvedere_shaders::constants::{
-    BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN, MOST_LIGHTS,
+    BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN, MAX_LIGHTS,
 };
 
 use crate::device_bvh::{DeviceBvh, flattening_pays};
@@ -92,7 +92,7 @@ impl Renderer {
             warning: (left_out > 0).then(|| {
                 Warning::new(
                     "lights-left-out",
-                    format!("only the {MOST_LIGHTS} lights that matter most are drawn, and {left_out} more are not"),
+                    format!("only the {MAX_LIGHTS} lights that matter most are drawn, and {left_out} more are not"),
                 )
             }),
         }))

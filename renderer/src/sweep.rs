@@ -10,13 +10,14 @@ const SAMPLES: usize = 2000;
 
 /// Pale grey, unless the object is mostly white or pale grey itself.
 pub fn color(scene: &Scene) -> Vec3 {
-    let (geometry, instances, mut sum) = (scene.geometry(), scene.instances(), [0.0; 2]);
+    let geometry = scene.geometry();
+    let instances = scene.instances();
+    let mut sum = [0.0; 2];
     for instance in (0..instances.len()).step_by(instances.len().div_ceil(SAMPLES).max(1)) {
-        let (mesh, area) = (
-            &geometry.meshes[instances.meshes()[instance] as usize],
-            scene.instance_bounds()[instance].radius().powi(2),
-        );
-        let (material, indices) = (&scene.materials()[mesh.material as usize], geometry.mesh_indices(mesh));
+        let mesh = &geometry.meshes[instances.meshes()[instance] as usize];
+        let area = scene.instance_bounds()[instance].radius().powi(2);
+        let material = &scene.materials()[mesh.material as usize];
+        let indices = geometry.mesh_indices(mesh);
         let is_pale = |&&vertex: &&u32| {
             let texel = |slot| {
                 let used = material.texture(slot)?;

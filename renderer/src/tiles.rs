@@ -171,7 +171,8 @@ impl TileRing {
         assert!(self.has_free_slot(), "release a batch before submitting another");
         assert!((1..=self.options.capacity as usize).contains(&cameras.len()), "a batch must fit its ring");
         let _span = tracing::info_span!("submit", tiles = cameras.len()).entered();
-        let (renderer, options) = (&*self.renderer, &self.options);
+        let renderer = &*self.renderer;
+        let options = &self.options;
         renderer.check_scene(scene);
         if self.shadowed != Some(scene.revision()) {
             // The batches in flight read what is about to be replaced.
@@ -262,7 +263,8 @@ impl TileRing {
     /// If the ring's consumer is [`Consumer::Device`].
     pub fn read(&self, batch: &Batch) -> Result<HostTiles<'_>, Error> {
         self.wait(batch)?;
-        let (shape, count) = (&self.canvas.shape, batch.tiles as usize);
+        let shape = &self.canvas.shape;
+        let count = batch.tiles as usize;
         let (pixels, statistics) = match &self.slots[self.slot_of(batch.number)].memory {
             TileMemory::Host(buffer) => {
                 (&buffer.bytes()[..count * shape.view_bytes()], &buffer.bytes()[shape.statistics_offset()..])

@@ -24,7 +24,8 @@ struct Tables {
 
 impl Tables {
     fn new(renderer: &Renderer, scene: &Scene) -> Result<Self, Error> {
-        let (space, instances) = (Space::of(scene), scene.instances());
+        let space = Space::of(scene);
+        let instances = scene.instances();
         let scene_from_render =
             DAffine3::from_translation(space.origin) * DAffine3::from_scale(DVec3::splat(space.unit));
         let record = |i: usize| {
@@ -75,7 +76,8 @@ impl Tracer {
 
     /// From now on, up to this many `rays` count their work.
     pub fn count_work(&mut self, renderer: &Renderer, rays: usize) -> Result<(), Error> {
-        let (size, usage) = (rays * size_of::<[u32; 4]>(), vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS);
+        let size = rays * size_of::<[u32; 4]>();
+        let usage = vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         self.counts = Some(Buffer::new(&renderer.device, size, usage, Placement::Download)?);
         Ok(())
     }

@@ -61,8 +61,11 @@ pub struct View {
 impl View {
     /// `window` of the picture that `camera` takes with the width-to-height ratio `aspect`, at full detail.
     pub fn perspective(space: Space, camera: &Camera, aspect: f64, window: Window) -> Self {
-        let (basis, half) = (camera.basis(), camera.half_extent(aspect));
-        let (right, down, forward) = (basis.x_axis * half.x, -basis.y_axis * half.y, -basis.z_axis);
+        let basis = camera.basis();
+        let half = camera.half_extent(aspect);
+        let right = basis.x_axis * half.x;
+        let down = -basis.y_axis * half.y;
+        let forward = -basis.z_axis;
         let start = window.offset * 2.0 - 1.0;
         let rays = DMat3::from_cols(
             right * window.size.x * 2.0,

@@ -21,7 +21,9 @@ pub enum Leaves {
 /// `count` trees of 1,500 leaves each, on rolling ground.
 pub fn forest(count: u32, leaves: Leaves) -> Scene {
     const KINDS: u32 = 4;
-    let (mut builder, mut rng, side) = (SceneBuilder::default(), Rng::with_seed(1), (count as f32).sqrt() * 7.0);
+    let mut builder = SceneBuilder::default();
+    let mut rng = Rng::with_seed(1);
+    let side = (count as f32).sqrt() * 7.0;
     let mut material = Material { metallic: 0.0, double_sided: true, ..Material::default() };
     if leaves == Leaves::CutOut {
         let texel = |x: u32, y: u32| {
@@ -34,14 +36,16 @@ pub fn forest(count: u32, leaves: Leaves) -> Scene {
     }
     builder.add_material(material).expect(WITHIN_LIMITS);
     for kind in 0..KINDS as usize {
-        let (mut tree, green) = (Model::default(), rgb([0x4f8f3a, 0x6ba03c, 0x3d7a45, 0xb8923a][kind]));
+        let mut tree = Model::default();
+        let green = rgb([0x4f8f3a, 0x6ba03c, 0x3d7a45, 0xb8923a][kind]);
         tree.lathe([0.0, -0.5, 0.0], 8, &[[0.3, 0.0], [0.2, 2.0], [0.08, 5.5]], 0x6b4a32);
         let trunk = tree.0.positions.len();
         let mut direction = || (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize_or(Vec3::Y);
         for _ in 0..1500 {
-            let (out, across) = (direction(), direction());
-            let (center, across) =
-                (Vec3::Y * 5.0 + out * Vec3::new(2.0, 2.3, 2.0), out.cross(across).normalize_or_zero() * 0.3);
+            let out = direction();
+            let across = direction();
+            let center = Vec3::Y * 5.0 + out * Vec3::new(2.0, 2.3, 2.0);
+            let across = out.cross(across).normalize_or_zero() * 0.3;
             let along = out.cross(across);
             tree.triangle([center + across, center - across * 0.5 + along, center - across * 0.5 - along], green);
         }
@@ -63,7 +67,8 @@ pub fn forest(count: u32, leaves: Leaves) -> Scene {
     builder.add_instance(Instance::new(KINDS, DAffine3::IDENTITY)).expect(WITHIN_LIMITS);
     for _ in 0..count {
         let at = (Vec2::new(rng.f32(), rng.f32()) - 0.5) * side;
-        let (turn, place) = (DQuat::from_rotation_y(rng.f64() * 6.3), Vec3::new(at.x, height(at), at.y).as_dvec3());
+        let turn = DQuat::from_rotation_y(rng.f64() * 6.3);
+        let place = Vec3::new(at.x, height(at), at.y).as_dvec3();
         let transform = DAffine3::from_scale_rotation_translation(DVec3::splat(0.8 + 0.5 * rng.f64()), turn, place);
         builder.add_instance(Instance::new(rng.u32(..KINDS), transform)).expect(WITHIN_LIMITS);
     }

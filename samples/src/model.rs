@@ -53,8 +53,8 @@ impl Model {
     pub fn lathe(&mut self, base: [f32; 3], sides: u32, profile: &[[f32; 2]], color: u32) -> &mut Self {
         let rows = profile.len() as u32 - 1;
         let mesh = shapes::grid(sides, rows, |uv| {
-            let ([radius, height], around) =
-                (profile[(uv.y * rows as f32).round() as usize], Vec2::from_angle(uv.x.fract() * TAU));
+            let [radius, height] = profile[(uv.y * rows as f32).round() as usize];
+            let around = Vec2::from_angle(uv.x.fract() * TAU);
             (Vec3::new(around.y * radius, height, around.x * radius), Vec3::ZERO)
         });
         self.solid(&mesh, Affine3A::from_translation(base.into()), color)

@@ -65,7 +65,8 @@ fn describe(material: &Material) -> Value {
 }
 
 fn unpack(scene: &Scene, mesh: &Mesh) -> MeshData {
-    let (geometry, material) = (scene.geometry(), &scene.materials()[mesh.material as usize]);
+    let geometry = scene.geometry();
+    let material = &scene.materials()[mesh.material as usize];
     let indices = geometry.mesh_indices(mesh);
     let [first, last] = [indices.iter().min(), indices.iter().max()].map(|index| *index.unwrap_or(&0));
     let range = || first as usize..=last as usize;

@@ -30,7 +30,9 @@ pub fn triangles(count: u64) -> Scene {
 
 /// A city of `count` blocks on a square grid, which take turns among `materials` meshes, each of its own colour.
 pub fn blocks(count: u32, materials: u32) -> Scene {
-    let (mut builder, mut rng, side) = (SceneBuilder::default(), Rng::with_seed(1), count.isqrt());
+    let mut builder = SceneBuilder::default();
+    let mut rng = Rng::with_seed(1);
+    let side = count.isqrt();
     for _ in 0..materials {
         let base_color = Vec4::new(rng.f32(), rng.f32(), rng.f32(), 1.0);
         let material = Material { base_color, roughness: rng.f32(), double_sided: false, ..Material::default() };

@@ -37,7 +37,8 @@ impl Authored {
     pub(crate) fn turn(&mut self, turn: &DAffine3) {
         let turned = |vector: DVec3| turn.matrix3 * vector;
         for light in &mut self.lights {
-            (light.position, light.direction) = (light.position.map(turned), turned(light.direction));
+            light.position = light.position.map(turned);
+            light.direction = turned(light.direction);
         }
         for camera in &mut self.cameras {
             [camera.position, camera.target, camera.up] = [camera.position, camera.target, camera.up].map(turned);

@@ -5,9 +5,9 @@ use glam::DVec3;
 use crate::{Bounds, Geometry, Instances, Material, Shading, Topology, subject, visibility};
 
 /// A sky box may be six meshes, and there may be a ground as well.
-const MOST_BACKDROPS: usize = 8;
+const MAX_BACKDROPS: usize = 8;
 /// A backdrop is simple.
-pub(crate) const MOST_TRIANGLES: u32 = 200_000;
+pub(crate) const MAX_TRIANGLES: u32 = 200_000;
 
 enum Kind {
     Sky,
@@ -30,9 +30,11 @@ pub(crate) fn mark(geometry: &Geometry, materials: &[Material], instances: &mut 
     });
 
     let classify = |&(instance, bounds): &(usize, Bounds), rest: Bounds, rest_triangles: u64| {
-        let (mesh, size) = (mesh(instance), bounds.size());
-        let (material, count) = (&materials[mesh.material as usize], mesh.index_count / 3);
-        if mesh.topology != Topology::Triangles || count > MOST_TRIANGLES || bounds.radius() < 1.2 * rest.radius() {
+        let mesh = mesh(instance);
+        let size = bounds.size();
+        let material = &materials[mesh.material as usize];
+        let count = mesh.index_count / 3;
+        if mesh.topology != Topology::Triangles || count > MAX_TRIANGLES || bounds.radius() < 1.2 * rest.radius() {
             return None;
         }
         let glows = material.shading == Shading::Unlit || material.emissive.max_element() > 0.3;
@@ -45,7 +47,9 @@ pub(crate) fn mark(geometry: &Geometry, materials: &[Material], instances: &mut 
             return Some(Kind::Ground);
         }
         // A sky keeps its distance everywhere, and is made to be seen from within.
-        let (mut nearest, mut furthest, mut outward) = (f64::INFINITY, 0.0_f64, 0.0);
+        let mut nearest = f64::INFINITY;
+        let mut furthest = 0.0_f64;
+        let mut outward = 0.0;
         for corners in subject::primitives(geometry, instances, &[instance], usize::MAX) {
             let [a, b, c] = corners.map(|corner| corner - rest.center());
             // A dome may have a floor.
@@ -68,7 +72,7 @@ pub(crate) fn mark(geometry: &Geometry, materials: &[Material], instances: &mut 
         let encloses = bounds.grown(rest.radius()).contains(rest.center()) || is_wall && glows;
         (seen_within && surrounds && encloses && !material.is_see_through()).then_some(Kind::Sky)
     };
-    let found = (1..sorted.len().min(MOST_BACKDROPS + 1)).rev().find_map(|count| {
+    let found = (1..sorted.len().min(MAX_BACKDROPS + 1)).rev().find_map(|count| {
         let (large, rest) = sorted.split_at(count);
         let bounds = rest.iter().fold(Bounds::EMPTY, |all, entry| all.union(entry.1));
         let triangles = rest.iter().map(|entry| u64::from(mesh(entry.0).index_count / 3)).sum();

@@ -132,10 +132,10 @@ impl SceneBuilder {
 
     /// Records something that was worked round. A repeated warning is kept once, and of one kind only the first few.
     pub fn warn(&mut self, warning: Warning) {
-        const MOST: usize = 12;
+        const MAX_WARNINGS: usize = 12;
         match self.warnings.iter().filter(|known| known.code == warning.code).count() {
-            ..MOST if !self.warnings.contains(&warning) => self.warnings.push(warning),
-            MOST => self
+            ..MAX_WARNINGS if !self.warnings.contains(&warning) => self.warnings.push(warning),
+            MAX_WARNINGS => self
                 .warnings
                 .push(Warning::new(&warning.code, format!("there are more warnings of the kind {}", warning.code))),
             _ => {}
@@ -153,11 +153,13 @@ impl SceneBuilder {
         else {
             return;
         };
-        let (mesh, transform) = (instances.meshes()[largest], instances.transforms()[largest]);
+        let mesh = instances.meshes()[largest];
+        let transform = instances.transforms()[largest];
         if instances.meshes().iter().filter(|&&other| other == mesh).count() == 1
             && let Some(shell) = shell::take(&mut self.meshes[mesh as usize])
         {
-            let (mask, channel) = (instances.masks()[largest], instances.channels()[largest]);
+            let mask = instances.masks()[largest];
+            let channel = instances.channels()[largest];
             instances.push(Instance { mesh: self.meshes.len() as u32, transform, mask, channel });
             self.meshes.push(shell);
         }

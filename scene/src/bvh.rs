@@ -70,7 +70,8 @@ impl Bvh {
             return;
         }
         let first = self.items.len();
-        let (mut next, mut later) = (Some(source), Vec::new());
+        let mut next = Some(source);
+        let mut later = Vec::new();
         while let Some(node) = next {
             let start = node.first_index as usize;
             match node.is_leaf() {
@@ -86,7 +87,8 @@ impl Bvh {
 
     /// Adds another tree, with `offset` added to its items, and returns its root.
     pub(crate) fn append(&mut self, other: &Self, offset: u32) -> u32 {
-        let (root, items) = (self.nodes.len() as u32, self.items.len() as u32);
+        let root = self.nodes.len() as u32;
+        let items = self.items.len() as u32;
         let moved =
             |node: &BvhNode| BvhNode { first: node.first + if node.count == 0 { root } else { items }, ..*node };
         self.nodes.extend(other.nodes.iter().map(moved));
@@ -107,7 +109,8 @@ impl Bvh {
         let inverse = Vec3A::from(direction).recip().clamp(Vec3A::splat(-MAX_INVERSE), Vec3A::splat(MAX_INVERSE));
         let entry = |index: u32, reach: f32| {
             let node = &self.nodes[index as usize];
-            let (a, b) = ((Vec3A::from(node.min) - origin) * inverse, (Vec3A::from(node.max) - origin) * inverse);
+            let a = (Vec3A::from(node.min) - origin) * inverse;
+            let b = (Vec3A::from(node.max) - origin) * inverse;
             let (near, far) = (a.min(b).max_element().max(0.0), a.max(b).min_element().min(reach));
             if near <= far * BOX_SLACK { near } else { f32::INFINITY }
         };
@@ -126,7 +129,8 @@ impl Bvh {
                     reach = visit(item, reach);
                 }
             } else {
-                let (a, b) = ((node.first, entry(node.first, reach)), (node.first + 1, entry(node.first + 1, reach)));
+                let a = (node.first, entry(node.first, reach));
+                let b = (node.first + 1, entry(node.first + 1, reach));
                 (stack[height], stack[height + 1]) = if a.1 < b.1 { (b, a) } else { (a, b) };
                 height += 2;
             }

@@ -15,7 +15,7 @@ use crate::mesh::{Topology, Vertex};
 /// Smaller leaves cull more tightly, and each costs a command and a draw.
 const LEAF_PRIMITIVES: usize = 384;
 /// Below this many triangles a draw's fixed cost dominates, so a coarser level gains nothing.
-const FEWEST_TRIANGLES: usize = 24;
+const MIN_TRIANGLES: usize = 24;
 /// A level is kept only if it has at most this share of the triangles below it.
 const WORTHWHILE: f32 = 0.8;
 
@@ -49,7 +49,8 @@ impl Cluster {
 
     /// The box that holds it and all below it, in its mesh's space.
     pub fn bounds(&self) -> Bounds {
-        let (center, half) = (self.center.as_dvec3(), self.half_size.as_dvec3());
+        let center = self.center.as_dvec3();
+        let half = self.half_size.as_dvec3();
         Bounds { min: center - half, max: center + half }
     }
 }
@@ -62,7 +63,8 @@ pub(crate) fn sort_spatially(indices: &mut [u32], vertices: &[Vertex], topology:
             return items.sort_unstable_by_key(|item| item.1);
         }
         let (min, max) = extent(items.iter().map(|item| item.0));
-        let (axis, middle) = ((max - min).max_position(), items.len() / 2);
+        let axis = (max - min).max_position();
+        let middle = items.len() / 2;
         items.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]).then(a.1.cmp(&b.1)));
         let (low, high) = items.split_at_mut(middle);
         rayon::join(|| split(low), || split(high));
@@ -163,10 +165,12 @@ impl<'a> Source<'a> {
         let (count, place) = meshopt::generate_vertex_remap(&positions, None);
         let mut users = vec![[u32::MAX, 0]; count];
         for (corner, &index) in indices.iter().enumerate() {
-            let (range, primitive) = (&mut users[place[index as usize] as usize], (corner / topology.corners()) as u32);
+            let range = &mut users[place[index as usize] as usize];
+            let primitive = (corner / topology.corners()) as u32;
             *range = [range[0].min(primitive), primitive];
         }
-        let (mut first, mut seam) = (vec![None; count], vec![false; count]);
+        let mut first = vec![None; count];
+        let mut seam = vec![false; count];
         for (vertex, &place) in vertices.iter().zip(&place) {
             let other: &Vertex = first[place as usize].get_or_insert(vertex);
             seam[place as usize] |= other.uvs[0] != vertex.uvs[0] || other.color != vertex.color;
@@ -200,7 +204,7 @@ impl<'a> Source<'a> {
 
     /// Halves `level`, leaving in place every vertex that a primitive outside `primitives` touches.
     fn simplify(&self, level: &Level, primitives: Range<usize>) -> Option<Level> {
-        if self.topology != Topology::Triangles || level.indices.len() < FEWEST_TRIANGLES * 6 {
+        if self.topology != Topology::Triangles || level.indices.len() < MIN_TRIANGLES * 6 {
             return None;
         }
         let mut used = level.indices.clone();
@@ -225,8 +229,8 @@ impl<'a> Source<'a> {
         let flags: Vec<SimplifyVertex> = used.iter().map(flags).collect();
         // A locked vertex costs a triangle, and a long border must not starve what lies within it.
         let border = flags.iter().filter(|&&flag| flag == SimplifyVertex::Lock).count();
-        let (target, mut error) =
-            ((local.len() / 6).max(if border > 0 { border + LEAF_PRIMITIVES / 2 } else { 0 }), 0.0);
+        let target = (local.len() / 6).max(if border > 0 { border + LEAF_PRIMITIVES / 2 } else { 0 });
+        let mut error = 0.0;
         if (target * 3) as f32 > local.len() as f32 * WORTHWHILE {
             return None;
         }

@@ -50,7 +50,8 @@ impl FileKind {
             if has_extension(path, NO_UPLOADS.split(' ')) || path.as_os_str().as_encoded_bytes().ends_with(b"~") {
                 return None;
             }
-            let ((file, length), mut head) = (open_file(path).ok()?, Vec::new());
+            let (file, length) = open_file(path).ok()?;
+            let mut head = Vec::new();
             file.take(Format::HEAD).read_to_end(&mut head).ok()?;
             // Documents and paintings are zip archives too, but have extensions.
             let is_bare_zip = path.extension().is_none() && head.starts_with(b"PK\x03\x04");

@@ -43,8 +43,10 @@ impl FlatBvh {
     /// `None` if the scene has no triangle, too many, or some that are too far away.
     pub(crate) fn new(scene: &Scene) -> Option<Self> {
         let _span = tracing::info_span!("flat BVH").entered();
-        let (geometry, instances) = (scene.geometry(), scene.instances());
-        let (origin, radius) = (scene.origin(), scene.subject().radius());
+        let geometry = scene.geometry();
+        let instances = scene.instances();
+        let origin = scene.origin();
+        let radius = scene.subject().radius();
         let shown: Vec<u32> =
             scene.top_level().items.iter().copied().filter(|&i| instances.masks()[i as usize] != 0).collect();
         let is_near = |&instance: &u32| {

@@ -108,7 +108,8 @@ fn extremes(vertices: &[Vertex]) -> Vec<Vec3> {
 
 /// Renumbers vertices by first use, so that a cluster's vertices lie together.
 fn in_order_of_use(indices: &mut [u32], vertices: &[Vertex]) -> Vec<Vertex> {
-    let (mut ordered, mut places) = (Vec::with_capacity(vertices.len()), vec![u32::MAX; vertices.len()]);
+    let mut ordered = Vec::with_capacity(vertices.len());
+    let mut places = vec![u32::MAX; vertices.len()];
     for index in indices {
         let place = &mut places[*index as usize];
         if *place == u32::MAX {
@@ -122,8 +123,10 @@ fn in_order_of_use(indices: &mut [u32], vertices: &[Vertex]) -> Vec<Vertex> {
 
 impl Geometry {
     pub(crate) fn append(&mut self, mesh: PreparedMesh) {
-        let (first_vertex, first_index) = (self.positions.len() as u32, self.indices.len() as u32);
-        let (first_cluster, id) = (self.clusters.len() as u32, self.meshes.len() as u32);
+        let first_vertex = self.positions.len() as u32;
+        let first_index = self.indices.len() as u32;
+        let first_cluster = self.clusters.len() as u32;
+        let id = self.meshes.len() as u32;
         let vertices = || mesh.vertices.iter();
         self.positions.extend(vertices().map(|vertex| vertex.position));
         self.normals.extend(vertices().map(|vertex| vertex.normal));

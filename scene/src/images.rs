@@ -120,7 +120,8 @@ impl Images {
         builder: &mut SceneBuilder,
     ) -> Result<Vec<u32>, Error> {
         limits::TEXTURES.check(self.requests.len() as u64)?;
-        let (mut files, mut bytes) = (BTreeMap::new(), 0);
+        let mut files = BTreeMap::new();
+        let mut bytes = 0;
         for index in self
             .requests
             .iter()
@@ -133,7 +134,8 @@ impl Images {
             }
         }
         let sizes = self.sizes(&files, builder)?;
-        let (mut textures, mut waiting) = (Vec::new(), self.requests.iter().zip(sizes).peekable());
+        let mut textures = Vec::new();
+        let mut waiting = self.requests.iter().zip(sizes).peekable();
         while waiting.peek().is_some() {
             // Many cores must not each hold a huge image at once.
             let mut pixels = 0;

@@ -72,7 +72,8 @@ pub fn load_upload(path: &Path, options: &LoadOptions, neighbours: &mut Neighbou
 
 fn load_as(path: &Path, options: &LoadOptions, neighbours: Option<&mut Neighbours>) -> Result<Scene, LoadError> {
     let _span = tracing::info_span!("load scene").entered();
-    let (mut side_files, mut entry) = (Vec::new(), None);
+    let mut side_files = Vec::new();
+    let mut entry = None;
     let import = || {
         let (mut file, length) = open_file(path)?;
         let mut name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -95,7 +96,8 @@ fn load_as(path: &Path, options: &LoadOptions, neighbours: Option<&mut Neighbour
             let (format, content) = archive.model(&name)?;
             (format, content, Resolver::Archive(archive))
         } else {
-            let (format, mut content) = (Format::identify(&name, &head, length)?, Vec::new());
+            let format = Format::identify(&name, &head, length)?;
+            let mut content = Vec::new();
             file.read_to_end(&mut content)?;
             (format, content, Resolver::Folder(Folder::new(path, options.asset_root.as_deref(), neighbours)?))
         };

@@ -6,15 +6,15 @@ use rayon::prelude::*;
 use crate::{MeshData, Topology};
 
 /// Past this many triangles a face is about a pixel, and neither smoothing nor exact tangents would show.
-const MOST_TRIANGLES: usize = 2_000_000;
+const MAX_TRIANGLES: usize = 2_000_000;
 /// The cosine of 35°. Faces that meet more sharply keep their edge.
 const CREASE: f32 = 0.82;
 /// The tip of a fan with more faces than this stays flat, which bounds the work.
-const MOST_NEIGHBOURS: usize = 256;
+const MAX_NEIGHBOURS: usize = 256;
 
 impl MeshData {
     fn is_modest(&self) -> bool {
-        self.topology == Topology::Triangles && self.indices.len() <= MOST_TRIANGLES * 3
+        self.topology == Topology::Triangles && self.indices.len() <= MAX_TRIANGLES * 3
     }
 
     /// With smooth normals and sharp creases, unless it has normals. Its indices must be in range.
@@ -36,7 +36,7 @@ impl MeshData {
         for group in corners.chunk_by(|a, b| place(a) == place(b)) {
             for &corner in group {
                 let own = units[corner as usize / 3];
-                let neighbours = if group.len() <= MOST_NEIGHBOURS { group } else { std::slice::from_ref(&corner) };
+                let neighbours = if group.len() <= MAX_NEIGHBOURS { group } else { std::slice::from_ref(&corner) };
                 // A neighbour may be wound the other way.
                 let share = |&other: &u32| {
                     let cosine = units[other as usize / 3].dot(own);

@@ -124,7 +124,9 @@ impl RayQuery for Scene {
 impl Scene {
     /// The distance, instance and triangle of the nearest face that is `drawn` from this side, or that is not.
     fn nearest(&self, origin: DVec3, direction: DVec3, reach: f64, drawn: bool) -> Option<(f32, usize, u32)> {
-        let (geometry, instances, top) = (self.geometry(), self.instances(), self.top_level());
+        let geometry = self.geometry();
+        let instances = self.instances();
+        let top = self.top_level();
         if top.nodes.is_empty() {
             return None;
         }
@@ -137,7 +139,8 @@ impl Scene {
             let Some((root, material)) = mesh.root_node.zip(material) else { return reach };
             // The direction keeps the transform's scale, so distances mean the same in both spaces.
             let inverse = &self.inverse_transforms()[instance];
-            let (from, along) = (inverse.transform_point3(origin).as_vec3(), (inverse.matrix3 * direction).as_vec3());
+            let from = inverse.transform_point3(origin).as_vec3();
+            let along = (inverse.matrix3 * direction).as_vec3();
             geometry.bvh.traverse(root, from, along, reach, |start, reach| {
                 let corners = corners(geometry, start);
                 match intersect(corners.map(|i| geometry.positions[i]), from, along) {
@@ -186,10 +189,14 @@ pub(crate) fn corners(geometry: &Geometry, start: u32) -> [usize; 3] {
 /// Möller and Trumbore, "Fast, minimum storage ray-triangle intersection" (1997), with no absolute epsilon, so that it
 /// holds at any scale. Gives the distance, the weights of `b` and `c`, and whether the ray met the front.
 fn intersect([a, b, c]: [Vec3; 3], origin: Vec3, direction: Vec3) -> Option<(f32, Vec2, bool)> {
-    let (ab, ac, offset) = (b - a, c - a, origin - a);
+    let ab = b - a;
+    let ac = c - a;
+    let offset = origin - a;
     let (p, q) = (direction.cross(ac), offset.cross(ab));
     let scale = ab.dot(p).recip();
-    let (u, v, distance) = (offset.dot(p) * scale, direction.dot(q) * scale, ac.dot(q) * scale);
+    let u = offset.dot(p) * scale;
+    let v = direction.dot(q) * scale;
+    let distance = ac.dot(q) * scale;
     let inside = u >= -TRIANGLE_OVERLAP && v >= -TRIANGLE_OVERLAP && u + v <= 1.0 + TRIANGLE_OVERLAP;
     (inside && distance > 0.0).then_some((distance, Vec2::new(u, v), scale > 0.0))
 }

@@ -100,7 +100,8 @@ impl Derived {
 fn invert(transform: &DAffine3) -> DAffine3 {
     let mut thick = *transform;
     for axis in 0..3 {
-        let (a, b) = (transform.matrix3.col((axis + 1) % 3), transform.matrix3.col((axis + 2) % 3));
+        let a = transform.matrix3.col((axis + 1) % 3);
+        let b = transform.matrix3.col((axis + 2) % 3);
         if transform.matrix3.col(axis) == DVec3::ZERO {
             *thick.matrix3.col_mut(axis) = a.cross(b).normalize_or_zero() * a.length() * 1e-6;
         }

@@ -42,7 +42,8 @@ pub fn cube() -> MeshData {
     let mut cube = MeshData::default();
     for normal in [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y, Vec3::Z, Vec3::NEG_Z] {
         let up = if normal.y == 0.0 { Vec3::Y } else { Vec3::Z };
-        let (face, first) = (quad(), cube.positions.len() as u32);
+        let face = quad();
+        let first = cube.positions.len() as u32;
         cube.indices.extend(face.indices.iter().map(|index| index + first));
         cube.positions.extend(face.positions.iter().map(|point| normal + up.cross(normal) * point.x + up * point.y));
         cube.normals.extend([normal; 4]);

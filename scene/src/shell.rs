@@ -5,12 +5,11 @@ use glam::Vec3;
 use crate::{Bounds, MeshData, Topology, backdrop};
 
 /// Welding a larger mesh would show in the time to load it.
-const MOST_INDICES: usize = 6_000_000;
+const MAX_INDICES: usize = 6_000_000;
 
 /// Removes and returns the connected part of `mesh` that encloses all the rest from far off, if there is one.
 pub(crate) fn take(mesh: &mut MeshData) -> Option<MeshData> {
-    if mesh.topology != Topology::Triangles || mesh.indices.len() > MOST_INDICES || mesh.positions.len() > MOST_INDICES
-    {
+    if mesh.topology != Topology::Triangles || mesh.indices.len() > MAX_INDICES || mesh.positions.len() > MAX_INDICES {
         return None;
     }
     let positions: Vec<Vec3> = mesh.positions.iter().map(|&position| position + Vec3::ZERO).collect();
@@ -27,7 +26,8 @@ pub(crate) fn take(mesh: &mut MeshData) -> Option<MeshData> {
     let triangles = mesh.indices.as_chunks::<3>().0;
     for triangle in triangles {
         let [a, b, c] = triangle.map(|index| root(&mut parents, index));
-        (parents[b], parents[c]) = (a as u32, a as u32);
+        parents[b] = a as u32;
+        parents[c] = a as u32;
     }
 
     let highest = mesh.indices.iter().max_by(|&&a, &&b| positions[a as usize].y.total_cmp(&positions[b as usize].y))?;
@@ -39,7 +39,7 @@ pub(crate) fn take(mesh: &mut MeshData) -> Option<MeshData> {
     let encloses = !rest.is_empty()
         && outer.radius() > 3.0 * inner.radius()
         && outer.grown(inner.radius()).contains(inner.center());
-    (encloses && shell.len() <= backdrop::MOST_TRIANGLES as usize).then(|| {
+    (encloses && shell.len() <= backdrop::MAX_TRIANGLES as usize).then(|| {
         mesh.indices = rest.into_flattened();
         MeshData { indices: shell.into_flattened(), ..mesh.clone() }
     })

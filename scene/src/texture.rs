@@ -87,7 +87,8 @@ static ENCODE: LazyLock<Vec<u8>> = LazyLock::new(|| {
 });
 
 fn halve(texels: &[[u8; 4]], size: usize, encoding: Encoding) -> Vec<[u8; 4]> {
-    let (decode, encode) = (&*DECODE, &*ENCODE);
+    let decode = &*DECODE;
+    let encode = &*ENCODE;
     let average = |quad: [[u8; 4]; 4]| {
         let mut mean: [u8; 4] =
             std::array::from_fn(|c| ((quad.iter().map(|texel| u32::from(texel[c])).sum::<u32>() + 2) / 4) as u8);

@@ -49,8 +49,8 @@ pub(crate) type Sample = (DVec3, DVec3);
 /// How much better Z is than Y as the way up. Under about 0.5 either way, the shape says little.
 pub(crate) fn z_over_y(samples: &[Sample]) -> f64 {
     let bounds = Bounds::of(samples.iter().map(|sample| sample.0));
-    let (size, area) =
-        (bounds.size(), samples.iter().map(|sample| sample.1.length()).sum::<f64>().max(f64::MIN_POSITIVE));
+    let size = bounds.size();
+    let area = samples.iter().map(|sample| sample.1.length()).sum::<f64>().max(f64::MIN_POSITIVE);
     let evidence = |axis: usize, across: usize| {
         let height = |point: DVec3| (point[axis] - bounds.min[axis]) / size[axis].max(f64::MIN_POSITIVE);
         // The share of the footprint that the lowest or the highest points span.

@@ -109,7 +109,8 @@ impl WideBvh {
             inverse: splat(simd, inverse),
             near_side: [inverse.x, inverse.y, inverse.z].map(|step| usize::from(step < 0.0)),
         };
-        let (mut next, mut height) = (0, 0);
+        let mut next = 0;
+        let mut height = 0;
         loop {
             if next & LEAF == 0 {
                 let node = &self.nodes[next as usize];
@@ -219,12 +220,15 @@ impl Packet {
     #[inline(always)]
     fn hits<S: Simd>(&self, simd: S, ray: &Ray<S>, reach: f32, drawn: bool) -> Hits {
         let [corner, to_second, to_third, normal] = &self.vectors;
-        let (corner, normal) = (load(simd, corner), load(simd, normal));
+        let corner = load(simd, corner);
+        let normal = load(simd, normal);
         let offset = [corner[0] - ray.origin[0], corner[1] - ray.origin[1], corner[2] - ray.origin[2]];
-        let (slope, moment) = (dot(normal, ray.direction), cross(offset, ray.direction));
+        let slope = dot(normal, ray.direction);
+        let moment = cross(offset, ray.direction);
         let scale = f32x8::splat(simd, 1.0) / slope;
         let distances = dot(normal, offset) * scale;
-        let (u, v) = (dot(moment, load(simd, to_third)) * scale, -dot(moment, load(simd, to_second)) * scale);
+        let u = dot(moment, load(simd, to_third)) * scale;
+        let v = -dot(moment, load(simd, to_second)) * scale;
 
         let inside =
             u.simd_ge(-TRIANGLE_OVERLAP) & v.simd_ge(-TRIANGLE_OVERLAP) & (u + v).simd_le(1.0 + TRIANGLE_OVERLAP);
@@ -262,7 +266,8 @@ struct Collapse<'a> {
 
 impl Collapse<'_> {
     fn gather(&mut self, node: usize, face: &impl Fn(&PlacedTriangle) -> Option<Face>) {
-        let (BvhNode { first, count, .. }, start) = (self.flat.tree.nodes[node], self.kept.len() as u32);
+        let BvhNode { first, count, .. } = self.flat.tree.nodes[node];
+        let start = self.kept.len() as u32;
         if count == 0 {
             self.gather(first as usize, face);
             self.gather(first as usize + 1, face);
@@ -301,14 +306,16 @@ impl Collapse<'_> {
             let node = &mut self.wide.nodes[index];
             node.children[lane] = added;
             for (axis, [low, high]) in node.bounds.iter_mut().enumerate() {
-                (low[lane], high[lane]) = (nodes[child].min[axis], nodes[child].max[axis]);
+                low[lane] = nodes[child].min[axis];
+                high[lane] = nodes[child].max[axis];
             }
         }
         index as u32
     }
 
     fn add_leaf(&mut self, node: usize) -> u32 {
-        let (first, Range { start, end }) = (self.wide.packets.len() as u32, self.ranges[node].clone());
+        let first = self.wide.packets.len() as u32;
+        let Range { start, end } = self.ranges[node].clone();
         let mut runs = self.kept[start as usize..end as usize].chunks(LANES).peekable();
         while let Some(run) = runs.next() {
             let mut packet = Packet { continues: runs.peek().is_some(), ..Packet::default() };

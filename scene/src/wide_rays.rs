@@ -104,7 +104,8 @@ impl RayQuery for WideRays {
     }
 
     fn cast_fan(&self, origin: DVec3, directions: &[DVec3]) -> Vec<Option<Hit>> {
-        let (mut stack, mut hits) = (Stack::default(), Vec::with_capacity(directions.len()));
+        let mut stack = Stack::default();
+        let mut hits = Vec::with_capacity(directions.len());
         dispatch!(self.level, simd => for &direction in directions {
             hits.push(self.nearest(simd, &mut stack, origin, direction, f64::INFINITY));
         });
@@ -112,7 +113,8 @@ impl RayQuery for WideRays {
     }
 
     fn count_leaving(&self, origin: DVec3, rays: &[(DVec3, f64)]) -> usize {
-        let (mut stack, mut count) = (Stack::default(), 0);
+        let mut stack = Stack::default();
+        let mut count = 0;
         dispatch!(self.level, simd => for &(direction, reach) in rays {
             count += usize::from(self.leaves(simd, &mut stack, origin, direction, reach));
         });

@@ -54,7 +54,8 @@ impl Bandit {
 
     /// The next camera, and the cell to [`Bandit::reward`] for it; `None` once the pool is used up.
     pub fn propose(&mut self) -> Option<(Prospect, usize)> {
-        let (mut cell, mut depth) = (0, 0);
+        let mut cell = 0;
+        let mut depth = 0;
         while let Some(left) = self.cells[cell].children {
             depth += 1;
             cell = left + usize::from(self.bound(left + 1, depth) > self.bound(left, depth));
@@ -87,7 +88,8 @@ impl Bandit {
     /// An optimistic estimate of the best reward in a cell. Rewards are measured in their own spread, so the search
     /// behaves alike under any scorer.
     fn bound(&self, index: usize, depth: i32) -> f64 {
-        let (cell, root) = (&self.cells[index], &self.cells[0]);
+        let cell = &self.cells[index];
+        let root = &self.cells[0];
         if cell.visits == cell.range.len() {
             return f64::NEG_INFINITY;
         }

@@ -66,7 +66,8 @@ impl<'a> Explore<'a> {
 
     /// Up to `most` steps away from the leaders, more of them from the better ones.
     fn refinements(&mut self, most: usize) -> Vec<Prospect> {
-        let (goal, leaders) = (self.scout.goal, self.leaders());
+        let goal = self.scout.goal;
+        let leaders = self.leaders();
         let scored = self.trials.iter().filter_map(|trial| trial.answer?.score()).count();
         let spent = scored as f64 / goal.budget as f64;
         if leaders.is_empty() {
@@ -79,7 +80,8 @@ impl<'a> Explore<'a> {
         let starts: Vec<(Prospect, Rng)> = (0..most).map(draw).collect();
         let scout = &self.scout;
         // Steps shorten as the budget runs out.
-        let (reach, approaches) = ((1.9 - 1.4 * spent).clamp(0.5, 1.0), if goal.close_ups { 0.45 } else { 0.12 });
+        let reach = (1.9 - 1.4 * spent).clamp(0.5, 1.0);
+        let approaches = if goal.close_ups { 0.45 } else { 0.12 };
         let refine = |(leader, mut rng): (Prospect, Rng)| {
             let kind = rng.f64();
             let step = |attempt: usize| match kind {
@@ -98,7 +100,8 @@ impl<'a> Explore<'a> {
 
 impl<'a> From<Survey<'a>> for Explore<'a> {
     fn from(Survey { scout, pool, openers }: Survey<'a>) -> Self {
-        let (bandit, rng) = (Bandit::new(pool), Rng::with_seed(!scout.goal.seed));
+        let bandit = Bandit::new(pool);
+        let rng = Rng::with_seed(!scout.goal.seed);
         Self { scout, openers, bandit, rng, trials: Vec::new(), sights: HashMap::new(), rejected: 0 }
     }
 }

@@ -11,7 +11,8 @@ const CENTRED: f64 = 1e-3;
 /// and height, with equal margins on opposite sides.
 pub fn frame(points: &[DVec3], forward: DVec3, fov: f64, aspect: f64, fill: f64) -> Camera {
     let lens = Camera::looking_at(DVec3::ZERO, forward, fov);
-    let (basis, slopes) = (lens.basis(), lens.half_extent(aspect) * fill);
+    let basis = lens.basis();
+    let slopes = lens.half_extent(aspect) * fill;
     let origin = points.first().copied().unwrap_or_default();
     let local: Vec<DVec3> = points.iter().map(|&point| basis.transpose() * (point - origin)).collect();
     let bounds = Bounds::of(local.iter().copied());

@@ -33,7 +33,8 @@ impl Grid {
     pub fn cast(rays: &dyn RayQuery, camera: Camera, aspect: f64) -> Self {
         let columns = (RAYS as f64 * aspect).sqrt().clamp(MIN_SIDE as f64, (RAYS / MIN_SIDE) as f64).round() as usize;
         let rows = (RAYS as f64 / columns as f64).round() as usize;
-        let (basis, half_extent) = (camera.basis(), camera.half_extent(aspect));
+        let basis = camera.basis();
+        let half_extent = camera.half_extent(aspect);
         let cell = 2.0 * half_extent / DVec2::new(columns as f64, rows as f64);
         let mut directions = Vec::with_capacity(columns * rows + 2);
         for row in 0..rows {

@@ -28,7 +28,8 @@ struct Stop {
 
 /// How well a view suits an object, from 0 to 1, by the habits of product photography that the scorer lacks.
 pub(crate) fn suitability(scout: &Scout, sight: &Sight) -> f64 {
-    let ((yaw, pitch), size) = (yaw_and_pitch(-sight.camera.forward()), scout.bounds.size());
+    let (yaw, pitch) = yaw_and_pitch(-sight.camera.forward());
+    let size = scout.bounds.size();
     // The scorer likes to look down on everything, but only flat things are photographed that way.
     let flatness = (1.0 - size.y / size.x.min(size.z).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
     let height = 1.0 - 0.012 * (pitch - 22.0 - 35.0 * flatness).max(-pitch).clamp(0.0, 50.0);
@@ -103,7 +104,8 @@ impl Strategy for Orbit<'_> {
             if sight.coverage == 0.0 {
                 sight = Some(look(heading(yaw, pitch))).filter(|opposite| opposite.coverage > 0.0).unwrap_or(sight);
             }
-            let (camera, suitability) = (sight.camera, suitability(&self.scout, &sight));
+            let camera = sight.camera;
+            let suitability = suitability(&self.scout, &sight);
             let (yaw, pitch) = yaw_and_pitch(-camera.forward());
             (Stop { yaw, pitch, suitability, answer: None }, camera)
         };

@@ -115,12 +115,15 @@ impl PanoTree {
     }
 
     fn split(&mut self, node: usize) {
-        let (id, bounds) = (self.nodes[node].id.clone(), self.nodes[node].bounds);
+        let id = self.nodes[node].id.clone();
+        let bounds = self.nodes[node].bounds;
         let weights = (bounds.size() / (bounds.size().length() + 1e-6)).exp();
-        let (shares, draw) = (weights / weights.element_sum(), id.fraction());
+        let shares = weights / weights.element_sum();
+        let draw = id.fraction();
         let axis = [shares.x, shares.x + shares.y].iter().position(|&share| share >= draw).unwrap_or(2);
         let (mut low, mut high) = (bounds, bounds);
-        (low.max[axis], high.min[axis]) = (bounds.center()[axis], bounds.center()[axis]);
+        low.max[axis] = bounds.center()[axis];
+        high.min[axis] = bounds.center()[axis];
         self.nodes[node].children = Some(self.nodes.len());
         self.nodes.extend([Node::new(id.times_plus(2, 0), low), Node::new(id.times_plus(2, 1), high)]);
     }
@@ -129,7 +132,8 @@ impl PanoTree {
         let Some(Step { path, reward, .. }) = self.step.take() else { return };
         self.finished_steps += 1;
         self.split(path[path.len() - 1]);
-        let (PanoTreeSettings { c, v1, rho, .. }, time) = (self.settings, (self.finished_steps as f64 + 1.0).ln());
+        let PanoTreeSettings { c, v1, rho, .. } = self.settings;
+        let time = (self.finished_steps as f64 + 1.0).ln();
         for (depth, &index) in path.iter().enumerate().skip(1).rev() {
             let children =
                 self.nodes[index].children.map(|left| self.nodes[left].bound.max(self.nodes[left + 1].bound));
@@ -149,8 +153,8 @@ impl PanoTree {
 impl Strategy for PanoTree {
     fn ask(&mut self, most: usize) -> Vec<Proposal> {
         let mut step = self.step.take().unwrap_or_else(|| self.descend());
-        let (position, reach) =
-            (self.nodes[step.path[step.path.len() - 1]].bounds.center(), self.nodes[0].bounds.radius());
+        let position = self.nodes[step.path[step.path.len() - 1]].bounds.center();
+        let reach = self.nodes[0].bounds.radius();
         let PanoTreeSettings { directions, fov, .. } = self.settings;
         let range = step.answered.len()..directions.min(step.answered.len().saturating_add(most));
         step.answered.resize(range.end, false);

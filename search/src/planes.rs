@@ -35,7 +35,8 @@ impl Planes {
         let mut fields = std::array::from_fn(|_| vec![0.0; grid.landings.len() + LANES]);
         for (cell, (landing, direction)) in grid.landings.iter().zip(&grid.directions).enumerate() {
             let Some(landing) = landing else { continue };
-            let (normal, distance) = (landing.hit.normal.as_vec3(), (landing.hit.distance / unit) as f32);
+            let normal = landing.hit.normal.as_vec3();
+            let distance = (landing.hit.distance / unit) as f32;
             let point = direction.as_vec3() * distance;
             let values = [normal.x, normal.y, normal.z, point.x, point.y, point.z, GAP * distance];
             fields.iter_mut().zip(values).for_each(|(field, value): (&mut Vec<f32>, _)| field[cell] = value);

@@ -26,7 +26,8 @@ impl Strategy for Random {
         self.asked += most as u64;
         let propose = |id| {
             let position = point_in(&mut self.rng, self.bounds);
-            let (yaw, height) = (uniform(&mut self.rng, 0.0, 360.0), uniform(&mut self.rng, -1.0, 1.0));
+            let yaw = uniform(&mut self.rng, 0.0, 360.0);
+            let height = uniform(&mut self.rng, -1.0, 1.0);
             let ahead = heading(yaw, height.asin().to_degrees()) * self.bounds.radius();
             Proposal { id, camera: Camera::looking_at(position, position + ahead, 60.0) }
         };

@@ -8,14 +8,15 @@ use crate::scout::Scout;
 use crate::{Goal, frame};
 
 /// The widest that a lens becomes, in degrees.
-const WIDEST: f64 = 85.0;
+const MAX_FOV: f64 = 85.0;
 
 /// The camera that best shows, at `aspect`, what `camera` showed at the goal's aspect.
 ///
 /// A view of the whole world stays whole. For any other, rays choose the lens and which side to give up, and the eye
 /// moves only if no view from it is valid.
 pub fn reframe(rays: &dyn RayQuery, goal: Goal, camera: Camera, aspect: f64) -> Camera {
-    let (before, scout) = (Scout::new(rays, goal).look(camera), Scout::new(rays, Goal { aspect, ..goal }));
+    let before = Scout::new(rays, goal).look(camera);
+    let scout = Scout::new(rays, Goal { aspect, ..goal });
     if before.is_overview() {
         let whole = frame(&scout.outline(&mut Rng::with_seed(0)), camera.forward(), camera.fov, aspect, 0.92);
         if whole.fault().is_none() && goal.region.is_none_or(|region| region.contains(whole.position)) {
@@ -23,11 +24,12 @@ pub fn reframe(rays: &dyn RayQuery, goal: Goal, camera: Camera, aspect: f64) -> 
         }
     }
 
-    let ((yaw, pitch), old) = (yaw_and_pitch(camera.forward()), camera.half_extent(goal.aspect));
+    let (yaw, pitch) = yaw_and_pitch(camera.forward());
+    let old = camera.half_extent(goal.aspect);
     // `keep` runs from keeping the picture's height to keeping its width. `shift` slides it within the old one.
     let variant = |keep: f64, shift: f64| {
         let fov = (old.y * (goal.aspect / aspect).powf(keep)).atan().to_degrees() * 2.0;
-        let lens = Camera { fov: fov.min(WIDEST.max(camera.fov)), ..camera };
+        let lens = Camera { fov: fov.min(MAX_FOV.max(camera.fov)), ..camera };
         let [across, up] = [0, 1].map(|axis| (old[axis].atan() - lens.half_extent(aspect)[axis].atan()).max(0.0));
         let ahead = heading(yaw + shift * across.to_degrees(), pitch + shift * up.to_degrees());
         Camera { target: camera.position + ahead * camera.position.distance(camera.target), ..lens }

@@ -81,7 +81,8 @@ struct Entry<'a> {
 impl Entry<'_> {
     /// Takes in the next `pick`.
     fn compare(&mut self, pick: &Entry, candidates: &[Candidate], world: bool) {
-        let (ours, theirs) = (&candidates[self.index], &candidates[pick.index]);
+        let ours = &candidates[self.index];
+        let theirs = &candidates[pick.index];
         // Shots are listed by score. A view that outscores the first pick lost to it for a fault that rays found, and
         // must not take its place at the top.
         if self.compared == 0 && ours.score > theirs.score {

@@ -69,7 +69,8 @@ impl Sight {
         let rows = grid.rows().len();
 
         let [mut hits, mut backs, mut voids, mut shown, mut shown_on_border] = [0; 5];
-        let (mut blocked, mut sideways) = (0.0, 0.0);
+        let mut blocked = 0.0;
+        let mut sideways = 0.0;
         for (row, (landings, directions)) in grid.rows().zip(grid.directions.chunks(columns)).enumerate() {
             for (column, (landing, direction)) in landings.iter().zip(directions).enumerate() {
                 let Some(Landing { hit, point }) = landing else {
@@ -185,7 +186,8 @@ impl Sight {
     fn shown_in(&self, other: &Self) -> f64 {
         let rows = other.points.len() / other.columns;
         let weight = |point: &DVec3| {
-            let (ours, theirs) = (*point - self.camera.position, *point - other.camera.position);
+            let ours = *point - self.camera.position;
+            let theirs = *point - other.camera.position;
             let local = other.basis.transpose() * theirs;
             let place = local.truncate() / (-local.z * other.half_extent) * 0.5 + 0.5;
             if !(local.z < 0.0 && place.min_element() >= 0.0 && place.max_element() < 1.0) {

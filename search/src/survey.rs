@@ -27,8 +27,10 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Surveys the world behind `rays`, which takes under a second.
     pub fn new(rays: &'a dyn RayQuery, goal: Goal) -> Self {
-        let (scout, mut rng) = (Scout::of_world(rays, goal), Rng::with_seed(goal.seed));
-        let (tries, outline) = (tries(goal), scout.outline(&mut rng));
+        let scout = Scout::of_world(rays, goal);
+        let mut rng = Rng::with_seed(goal.seed);
+        let tries = tries(goal);
+        let outline = scout.outline(&mut rng);
         let mut pool = judge(&scout, tries * 2 / 3, &mut rng, |rng| match rng.u32(..20) {
             0 if !outline.is_empty() => Some(overview(&scout, &outline, rng)),
             1..6 if !outline.is_empty() => Some(aerial(&scout, &outline, rng)),
@@ -46,7 +48,8 @@ impl<'a> Survey<'a> {
         pool.extend(nearby);
         pool.sort_by(|a, b| b.promise.total_cmp(&a.promise));
         // A thing that is asked for may be where the rays see little to like.
-        let (kept, plenty) = (goal.budget.saturating_mul(KEPT), pool.len() / if goal.close_ups { 2 } else { 6 });
+        let kept = goal.budget.saturating_mul(KEPT);
+        let plenty = pool.len() / if goal.close_ups { 2 } else { 6 };
         pool.truncate(plenty.max(kept));
         rng.shuffle(&mut pool);
         pool.truncate(kept);
@@ -112,7 +115,8 @@ fn aerial(scout: &Scout, outline: &[DVec3], rng: &mut Rng) -> Camera {
 
 /// From anywhere in the region, as far as that reaches round the subject.
 fn floating(scout: &Scout, rng: &mut Rng) -> Camera {
-    let (around, radius) = (scout.bounds.grown(scout.bounds.radius() * 2.0), scout.bounds.radius());
+    let around = scout.bounds.grown(scout.bounds.radius() * 2.0);
+    let radius = scout.bounds.radius();
     let position = point_in(rng, around.intersection(scout.goal.region.unwrap_or(around)));
     let ahead = heading(uniform(rng, 0.0, 360.0), uniform(rng, -40.0, 5.0));
     Camera::looking_at(position, position + ahead * radius, uniform(rng, 48.0, 62.0))
@@ -120,8 +124,8 @@ fn floating(scout: &Scout, rng: &mut Rng) -> Camera {
 
 /// From one of the places that the author knows to be free, or a short walk from it.
 fn spawned(scout: &Scout, rng: &mut Rng) -> Option<Camera> {
-    let (start, way) =
-        (*rng.choice(scout.rays.spawn_points())?, heading(uniform(rng, 0.0, 360.0), uniform(rng, 0.0, 12.0)));
+    let start = *rng.choice(scout.rays.spawn_points())?;
+    let way = heading(uniform(rng, 0.0, 360.0), uniform(rng, 0.0, 12.0));
     let length = scout.bounds.radius() * log_uniform(rng, 0.005, 0.25);
     scout.rays.cast(start, way, length * 1.3).is_none().then(|| level(start + way * length, scout, rng))
 }
@@ -134,17 +138,20 @@ fn level(position: DVec3, scout: &Scout, rng: &mut Rng) -> Camera {
 
 /// The floors under a random place, each with its headroom.
 pub(crate) fn floors(scout: &Scout, rng: &mut Rng) -> Vec<(DVec3, f64)> {
-    let (rays, radius) = (scout.rays, scout.bounds.radius());
+    let rays = scout.rays;
+    let radius = scout.bounds.radius();
     let area = if scout.goal.region.is_some() { scout.bounds } else { rays.playable() };
     let mut from = point_in(rng, area).with_y(rays.subject().max.y + radius * 0.01);
-    let (mut floors, mut open) = (Vec::new(), true);
+    let mut floors = Vec::new();
+    let mut open = true;
     for _ in 0..STOREYS {
         let Some(hit) = rays.cast(from, DVec3::NEG_Y, f64::INFINITY) else { break };
         from.y -= hit.distance;
         if hit.normal.y > 0.8 && (open || hit.distance > radius * 0.01) {
             floors.push((from, if open { f64::INFINITY } else { hit.distance }));
         }
-        (from.y, open) = (from.y - radius * 1e-5, false);
+        from.y = from.y - radius * 1e-5;
+        open = false;
     }
     floors
 }
@@ -152,7 +159,8 @@ pub(crate) fn floors(scout: &Scout, rng: &mut Rng) -> Vec<(DVec3, f64)> {
 /// From above some floor. Scenes come at any scale, so the eye's height is a share of the ceiling's or, in the open,
 /// anything from a person's in a landscape to a person's in a yard.
 fn standing(scout: &Scout, rng: &mut Rng) -> Option<Camera> {
-    let (radius, floors) = (scout.bounds.radius(), floors(scout, rng));
+    let radius = scout.bounds.radius();
+    let floors = floors(scout, rng);
     let (floor, headroom) = rng.choice(floors)?;
     let (height, pitch) = match headroom < radius {
         true => (headroom * uniform(rng, 0.25, 0.7), uniform(rng, -18.0, 3.0)),

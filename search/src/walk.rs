@@ -29,7 +29,8 @@ pub struct Walk<'a> {
 impl<'a> Walk<'a> {
     /// Finds a floor with room to move and much to see, if there is one.
     pub fn new(rays: &'a dyn RayQuery) -> Option<Self> {
-        let (scout, radius) = (Scout::new(rays, Goal::DEFAULT), rays.subject().radius());
+        let scout = Scout::new(rays, Goal::DEFAULT);
+        let radius = rays.subject().radius();
         let walk = Self {
             rays,
             metre: if radius > 1500.0 { 100_f64 } else { 1.0 }.clamp(radius / 600.0, radius / 8.0),
@@ -57,8 +58,12 @@ impl<'a> Walk<'a> {
     /// direction that follows from `seed`, steers round what is in the way, and looks about.
     pub fn path(&self, seed: u64, speed: f64, frames: usize, rate: f64) -> Vec<Camera> {
         let mut rng = Rng::with_seed(seed);
-        let (mut feet, mut yaw, phase) = (self.start, 137.5 * seed as f64, uniform(&mut rng, 0.0, 100.0));
-        let (mut eye, mut turning, mut pace) = (feet.y, 0.0, 0.0);
+        let mut feet = self.start;
+        let mut yaw = 137.5 * seed as f64;
+        let phase = uniform(&mut rng, 0.0, 100.0);
+        let mut eye = feet.y;
+        let mut turning = 0.0;
+        let mut pace = 0.0;
         let ease = |value: &mut f64, wanted: f64, seconds: f64| {
             *value += (wanted - *value) * (1.0 / (rate * seconds)).min(1.0)
         };
@@ -83,7 +88,8 @@ impl<'a> Walk<'a> {
 
     /// The share of [`FORESIGHT`] that can be walked along `yaw`.
     fn room(&self, feet: DVec3, yaw: f64) -> f64 {
-        let (way, mut at) = (heading(yaw, 0.0), feet);
+        let way = heading(yaw, 0.0);
+        let mut at = feet;
         let stride = |_: &u32| {
             let is_free =
                 |height: f64| self.rays.cast(at + DVec3::Y * height * self.metre, way, 0.75 * self.metre).is_none();

@@ -9,7 +9,8 @@ const GOAL: Goal = Goal { budget: 200, seed: 1, ..Goal::DEFAULT };
 
 /// Asks in batches of ten, with the next asked for before the last is told.
 fn run(strategy: &mut dyn Strategy, budget: usize, reward: impl Fn(&Camera) -> f64) -> Vec<(Camera, f32)> {
-    let (mut scored, mut due) = (Vec::new(), strategy.ask(10));
+    let mut scored = Vec::new();
+    let mut due = strategy.ask(10);
     while scored.len() < budget {
         for proposal in std::mem::replace(&mut due, strategy.ask(10)) {
             let score = reward(&proposal.camera) as f32;
@@ -128,8 +129,8 @@ fn places_are_told_from_things() {
 
 #[test]
 fn a_region_holds_every_camera_and_most_of_what_they_see() {
-    let (scene, region) =
-        (room().scene(), Bounds { min: DVec3::new(-7.0, -1.0, -6.0), max: DVec3::new(0.0, 5.0, 6.0) });
+    let scene = room().scene();
+    let region = Bounds { min: DVec3::new(-7.0, -1.0, -6.0), max: DVec3::new(0.0, 5.0, 6.0) };
     let scored = run(&mut Explore::new(&scene, Goal { region: Some(region), ..GOAL }), 100, |_| 0.5);
     assert!(scored.iter().all(|(camera, _)| region.contains(camera.position)));
     assert!(scored.iter().filter(|(camera, _)| camera.target.x < 0.5).count() > 80);
@@ -171,7 +172,8 @@ fn views_from_under_a_two_sided_ground_and_into_the_void_are_not_valid() {
 
 #[test]
 fn another_aspect_keeps_an_overview_whole_and_an_inside_view_valid() {
-    let (diorama, room) = (belvedere_samples::stress::blocks(16, 1), room().scene());
+    let diorama = belvedere_samples::stress::blocks(16, 1);
+    let room = room().scene();
     let overview = frame(&diorama.subject_points(10_000), DVec3::new(0.5, -0.6, -0.7), 40.0, GOAL.aspect, 0.85);
     let borders =
         [overview, reframe(&diorama, GOAL, overview, 0.6)].map(|camera| Sight::new(&diorama, camera, 0.6).border);
@@ -191,7 +193,8 @@ fn another_aspect_keeps_an_overview_whole_and_an_inside_view_valid() {
 
 /// The room's meshes under `place`, among `extra` ones.
 fn altered(place: DAffine3, extra: Option<MeshData>) -> Scene {
-    let (room, mut builder) = (room().scene(), SceneBuilder::default());
+    let room = room().scene();
+    let mut builder = SceneBuilder::default();
     builder.add_material(Material { double_sided: false, ..Material::default() }).unwrap();
     for (&mesh, transform) in room.instances().meshes().iter().zip(room.instances().transforms()) {
         let geometry = room.geometry();
@@ -241,7 +244,8 @@ fn the_contenders_are_the_picks_and_their_runners_up() {
     let scored = run(&mut Explore::new(&scene, GOAL), 200, corner);
     let candidates: Vec<_> =
         scored.iter().map(|&(camera, score)| Candidate { camera, score, embedding: &[] }).collect();
-    let (picks, leaders) = (select(&scene, &candidates, GOAL, true), contenders(&scene, &candidates, GOAL, true, 10));
+    let picks = select(&scene, &candidates, GOAL, true);
+    let leaders = contenders(&scene, &candidates, GOAL, true, 10);
     assert!((15..=60).contains(&leaders.len()) && leaders[0] == picks[0], "{leaders:?}");
 
     let among_leaders: Vec<_> = leaders.iter().map(|&leader| candidates[leader]).collect();

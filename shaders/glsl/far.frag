@@ -17,7 +17,7 @@ layout(location = 0) out vec4 lit;
 layout(location = 1) out vec4 unlit;
 
 // Pixels from one step to the next, and the most steps. Anything thinner may be stepped over.
-const float STRIDE = 3.0, MOST_STEPS = 20.0;
+const float STRIDE = 3.0, MAX_STEPS = 20.0;
 const float QUANTUM = 1.0 / 255.0;
 
 float reach(vec3 v) {
@@ -52,7 +52,7 @@ vec2 march(vec3 eye, float start) {
     float peak = max(page_toward(ray + 0.25 * start * eye, place).z, page_toward(ray + 0.75 * start * eye, place).z);
     start = min(start, 1.05 * peak * max(reach(ray), reach(ray + start * eye)));
     float pixels = length(cross(eye, ray)) * start * far.focal / length(ray + start * eye);
-    float steps = clamp(ceil(pixels / STRIDE), 1.0, MOST_STEPS), step = start / steps;
+    float steps = clamp(ceil(pixels / STRIDE), 1.0, MAX_STEPS), step = start / steps;
     float s = start, gap = 0.0, gap_before = -1.0, open = start;
     bool meets = false;
     for (float left = start > 0.0 ? steps : -1.0; left >= 0.0; left--) {

@@ -68,7 +68,7 @@ struct LightingRecord {
     uint light_count;
     uint hides_glass;
     uint shows_environment;
-    LightRecord lights[MOST_LIGHTS];
+    LightRecord lights[MAX_LIGHTS];
 };
 
 struct Statistics {

@@ -19,7 +19,7 @@ layout(constant_id = 3) const bool ANISOTROPIC = false;
 layout(set = 2, binding = 0) uniform sampler2DArray arrays[TEXTURE_CLASSES];
 
 // Surfaces that may tint one ray. Holes do not count. What lies behind more is not drawn.
-const int MOST_LAYERS = 64;
+const int MAX_LAYERS = 64;
 
 // The ray, and its change to the next pixel right and down.
 vec3 eye, direction, across, down;
@@ -138,7 +138,7 @@ void main() {
 
     vec4 lit = vec4(0.0), unlit = vec4(0.0);
     Hit hit = Hit(scene.near, NONE, NONE);
-    for (int layer = 0; layer < MOST_LAYERS && lit.a < 0.998; layer++) {
+    for (int layer = 0; layer < MAX_LAYERS && lit.a < 0.998; layer++) {
         hit = next_hit(eye, direction, hit);
         if (hit.instance == NONE) break;
         take_material(hit);

@@ -91,7 +91,7 @@ constants! {
     /// The environment is a map, whose small bright lamps nine harmonics cannot hold.
     FEATURE_MAP = 1 << 20;
     /// Punctual lights in a scene. Each costs every pixel.
-    MOST_LIGHTS = 64;
+    MAX_LIGHTS = 64;
 
     /// Texture arrays: seven sizes, each in linear and in sRGB.
     TEXTURE_CLASSES = 14;

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::constants::{MOST_LIGHTS, TEXTURE_SLOTS};
+use crate::constants::{MAX_LIGHTS, TEXTURE_SLOTS};
 
 /// One instance in one view: the per-instance vertex attributes of a draw.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -122,7 +122,7 @@ pub struct LightingRecord {
     /// For alignment.
     pub unused: [u32; 3],
     /// The punctual lights.
-    pub lights: [LightRecord; MOST_LIGHTS as usize],
+    pub lights: [LightRecord; MAX_LIGHTS as usize],
 }
 
 /// One view, for the shaders that make their own rays. The ray through (x, y), each from 0 to 1 over the target, runs

@@ -22,8 +22,11 @@ fn reflect(shader: &Shader) -> (Named<Fields>, Named<usize>) {
     let text = |words: &[u32]| {
         std::ffi::CStr::from_bytes_until_nul(bytemuck::cast_slice(words)).unwrap().to_str().unwrap().to_owned()
     };
-    let (mut names, mut members, mut strides) = (HashMap::new(), HashMap::new(), HashMap::new());
-    let (mut structs, mut arrays) = (BTreeMap::<u32, Fields>::new(), Vec::new());
+    let mut names = HashMap::new();
+    let mut members = HashMap::new();
+    let mut strides = HashMap::new();
+    let mut structs = BTreeMap::<u32, Fields>::new();
+    let mut arrays = Vec::new();
     let mut rest = &words[5..];
     while let [head, ..] = rest {
         let (instruction, next) = rest.split_at(*head as usize >> 16);

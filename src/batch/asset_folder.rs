@@ -82,7 +82,8 @@ impl<'a> AssetFolder<'a> {
     }
 
     pub fn earlier(&self) -> Result<Option<Earlier>, Error> {
-        let (_lock, folder) = (self.claim().map_err(|source| self.failed(source))?, self.path());
+        let _lock = self.claim().map_err(|source| self.failed(source))?;
+        let folder = self.path();
         let path = folder.join(SHOTS_FILE);
         let Ok(bytes) = fs::read(&path) else { return Ok(None) };
         let invalid = |cause: &dyn std::fmt::Display| {
@@ -110,7 +111,8 @@ impl<'a> AssetFolder<'a> {
     /// Replaces what Belvedere wrote there before with `files`. An `edited` shots.json is kept under another name.
     pub fn publish(&self, mut files: Vec<(String, Vec<u8>)>, edited: Option<&[u8]>) -> Result<(), Error> {
         files.extend(files.iter().find(|file| file.0 == SHOTS_FILE).map(|file| (AS_WRITTEN.into(), file.1.clone())));
-        let (place, failed) = (self.path(), |source| self.failed(source));
+        let place = self.path();
+        let failed = |source| self.failed(source);
         self.swap_in(|new| {
             copy_tree(&place, new, link).map_err(failed)?;
             if let Some(edited) = edited.filter(|edited| fs::read(new.join(SHOTS_FILE)).is_ok_and(|now| now == *edited))
@@ -137,7 +139,9 @@ impl<'a> AssetFolder<'a> {
 
     /// Has `make` create the folder's next version at the path that it is given, and puts that in its place.
     fn swap_in(&self, make: impl FnOnce(&Path) -> Result<(), Error>) -> Result<(), Error> {
-        let (place, [new, old], failed) = (self.path(), self.drafts(), |source| self.failed(source));
+        let place = self.path();
+        let [new, old] = self.drafts();
+        let failed = |source| self.failed(source);
         let _lock = self.claim().map_err(failed)?;
         let made = make(&new).and_then(|()| {
             fs::create_dir_all(self.output.join(ASSETS)).map_err(failed)?;
@@ -220,8 +224,10 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 /// Adds to the folder `to` whatever Belvedere did not write into `from`. A file whose name is taken gets another.
 pub fn keep_peoples_files(from: &Path, to: &Path) -> io::Result<()> {
     for entry in entries(from)? {
-        let (path, name) = (entry.path(), entry.file_name());
-        let (mut target, is_folder) = (to.join(&name), entry.file_type()?.is_dir());
+        let path = entry.path();
+        let name = entry.file_name();
+        let mut target = to.join(&name);
+        let is_folder = entry.file_type()?.is_dir();
         if is_same_file(&path, &target) {
             continue;
         }
@@ -255,7 +261,8 @@ mod tests {
     #[test]
     fn what_is_saved_while_the_folder_is_being_replaced_is_kept() {
         let output = tempfile::tempdir().unwrap();
-        let (asset, saved) = (AssetFolder::new(output.path(), "a.obj"), b"an edit");
+        let asset = AssetFolder::new(output.path(), "a.obj");
+        let saved = b"an edit";
         asset.publish(vec![(SHOTS_FILE.into(), b"as written".into())], None).unwrap();
         std::os::unix::fs::symlink("..", asset.path().join("up")).unwrap();
         let make = |new: &Path| {

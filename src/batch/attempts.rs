@@ -25,7 +25,8 @@ impl Lane<'_> {
         worker: &mut Option<Process>,
         side_files: &mut Option<Vec<Name>>,
     ) -> Result<Option<Record>, Error> {
-        let (&BatchOptions { timeout, memory_limit, .. }, mut death) = (self.options, String::new());
+        let &BatchOptions { timeout, memory_limit, .. } = self.options;
+        let mut death = String::new();
         for attempt in 0..ATTEMPTS {
             let Some(mut process) = worker.take().map_or_else(|| self.start(), |process| Ok(Some(process)))? else {
                 return Ok(None);
@@ -79,7 +80,8 @@ impl Lane<'_> {
         for _ in 0..2 * ATTEMPTS {
             let mut process = Process::spawn((self.command)()).map_err(|cause| unable(cause.to_string()))?;
             process.send(&Request::Start { device: self.device.map(str::to_owned) });
-            let (limit, deadline) = (self.options.memory_limit, Some(Instant::now() + START_UP));
+            let limit = self.options.memory_limit;
+            let deadline = Some(Instant::now() + START_UP);
             death = match process.wait(deadline, limit, || self.is_stopping()) {
                 Ok(Reply::Stopped { kind, message }) => return Err(Error::Worker { kind, message }),
                 Ok(_) if process.resident_bytes() <= limit => return Ok(Some(process)),

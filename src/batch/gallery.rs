@@ -32,7 +32,8 @@ pub fn pages(records: &Records) -> Vec<(String, Vec<u8>)> {
     let mut sorted: Vec<&Record> = records.values().collect();
     sorted.sort_by_key(|record| (record.status == Status::Ok, record.error_class, !record.needs_review));
     let failed = sorted.iter().filter(|record| record.status == Status::Failed).count();
-    let (doubtful, total) = (sorted.iter().filter(|record| record.needs_review).count(), sorted.len());
+    let doubtful = sorted.iter().filter(|record| record.needs_review).count();
+    let total = sorted.len();
     let count = total.div_ceil(PAGE).max(1);
     let link =
         |label: String, first: usize| format!(r#"<a href="{}">{label}</a>"#, page_name((first / PAGE).min(count - 1)));
@@ -84,7 +85,8 @@ fn card(record: &Record) -> String {
         );
     };
     let [dir, picture] = [dir, picture].map(|name| utf8_percent_encode(name, IN_LINKS));
-    let (class, score) = (if record.needs_review { "review" } else { "fine" }, record.score.unwrap_or(0.0));
+    let class = if record.needs_review { "review" } else { "fine" };
+    let score = record.score.unwrap_or(0.0);
     let mut card = format!(
         r#"<article class="{class}"><a href="./{dir}/index.html"><img src="./{dir}/{picture}" loading="lazy" alt="Its first shot"></a><p><b>{id}</b> {score:.2}</p>"#
     );

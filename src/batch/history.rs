@@ -145,7 +145,8 @@ impl Relative {
     /// The asset's id there. Another batch may use a manifest's id for another file.
     fn find(&self, asset: &Asset, claim: Claim) -> Option<String> {
         let id = self.register.find(claim, &self.results)?;
-        let (file, result) = (asset.source.file.path(), self.results.get(&id).map(Record::last_verdict));
+        let file = asset.source.file.path();
+        let result = self.results.get(&id).map(Record::last_verdict);
         let has_same_file = || match self.register.source(&id) {
             Some(source) => source.file == asset.source.file,
             None => result.is_some_and(|result| result.scene == asset.label && result.may_be_of(&file)),

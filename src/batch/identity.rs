@@ -96,7 +96,8 @@ impl Identity {
             |name: &Name| neighbours.as_mut().is_some_and(|known| is_foreign(scene, &beside(scene, name), known));
         (self.withheld, self.side_files) = side_files.iter().map(relative).partition(is_withheld);
         let files = self.files(scene);
-        let (content, (stamp, changed)) = (content(&files), stamp(&files));
+        let content = content(&files);
+        let (stamp, changed) = stamp(&files);
         self.content = if changed < start { content } else { String::new() };
         self.stamp = if changed + GRAIN < start { stamp } else { String::new() };
     }

@@ -52,7 +52,8 @@ pub struct Sources {
 impl Sources {
     /// Folders are searched for models, except in the `output` folder.
     pub fn open(inputs: &[PathBuf], output: &Path) -> Result<Self, Error> {
-        let (mut found, mut empty) = (Self::default(), Vec::new());
+        let mut found = Self::default();
+        let mut empty = Vec::new();
         for input in inputs {
             let is_manifest =
                 |extension: &OsStr| ["jsonl", "ndjson"].iter().any(|known| extension.eq_ignore_ascii_case(known));
@@ -101,7 +102,9 @@ impl Sources {
 
     /// Adds every model and archive, whether its format is read or not, and gives their number.
     fn add_folder(&mut self, folder: &Path, output: &Path) -> usize {
-        let (output, mut count, mut hidden) = (output.canonicalize().ok(), 0, Vec::new());
+        let output = output.canonicalize().ok();
+        let mut count = 0;
+        let mut hidden = Vec::new();
         let is_upload = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().as_encoded_bytes();
             let is_output =
@@ -203,7 +206,8 @@ impl Lister {
         if !asset.source.is_given {
             asset.id = self.spellings.entry(asset.source.file.path()).or_insert(asset.id).clone();
         }
-        let (hash, counts) = (xxh3_64(asset.describe().as_bytes()), !self.seen.contains_key(&asset.id));
+        let hash = xxh3_64(asset.describe().as_bytes());
+        let counts = !self.seen.contains_key(&asset.id);
         if *self.seen.entry(asset.id.clone()).or_insert(hash) != hash {
             let place = place.map_or_else(|| format!("{}, again", asset.id), str::to_owned);
             let error = format!("{place}: the id {:?} is already another asset's; give each its own", asset.id);

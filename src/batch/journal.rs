@@ -47,7 +47,8 @@ impl Journal {
 
     pub fn read(&self) -> Result<Records, Error> {
         let lock = self.lock()?;
-        let (records, mut start) = (read(&self.folder)?, [0; 3]);
+        let records = read(&self.folder)?;
+        let mut start = [0; 3];
         drop(lock);
         // Lines are appended in plain UTF-8, whatever an editor has made of the others.
         let has_mark = File::open(self.path()).is_ok_and(|file| file.read_exact_at(&mut start, 0).is_ok())
@@ -59,7 +60,8 @@ impl Journal {
         let _lock = self.lock()?;
         let append = || {
             let file = File::options().read(true).write(true).create(true).truncate(false).open(self.path())?;
-            let (mut end, mut line) = (end_of_last_line(&file)?, record.to_line());
+            let mut end = end_of_last_line(&file)?;
+            let mut line = record.to_line();
             let mut rest = vec![0; (file.metadata()?.len() - end) as usize];
             // An editor may have saved a whole record without its line break.
             file.read_exact_at(&mut rest, end)?;
@@ -111,7 +113,8 @@ impl Journal {
 
 /// What follows may be a line that a killed run left unfinished.
 fn end_of_last_line(file: &File) -> io::Result<u64> {
-    let (mut end, mut byte) = (file.metadata()?.len(), [0]);
+    let mut end = file.metadata()?.len();
+    let mut byte = [0];
     while end > 0 && file.read_exact_at(&mut byte, end - 1).map(|()| byte != *b"\n")? {
         end -= 1;
     }
@@ -149,7 +152,8 @@ pub fn read(folder: &Path) -> Result<Records, Error> {
             }
             Err(_) if is_torn(line) => {}
             _ => {
-                let (path, format) = (path.display(), Record::FORMAT);
+                let path = path.display();
+                let format = Record::FORMAT;
                 let message = format!(
                     "line {number} of {path} is not a result in format {format}; mend or move the file, or name another folder"
                 );

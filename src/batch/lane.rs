@@ -69,7 +69,9 @@ pub struct Lane<'a> {
 
 impl Lane<'_> {
     pub fn serve(&self, queue: &Mutex<Receiver<Item>>, messages: &Sender<Message>) -> Result<(), Error> {
-        let (mut worker, mut suspects, mut neighbours) = (None, Vec::new(), Neighbours::default());
+        let mut worker = None;
+        let mut suspects = Vec::new();
+        let mut neighbours = Neighbours::default();
         let suspicion = |asset: &Asset| AssetFolder::new(self.folder, &asset.id).suspicion();
         while !self.is_stopping() {
             let item = queue.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(Duration::from_millis(50));
@@ -117,7 +119,8 @@ impl Lane<'_> {
         worker: &mut Option<Process>,
         neighbours: &mut Neighbours,
     ) -> Result<Option<Settled>, Error> {
-        let (scene, refuse) = (asset.scene.path(), |class, cause| Ok(Some(self.refused(asset.failure(class, cause)))));
+        let scene = asset.scene.path();
+        let refuse = |class, cause| Ok(Some(self.refused(asset.failure(class, cause))));
         let options = match asset.options(&self.options.shoot) {
             Ok(options) => options,
             Err(cause) => return refuse(ErrorClass::Settings, cause),
@@ -137,7 +140,8 @@ impl Lane<'_> {
             last.map_or(Standing::Outdated, |last| self.standing(last, &identity, &scene))
         };
         let mut latest = self.history.results.get(&asset.id).cloned();
-        let (mut standing, mut adopted_keys) = (standing_of(latest.as_ref()), Default::default());
+        let mut standing = standing_of(latest.as_ref());
+        let mut adopted_keys = Default::default();
         if let Some(version) = self.history.best_elsewhere(&asset.id, versions, &identity) {
             // What a merge has listed here stays where it is for as long as it stands.
             let dir = |record: Option<&Record>| record?.last_good()?.dir.clone();
@@ -158,7 +162,8 @@ impl Lane<'_> {
             _ => Since::Scene(good.and_then(|good| good.dimensions)),
         };
 
-        let (start, mut side_files) = (SystemTime::now(), None);
+        let start = SystemTime::now();
+        let mut side_files = None;
         let request = Request::Shoot { asset: Box::new(asset.clone()), since };
         let Some(mut record) = self.shoot(asset, &request, worker, &mut side_files)? else { return Ok(None) };
         identity.note_files(&scene, side_files, start, neighbours);
@@ -186,8 +191,8 @@ impl Lane<'_> {
         if last.identity.search != identity.search || !last.identity.has_same_files(scene) {
             return Standing::Outdated;
         }
-        let (is_as_left, has_same_look) =
-            (last.identity.outcome == self.outcome(last), last.identity.look == identity.look);
+        let is_as_left = last.identity.outcome == self.outcome(last);
+        let has_same_look = last.identity.look == identity.look;
         match (last.status, &last.dir) {
             (Status::Ok, _) if !is_as_left => Standing::SceneHolds,
             (Status::Ok, Some(dir)) => {

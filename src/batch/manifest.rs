@@ -81,7 +81,8 @@ impl<T: Clone> Many<T> {
 impl Asset {
     /// A file that was named or found, with the run's own settings.
     pub fn of_file(path: &Path, within: Option<&Path>) -> Self {
-        let (id, within) = (files::spell(path), within.map(|folder| Name::new(folder.into())));
+        let id = files::spell(path);
+        let within = within.map(|folder| Name::new(folder.into()));
         let source = Source { file: Name::new(files::locate(path)), is_given: false };
         Self { label: id.clone(), id, scene: Name::new(path.into()), source, within, settings: Line::default() }
     }
@@ -115,7 +116,8 @@ impl Asset {
 
     /// Why its scene may not be read, if it lies or leads outside its `root` or, with none, into another upload.
     pub fn isolation_fault(&self, root: Option<&Path>, neighbours: &mut Neighbours) -> Option<String> {
-        let (file, real) = (self.source.file.path(), self.scene.path().canonicalize().ok()?);
+        let file = self.source.file.path();
+        let real = self.scene.path().canonicalize().ok()?;
         let folder = root.map(Path::to_owned).or(self.within.as_ref().map(Name::path))?;
         let fix = "so it was not read; give it a root that holds it";
         if !Path::new(".").join(&folder).canonicalize().is_ok_and(|folder| real.starts_with(folder)) {
@@ -142,7 +144,8 @@ impl Asset {
         fn set<T>(place: &mut T, own: Option<T>) {
             own.into_iter().for_each(|own| *place = own);
         }
-        let (line, mut options) = (&self.settings, options.clone());
+        let line = &self.settings;
+        let mut options = options.clone();
         let mode = |name: &str| match name {
             "auto" => Ok(None),
             "world" => Ok(Some(Mode::World)),

@@ -128,7 +128,8 @@ fn join(known: Option<Record>, part: Record, home: &Path) -> io::Result<Record> 
         Some(good) if newer.status == Status::Ok => good,
         good => newer.clone().after(good.as_ref()),
     };
-    (record.extra, record.identity.merged_keys) = (keys, marks);
+    record.extra = keys;
+    record.identity.merged_keys = marks;
     Ok(record)
 }
 

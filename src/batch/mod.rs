@@ -104,25 +104,31 @@ pub fn run(
     report: &mut dyn FnMut(Event),
 ) -> Result<Summary, Error> {
     options.shoot.search.check()?;
-    let (sources, devices) = (inputs::Sources::open(inputs, folder)?, machine::equal_devices(&options.shoot.machine)?);
+    let sources = inputs::Sources::open(inputs, folder)?;
+    let devices = machine::equal_devices(&options.shoot.machine)?;
     let name = options.shoot.model.as_deref().unwrap_or(DEFAULT_MODEL);
     let model = Model::locate(name, &mut |progress| report(Event::Preparing(progress)))?;
-    let (taste, journal) = (identity::taste(&model, &options.shoot)?, Journal::open(folder)?);
-    let (history, note) = (History::read(folder, journal.read()?, options.shard)?, options.shard.map(Note::new));
+    let taste = identity::taste(&model, &options.shoot)?;
+    let journal = Journal::open(folder)?;
+    let history = History::read(folder, journal.read()?, options.shard)?;
+    let note = options.shard.map(Note::new);
     note.iter().try_for_each(|note| note.write(folder))?;
     sources.warnings.iter().for_each(|warning| report(Event::Warning(warning)));
 
     let (messages, inbox) = mpsc::channel();
-    let (queue, halt) = (Mutex::new(sources.stream(options.shard, messages.clone())), AtomicBool::new(false));
+    let queue = Mutex::new(sources.stream(options.shard, messages.clone()));
+    let halt = AtomicBool::new(false);
     let mut lanes = options.jobs.unwrap_or_else(|| workers::on_this_host(&devices)).max(1);
-    let (mut summary, mut failure) = (Summary { workers: lanes, ..Summary::default() }, None);
+    let mut summary = Summary { workers: lanes, ..Summary::default() };
+    let mut failure = None;
     let mut listed = None;
     std::thread::scope(|scope| {
         for device in devices.uuids.iter().cycle().take(lanes) {
             let device = (devices.uuids.len() > 1).then_some(device.as_str());
             let lane =
                 Lane { folder, options, taste, history: &history, command: worker, device, stops: [stop, &halt] };
-            let (queue, messages) = (&queue, messages.clone());
+            let queue = &queue;
+            let messages = messages.clone();
             scope.spawn(move || messages.send(Message::Ended(lane.serve(queue, &messages))));
         }
         while let Some(message) = (lanes > 0).then(|| inbox.recv().ok()).flatten() {

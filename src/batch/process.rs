@@ -74,7 +74,8 @@ impl Process {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn()?;
         // If the machine runs out of memory first, the kernel should take the worker.
         let _ = std::fs::write(format!("/proc/{}/oom_score_adj", child.id()), "1000");
-        let ((sender, replies), output) = (mpsc::channel(), BufReader::new(child.stdout.take().expect("it is piped")));
+        let (sender, replies) = mpsc::channel();
+        let output = BufReader::new(child.stdout.take().expect("it is piped"));
         std::thread::spawn(move || {
             // A driver may print there too.
             let lines = output.split(b'\n').map_while(Result::ok);

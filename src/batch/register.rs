@@ -39,7 +39,8 @@ struct Line {
 impl Line {
     /// Where its file is, now that the output is in `folder`. The two may have been moved or copied together.
     fn file(&self, folder: &Path) -> PathBuf {
-        let (old_file, old_folder) = (self.source.file.path(), self.folder.path());
+        let old_file = self.source.file.path();
+        let old_folder = self.folder.path();
         if old_folder == folder {
             return old_file;
         }
@@ -108,7 +109,8 @@ impl Register {
 
     /// Whether `id` names the same path, or a file that has since moved there.
     fn stands_for(&self, id: &str, claim: Claim, results: &Records) -> bool {
-        let (file, result) = (claim.source.file.path(), results.get(id).map(Record::last_verdict));
+        let file = claim.source.file.path();
+        let result = results.get(id).map(Record::last_verdict);
         let has_moved_from = |old_file: &Path| !old_file.exists() && result.is_some_and(claim.is_alike);
         match (self.lines.get(id), result) {
             (Some((line, known)), _) => files::locate(known) == file || !line.source.is_given && has_moved_from(known),

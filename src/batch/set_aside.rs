@@ -59,7 +59,8 @@ fn still_shows(viewfinder: &Viewfinder, camera: &Camera, size: Size, tile: &Stat
 }
 
 fn framed_share(viewfinder: &Viewfinder, camera: &Camera, size: Size) -> f64 {
-    let (points, half_extent) = (viewfinder.scene.subject_points(FRAME_POINTS), camera.half_extent(size.aspect()));
+    let points = viewfinder.scene.subject_points(FRAME_POINTS);
+    let half_extent = camera.half_extent(size.aspect());
     let to_camera = camera.basis().transpose();
     let is_framed = |point: &&DVec3| {
         let seen = to_camera * (**point - camera.position);

@@ -92,18 +92,22 @@ fn reply(reply: &Reply) {
 
 impl Worker<'_> {
     fn shoot(&mut self, asset: &Asset, since: Since) -> Result<Record, Error> {
-        let (start, path, place) = (Instant::now(), asset.scene.path(), AssetFolder::new(self.folder, &asset.id));
+        let start = Instant::now();
+        let path = asset.scene.path();
+        let place = AssetFolder::new(self.folder, &asset.id);
         let options = asset.options(&self.options.shoot).map_err(Error::Usage)?;
         let order = Order { scene: &path, folder: &place.path(), options: &options, start };
         let scene = scene::load_upload(&path, &options.load, &mut self.neighbours);
         let side_files = scene.as_ref().map_or_else(|error| &error.side_files[..], |scene| scene.side_files());
         reply(&Reply::SideFiles(side_files.iter().cloned().map(Name::new).collect()));
-        let (scene, earlier) = (scene?, place.earlier()?);
+        let scene = scene?;
+        let earlier = place.earlier()?;
         let viewfinder = Viewfinder::new(&self.machine, &scene, options.mode, &options.look)?;
-        let (loaded, size) = (start.elapsed(), order.sizes(viewfinder.mode)[0]);
+        let loaded = start.elapsed();
+        let size = order.sizes(viewfinder.mode)[0];
 
-        let (scorer, mut chosen) =
-            (&self.scorer, earlier.as_ref().map_or(Vec::new(), |earlier| earlier.chosen.clone()));
+        let scorer = &self.scorer;
+        let mut chosen = earlier.as_ref().map_or(Vec::new(), |earlier| earlier.chosen.clone());
         chosen.retain(|shot| shot.chosen.as_ref().is_some_and(|choice| !choice.views.is_empty()));
         let dimensions = scene.subject().size().into();
         if let Since::Scene(before) = since {
@@ -146,7 +150,8 @@ impl Worker<'_> {
         let album = order.develop(&viewfinder, [&chosen, &set_aside], &findings, &mut |_| {})?;
         place.publish(album.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
 
-        let (shots, warnings) = (album.shots.shots, album.shots.warnings);
+        let shots = album.shots.shots;
+        let warnings = album.shots.warnings;
         let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
         let is_doubtful = viewfinder.mode == Mode::World && chosen.is_empty() && score < DOUBTFUL_SCORE;
         let [load, search, pictures] =

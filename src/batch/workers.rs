@@ -9,7 +9,7 @@ const OVERLAPPING: usize = 2;
 /// The CPU's scorer keeps about this many cores busy.
 const CORES_FOR_CPU_WORKER: usize = 4;
 /// Most of a CUDA worker's time is on the host, so a card is busy only with many. An H100 gained up to this many.
-const MOST_FOR_CARD: usize = 8;
+const MAX_WORKERS_PER_GPU: usize = 8;
 const CORES_FOR_CUDA_WORKER: usize = 2;
 /// A CUDA worker holds about 1.7 GB of its card, and a scene's textures may take 0.5 GB more.
 const CARD_BYTES: u64 = 5 << 29;
@@ -35,7 +35,7 @@ fn on_host(devices: &EqualDevices, cores: usize, host_memory: u64) -> usize {
         _ => {
             let by_host = (cores / CORES_FOR_CUDA_WORKER).min((host_memory / HOST_BYTES) as usize) / cards;
             let by_card = (devices.free_memory / CARD_BYTES) as usize;
-            by_host.clamp(OVERLAPPING, MOST_FOR_CARD).min(by_card).max(1) * cards
+            by_host.clamp(OVERLAPPING, MAX_WORKERS_PER_GPU).min(by_card).max(1) * cards
         }
     }
 }

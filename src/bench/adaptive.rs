@@ -43,7 +43,9 @@ pub fn path(viewfinder: &Viewfinder, frames: usize) -> Vec<Camera> {
 /// Flies a fixed path with each policy, and writes adaptive.svg and adaptive.csv into `folder`.
 pub fn adaptive(viewfinder: &Viewfinder, effort: AdaptiveEffort, folder: &Path) -> Result<Report, Error> {
     let mut folder = Folder::open(folder, ["adaptive.svg".into(), "adaptive.csv".into()])?;
-    let (scene, size, path) = (viewfinder.scene, effort.size.pixels(), path(viewfinder, effort.frames));
+    let scene = viewfinder.scene;
+    let size = effort.size.pixels();
+    let path = path(viewfinder, effort.frames);
     let mut frames = Frames::new(&viewfinder.renderer, scene, size, 1, None)?;
     // The controllers take turns, a second of the path at a time, so that a busy machine slows all alike. As in a
     // window, a controller hears of a frame only after the next has begun.
@@ -53,7 +55,8 @@ pub fn adaptive(viewfinder: &Viewfinder, effort: AdaptiveEffort, folder: &Path) 
             for (quality, flight) in controllers.iter_mut().zip(&mut flights) {
                 for camera in stretch {
                     quality.approach(Closeness::distance(scene, camera, effort.size.aspect(), None));
-                    let (scale, exposure) = (quality.setting().scale, viewfinder.renderer.look().exposure);
+                    let scale = quality.setting().scale;
+                    let exposure = viewfinder.renderer.look().exposure;
                     let scenery = Scenery { scene, cameras: &[*camera], scale, exposure, far: None };
                     let (_, report) = frames.capture(size, scenery)?;
                     flight.last().inspect(|late| _ = quality.observe(late.time, late.scale));
@@ -86,13 +89,16 @@ pub fn adaptive(viewfinder: &Viewfinder, effort: AdaptiveEffort, folder: &Path) 
     let flights =
         fly(&path, &mut policies.map(|(_, policy, closeness)| AdaptiveQuality::new(budget, policy, closeness)))?;
 
-    let (names, budget) = (policies.map(|policy| policy.0), budget.as_secs_f64() * 1e3);
+    let names = policies.map(|policy| policy.0);
+    let budget = budget.as_secs_f64() * 1e3;
     let times: Vec<Vec<f64>> = flights.iter().map(|flight| milliseconds(flight)).collect();
     let scales: Vec<Vec<f64>> =
         flights.iter().map(|flight| flight.iter().map(|report| report.scale).collect()).collect();
-    let (mut results, mut table) = (Vec::new(), String::from("policy,frame,milliseconds,scale\n"));
+    let mut results = Vec::new();
+    let mut table = String::from("policy,frame,milliseconds,scale\n");
     for ((name, times), scales) in names.iter().zip(&times).zip(&scales) {
-        let (count, within) = (times.len() as f64, times.iter().filter(|&&time| time <= budget).count());
+        let count = times.len() as f64;
+        let within = times.iter().filter(|&&time| time <= budget).count();
         let result = Measurement::new(*name, "% of frames within budget", vec![100.0 * within as f64 / count])
             .with("mean scale", scales.iter().sum::<f64>() / count)
             .with("median frame, ms", percentile(times.clone(), 0.5))

@@ -16,7 +16,8 @@ pub struct Panel {
 }
 
 pub fn chart(names: &[&str], panels: &[Panel]) -> String {
-    let ([width, height], pitch) = (PLOT, PLOT[1] + 55.0);
+    let [width, height] = PLOT;
+    let pitch = PLOT[1] + 55.0;
     let legend: String = names
         .iter()
         .zip(COLORS)
@@ -30,12 +31,13 @@ pub fn chart(names: &[&str], panels: &[Panel]) -> String {
         pitch * panels.len() as f64 + 25.0
     );
     for (index, Panel { title, lines, top, mark }) in panels.iter().enumerate() {
-        let (frames, y) =
-            (lines.iter().map(Vec::len).max().unwrap_or(0), |value: f64| (1.0 - value / top).max(0.0) * height);
+        let frames = lines.iter().map(Vec::len).max().unwrap_or(0);
+        let y = |value: f64| (1.0 - value / top).max(0.0) * height;
         let _ =
             write!(svg, r#"<g transform="translate(45 {})"><text y="-8">{title}</text>"#, pitch * index as f64 + 50.0);
         for value in [0.0, top / 2.0, *top] {
-            let (y, digits) = (y(value), usize::from(*top < 10.0));
+            let y = y(value);
+            let digits = usize::from(*top < 10.0);
             let _ = write!(
                 svg,
                 r##"<path d="M0 {y}H{width}" stroke="#ddd"/><text x="-5" y="{y}" dy="4" text-anchor="end">{value:.digits$}</text>"##

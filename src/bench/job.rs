@@ -132,8 +132,10 @@ impl Bench<'_> {
     }
 
     fn shoots(&self, scenes: &[PathBuf], repeats: usize, on_cuda: bool) -> Result<Measurement, Error> {
-        let (meter, mut stages) = (UsageMeter::start(on_cuda), Stages::new());
-        let (mut rates, mut times) = (Vec::new(), Vec::new());
+        let meter = UsageMeter::start(on_cuda);
+        let mut stages = Stages::new();
+        let mut rates = Vec::new();
+        let mut times = Vec::new();
         for _ in 0..repeats {
             let round: Vec<f64> = scenes
                 .iter()
@@ -152,7 +154,9 @@ impl Bench<'_> {
         };
         let manifest =
             self.write("uploads.jsonl", String::from_iter(scenes.iter().cycle().take(uploads).enumerate().map(line)))?;
-        let (meter, mut stages, mut rates) = (UsageMeter::start(on_cuda), Stages::new(), Vec::new());
+        let meter = UsageMeter::start(on_cuda);
+        let mut stages = Stages::new();
+        let mut rates = Vec::new();
         for _ in 0..repeats {
             let mut printed = String::new();
             let time = seconds(|| self.run("batch", &[manifest.as_ref()]).map(|lines| printed = lines))?;

@@ -14,14 +14,17 @@ const INSTANCES: u32 = 10_000;
 /// Builds passes in which each view sees every one of 10,000 instances, with 1,000 materials among them.
 pub fn pass(Effort { repeats, .. }: Effort) -> Result<Report, Error> {
     let scene = belvedere_samples::stress::blocks(INSTANCES, 1000);
-    let (variants, mut arena, mut results) = (Variants::new(&scene), PassArena::default(), Vec::new());
+    let variants = Variants::new(&scene);
+    let mut arena = PassArena::default();
+    let mut results = Vec::new();
     let view = |index: u32| {
         let (sin, cos) = f64::from(index).sin_cos();
         let camera = search::frame(&scene.bounds().corners(), DVec3::new(sin, -0.6, cos), 60.0, 1.0, 0.9);
         View::perspective(Space::of(&scene), &camera, 1.0, Window::WHOLE)
     };
     for count in [10, 100, 400] {
-        let (views, commands) = (Vec::from_iter((0..count).map(view)), (count * INSTANCES) as usize);
+        let views = Vec::from_iter((0..count).map(view));
+        let commands = (count * INSTANCES) as usize;
         let built = rates(repeats, commands, || {
             assert_eq!(PassBuilder::new(&scene, &variants, &views).build(&mut arena).placements().len(), commands);
             Ok(())

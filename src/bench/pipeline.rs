@@ -10,11 +10,11 @@ use crate::scene::Camera;
 use crate::{Error, Scorer, Viewfinder};
 
 /// The slow designs would take minutes over a GPU's share of views.
-const MOST_SINGLE_VIEWS: usize = 256;
+const MAX_SINGLE_VIEWS: usize = 256;
 
 /// Measures four designs, from one view at a time to the one that the search uses. All score as the search does.
 pub fn pipeline(viewfinder: &Viewfinder, scorer: &Scorer, cameras: &[Camera], effort: Effort) -> Result<Report, Error> {
-    let few = &cameras[..cameras.len().min(MOST_SINGLE_VIEWS)];
+    let few = &cameras[..cameras.len().min(MAX_SINGLE_VIEWS)];
     let mut direct = Pipeline::scoring(viewfinder, HandOff::new(scorer, scorer.prompts())?, cameras.len().div_ceil(2))?;
     let name = match direct.warning.take() {
         None if direct.is_exported() => "exported, with no copy",
@@ -39,19 +39,22 @@ pub fn pipeline(viewfinder: &Viewfinder, scorer: &Scorer, cameras: &[Camera], ef
     for (name, cameras, capacity, slots, scored_together) in designs {
         let options =
             TileOptions { size: scorer.tile_size(), capacity: capacity as u32, slots, ..TileOptions::DEFAULT };
-        let (mut drawing, mut hand_off) =
-            (Pipeline::drawing(viewfinder, options)?, HandOff::new(scorer, scorer.prompts())?);
+        let mut drawing = Pipeline::drawing(viewfinder, options)?;
+        let mut hand_off = HandOff::new(scorer, scorer.prompts())?;
         let work = || read_back(&mut drawing, &mut hand_off, cameras, scored_together);
         results.push(Measurement::new(name, "views/s", rates(effort.repeats, cameras.len(), work)?));
     }
-    let (over_single, over_tiled) = (last.median / results[0].median, last.median / results[2].median);
+    let over_single = last.median / results[0].median;
+    let over_tiled = last.median / results[2].median;
     results.push(last.with("gain over one view at a time", over_single).with("gain over tiled read-back", over_tiled));
     Ok(Report::new("pipeline", &[setting(viewfinder), vec![("scorer", scorer.describe_search())]].concat(), results))
 }
 
 /// Draws into host memory, and scores each time that this many tiles have come `together`.
 fn read_back(drawing: &mut Pipeline, hand_off: &mut HandOff, cameras: &[Camera], together: usize) -> Result<(), Error> {
-    let (mut gathered, mut held, mut left) = (Vec::new(), 0, cameras.len());
+    let mut gathered = Vec::new();
+    let mut held = 0;
+    let mut left = cameras.len();
     drawing.run_all(cameras, 1.0, |answers| {
         held += answers.statistics.len();
         left -= answers.statistics.len();

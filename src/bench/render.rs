@@ -11,7 +11,8 @@ use crate::{Error, Viewfinder};
 const COUNTED_VIEWS: usize = 24;
 
 pub(super) fn setting(viewfinder: &Viewfinder) -> Vec<(&'static str, String)> {
-    let (triangles, instances) = (viewfinder.scene.primitive_count(), viewfinder.scene.instances().len());
+    let triangles = viewfinder.scene.primitive_count();
+    let instances = viewfinder.scene.instances().len();
     vec![
         ("renderer", viewfinder.describe()),
         ("driver", viewfinder.machine.device.adapter().driver.clone()),
@@ -28,7 +29,9 @@ pub fn render(viewfinder: &Viewfinder, cameras: &[Camera], Effort { repeats, .. 
     let mut pipeline = Pipeline::drawing(viewfinder, TileOptions { consumer, ..options })?;
     let samples = rates(repeats, cameras.len(), || pipeline.run_all(cameras, 1.0, |_| Ok(())))?;
 
-    let (mut total, mut draws, mut triangles) = (Timings::default(), 0, 0);
+    let mut total = Timings::default();
+    let mut draws = 0;
+    let mut triangles = 0;
     pipeline.is_timed = true;
     pipeline.run_all(cameras, 1.0, |answers| {
         total.record += answers.timings.record;

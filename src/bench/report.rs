@@ -32,8 +32,11 @@ pub struct Measurement {
 impl Measurement {
     pub(super) fn new(name: impl Into<String>, unit: &str, mut samples: Vec<f64>) -> Self {
         samples.sort_by(f64::total_cmp);
-        let (last, details) = (samples.len() - 1, BTreeMap::new());
-        let (median, low, high) = ((samples[last / 2] + samples[last.div_ceil(2)]) / 2.0, samples[0], samples[last]);
+        let last = samples.len() - 1;
+        let details = BTreeMap::new();
+        let median = (samples[last / 2] + samples[last.div_ceil(2)]) / 2.0;
+        let low = samples[0];
+        let high = samples[last];
         Self { name: name.into(), unit: unit.into(), median, low, high, details, against_baseline: None }
     }
 

@@ -23,7 +23,7 @@ const DELAY: Duration = Duration::from_millis(50);
 const BALLAST: usize = 32;
 const BALLAST_SLOTS: u32 = 32;
 /// The scorer is held up by scoring a batch's tiles up to this many times.
-const MOST_SCORINGS: usize = 256;
+const MAX_SCORINGS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Late {
@@ -41,11 +41,13 @@ struct Pattern<'a> {
 
 /// Compares tiles that CUDA reads from exported memory with the same tiles read back and uploaded.
 pub fn hand_off(machine: &Machine, model: &Model) -> Result<Vec<Check>, Error> {
-    let (scorer, scene) = (cuda_scorer(machine, model)?, belvedere_samples::room().scene());
+    let scorer = cuda_scorer(machine, model)?;
+    let scene = belvedere_samples::room().scene();
     let viewfinder = Viewfinder::new(machine, &scene, Some(Mode::World), &LookOptions::default())?;
     let cameras = bench::cameras(&scene, PATTERNS * TILES);
 
-    let (mut checks, mut descriptors) = (Vec::new(), Vec::new());
+    let mut checks = Vec::new();
+    let mut descriptors = Vec::new();
     for (late, name) in
         [(Late::Neither, "at full speed"), (Late::Renderer, "renderer late"), (Late::Scorer, "scorer late")]
     {
@@ -78,7 +80,7 @@ fn count_wrong(viewfinder: &Viewfinder, scorer: &Scorer, cameras: &[Camera], lat
     let mut indices = Vec::from_iter(0..TILES as u32);
     if late == Late::Scorer {
         let grey = vec![128; TILES * 4 * options.size.pow(2) as usize];
-        indices = indices.repeat(times_to_delay(|| scorer.score_pixels(&grey, &indices).map(drop))?.min(MOST_SCORINGS));
+        indices = indices.repeat(times_to_delay(|| scorer.score_pixels(&grey, &indices).map(drop))?.min(MAX_SCORINGS));
     }
     let mut patterns: Vec<Pattern> = Vec::new();
     for cameras in cameras.chunks(TILES) {

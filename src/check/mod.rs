@@ -47,7 +47,8 @@ pub fn pictures(machine: &Machine, scene: &Scene, views: usize) -> Result<Vec<Ch
     let draw = |backend| {
         let viewfinder =
             Viewfinder::new(machine, scene, None, &LookOptions { backend: Some(backend), ..Default::default() })?;
-        let (mut tiles, mut detail) = (Vec::new(), 0.0_f32);
+        let mut tiles = Vec::new();
+        let mut detail = 0.0_f32;
         viewfinder.each_tile(&cameras, 1.0, 224, |_, pixels, statistics| {
             tiles.extend(pixels);
             detail = detail.max(statistics.detail);
@@ -57,7 +58,8 @@ pub fn pictures(machine: &Machine, scene: &Scene, views: usize) -> Result<Vec<Ch
         let picture = viewfinder.photograph(&[view], Size([160, 90]), &Stop::default(), &mut |_| {})?.remove(0);
         Ok::<_, Error>(([tiles, picture], detail))
     };
-    let ((raster, detail), (trace, _)) = (draw(Backend::Raster)?, draw(Backend::Trace)?);
+    let (raster, detail) = draw(Backend::Raster)?;
+    let (trace, _) = draw(Backend::Trace)?;
     let compare = |(index, what): (usize, &str)| {
         let error = mean_error(&raster[index], &trace[index]);
         // Two blank pictures would agree too.

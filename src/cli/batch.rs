@@ -59,7 +59,9 @@ pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
         return Ok(None);
     }
 
-    let (stop, signal, start) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)), Instant::now());
+    let stop = Arc::new(AtomicBool::new(false));
+    let signal = Arc::new(AtomicUsize::new(0));
+    let start = Instant::now();
     for number in [SIGINT, SIGTERM] {
         let noted = signal_hook::flag::register_usize(number, signal.clone(), number as usize);
         noted.and_then(|_| signal_hook::flag::register(number, stop.clone())).expect("these signals can be handled");
@@ -69,7 +71,8 @@ pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
         command.args(std::env::args_os().skip(1)).env(WORKER, "1");
         command
     };
-    let (mut meter, mut printed) = (Meter::default(), Ok(()));
+    let mut meter = Meter::default();
+    let mut printed = Ok(());
     let summary = batch::run(&inputs, &output, &options, &worker, &stop, &mut |event| match event {
         Event::Preparing(progress) => meter.show(progress),
         Event::Warning(warning) => console::warnings(std::slice::from_ref(warning)),
@@ -87,7 +90,8 @@ pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
         }
     });
     drop(meter);
-    let (summary, seconds) = (summary?, start.elapsed().as_secs_f64());
+    let summary = summary?;
+    let seconds = start.elapsed().as_secs_f64();
     let Summary { skipped, workers, .. } = summary;
     note(format_args!("{}; {skipped} done before, {seconds:.1} s with --jobs {workers}", describe(summary, &output)));
     if stop.load(Ordering::Relaxed) {

@@ -162,7 +162,8 @@ struct Scoring {
 
 impl Scoring {
     fn scorer(&self, machine: &Machine) -> Result<Scorer, Error> {
-        let (model, prompts) = (metered(|progress| Model::locate(&self.model, progress))?, Prompts::default());
+        let model = metered(|progress| Model::locate(&self.model, progress))?;
+        let prompts = Prompts::default();
         match self.precision {
             Precision::Auto => {
                 Scorer::new(machine, &model, &prompts).inspect(|scorer| console::warnings(&scorer.warnings))
@@ -182,7 +183,8 @@ pub fn run(arguments: Bench, validation: &Validation) -> Outcome {
         }
         &Benchmark::Search(Search { ref scenes, ref output, budget, panotree_budget, seeds, ref scoring }) => {
             let machine = Machine::open(&scoring.hardware.options(validation))?;
-            let (scorer, effort) = (scoring.scorer(&machine)?, SearchEffort { budget, panotree_budget, seeds });
+            let scorer = scoring.scorer(&machine)?;
+            let effort = SearchEffort { budget, panotree_budget, seeds };
             let report = metered(|progress| bench::search(&machine, &scorer, scenes, effort, output, progress))?;
             console::note(format_args!("the plot is {}", output.join("search.svg").display()));
             report
@@ -238,7 +240,8 @@ fn fly(
     Adaptive { scene, output, size, frames, budget, hardware }: &Adaptive,
     validation: &Validation,
 ) -> Result<Report, Error> {
-    let (scene, machine) = (bench::scene(scene)?, Machine::open(&hardware.options(validation))?);
+    let scene = bench::scene(scene)?;
+    let machine = Machine::open(&hardware.options(validation))?;
     let usual = if machine.device.adapter().kind == DeviceKind::Software { [640, 360] } else { [1920, 1080] };
     let effort = AdaptiveEffort { size: size.unwrap_or(usual.try_into()?), frames: *frames as usize, budget: *budget };
     let report = bench::adaptive(&Viewfinder::new(&machine, &scene, None, &LookOptions::default())?, effort, output)?;
@@ -247,7 +250,8 @@ fn fly(
 }
 
 fn measure_speed(benchmark: &Benchmark, speed: &Speed, validation: &Validation) -> Result<Report, Error> {
-    let (scene, machine) = (bench::scene(&speed.scene)?, Machine::open(&speed.scoring.hardware.options(validation))?);
+    let scene = bench::scene(&speed.scene)?;
+    let machine = Machine::open(&speed.scoring.hardware.options(validation))?;
     let usual = match benchmark {
         Benchmark::Render(_) if machine.device.adapter().kind == DeviceKind::Software => 96,
         Benchmark::Score(_) | Benchmark::Pipeline(_) if machine.cuda.is_none() => 24,
@@ -256,7 +260,8 @@ fn measure_speed(benchmark: &Benchmark, speed: &Speed, validation: &Validation) 
     let effort = Effort { views: speed.views.unwrap_or(usual) as usize, repeats: speed.repeats.repeats as usize };
     let look = LookOptions { backend: speed.backend, ..LookOptions::default() };
     let viewfinder = Viewfinder::new(&machine, &scene, None, &look)?;
-    let (scorer, cameras) = (|| speed.scoring.scorer(&machine), || bench::cameras(&scene, effort.views));
+    let scorer = || speed.scoring.scorer(&machine);
+    let cameras = || bench::cameras(&scene, effort.views);
     match benchmark {
         Benchmark::Score(_) => bench::score(&viewfinder, &scorer()?, effort),
         Benchmark::Pipeline(_) => bench::pipeline(&viewfinder, &scorer()?, &cameras(), effort),

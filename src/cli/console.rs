@@ -108,7 +108,8 @@ impl Meter {
                 self.print_line();
             }
         }
-        (self.step, self.quarter) = (step, quarter);
+        self.step = step;
+        self.quarter = quarter;
     }
 
     fn print_line(&mut self) {

@@ -118,7 +118,8 @@ fn thumbnail(scene: &Path, output: &Path, side: u32, machine: &MachineOptions) -
 fn render(arguments: Render, validation: &Validation) -> Outcome {
     let Render { scene, cameras, output, size, shot, quality, tile_size, mode, loading, look, hardware } = arguments;
     let quality = if quality == "tile" { Quality::Tile(tile_size) } else { Quality::Final };
-    let (load, machine) = (loading.options(), hardware.options(validation));
+    let load = loading.options();
+    let machine = hardware.options(validation);
     let options = RenderOptions { load, machine, mode, size, shot, quality, look: look.options(), format: look.format };
     let rendered = metered(|progress| belvedere::render(&scene, &cameras, &output, &options, progress))?;
     console::warnings(&rendered.warnings);

@@ -115,10 +115,13 @@ fn serve(
     Serve { scene, listen, secret, clients, cache, mode, loading, look, hardware }: Serve,
     validation: &Validation,
 ) -> Outcome {
-    let (load, machine, look) = (loading.options(), hardware.options(validation), look.options());
+    let load = loading.options();
+    let machine = hardware.options(validation);
+    let look = look.options();
     let shoot = ShootOptions { load, machine, mode, look, ..ShootOptions::default() };
-    let (most_clients, memory) = (clients as usize, cache as usize);
-    let options = ServeOptions { shoot, listen, token: secret.token()?, most_clients, memory, stop: Stop::default() };
+    let max_clients = clients as usize;
+    let memory = cache as usize;
+    let options = ServeOptions { shoot, listen, token: secret.token()?, max_clients, memory, stop: Stop::default() };
     stream::serve(&scene, &options, |address, viewfinder| {
         super::signals::finish_on_signal(&options.stop);
         console::warnings(&viewfinder.warnings);
@@ -129,8 +132,8 @@ fn serve(
 }
 
 fn play(Play { address, secret, path, triangles, cache, view }: Play, validation: &Validation) -> Outcome {
-    let (options, folder) =
-        (PlayOptions { address, token: secret.token()?, triangles, memory: cache as usize }, view.output.clone());
+    let options = PlayOptions { address, token: secret.token()?, triangles, memory: cache as usize };
+    let folder = view.output.clone();
     let (scene, view) = view.options(validation)?;
     let Some(path) = path else { return narrated(&view, |notify| stream::play(&scene, &options, &view, notify)) };
     console::warnings(&stream::replay(&scene, &options, &view, (&path, folder.as_deref()), &mut |frame| {
@@ -143,7 +146,8 @@ pub fn bench(arguments: &Bench, as_json: bool, has_baseline: bool, validation: &
     if has_baseline {
         return Err(Error::Usage("`bench stream` compares its schemes in one run; drop --baseline".into()));
     }
-    let (scene, machine) = (bench::scene(&arguments.scene)?, Machine::open(&arguments.hardware.options(validation))?);
+    let scene = bench::scene(&arguments.scene)?;
+    let machine = Machine::open(&arguments.hardware.options(validation))?;
     let look = LookOptions { backend: Some(Backend::Raster), ..LookOptions::default() };
     let viewfinder = Viewfinder::new(&machine, &scene, Some(Mode::World), &look)?;
     let effort = StreamEffort { seconds: arguments.seconds, size: arguments.size, triangles: arguments.triangles };

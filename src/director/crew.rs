@@ -11,7 +11,7 @@ use super::rays::{Fan, Relay};
 use super::{Exchange, Stage};
 use crate::gate::{self, Gate};
 use crate::hand_off::HandOff;
-use crate::plan::{Cause, Eyes, FEWEST_ROUNDS, MOST_TILES_PER_VIEW, Outcome, Plan};
+use crate::plan::{Cause, Eyes, MAX_TILES_PER_VIEW, MIN_ROUNDS, Outcome, Plan};
 use crate::renderer::Statistics;
 use crate::search::{Goal, Orbit, Proposal, Strategy};
 use crate::task::Line;
@@ -49,10 +49,11 @@ pub fn search(
     let mode = stage.mode.unwrap_or_else(|| Mode::of(&relay));
     let inbox = Inbox::new(HandOff::new(scorer, &mode.prompts(&options.prompts))?, replies, exchange)?;
     let goal = options.goal(mode, scorer.kind(), stage.aspect, false);
-    let (description, warnings) = (scorer.describe(), scorer.search_warnings(&mode.prompts(&options.prompts))?);
+    let description = scorer.describe();
+    let warnings = scorer.search_warnings(&mode.prompts(&options.prompts))?;
     let plan =
         Plan { rays: &relay, mode, strategy: options.strategy, goal, surveyed: None, scorer: description, warnings };
-    let batch = scorer.batch_size().min(goal.budget.div_ceil(FEWEST_ROUNDS));
+    let batch = scorer.batch_size().min(goal.budget.div_ceil(MIN_ROUNDS));
     let findings = plan.follow(&mut Crew { inbox, relay: &relay, goal, batch, asked: 0, has_heard: false });
     findings.map_err(|error| if matches!(error, Error::Blank) { Error::Undrawn } else { error })
 }
@@ -70,14 +71,19 @@ struct Crew<'a, 'b> {
 
 impl Eyes for Crew<'_, '_> {
     fn run(&mut self, strategy: &mut dyn Strategy, gate: Gate) -> Result<Outcome, Error> {
-        let (Relay { line, stop, .. }, budget) = (self.relay, self.goal.budget);
-        let (mut outcome, mut open, mut silences) = (Outcome::default(), HashMap::new(), 0);
+        let Relay { line, stop, .. } = self.relay;
+        let budget = self.goal.budget;
+        let mut outcome = Outcome::default();
+        let mut open = HashMap::new();
+        let mut silences = 0;
         // An answer is no longer waited for once a later one has come, though it is still welcome.
-        let (mut passed, mut is_drained) = (self.asked, false);
+        let mut passed = self.asked;
+        let mut is_drained = false;
         line.report(Progress::Searching { done: 0, total: budget as u64, best: 0.0 });
         loop {
             stop.check()?;
-            let (left, due) = (budget - outcome.scored.len(), (self.asked - passed) as usize);
+            let left = budget - outcome.scored.len();
+            let due = (self.asked - passed) as usize;
             if left == 0 {
                 return Ok(outcome);
             }
@@ -95,7 +101,7 @@ impl Eyes for Crew<'_, '_> {
 
             if due <= self.batch && due < left && !stop.is_requested() {
                 let most =
-                    self.batch.min(left - due).min((budget * MOST_TILES_PER_VIEW).saturating_sub(outcome.rendered));
+                    self.batch.min(left - due).min((budget * MAX_TILES_PER_VIEW).saturating_sub(outcome.rendered));
                 let mut proposals = strategy.ask(most);
                 if proposals.is_empty() && due == 0 {
                     strategy.abandon();
@@ -135,7 +141,9 @@ impl Eyes for Crew<'_, '_> {
                         .filter(|(_, known)| known.is_some())
                         .max_by_key(|(id, _)| **id)
                     {
-                        (passed, silences, self.has_heard) = (passed.max(latest), 0, true);
+                        passed = passed.max(latest);
+                        silences = 0;
+                        self.has_heard = true;
                     }
                     self.judge(&delivery, &proposals, gate, strategy, &mut outcome)?;
                     delivery.batch.inspect(|&batch| line.send(Call::Read(batch)));

@@ -68,7 +68,8 @@ impl<'a> Inbox<'a> {
             Err(RecvTimeoutError::Timeout) => return Ok(Arrival::Nothing),
             Err(RecvTimeoutError::Disconnected) => return Err(Error::Cancelled),
         };
-        let (mut ids, mut pictures) = (vec![id], vec![picture]);
+        let mut ids = vec![id];
+        let mut pictures = vec![picture];
         while ids.len() < most && self.held.is_none() {
             match self.replies.try_recv() {
                 Ok(Reply::Picture(id, picture)) => {

@@ -21,7 +21,7 @@ use crate::task::Worker;
 use crate::{Error, Findings, Mode, Pixels, Progress, Scorer, SearchOptions};
 
 /// A step returns this soon whatever time it is given, so that silences are noticed.
-const LONGEST_STEP: Duration = Duration::from_millis(50);
+const MAX_STEP: Duration = Duration::from_millis(50);
 
 /// What a step takes if it has physics and is given no time. One ray a frame would take hours.
 const RAY_STEP: Duration = Duration::from_millis(2);
@@ -106,8 +106,10 @@ impl Director {
     pub fn start(scorer: &Scorer, mut stage: Stage, options: SearchOptions, threads: usize) -> Result<Self, Error> {
         options.check()?;
         stage.check()?;
-        let (scorer, exchange) = (scorer.clone(), stage.exchange.take());
-        let (tile_size, tile_bytes) = (scorer.tile_size(), 4 * u64::from(scorer.tile_size()).pow(2));
+        let scorer = scorer.clone();
+        let exchange = stage.exchange.take();
+        let tile_size = scorer.tile_size();
+        let tile_bytes = 4 * u64::from(scorer.tile_size()).pow(2);
         let ring = exchange
             .as_ref()
             .map(|Exchange { export, .. }| (export.slots.len() as u64, (export.buffer_size / tile_bytes) as usize));
@@ -116,7 +118,9 @@ impl Director {
                 "there must be an exported buffer, with room for a tile of {tile_bytes} bytes"
             )));
         }
-        let ((replies, inbox), stop, patience) = (mpsc::channel(), options.stop.clone(), stage.patience);
+        let (replies, inbox) = mpsc::channel();
+        let stop = options.stop.clone();
+        let patience = stage.patience;
         let worker =
             Worker::start(threads, stop, move |line| crew::search(&scorer, (inbox, exchange), &stage, &options, line))?;
         Ok(Self {
@@ -144,7 +148,7 @@ impl Director {
             let _ = self.replies.send(Reply::Silence);
         }
         let time = if time.is_zero() && physics.is_some() { RAY_STEP } else { time };
-        let outcome = self.worker.step(time.min(LONGEST_STEP), progress, |call| match call {
+        let outcome = self.worker.step(time.min(MAX_STEP), progress, |call| match call {
             Call::Rays(rays) => {
                 rays.answer(physics.as_deref_mut());
                 true

@@ -108,8 +108,8 @@ impl Relay<'_> {
         }
         // Physics engines want a finite segment.
         let far = origin.distance(self.stage.bounds.center()) + self.stage.bounds.radius() * 20.0;
-        let ((reply, answer), rays) =
-            (mpsc::sync_channel(1), rays.map(|(direction, reach)| (direction, reach.min(far))));
+        let (reply, answer) = mpsc::sync_channel(1);
+        let rays = rays.map(|(direction, reach)| (direction, reach.min(far)));
         self.line.send(Call::Rays(Fan { origin, rays: rays.collect(), reply: wanted(reply) }));
         answer.recv().ok()
     }

@@ -157,8 +157,8 @@ impl Folder {
     }
 
     fn check_free(&self, name: &str) -> Result<(), Error> {
-        let (path, first) =
-            (self.path.join(name), Entry { name: name.into(), command: String::new(), hash: 0, length: 0 });
+        let path = self.path.join(name);
+        let first = Entry { name: name.into(), command: String::new(), hash: 0, length: 0 };
         let mut entries = self.ours.range(first..).take_while(|entry| entry.name == name);
         if path.symlink_metadata().is_err() || entries.any(|entry| self.holds(entry)) {
             return Ok(());

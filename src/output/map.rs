@@ -13,7 +13,7 @@ use crate::{Found, Mode};
 /// Rays along a side of the relief.
 const SIDE: usize = 192;
 /// More marks than this would hide the map.
-const MOST_MARKS: usize = 1000;
+const MAX_MARKS: usize = 1000;
 
 /// +X is right and +Z is down. The drawing is 1000 units wide.
 pub fn map(scene: &dyn RayQuery, scored: &[Found], shots: &Shots) -> String {
@@ -29,11 +29,14 @@ pub fn map(scene: &dyn RayQuery, scored: &[Found], shots: &Shots) -> String {
     let mut svg = String::from(r#"<svg viewBox="0 0 1000 1000" role="img" aria-label="The search, seen from above">"#);
     let image = relief(scene, corner, side, cut_height(scene, scored, shots.mode));
     let _ = writeln!(svg, r#"<image width="1000" height="1000" href="{}"/>"#, jpeg_uri(&image, [SIDE as u32; 2]));
-    let mut marks: Vec<&Found> = scored.iter().step_by(scored.len().div_ceil(MOST_MARKS).max(1)).collect();
+    let mut marks: Vec<&Found> = scored.iter().step_by(scored.len().div_ceil(MAX_MARKS).max(1)).collect();
     marks.sort_by(|a, b| a.score.total_cmp(&b.score));
     for (rank, Found { camera, score, .. }) in marks.iter().enumerate() {
-        let (at, tip, share) = (place(camera), heading(camera) * 20.0, (rank + 1) as f64 / marks.len() as f64);
-        let (hue, size) = (230.0 + 150.0 * share, 3.5 + 4.0 * share * share);
+        let at = place(camera);
+        let tip = heading(camera) * 20.0;
+        let share = (rank + 1) as f64 / marks.len() as f64;
+        let hue = 230.0 + 150.0 * share;
+        let size = 3.5 + 4.0 * share * share;
         let _ = writeln!(
             svg,
             r#"<g class="view" color="hsl({hue:.0} 85% 50%)" transform="translate({:.0} {:.0})"><title>{score:.3}</title><path d="M0 0L{:.0} {:.0}"/><circle r="{size:.1}"/></g>"#,
@@ -41,7 +44,8 @@ pub fn map(scene: &dyn RayQuery, scored: &[Found], shots: &Shots) -> String {
         );
     }
     for (picture, rank) in pictures().zip(1..) {
-        let (at, half) = (place(&picture.camera), picture.camera.half_extent(picture.size.aspect()).x.atan());
+        let at = place(&picture.camera);
+        let half = picture.camera.half_extent(picture.size.aspect()).x.atan();
         let [left, right] = [-half, half].map(|turn| DVec2::from_angle(turn).rotate(heading(&picture.camera)) * 90.0);
         let _ = writeln!(
             svg,
@@ -64,7 +68,8 @@ fn cut_height(scene: &dyn RayQuery, scored: &[Found], mode: Mode) -> f64 {
 
 /// RGBA greys: higher is lighter, slopes are shaded and steps are outlined.
 fn relief(scene: &dyn RayQuery, corner: DVec2, side: f64, from: f64) -> Vec<u8> {
-    let (floor, step) = (scene.subject().min.y, side / SIDE as f64);
+    let floor = scene.subject().min.y;
+    let step = side / SIDE as f64;
     let cast = |index: usize| {
         let at = corner + (DVec2::new((index % SIDE) as f64, (index / SIDE) as f64) + 0.5) * step;
         scene.cast(DVec3::new(at.x, from, at.y), DVec3::NEG_Y, f64::INFINITY)

@@ -63,7 +63,9 @@ impl fmt::Display for Sheet<'_> {
         let hint = self
             .order
             .map_or("", |_| " The command under a shot renders it again, from the folder where the job was started.");
-        let (scene, renderer, scorer) = (text(scene), text(renderer), text(scorer));
+        let scene = text(scene);
+        let renderer = text(renderer);
+        let scorer = text(scorer);
         writeln!(
             out,
             r#"<!doctype html>
@@ -102,7 +104,9 @@ and orange for the highest.</p>
 impl Sheet<'_> {
     fn figure(&self, out: &mut fmt::Formatter, shot: &Shot, preview: &str, rank: usize) -> fmt::Result {
         let Some(first) = shot.pictures.first() else { return Ok(()) };
-        let (file, [width, height], score) = (attribute(&first.file), first.size.pixels(), shot.score);
+        let file = attribute(&first.file);
+        let [width, height] = first.size.pixels();
+        let score = shot.score;
         write!(
             out,
             r#"<figure id="shot-{rank}"><a href="{file}"><img src="{preview}" width="{width}" height="{height}" alt="Shot {rank}"></a>

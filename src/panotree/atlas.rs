@@ -11,7 +11,8 @@ pub fn bytes(tile_size: u32) -> usize {
 
 /// Where a tile's bottom row starts, and the bytes from one row to the next.
 fn place(index: usize, tile_size: u32) -> (usize, usize) {
-    let (side, pitch) = (tile_size as usize, ACROSS * 3 * tile_size as usize);
+    let side = tile_size as usize;
+    let pitch = ACROSS * 3 * tile_size as usize;
     ((ACROSS - 1 - index / ACROSS) * side * pitch + index % ACROSS * side * 3, pitch)
 }
 

@@ -12,7 +12,7 @@ use tokio::task::AbortHandle;
 
 use super::connections::PATIENCE;
 
-const LARGEST_BODY: usize = 16 << 20;
+const MAX_BODY_BYTES: usize = 16 << 20;
 /// The most cameras that a request may have fit in this. Only a few larger bodies are read at a time.
 const ORDINARY_BODY: usize = 1 << 20;
 const LARGE_BODIES: usize = 4;
@@ -89,13 +89,15 @@ impl Budget {
     /// The whole of a request's body, if it comes in time.
     pub async fn receive(&self, body: Body) -> Result<Bytes, (StatusCode, String)> {
         let receive = async {
-            let (mut chunks, mut bytes, mut share) = (body.into_data_stream(), Vec::new(), None);
+            let mut chunks = body.into_data_stream();
+            let mut bytes = Vec::new();
+            let mut share = None;
             while let Some(chunk) = chunks.next().await {
                 let chunk = chunk.map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
-                if bytes.len() + chunk.len() > LARGEST_BODY {
+                if bytes.len() + chunk.len() > MAX_BODY_BYTES {
                     return Err((
                         StatusCode::PAYLOAD_TOO_LARGE,
-                        format!("the limit of a body is {} MiB", LARGEST_BODY >> 20),
+                        format!("the limit of a body is {} MiB", MAX_BODY_BYTES >> 20),
                     ));
                 }
                 if bytes.len() + chunk.len() > ORDINARY_BODY && share.is_none() {
@@ -117,7 +119,8 @@ impl Budget {
 
     /// A reply that holds `share` until it has been sent. If that takes long while another client waits, this one is dropped.
     pub fn send(self: &Arc<Self>, client: Arc<Client>, bytes: Vec<u8>, share: Option<OwnedSemaphorePermit>) -> Bytes {
-        let (budget, turn) = (self.clone(), TURN + Duration::from_secs_f64(bytes.len() as f64 / BYTES_A_SECOND));
+        let budget = self.clone();
+        let turn = TURN + Duration::from_secs_f64(bytes.len() as f64 / BYTES_A_SECOND);
         let watchdog = tokio::spawn(async move {
             tokio::time::sleep(turn).await;
             while budget.waiting.load(Ordering::Relaxed) == client.waiting.load(Ordering::Relaxed) {

@@ -21,7 +21,7 @@ const STALL: Duration = Duration::from_secs(20);
 /// How long replies that are under way may take, once the server has been told to stop.
 const GRACE: Duration = Duration::from_secs(2);
 /// Further ones wait to be accepted.
-const MOST_CONNECTIONS: usize = 256;
+const MAX_CONNECTIONS: usize = 256;
 /// The most of a request's head, and of a reply besides its atlas, that a connection holds.
 const BUFFER_BYTES: usize = 64 << 10;
 /// After a failure to accept, such as a lack of descriptors.
@@ -32,7 +32,8 @@ pub fn serve(listener: TcpListener, routes: Router, shutdown: &Notify) -> io::Re
     listener.set_nonblocking(true)?;
     socket2::SockRef::from(&listener).set_tcp_user_timeout(Some(STALL))?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (listener, open) = (tokio::net::TcpListener::from_std(listener)?, GracefulShutdown::new());
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        let open = GracefulShutdown::new();
         select(Box::pin(accept(listener, routes, &open)), Box::pin(shutdown.notified())).await;
         let _ = tokio::time::timeout(GRACE, open.shutdown()).await;
         Ok(())
@@ -40,7 +41,7 @@ pub fn serve(listener: TcpListener, routes: Router, shutdown: &Notify) -> io::Re
 }
 
 async fn accept(listener: tokio::net::TcpListener, routes: Router, open: &GracefulShutdown) {
-    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(BUFFER_BYTES);
     while let Ok(place) = places.clone().acquire_owned().await {

@@ -13,7 +13,7 @@ use ureq::http::{Response, Uri, header};
 use ureq::{Agent, Body};
 
 use super::atlas;
-use super::wire::{Config, LARGEST_TILE, RenderRequest, RendererConfig, USUAL_TILE, WireCamera, WorldBox};
+use super::wire::{Config, MAX_TILE_SIZE, RenderRequest, RendererConfig, USUAL_TILE, WireCamera, WorldBox};
 use crate::album::{Draft, Order};
 use crate::director::Blind;
 use crate::inference::DEFAULT_MODEL;
@@ -42,8 +42,8 @@ pub fn shoot_remote(
             "a remote server loads and lights its own world; drop the flags for loading and look".into(),
         ));
     }
-    if order.sizes(mode).iter().flat_map(|size| size.pixels()).any(|side| side > LARGEST_TILE) {
-        return Err(Error::Usage(format!("a remote server's pictures may have up to {LARGEST_TILE} pixels a side")));
+    if order.sizes(mode).iter().flat_map(|size| size.pixels()).any(|side| side > MAX_TILE_SIZE) {
+        return Err(Error::Usage(format!("a remote server's pictures may have up to {MAX_TILE_SIZE} pixels a side")));
     }
     let mut remote = Remote::new(url)?;
     let bounds = remote.bounds()?;
@@ -55,7 +55,8 @@ pub fn shoot_remote(
 
     let mut draft = Draft::new(&order, mode, &[], &findings);
     for size in order.sizes(mode) {
-        let (views, [width, height]) = (findings.recomposed(&Blind(bounds), size.aspect()), size.pixels());
+        let views = findings.recomposed(&Blind(bounds), size.aspect());
+        let [width, height] = size.pixels();
         for (first, views) in (0..).step_by(atlas::TILES).zip(views.chunks(atlas::TILES)) {
             progress(draft.progress(0));
             options.search.stop.check()?;
@@ -79,8 +80,9 @@ fn search(
     order: &Order,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Findings, Error> {
-    let (ShootOptions { search, time_limit, .. }, aspect, tile_size) =
-        (order.options, stage.aspect, scorer.tile_size());
+    let ShootOptions { search, time_limit, .. } = order.options;
+    let aspect = stage.aspect;
+    let tile_size = scorer.tile_size();
     // Every camera is answered, however slow the scorer or the server.
     let mut director = Director::start(scorer, Stage { patience: Duration::MAX, ..stage }, search.clone(), 0)?;
     loop {

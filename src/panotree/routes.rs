@@ -16,13 +16,13 @@ use serde_json::json;
 use tokio::sync::{Notify, OwnedSemaphorePermit, oneshot};
 
 use super::budget::{Budget, Client};
-use super::wire::{Config, LARGEST_TILE, RenderRequest, USUAL_TILE, WorldBox};
+use super::wire::{Config, MAX_TILE_SIZE, RenderRequest, USUAL_TILE, WorldBox};
 use super::{atlas, guard};
 use crate::Format;
 use crate::renderer::Background;
 use crate::scene::{Bounds, Camera};
 
-const MOST_CAMERAS: usize = 100 * atlas::TILES;
+const MAX_CAMERAS: usize = 100 * atlas::TILES;
 /// Too long and irregular to be found among the pixels.
 const BOUNDARY: &str = "belvedere-7c1f4e9a-52d3-4b86-a0e7-3f98d6b215c4";
 
@@ -64,7 +64,8 @@ impl Shared {
         cameras: Vec<(Camera, f64)>,
         tile_size: u32,
     ) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), String> {
-        let (share, (reply, drawn)) = (self.budget.reserve(client, atlas::bytes(tile_size)).await, oneshot::channel());
+        let share = self.budget.reserve(client, atlas::bytes(tile_size)).await;
+        let (reply, drawn) = oneshot::channel();
         let _ = self.orders.send(Order { cameras, tile_size, reply });
         Ok((drawn.await.map_err(|_| "the renderer has stopped")??, share))
     }
@@ -112,18 +113,18 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
 
 async fn configure(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<(), Refusal> {
     match parse::<Config>(&body)?.renderer_config.texture_size {
-        size @ 1..=LARGEST_TILE => {
+        size @ 1..=MAX_TILE_SIZE => {
             shared.tile_size.store(size, Ordering::Relaxed);
             Ok(())
         }
-        _ => Err(bad(format!("textureSize must be from 1 to {LARGEST_TILE}"))),
+        _ => Err(bad(format!("textureSize must be from 1 to {MAX_TILE_SIZE}"))),
     }
 }
 
 fn cameras(body: &[u8]) -> Result<Vec<(Camera, f64)>, Refusal> {
     let cameras = parse::<RenderRequest>(body)?.camera_parameters;
-    if cameras.len() > MOST_CAMERAS {
-        return Err(bad(format!("a request may have up to {MOST_CAMERAS} cameras; send several")));
+    if cameras.len() > MAX_CAMERAS {
+        return Err(bad(format!("a request may have up to {MAX_CAMERAS} cameras; send several")));
     }
     (cameras.iter().enumerate())
         .map(|(index, camera)| camera.resolve().map_err(|fault| bad(format!("camera {index}: {fault}"))))
@@ -136,7 +137,8 @@ async fn render(
     Extension(client): Extension<Arc<Client>>,
     body: Bytes,
 ) -> Result<Response, Refusal> {
-    let (cameras, tile_size) = (cameras(&body)?, shared.tile_size.load(Ordering::Relaxed));
+    let cameras = cameras(&body)?;
+    let tile_size = shared.tile_size.load(Ordering::Relaxed);
     let head = |index: usize| {
         format!(
             "--{BOUNDARY}\r\nContent-Type: image/png\r\n\
@@ -148,7 +150,8 @@ async fn render(
     let end = format!("--{BOUNDARY}--\r\n");
     let length = parts.iter().map(|part| part.0.len() + atlas::bytes(tile_size) + 2).sum::<usize>() + end.len();
     let part = move |(head, cameras): (String, _)| {
-        let (shared, client) = (shared.clone(), client.clone());
+        let shared = shared.clone();
+        let client = client.clone();
         async move {
             let drawn = shared.draw(&client, cameras, tile_size).await;
             let atlas = drawn.map(|(atlas, share)| shared.budget.send(client, atlas, share));
@@ -166,7 +169,8 @@ async fn render_png(
     Extension(client): Extension<Arc<Client>>,
     body: Bytes,
 ) -> Result<Response, Refusal> {
-    let (mut cameras, tile_size) = (cameras(&body)?, shared.tile_size.load(Ordering::Relaxed));
+    let mut cameras = cameras(&body)?;
+    let tile_size = shared.tile_size.load(Ordering::Relaxed);
     drop(body);
     if cameras.is_empty() {
         return Ok(StatusCode::NO_CONTENT.into_response());

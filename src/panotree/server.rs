@@ -36,7 +36,8 @@ impl Server {
     /// Serves the viewfinder's scene until a client asks it to stop. It calls `ready` with its address once it is warm
     /// enough to answer in time.
     pub fn run(self, viewfinder: &Viewfinder, ready: impl FnOnce(SocketAddr)) -> Result<(), Error> {
-        let (mut painter, bounds) = (Painter { viewfinder, pipeline: None }, viewfinder.scene.playable());
+        let mut painter = Painter { viewfinder, pipeline: None };
+        let bounds = viewfinder.scene.playable();
         let corners = bounds
             .grown(bounds.radius())
             .corners()
@@ -82,7 +83,8 @@ impl Painter<'_> {
         let options = TileOptions { size, capacity, slots: 1, ..TileOptions::DEFAULT };
         let kept = self.pipeline.take().filter(|kept| kept.1 == size).map(|kept| kept.0);
         let mut pipeline = kept.map_or_else(|| Pipeline::drawing(self.viewfinder, options), Ok)?;
-        let (mut bytes, mut places) = (vec![0; atlas::bytes(size)], 0..);
+        let mut bytes = vec![0; atlas::bytes(size)];
+        let mut places = 0..;
         for run in cameras.chunk_by(|a, b| a.1 == b.1) {
             pipeline.run_all(&Vec::from_iter(run.iter().map(|view| view.0)), run[0].1, |answers| {
                 answers

@@ -8,7 +8,7 @@ use crate::scene::{Bounds, Camera};
 /// What a server starts with, and PanoTree's client expects.
 pub const USUAL_TILE: u32 = 224;
 /// An atlas of such tiles has 453 MB.
-pub const LARGEST_TILE: u32 = 2048;
+pub const MAX_TILE_SIZE: u32 = 2048;
 
 const MIRROR: DVec3 = DVec3::new(-1.0, 1.0, 1.0);
 
@@ -95,7 +95,8 @@ pub struct WireCamera {
 impl WireCamera {
     pub fn new(camera: &Camera, aspect: f64) -> Self {
         let basis = camera.basis();
-        let (up, ahead) = (basis.y_axis * MIRROR, -basis.z_axis * MIRROR);
+        let up = basis.y_axis * MIRROR;
+        let ahead = -basis.z_axis * MIRROR;
         let [x, y, z, w] = DQuat::from_rotation_axes(up.cross(ahead), up, ahead).to_array();
         Self {
             position: (camera.position * MIRROR).into(),

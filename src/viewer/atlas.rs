@@ -36,13 +36,15 @@ impl Font {
     /// The texels of a character, or of a question mark if it has none.
     pub fn glyph(self, character: char) -> [f32; 4] {
         let code = u8::try_from(character).ok().filter(|_| !character.is_control()).unwrap_or(b'?');
-        let ([x, y], [width, height]) = (cell(code).map(|side| side as f32), self.size());
+        let [x, y] = cell(code).map(|side| side as f32);
+        let [width, height] = self.size();
         [x, y, x + width, y + height]
     }
 }
 
 fn cell(code: u8) -> [u32; 2] {
-    let (index, columns) = (u32::from(code - b' '), ATLAS_SIZE[0] / CELL[0]);
+    let index = u32::from(code - b' ');
+    let columns = ATLAS_SIZE[0] / CELL[0];
     [index % columns * CELL[0], index / columns * CELL[1]]
 }
 
@@ -58,7 +60,8 @@ pub fn solid() -> [f32; 4] {
 
 /// The texels of the thumbnail with this `index` among those given to [`paint`].
 pub fn thumbnail(index: usize) -> [f32; 4] {
-    let ([x, y], side) = (slot(index).map(|side| side as f32), THUMBNAIL as f32);
+    let [x, y] = slot(index).map(|side| side as f32);
+    let side = THUMBNAIL as f32;
     [x + 0.5, y + 0.5, x + side - 0.5, y + side - 0.5]
 }
 

@@ -28,7 +28,8 @@ impl Collection {
             Self { path: path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or(path), scene: name };
         let Some((known, _)) = collection.read()? else { return Ok((collection, None)) };
         let shoot = &mut options.shoot;
-        (shoot.load, shoot.mode) = (shoot.load.clone().or(known.loading.clone()), shoot.mode.or(Some(known.mode)));
+        shoot.load = shoot.load.clone().or(known.loading.clone());
+        shoot.mode = shoot.mode.or(Some(known.mode));
         collection.check(&known, shoot)?;
         if shoot.sizes.is_empty() {
             shoot.sizes.extend(known.shots.iter().take(1).flat_map(|shot| &shot.pictures).map(|picture| picture.size));
@@ -143,7 +144,8 @@ fn appended(text: &str, shot: &Shot) -> String {
     }
     let shots = serde_json::from_str::<List>(text).expect("it was read as a list").shots.get();
     let start = shots.as_ptr().addr() - text.as_ptr().addr();
-    let (before, after) = (text[..start + shots.len() - 1].trim_end(), &text[start + shots.len()..]);
+    let before = text[..start + shots.len() - 1].trim_end();
+    let after = &text[start + shots.len()..];
     let shot = serde_json::to_string_pretty(shot).expect("a shot is plain data").replace('\n', "\n    ");
     format!("{before}{}\n    {shot}\n  ]{after}", if before.ends_with('[') { "" } else { "," })
 }

@@ -66,7 +66,8 @@ impl Controls {
 
     /// Changes between flying and orbiting. An orbit goes round the surface ahead.
     pub fn toggle(&mut self, rays: &dyn RayQuery) {
-        let (position, forward) = (self.camera.position, self.camera.forward());
+        let position = self.camera.position;
+        let forward = self.camera.forward();
         self.orbits = !self.orbits;
         if let Some(hit) = rays.cast(position, forward, f64::INFINITY).filter(|_| self.orbits) {
             self.camera.target = position + forward * hit.distance.max(self.radius * 1e-4);
@@ -82,8 +83,8 @@ impl Controls {
             self.shift(self.camera.basis().x_axis * x + DVec3::Y * y + self.camera.forward() * z);
         }
         if push.widen != 0.0 {
-            (self.camera.fov, self.flight) =
-                ((self.camera.fov * (push.widen * seconds).exp2()).clamp(5.0, 120.0), None);
+            self.camera.fov = (self.camera.fov * (push.widen * seconds).exp2()).clamp(5.0, 120.0);
+            self.flight = None;
         }
         if let Some((from, to, done)) = self.flight.take() {
             let done = done + seconds / FLIGHT_SECONDS;
@@ -106,10 +107,12 @@ impl Controls {
 
     /// In an orbit the wheel moves in and out. In flight it sets the speed.
     pub fn scroll(&mut self, notches: f64) {
-        let (factor, limits) = (1.15_f64.powf(notches), [self.radius * 1e-4, self.radius * 100.0]);
+        let factor = 1.15_f64.powf(notches);
+        let limits = [self.radius * 1e-4, self.radius * 100.0];
         if self.orbits {
             let distance = (self.distance() / factor).clamp(limits[0], limits[1]);
-            (self.camera.position, self.flight) = (self.camera.target - self.camera.forward() * distance, None);
+            self.camera.position = self.camera.target - self.camera.forward() * distance;
+            self.flight = None;
             self.fit_speed(&self.camera.clone());
         } else {
             self.speed = (self.speed * factor).clamp(limits[0], limits[1]);
@@ -118,18 +121,21 @@ impl Controls {
 
     /// Right and down, in radians. The horizon ends up level.
     fn turn(&mut self, angles: DVec2) {
-        let (basis, distance) = (self.camera.basis(), self.distance());
+        let basis = self.camera.basis();
+        let distance = self.distance();
         let level = DVec3::Y.cross(basis.x_axis).try_normalize().unwrap_or(-basis.z_axis);
         let level = (-basis.z_axis).with_y(0.0).try_normalize().unwrap_or(level);
         let pitch = ((-basis.z_axis.y).clamp(-1.0, 1.0).asin() - angles.y).clamp(0.01 - FRAC_PI_2, FRAC_PI_2 - 0.01);
         let reach = (DQuat::from_rotation_y(-angles.x) * level * pitch.cos() + DVec3::Y * pitch.sin()) * distance;
         let position = if self.orbits { self.camera.target - reach } else { self.camera.position };
-        (self.camera, self.flight) = (Camera::looking_at(position, position + reach, self.camera.fov), None);
+        self.camera = Camera::looking_at(position, position + reach, self.camera.fov);
+        self.flight = None;
     }
 
     fn shift(&mut self, step: DVec3) {
-        (self.camera.position, self.camera.target, self.flight) =
-            (self.camera.position + step, self.camera.target + step, None);
+        self.camera.position = self.camera.position + step;
+        self.camera.target = self.camera.target + step;
+        self.flight = None;
     }
 }
 
@@ -171,7 +177,8 @@ mod tests {
 
     #[test]
     fn a_flight_lands_exactly_unless_it_is_interrupted() {
-        let (mut controls, shot) = (controls(1.0, false), Camera::looking_at(DVec3::Y, DVec3::ZERO, 40.0));
+        let mut controls = controls(1.0, false);
+        let shot = Camera::looking_at(DVec3::Y, DVec3::ZERO, 40.0);
         controls.fly_to(shot);
         controls.advance(0.4, Push::default());
         assert!(controls.camera.fault().is_none() && (controls.camera.fov - 50.0).abs() < 1e-9);

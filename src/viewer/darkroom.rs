@@ -43,7 +43,8 @@ pub struct Darkroom {
 
 impl Darkroom {
     pub fn viewfinder(&self) -> Viewfinder<'_> {
-        let (renderer, warnings) = (self.renderer.clone(), self.warnings.clone());
+        let renderer = self.renderer.clone();
+        let warnings = self.warnings.clone();
         Viewfinder { machine: &self.machine, scene: &self.scene, mode: self.mode, renderer, warnings }
     }
 
@@ -54,7 +55,8 @@ impl Darkroom {
 
     /// `views` are cameras with their scores.
     pub fn entries(&self, views: &[(Camera, f32)], is_saved: bool) -> Result<Vec<Entry>, Error> {
-        let (cameras, mut entries) = (Vec::from_iter(views.iter().map(|view| view.0)), Vec::new());
+        let cameras = Vec::from_iter(views.iter().map(|view| view.0));
+        let mut entries = Vec::new();
         if !cameras.is_empty() {
             self.viewfinder().each_tile(&cameras, self.aspect(), THUMBNAIL, |index, pixels, _| {
                 entries.push(Entry {
@@ -71,7 +73,8 @@ impl Darkroom {
 
     /// Proposes shots. Each `round` has a seed of its own.
     pub fn search(self: &Arc<Self>, round: u64) -> Result<Job<Warning>, Error> {
-        let (stop, start) = (Stop::default(), Instant::now());
+        let stop = Stop::default();
+        let start = Instant::now();
         self.start(stop.clone(), move |this, progress| {
             let ShootOptions { search, model, time_limit, .. } = &this.options;
             let mut kept = this.scorer.lock().unwrap_or_else(PoisonError::into_inner);
@@ -94,7 +97,9 @@ impl Darkroom {
     /// Writes the pictures that `render` would for this camera, and adds them to shots.json.
     pub fn save(self: &Arc<Self>, camera: Camera, score: f32) -> Result<Job<PathBuf>, Error> {
         self.start(Stop::default(), move |this, _| {
-            let (viewfinder, options, mut pictures) = (this.viewfinder(), &this.options, Vec::new());
+            let viewfinder = this.viewfinder();
+            let options = &this.options;
+            let mut pictures = Vec::new();
             for (index, &size) in options.sizes.iter().enumerate() {
                 if !options.sizes[..index].contains(&size) {
                     let view = viewfinder.meter(vec![Found { camera, score, exposure: 0.0 }], size.aspect())?[0];

@@ -95,10 +95,13 @@ impl Display {
     pub fn follow(&mut self, window: [u32; 2], camera: Camera) -> Result<Option<bool>, Error> {
         let Some(size) = self.swapchain.fit(window)? else { return Ok(None) };
         if (self.size, self.camera) != (size, Some(camera)) {
-            (self.size, self.camera, self.changed) = (size, Some(camera), Instant::now());
+            self.size = size;
+            self.camera = Some(camera);
+            self.changed = Instant::now();
             self.outdate();
         }
-        let (eye, eye_size) = (Camera { fov: self.eyes(&camera)[0].fov, ..camera }, self.eye_size());
+        let eye = Camera { fov: self.eyes(&camera)[0].fov, ..camera };
+        let eye_size = self.eye_size();
         if self.stream.as_mut().is_some_and(|stream| stream.follow(&eye, eye_size)) {
             self.outdate();
         }
@@ -106,17 +109,19 @@ impl Display {
         let is_new = self.frames.is_none();
         if is_new {
             // With room to spare, since a window is resized a few pixels at a time.
-            let (largest, Darkroom { renderer, scene, .. }) =
-                (size.map(|side| side.next_multiple_of(256)), &*self.darkroom);
-            (self.frames, self.unadapted) =
-                (Some(Frames::new(renderer, scene, largest, self.eyes, Some(&self.swapchain))?), 1);
+            let largest = size.map(|side| side.next_multiple_of(256));
+            let Darkroom { renderer, scene, .. } = &*self.darkroom;
+            self.frames = Some(Frames::new(renderer, scene, largest, self.eyes, Some(&self.swapchain))?);
+            self.unadapted = 1;
         }
         self.listen()?;
         self.refine(camera).map(|()| Some(is_new))
     }
 
     fn outdate(&mut self) {
-        (self.stage, self.refined, self.trouble) = (Stage::Stale, None, None);
+        self.stage = Stage::Stale;
+        self.refined = None;
+        self.trouble = None;
         self.refinement.iter().for_each(|(_, stop)| stop.cancel());
     }
 
@@ -169,7 +174,9 @@ impl Display {
     /// Draws a frame that reaches `stage`, and says whether it was shown.
     pub fn draw(&mut self, stage: Stage, overlay: &[Quad], atlas: Option<&[u8]>) -> Result<bool, Error> {
         let Some(camera) = self.camera else { return Ok(false) };
-        let (cameras, scene, aspect) = (self.eyes(&camera), &self.darkroom.scene, Size(self.eye_size()).aspect());
+        let cameras = self.eyes(&camera);
+        let scene = &self.darkroom.scene;
+        let aspect = Size(self.eye_size()).aspect();
         let Some(frames) = &mut self.frames else { return Ok(false) };
         atlas.map_or(Ok(()), |atlas| frames.set_atlas(atlas))?;
         if stage == Stage::Adapted {
@@ -181,10 +188,8 @@ impl Display {
                 * if stage == Stage::Adapted { 1.0 - (-seconds / ADAPTATION_SECONDS).exp() } else { 1.0 };
         }
         let stops = self.stream.as_ref().map(|stream| stream.exposure()).or(self.exposure.map(|exposure| exposure.0));
-        let (exposure, far) = (
-            stops.map_or(self.darkroom.renderer.look().exposure, Exposure::Fixed),
-            self.stream.as_ref().map(|stream| stream.far()),
-        );
+        let exposure = stops.map_or(self.darkroom.renderer.look().exposure, Exposure::Fixed);
+        let far = self.stream.as_ref().map(|stream| stream.far());
         let scale = if stage == Stage::Adapted { self.quality.setting().scale } else { 1.0 };
         let content = match &self.refined {
             _ if stage == self.stage => Content::Kept,
@@ -197,7 +202,8 @@ impl Display {
         if stage == Stage::FullScale && self.stage != stage {
             self.unadapted = number;
         }
-        (self.stage, self.refined) = (stage, None);
+        self.stage = stage;
+        self.refined = None;
         frames.wait_for_room()?;
         Ok(true)
     }

@@ -6,7 +6,7 @@ use glam::{DVec2, DVec3, Vec2};
 
 use super::atlas::{self, Font, THUMBNAILS};
 use super::darkroom::Entry;
-use crate::renderer::{MOST_QUADS, Quad};
+use crate::renderer::{MAX_QUADS, Quad};
 use crate::scene::{Camera, RayQuery};
 
 const WHITE: [f32; 4] = [1.0; 4];
@@ -47,7 +47,7 @@ impl Layout {
     }
 
     fn quad(&mut self, corner: Vec2, [across, down]: [Vec2; 2], texels: [f32; 4], color: [f32; 4]) {
-        if self.quads.len() < MOST_QUADS {
+        if self.quads.len() < MAX_QUADS {
             let [corner, across, down] = [self.origin + corner, across, down].map(Into::into);
             self.quads.push(Quad { texels, color, corner, across, down, ..Quad::default() });
         }
@@ -105,7 +105,8 @@ impl Hud<'_> {
             self.frame(&mut layout);
             (0..self.entries.len()).take(128).for_each(|index| self.marker(&mut layout, eye, index));
             self.strip(&mut layout);
-            let ([width, height], margin) = (self.font.size(), 8.0 * self.unit());
+            let [width, height] = self.font.size();
+            let margin = 8.0 * self.unit();
             let columns = (((self.size.x - 2.0 * margin) / width) as usize).max(2) - 1;
             let rows = self.lines.iter().flat_map(|line| wrap(line, columns));
             for (row, text) in rows.enumerate() {
@@ -136,21 +137,25 @@ impl Hud<'_> {
 
     /// A small pyramid along a shot's view, of one size on the screen, and faint behind a wall.
     fn marker(&self, layout: &mut Layout, eye: &Camera, index: usize) {
-        let (shot, size) = (&self.entries[index].camera, self.size.as_dvec2());
-        let (basis, half) = (eye.basis().transpose(), eye.half_extent(size.x / size.y));
+        let shot = &self.entries[index].camera;
+        let size = self.size.as_dvec2();
+        let basis = eye.basis().transpose();
+        let half = eye.half_extent(size.x / size.y);
         let project = |point: DVec3| {
             let local = basis * (point - eye.position);
             ((DVec2::new(local.x, -local.y) / (half * -local.z) + 1.0) / 2.0 * size).as_vec2()
         };
-        let (offset, apex, margin) = (shot.position - eye.position, project(shot.position), 44.0 * self.unit());
+        let offset = shot.position - eye.position;
+        let apex = project(shot.position);
+        let margin = 44.0 * self.unit();
         let depth = offset.dot(eye.forward());
         let is_inside = apex.cmpge(Vec2::splat(margin)).all() && apex.cmple(self.size - margin).all();
         if depth < 0.05 * eye.position.distance(eye.target) || !is_inside {
             return;
         }
         let is_hidden = self.rays.cast(eye.position, offset.normalize(), offset.length()).is_some();
-        let ([red, green, blue, _], reach) =
-            (self.color(index), depth * half.y * f64::from(80.0 * self.unit()) / size.y);
+        let [red, green, blue, _] = self.color(index);
+        let reach = depth * half.y * f64::from(80.0 * self.unit()) / size.y;
         let color = [red, green, blue, if is_hidden { 0.55 } else { 1.0 }];
         let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(|corner| {
             let direction = (DVec2::from(corner) * shot.half_extent(self.aspect)).extend(-1.0).normalize();
@@ -167,15 +172,18 @@ impl Hud<'_> {
     }
 
     fn strip(&self, layout: &mut Layout) {
-        let (size, gap, border) = (self.thumbnail_size(), 8.0 * self.unit(), (2.0 * self.unit()).round());
-        let (page, count) = (self.page(), self.entries.len());
+        let size = self.thumbnail_size();
+        let gap = 8.0 * self.unit();
+        let border = (2.0 * self.unit()).round();
+        let page = self.page();
+        let count = self.entries.len();
         if page.len() < count {
             let corner = Vec2::new(gap, self.size.y - 1.5 * gap - size.y - self.font.size()[1]);
             layout.text(self.font, corner, &format!("{}-{} of {count}, [ ] for more", page.start + 1, page.end), WHITE);
         }
         for (place, index) in page.enumerate() {
-            let (corner, entry) =
-                (Vec2::new(gap + (size.x + gap) * place as f32, self.size.y - gap - size.y), &self.entries[index]);
+            let corner = Vec2::new(gap + (size.x + gap) * place as f32, self.size.y - gap - size.y);
+            let entry = &self.entries[index];
             layout.fill(corner - border, size + 2.0 * border, self.color(index));
             layout.image(corner, size, atlas::thumbnail(place), WHITE);
             let score = if entry.score > 0.0 { format!(" {:.2}", entry.score) } else { String::new() };

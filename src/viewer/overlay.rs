@@ -38,15 +38,16 @@ pub struct State<'a> {
 impl Overlay {
     /// For a frame that reaches `stage`.
     pub fn lines(&self, State { display, controls, shelf, .. }: State, stage: Stage) -> Vec<String> {
-        let (setting, [time, budget]) =
-            (display.quality.setting(), [display.report.time, display.budget].map(|time| time.as_secs_f64() * 1e3));
+        let setting = display.quality.setting();
+        let [time, budget] = [display.report.time, display.budget].map(|time| time.as_secs_f64() * 1e3);
         let state = match stage {
             Stage::Stale | Stage::Adapted => format!("{:.0}% scale", setting.scale * 100.0),
             Stage::FullScale => "full scale".into(),
             Stage::Final => "final quality".into(),
         };
-        let (level, motion, fov) =
-            (setting.level(), if controls.orbits { "orbit" } else { "fly" }, controls.camera.fov);
+        let level = setting.level();
+        let motion = if controls.orbits { "orbit" } else { "fly" };
+        let fov = controls.camera.fov;
         let first = format!("{time:5.1} of {budget:.1} ms | level {level:2} | {state} | {motion} | {fov:.0}°");
         let trouble = display.trouble.as_ref().map(|error| format!("no final picture: {error}"));
         let status = display.stream.as_ref().map(|stream| stream.status()).or(trouble).unwrap_or_default();
@@ -64,8 +65,9 @@ impl Overlay {
         lines: &[String],
         density: f64,
     ) -> Option<Vec<u8>> {
-        let (font, size, entries) =
-            (Font::for_density(density), UVec2::from(display.eye_size()).as_vec2(), &shelf.entries);
+        let font = Font::for_density(density);
+        let size = UVec2::from(display.eye_size()).as_vec2();
+        let entries = &shelf.entries;
         let hud =
             Hud { font, size, aspect: darkroom.aspect(), lines, entries, cursor: shelf.cursor, rays: &darkroom.scene };
         self.layout = if self.is_hidden { Layout::default() } else { hud.lay_out(&display.eyes(&controls.camera)) };

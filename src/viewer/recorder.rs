@@ -10,7 +10,7 @@ use crate::Error;
 use crate::scene::Camera;
 
 /// An hour.
-const LONGEST: usize = 3600 * PATH_RATE as usize;
+const MAX_POSES: usize = 3600 * PATH_RATE as usize;
 
 pub struct Recorder {
     path: PathBuf,
@@ -28,7 +28,7 @@ impl Recorder {
 
     /// The last camera has stood until now.
     pub fn note(&mut self, camera: Camera) {
-        let due = ((self.start.elapsed().as_secs_f64() * PATH_RATE) as usize).min(LONGEST - 1);
+        let due = ((self.start.elapsed().as_secs_f64() * PATH_RATE) as usize).min(MAX_POSES - 1);
         self.cameras.resize(due, self.cameras.last().copied().unwrap_or(camera));
         self.cameras.push(camera);
     }

@@ -87,7 +87,8 @@ impl Session {
         // Another file's cameras may see nothing of this one.
         let is_own = known.as_ref().is_some_and(|known| known.scene == collection.scene);
 
-        let (scorer, shoot) = (Mutex::default(), options.shoot.clone());
+        let scorer = Mutex::default();
+        let shoot = options.shoot.clone();
         let darkroom =
             Arc::new(Darkroom { renderer, scene, mode, warnings, options: shoot, collection, scorer, machine });
         let shots = known.iter().flat_map(|known| &known.shots);
@@ -144,13 +145,14 @@ impl Session {
         notify: &mut dyn FnMut(Notice),
     ) -> Result<Instant, Error> {
         // A little early, so that it is the display that sets the pace, if it can.
-        let (now, period) = (Instant::now(), self.display.budget.mul_f64(0.95));
+        let now = Instant::now();
+        let period = self.display.budget.mul_f64(0.95);
         if let Some(due) = self.drawn.map(|drawn| drawn + period).filter(|&due| due > now) {
             return Ok(due);
         }
         // After a stall, a key that is held must not throw the camera far.
-        let (seconds, push) =
-            (self.moved.map_or(period.min(POLLS[0]), |last| now - last).as_secs_f64().min(0.25), push());
+        let seconds = self.moved.map_or(period.min(POLLS[0]), |last| now - last).as_secs_f64().min(0.25);
+        let push = push();
         self.controls.advance(seconds, push);
         self.moved = (self.controls.is_flying() || Push { hurries: false, ..push } != Push::default()).then_some(now);
         self.recorder.iter_mut().for_each(|recorder| recorder.note(self.controls.camera));

@@ -49,7 +49,8 @@ impl Shelf {
 
     /// Chooses the next entry or the one before. The cursor's own comes first if it has not been visited.
     pub fn step(&mut self, is_forward: bool) -> Option<Camera> {
-        let ((index, is_visited), count) = (self.cursor, self.entries.len());
+        let (index, is_visited) = self.cursor;
+        let count = self.entries.len();
         self.choose(
             (if is_forward { index + usize::from(is_visited) } else { index + count.max(1) - 1 }).checked_rem(count)?,
         )
@@ -57,7 +58,8 @@ impl Shelf {
 
     pub fn search(&mut self, darkroom: &Arc<Darkroom>) -> Result<(), Error> {
         if self.search.is_none() {
-            (self.search, self.progress) = (Some(darkroom.search(self.searches)?), "starting the search".into());
+            self.search = Some(darkroom.search(self.searches)?);
+            self.progress = "starting the search".into();
             self.searches += 1;
         }
         Ok(())
@@ -92,7 +94,8 @@ impl Shelf {
             warnings.iter().for_each(|warning| notify(Notice::Warning(warning)));
             notify(Notice::Found(entries.len()));
             self.entries.retain(|entry| entry.is_saved);
-            let (first, count) = (self.entries.len(), entries.len());
+            let first = self.entries.len();
+            let count = entries.len();
             self.entries.extend(entries);
             self.cursor = (first, false);
             Ok(format!("found {count} shots, from number {}", first + 1))
@@ -114,7 +117,8 @@ impl Shelf {
             self.revision += 1;
         }
         if let Some((camera, score)) = self.unsaved.pop_front_if(|_| self.save.is_none()) {
-            (self.save, self.message) = (Some(darkroom.save(camera, score)?), "saving".into());
+            self.save = Some(darkroom.save(camera, score)?);
+            self.message = "saving".into();
         }
         Ok(())
     }

@@ -109,7 +109,8 @@ impl Application<'_, '_> {
     }
 
     fn action(&mut self, events: &ActiveEventLoop, event: WindowEvent) -> Option<Action> {
-        let ((session, window), input) = (self.open.as_mut()?, &mut self.input);
+        let (session, window) = self.open.as_mut()?;
+        let input = &mut self.input;
         match event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
             WindowEvent::RedrawRequested | WindowEvent::ScaleFactorChanged { .. } => return Some(Action::Redraw),
@@ -136,8 +137,8 @@ impl Application<'_, '_> {
                     .then(|| Action::Click(input.cursor.as_vec2()));
             }
             WindowEvent::CursorMoved { position, .. } => {
-                let (cursor, height) =
-                    (DVec2::new(position.x, position.y), f64::from(window.inner_size().height.max(1)));
+                let cursor = DVec2::new(position.x, position.y);
+                let height = f64::from(window.inner_size().height.max(1));
                 let step = cursor - input.cursor;
                 match input.button {
                     Some((_, false)) if step.length() < CLICK * window.scale_factor() => return None,
@@ -145,7 +146,8 @@ impl Application<'_, '_> {
                     Some(_) => session.controls.pan(step / height),
                     None => {}
                 }
-                (input.cursor, input.button) = (cursor, input.button.map(|(button, _)| (button, true)));
+                input.cursor = cursor;
+                input.button = input.button.map(|(button, _)| (button, true));
             }
             WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => {
                 session.controls.scroll(notches.into())

@@ -10,13 +10,13 @@ use fastrand::Rng;
 use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles};
 use rayon::prelude::*;
 
-use crate::panorama::{self, PanoramaId, SMALLEST};
+use crate::panorama::{self, MIN_CLASS, PanoramaId};
 
 /// Places that are sampled in a region.
 const SAMPLES: u64 = 10;
 /// They roughly agree if their classes span at most this many: a factor of 1.4 in radius.
 const AGREEMENT: u8 = 2;
-const DEEPEST: u8 = 6;
+const MAX_DEPTH: u8 = 6;
 /// Directions that the viewer is taken to face.
 const HEADINGS: usize = 16;
 
@@ -65,11 +65,11 @@ impl Cutoff {
 
     /// The leaf that `position` is in or nearest to, and the class that suits most of it.
     pub fn leaf(&mut self, scene: &Scene, position: DVec3) -> (Leaf, u8) {
-        let (corner, side) =
-            (scene.subject().min.xz(), scene.subject().size().xz().max_element().max(f64::MIN_POSITIVE));
+        let corner = scene.subject().min.xz();
+        let side = scene.subject().size().xz().max_element().max(f64::MIN_POSITIVE);
         let share = ((position.xz() - corner) / side).clamp(DVec2::ZERO, DVec2::splat(0.999_999));
         let mut found = (Leaf(0, [0; 2]), 0);
-        for depth in 0..=DEEPEST {
+        for depth in 0..=MAX_DEPTH {
             let count = f64::from(1 << depth);
             let leaf = Leaf(depth, (share * count).as_uvec2().into());
             if !self.regions.contains_key(&leaf) && (self.allowance > 0 || depth == 0) {
@@ -92,9 +92,10 @@ impl Cutoff {
 
     /// Whether the near side of a panorama is within the budget.
     pub fn allows(&mut self, scene: &Scene, id: PanoramaId) -> bool {
-        let (space, known) = (Space::of(scene), self.verdicts.get(&id).copied());
+        let space = Space::of(scene);
+        let known = self.verdicts.get(&id).copied();
         let verdict =
-            known.unwrap_or_else(|| id.class == SMALLEST || self.affords(scene, id.center(space), id.radius(space)));
+            known.unwrap_or_else(|| id.class == MIN_CLASS || self.affords(scene, id.center(space), id.radius(space)));
         if self.verdicts.len() > 1 << 16 {
             self.verdicts.clear();
         }
@@ -103,14 +104,14 @@ impl Cutoff {
 
     /// The class of the largest cube round `center` that the client can draw.
     fn class_at(&self, scene: &Scene, center: DVec3) -> u8 {
-        let classes: Vec<u8> = (0..SMALLEST).collect();
+        let classes: Vec<u8> = (0..MIN_CLASS).collect();
         classes.partition_point(|&class| !self.affords(scene, center, panorama::radius(Space::of(scene), class))) as u8
     }
 
     /// Whether the near side of a cube is within the budget, whichever way the viewer faces. Where not even the
     /// smallest cube is, shrinking to it would only multiply the panoramas, so a little more than it costs will do.
     fn affords(&self, scene: &Scene, center: DVec3, radius: f64) -> bool {
-        let least = || self.cost(scene, center, panorama::radius(Space::of(scene), SMALLEST), usize::MAX);
+        let least = || self.cost(scene, center, panorama::radius(Space::of(scene), MIN_CLASS), usize::MAX);
         self.cost(scene, center, radius, self.triangles).is_some()
             || least().is_some_and(|least| {
                 least > self.triangles && self.cost(scene, center, radius, least + least / 4).is_some()
@@ -120,7 +121,8 @@ impl Cutoff {
     /// The triangles towards the worst heading, unless they are more than `limit`.
     fn cost(&self, scene: &Scene, center: DVec3, radius: f64, limit: usize) -> Option<usize> {
         let mut tally = Tally { cutoff: self, scene, center, radius, limit, loads: [0; HEADINGS] };
-        let (instances, cube) = (scene.instances(), Bounds::around(center, radius));
+        let instances = scene.instances();
+        let cube = Bounds::around(center, radius);
         let fits =
             (0..instances.len()).filter(|&index| instances.masks()[index] & visibility::CAMERA != 0).all(|index| {
                 let mesh = &scene.geometry().meshes[instances.meshes()[index] as usize];
@@ -137,8 +139,10 @@ impl Cutoff {
 
 /// A place over a floor in a square of the ground, or at the subject's middle height if there is none.
 fn standing(scene: &Scene, corner: DVec2, side: f64, seed: u64) -> DVec3 {
-    let (mut rng, subject) = (Rng::with_seed(seed), scene.subject());
-    let (spot, eye) = (corner + DVec2::new(rng.f64(), rng.f64()) * side, subject.radius() * 0.02);
+    let mut rng = Rng::with_seed(seed);
+    let subject = scene.subject();
+    let spot = corner + DVec2::new(rng.f64(), rng.f64()) * side;
+    let eye = subject.radius() * 0.02;
     let below = |from: &DVec3| {
         scene.cast(*from, DVec3::NEG_Y, f64::INFINITY).map(|hit| *from - DVec3::Y * (hit.distance + eye / 10.0))
     };
@@ -159,13 +163,15 @@ struct Tally<'a> {
 impl Tally<'_> {
     /// Adds what touches `cube` at or below a cluster. False once any heading is over the limit.
     fn add(&mut self, index: u32, transform: &DAffine3, cube: Option<Bounds>) -> bool {
-        let (geometry, Cutoff { lens, play, .. }) = (self.scene.geometry(), self.cutoff);
+        let geometry = self.scene.geometry();
+        let Cutoff { lens, play, .. } = self.cutoff;
         let cluster = &geometry.clusters[index as usize];
         let bounds = cluster.bounds().transformed(transform);
         if cube.is_some_and(|cube| cube.intersection(bounds).is_empty()) {
             return true;
         }
-        let (offset, play) = (bounds.center() - self.center, play * self.radius);
+        let offset = bounds.center() - self.center;
+        let play = play * self.radius;
         let scale = [0, 1, 2].map(|axis| transform.matrix3.col(axis).length()).into_iter().fold(0.0, f64::max);
         let depth = (offset.length() - play) * lens.half_angle.cos() - bounds.radius();
         if cluster.child_count > 0 && f64::from(cluster.error) * scale * lens.focal >= depth {
@@ -176,7 +182,8 @@ impl Tally<'_> {
         // The solid parts of a blended surface are drawn first, and then the rest.
         let times = if material.alpha == AlphaMode::Blend && !material.is_faded() { 2 } else { 1 };
         let count = times * cluster.index_count as usize / mesh.topology.corners();
-        let (away, extent) = (offset.xz().length(), bounds.size().xz().length() / 2.0 + play);
+        let away = offset.xz().length();
+        let extent = bounds.size().xz().length() / 2.0 + play;
         let spread = if away > extent { (extent / away).asin() + lens.half_angle } else { PI };
         for (heading, load) in self.loads.iter_mut().enumerate() {
             let angle = (offset.x.atan2(offset.z) - TAU * heading as f64 / HEADINGS as f64 + PI).rem_euclid(TAU) - PI;

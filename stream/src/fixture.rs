@@ -25,7 +25,8 @@ pub fn trees(count: u32) -> Scene {
 
 /// Fails on any message from the validation layers.
 pub fn with_forest(test: impl FnOnce(&mut Fixture)) {
-    let (validation, scene) = (Validation::default(), trees(150));
+    let validation = Validation::default();
+    let scene = trees(150);
     let instance = Instance::new(Some(validation.clone())).unwrap();
     let device = Device::new(&instance, &instance.best_adapter().unwrap()).unwrap();
     let renderer = Renderer::new(&device, &scene, Look::new(Environment::sky()), Backend::Raster).unwrap();
@@ -57,7 +58,8 @@ impl Fixture {
 
     /// The share of pixels that are plainly not those of a local frame.
     pub fn wrong(&mut self, camera: &Camera, far: &Far) -> f64 {
-        let (split, local) = (self.draw(camera, Some(far)), self.draw(camera, None));
+        let split = self.draw(camera, Some(far));
+        let local = self.draw(camera, None);
         let differs = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 48);
         split.chunks(4).zip(local.chunks(4)).filter(differs).count() as f64 / f64::from(SIZE[0] * SIZE[1])
     }

@@ -6,7 +6,7 @@ use glam::{DVec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
 
 /// The class with the smallest radius: 1/512 of the subject's.
-pub const SMALLEST: u8 = 44;
+pub const MIN_CLASS: u8 = 44;
 
 /// No panorama stands further from the subject than this many of its radii.
 const FURTHEST: f64 = 1000.0;
@@ -48,7 +48,7 @@ impl PanoramaId {
 
     pub fn exists(&self) -> bool {
         let space = Space { origin: DVec3::ZERO, unit: 1.0 };
-        self.class <= SMALLEST && self.grid > 0 && self.center(space).length() < 2.0 * FURTHEST
+        self.class <= MIN_CLASS && self.grid > 0 && self.center(space).length() < 2.0 * FURTHEST
     }
 
     fn spacing(&self, space: Space) -> DVec3 {

@@ -26,8 +26,8 @@ impl Predictor {
     pub fn observe(&mut self, time: f64, camera: &Camera) {
         let measured = [camera.position, camera.forward()];
         let fresh = || {
-            let (tracks, covariance) =
-                (measured.map(|value| [value, DVec3::ZERO]), DMat2::from_diagonal(DVec2::new(1.0, AGILITY)));
+            let tracks = measured.map(|value| [value, DVec3::ZERO]);
+            let covariance = DMat2::from_diagonal(DVec2::new(1.0, AGILITY));
             State { time, camera: *camera, tracks, covariance }
         };
         let state = self.0.get_or_insert_with(fresh);
@@ -41,10 +41,12 @@ impl Predictor {
         let gain = prior.x_axis / (prior.x_axis.x + 1.0);
         for ([value, rate], measured) in state.tracks.iter_mut().zip(measured) {
             let expected = *value + *rate * step;
-            (*value, *rate) = (expected + (measured - expected) * gain.x, *rate + (measured - expected) * gain.y);
+            *value = expected + (measured - expected) * gain.x;
+            *rate = *rate + (measured - expected) * gain.y;
         }
         state.covariance = prior - DMat2::from_cols(gain * prior.x_axis.x, gain * prior.y_axis.x);
-        (state.time, state.camera) = (time, *camera);
+        state.time = time;
+        state.camera = *camera;
     }
 
     /// The camera so many seconds `ahead` of the last, if there was one.
@@ -70,7 +72,9 @@ mod tests {
         // Frames come unevenly.
         let times: Vec<f64> = (0..60).map(|frame| f64::from(frame) / 30.0 + f64::from(frame % 3) * 0.005).collect();
         times.iter().for_each(|&time| predictor.observe(time, &camera(time)));
-        let (now, then, guess) = (camera(times[59]), camera(times[59] + 0.2), predictor.predict(0.2).unwrap());
+        let now = camera(times[59]);
+        let then = camera(times[59] + 0.2);
+        let guess = predictor.predict(0.2).unwrap();
         assert!(guess.position.distance(then.position) < now.position.distance(then.position) / 5.0);
         assert!(guess.forward().angle_between(then.forward()) < now.forward().angle_between(then.forward()) / 5.0);
     }

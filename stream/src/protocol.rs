@@ -10,12 +10,12 @@ use crate::{Error, Identity};
 /// Changes with any message, and with the meaning of any name in one.
 pub const VERSION: u32 = 1;
 /// The most bytes in a message to the server, and in one from it.
-pub const LONGEST_REQUEST: usize = 256;
-pub const LONGEST_REPLY: usize = 4 * (Patch::SIDE * Patch::SIDE) as usize;
+pub const MAX_REQUEST_BYTES: usize = 256;
+pub const MAX_REPLY_BYTES: usize = 4 * (Patch::SIDE * Patch::SIDE) as usize;
 /// The most requests that a client may have unanswered.
 pub const WINDOW: usize = 32;
 /// The most pictures that a tile is predicted from. The server encodes them all again.
-pub const LONGEST_CHAIN: usize = 3;
+pub const MAX_CHAIN_LENGTH: usize = 3;
 
 /// A connection's first request.
 #[derive(Serialize, Deserialize)]
@@ -56,7 +56,7 @@ impl Request {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let is_valid = |request: &Self| {
             (request.tile.patch.exists() && request.tile.panorama.exists())
-                && (request.chain.len() <= LONGEST_CHAIN && (10..=51).contains(&request.quantiser))
+                && (request.chain.len() <= MAX_CHAIN_LENGTH && (10..=51).contains(&request.quantiser))
         };
         decode(bytes).ok().filter(is_valid).ok_or(Error::Malformed)
     }

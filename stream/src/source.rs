@@ -27,7 +27,8 @@ impl Source {
     /// `near` is the nearness of the client's own clusters, where they reach out of the cube.
     pub fn with_depth(panel: &Panel, near: &[f32], patch: Patch) -> Option<Self> {
         let texel = |index: usize| {
-            let ([red, green, blue, _], far) = (panel.pixels[index], panel.nearness[index]);
+            let [red, green, blue, _] = panel.pixels[index];
+            let far = panel.nearness[index];
             // The client lets the panorama win close contests, so what should lose one is left out.
             let is_just_hidden = near[index] > far && (near[index] - far) * 255.0 < 3.0 * FAR_BIAS as f32;
             // Something that is only blended, such as a cloud, has no depth, and goes furthest away.
@@ -52,7 +53,8 @@ impl Source {
 fn overlap(texels: &mut [[u8; 4]], near: &[f32]) {
     let before = texels.to_vec();
     for index in (0..SIDE * SIDE).filter(|&index| near[index] * 255.0 > f32::from(before[index][3]) + 1.0) {
-        let (x, own) = (index % SIDE, (near[index] * 255.0).round() as u8);
+        let x = index % SIDE;
+        let own = (near[index] * 255.0).round() as u8;
         let beside = [index - x.min(1), index + usize::from(x + 1 < SIDE), index.wrapping_sub(SIDE), index + SIDE];
         let mut beside = beside.into_iter().filter_map(|index| before.get(index));
         let meets = beside.find(|texel| texel[3] > 0 && u32::from(texel[3].abs_diff(own)) <= 2 * FAR_BIAS);

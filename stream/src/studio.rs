@@ -133,7 +133,8 @@ fn reply(request: &Request, source: &Source, chain: &[&Source]) -> Result<Reply,
     let alone = VideoEncoder::new(request.quantiser)?.encode_yuv(&source.picture)?;
     let mut predicted = None;
     if !chain.is_empty() {
-        let (mut encoder, mut digest) = (VideoEncoder::new(request.quantiser)?, Xxh3::new());
+        let mut encoder = VideoEncoder::new(request.quantiser)?;
+        let mut digest = Xxh3::new();
         for earlier in chain {
             digest.update(&encoder.encode_yuv(&earlier.picture)?);
         }

@@ -22,7 +22,8 @@ fn files_that_are_not_scenes() {
 
 #[test]
 fn a_scene_that_draws_nothing_is_a_failure() {
-    let (sandbox, mut file) = (Sandbox::new(), belvedere_samples::robot());
+    let sandbox = Sandbox::new();
+    let mut file = belvedere_samples::robot();
     file.json["materials"][0] = serde_json::json!({"alphaMode": "MASK", "alphaCutoff": 2});
     sandbox.write("clear.glb", file.to_glb());
     sandbox.fails(&format!("shoot clear.glb -o out {QUICK}"), 1, "came out blank");

@@ -6,7 +6,8 @@ use crate::common::*;
 
 #[test]
 fn a_report_is_versioned_and_compares_with_a_baseline() {
-    let (sandbox, words) = (Sandbox::new(), "bench render room.glb --views 3 --repeats 2 --json");
+    let sandbox = Sandbox::new();
+    let words = "bench render room.glb --views 3 --repeats 2 --json";
     sandbox.write("before.json", sandbox.ok(words).out);
     let report: Value = serde_json::from_str(&sandbox.ok(&format!("{words} --baseline before.json")).out).unwrap();
     let [now, before] =
@@ -36,7 +37,8 @@ fn the_search_benchmark_resumes_until_its_scene_changes() {
         sandbox.ok("bench search room.glb -o runs --model geometry --budget 24 --panotree-budget 42 --seeds 2 --json")
     };
     let results = |run: &Run| serde_json::from_str::<Value>(&run.out).unwrap()["results"].clone();
-    let (first, second) = (bench(), bench());
+    let first = bench();
+    let second = bench();
     assert!(
         first.err.contains("searching") && !second.err.contains("searching") && results(&first) == results(&second)
     );
@@ -51,7 +53,8 @@ fn the_search_benchmark_resumes_until_its_scene_changes() {
 
 #[test]
 fn any_file_name_is_text_in_the_plot() {
-    let (sandbox, name) = (Sandbox::new(), "<a&\u{1}b>.glb");
+    let sandbox = Sandbox::new();
+    let name = "<a&\u{1}b>.glb";
     sandbox.write(name, sandbox.read("room.glb"));
     sandbox.ok(&format!("bench search {name} -o runs --model geometry --budget 6 --panotree-budget 21 --seeds 1"));
     let parse = ["-c", "import sys, xml.dom.minidom; xml.dom.minidom.parse(sys.argv[1])"];
@@ -60,7 +63,8 @@ fn any_file_name_is_text_in_the_plot() {
 
 #[test]
 fn a_timeline_has_matching_spans_and_replaces_only_a_timeline() {
-    let (sandbox, words) = (Sandbox::new(), "shoot robot.glb -o out --model geometry --count 1 --size 16x16 --trace");
+    let sandbox = Sandbox::new();
+    let words = "shoot robot.glb -o out --model geometry --count 1 --size 16x16 --trace";
     (0..2).for_each(|_| drop(sandbox.ok(&format!("{words} time.json"))));
     let events = sandbox.json("time.json");
     for name in ["belvedere", "load scene", "score", "final picture"] {
@@ -90,7 +94,8 @@ fn the_job_benchmark_reports_each_stage_and_stops_at_a_bad_scene() {
     let sandbox = Sandbox::new();
     let run = sandbox.ok(&format!("bench job room.glb --model geometry --json -- {QUICK}"));
     let report: Value = serde_json::from_str(&run.out).unwrap();
-    let (shoot, batch) = (&report["results"][0]["details"], &report["results"][1]["details"]);
+    let shoot = &report["results"][0]["details"];
+    let batch = &report["results"][1]["details"];
     for figure in ["stage: survey, ms", "stage: final picture, ms", "stage: encode, ms", "busy: processor, %"] {
         assert!(shoot[figure].as_f64().unwrap() > 0.0, "{shoot}");
     }

@@ -40,7 +40,8 @@ pub fn evaluate(sandbox: &Sandbox, name: &str, expression: &str) -> Value {
 
 #[test]
 fn the_contact_sheet_stands_alone_and_its_commands_render_the_shots_again() {
-    let (sandbox, name) = (Sandbox::new(), "-it's <b>$HOME & `a`.glb");
+    let sandbox = Sandbox::new();
+    let name = "-it's <b>$HOME & `a`.glb";
     sandbox.write(name, sandbox.read("room.glb"));
     let flags =
         "shoot -o out --model geometry --budget 30 --count 2 --size 96x54 --tonemap aces --exposure -0.5 --up -z --";

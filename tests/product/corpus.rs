@@ -35,7 +35,8 @@ fn the_back_ends_agree_on_every_world() {
 #[test]
 #[ignore = "needs BELVEDERE_CORPUS"]
 fn every_model_gives_a_picture_and_the_same_one_in_each_encoding() {
-    let (sandbox, mut first) = (Sandbox::new(), None::<(PathBuf, image::RgbaImage)>);
+    let sandbox = Sandbox::new();
+    let mut first = None::<(PathBuf, image::RgbaImage)>;
     for model in ["worlds", "khronos", "formats"].into_iter().flat_map(models) {
         let run = |words: &str| Run::of(sandbox.command(words).arg(&model).args(["--background", "transparent"])).ok();
         // The encodings of a Khronos model lie in folders such as glTF-Draco, side by side.

@@ -21,7 +21,8 @@ fn bash(sandbox: &Sandbox, arguments: &[&str], variables: &[(&str, &str)]) -> St
 
 #[test]
 fn slurm_runs_the_same_shards_when_only_some_are_submitted_again() {
-    let (sandbox, script) = (Sandbox::new(), deployed("slurm.sh"));
+    let sandbox = Sandbox::new();
+    let script = deployed("slurm.sh");
     let task = |count| [("SLURM_ARRAY_TASK_ID", "5"), ("SLURM_ARRAY_TASK_COUNT", count)];
     for count in ["8", "2"] {
         assert!(bash(&sandbox, &[&script, "all.jsonl", "out"], &task(count)).contains("-o out/shard-5 --shard 5/8"));
@@ -74,7 +75,8 @@ fn the_thumbnailer_is_installed_where_gnomes_sandbox_sees_it() {
 #[test]
 #[ignore = "needs user namespaces, which containers often forbid"]
 fn the_thumbnailer_works_under_bubblewrap_with_gnomes_arguments() {
-    let (sandbox, (command, folder)) = (Sandbox::new(), thumbnailer());
+    let sandbox = Sandbox::new();
+    let (command, folder) = thumbnailer();
     sandbox.write("tmp/model.glb", "");
     let mut bwrap = Command::new("bwrap");
     bwrap.args("--ro-bind /usr /usr --ro-bind /etc/ld.so.cache /etc/ld.so.cache".split(' '));

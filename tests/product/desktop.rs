@@ -35,8 +35,8 @@ impl<'a> Desktop<'a> {
         command
             .args("-displayfd 1 -screen 0 900x600x24 -nolisten tcp -nocursor -noreset -fbdir".split(' '))
             .arg(sandbox.path(""));
-        let (mut server, mut number) =
-            (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(), String::new());
+        let mut server = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut number = String::new();
         BufReader::new(server.stdout.as_mut().unwrap()).read_line(&mut number).unwrap();
         Self { sandbox, server, display: format!(":{}", number.trim()), program: None, window: String::new() }
     }
@@ -76,7 +76,8 @@ impl<'a> Desktop<'a> {
     pub fn screenshot(&self, [width, height]: [u32; 2]) -> RgbaImage {
         let file = self.sandbox.read("Xvfb_screen0");
         let field = |index: usize| u32::from_be_bytes(file.as_chunks().0[index]) as usize;
-        let (pixels, pitch) = (&file[field(0) + 12 * field(19)..], field(12));
+        let pixels = &file[field(0) + 12 * field(19)..];
+        let pitch = field(12);
         RgbaImage::from_fn(width, height, |x, y| {
             let pixel = &pixels[y as usize * pitch + x as usize * 4..];
             [pixel[2], pixel[1], pixel[0], 255].into()

@@ -45,7 +45,8 @@ fn direct(
     options: &SearchOptions,
     mut post: impl FnMut(Vec<Proposal>) -> Vec<Proposal>,
 ) -> Result<Findings, Error> {
-    let (scene, size) = (viewfinder.scene, scorer.tile_size());
+    let scene = viewfinder.scene;
+    let size = scorer.tile_size();
     let mut ring =
         TileRing::new(&viewfinder.renderer, scene, TileOptions { size, capacity: 1, ..TileOptions::DEFAULT })?;
     let mut director = Director::start(scorer, stage, SearchOptions { stop: Stop::default(), ..options.clone() }, 0)?;
@@ -69,7 +70,8 @@ fn mean(findings: &Findings) -> f32 {
 
 #[test]
 fn with_rays_its_shots_score_as_well_as_ours() {
-    let (scene, options) = (island().scene(), SearchOptions::default());
+    let scene = island().scene();
+    let options = SearchOptions::default();
     with_viewfinder(&scene, DEFAULT_MODEL, |viewfinder, scorer| {
         let ours = viewfinder.find(scorer, &options, ASPECT, None, &mut |_| {}).unwrap();
         let stage = Stage { has_physics: true, ..Stage::new(scene.subject()) };
@@ -83,9 +85,11 @@ fn with_rays_its_shots_score_as_well_as_ours() {
 
 #[test]
 fn answers_may_come_late_twice_out_of_order_or_never() {
-    let (scene, options) = (room().scene(), SearchOptions { count: 3, budget: Some(60), ..SearchOptions::default() });
+    let scene = room().scene();
+    let options = SearchOptions { count: 3, budget: Some(60), ..SearchOptions::default() };
     with_viewfinder(&scene, Model::GEOMETRY, |viewfinder, scorer| {
-        let (mut rng, mut held) = (fastrand::Rng::with_seed(1), Vec::new());
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut held = Vec::new();
         let post = |requests: Vec<Proposal>| {
             held.extend(requests.into_iter().filter(|request| request.id % 4 != 0));
             rng.shuffle(&mut held);
@@ -106,7 +110,8 @@ fn answers_may_come_late_twice_out_of_order_or_never() {
 
 #[test]
 fn spawn_points_find_a_room_that_the_bounds_would_miss() {
-    let (scene, options) = (room().scene(), SearchOptions { count: 1, budget: Some(30), ..SearchOptions::default() });
+    let scene = room().scene();
+    let options = SearchOptions { count: 1, budget: Some(30), ..SearchOptions::default() };
     with_viewfinder(&scene, Model::GEOMETRY, |viewfinder, scorer| {
         let inside = |spawn_points| {
             let stage = Stage { spawn_points, ..Stage::new(scene.subject().grown(25.0)) };
@@ -120,7 +125,8 @@ fn spawn_points_find_a_room_that_the_bounds_would_miss() {
 
 #[test]
 fn rays_tell_an_object_and_frame_it_whole() {
-    let (scene, options) = (robot().scene(), SearchOptions { count: 1, budget: Some(6), ..SearchOptions::default() });
+    let scene = robot().scene();
+    let options = SearchOptions { count: 1, budget: Some(6), ..SearchOptions::default() };
     with_viewfinder(&scene, Model::GEOMETRY, |viewfinder, scorer| {
         let stage = Stage { has_physics: true, ..Stage::new(scene.subject()) };
         let camera = direct(viewfinder, scorer, stage, &options, |requests| requests).unwrap().views[0].camera;

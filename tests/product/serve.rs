@@ -27,7 +27,8 @@ pub struct Served {
 impl Served {
     pub fn start(sandbox: &Sandbox, words: &str) -> Self {
         let mut command = sandbox.command(&format!("serve --listen 127.0.0.1:0 {words}"));
-        let (mut child, mut url) = (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut url = String::new();
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut url).unwrap();
         Self { child, url: url.trim().into() }
     }
@@ -72,10 +73,12 @@ impl Served {
     fn render(&self, cameras: &[Value], side: u32) -> Vec<RgbImage> {
         let (status, kind, body) = self.post("world/render", json!({"cameraParameters": cameras}));
         let boundary = kind.strip_prefix("multipart/form-data; boundary=").unwrap().trim_matches('"');
-        let (mut rest, mut atlases) = (&body[..], Vec::new());
+        let mut rest = &body[..];
+        let mut atlases = Vec::new();
         while rest != format!("--{boundary}--\r\n").as_bytes() {
             let (head, content) = rest.split_at(rest.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4);
-            let (head, (pixels, after)) = (str::from_utf8(head).unwrap(), content.split_at(108 * side.pow(2) as usize));
+            let head = str::from_utf8(head).unwrap();
+            let (pixels, after) = content.split_at(108 * side.pow(2) as usize);
             assert!(head.starts_with(&format!("--{boundary}\r\n")) && head.contains("image/png"));
             assert!(status == 200 && head.contains(&format!("name=renderTexture{};", atlases.len())));
             atlases
@@ -94,7 +97,9 @@ impl Drop for Served {
 
 /// Unlit blocks, each given by its centre in Unity's axes.
 fn compass() -> Sandbox {
-    let (sandbox, mut file, mut blocks) = (Sandbox::new(), Gltf::default(), Model::default());
+    let sandbox = Sandbox::new();
+    let mut file = Gltf::default();
+    let mut blocks = Model::default();
     let places = [
         (RED, [[4.0, 0.0, 10.0], [4.0, 10.0, 0.0], [4.0, -10.0, 0.0]]),
         (GREEN, [[0.0, 4.0, 10.0], [0.0, 10.0, 4.0], [0.0, -10.0, 4.0]]),
@@ -211,7 +216,8 @@ fn pages_and_oversized_requests_are_refused_and_it_keeps_serving() {
 #[test]
 fn unfinished_requests_are_dropped_and_hold_little_memory() {
     let sandbox = compass();
-    let (server, body) = (Served::start(&sandbox, "compass.glb"), vec![b' '; (16 << 20) - 1]);
+    let server = Served::start(&sandbox, "compass.glb");
+    let body = vec![b' '; (16 << 20) - 1];
     let before = server.peak_mib();
     let is_dropped = |mut socket: TcpStream| match socket.read_to_end(&mut Vec::new()) {
         Ok(_) => true,
@@ -220,7 +226,8 @@ fn unfinished_requests_are_dropped_and_hold_little_memory() {
     let silent = TcpStream::connect(&server.url["http://".len()..]).unwrap();
     std::thread::scope(|scope| {
         for _ in 0..20 {
-            let (mut socket, body) = (server.begin("world/render", body.len() + 1), &body);
+            let mut socket = server.begin("world/render", body.len() + 1);
+            let body = &body;
             scope.spawn(move || {
                 // The server may hang up first.
                 let _ = socket.write_all(body);

@@ -50,7 +50,8 @@ fn an_object_is_shown_whole_from_its_front_wherever_that_points() {
     file.json["nodes"][0]["rotation"] = serde_json::json!([0, 1, 0, 0]);
     sandbox.write("turned.glb", file.to_glb());
     sandbox.ok("shoot turned.glb -o out --count 1 --size 96x96 --background transparent");
-    let (shots, picture) = (shots(&sandbox, "out"), sandbox.image("out/01.png"));
+    let shots = shots(&sandbox, "out");
+    let picture = sandbox.image("out/01.png");
     assert_eq!(shots.mode, belvedere::Mode::Object);
     assert!(shots.shots[0].pictures[0].camera.forward().z > 0.5);
     let rows = picture.rows().filter(|row| row.clone().any(|pixel| pixel[3] > 0)).count();
@@ -93,7 +94,8 @@ fn doctor_and_download_name_the_same_weights() {
 
 #[test]
 fn a_region_confines_the_cameras() {
-    let (sandbox, flags) = (Sandbox::new(), "-o out --model geometry --count 3 --size 32x18 --size 18x32 --region");
+    let sandbox = Sandbox::new();
+    let flags = "-o out --model geometry --count 3 --size 32x18 --size 18x32 --region";
     sandbox.ok(&format!("shoot room.glb {flags} -1,3,6,-7,0,-6"));
     let shots = shots(&sandbox, "out").shots;
     assert!(
@@ -107,7 +109,8 @@ fn a_region_confines_the_cameras() {
 #[test]
 fn points_lines_and_a_triangle_that_faces_down_each_give_a_picture() {
     use belvedere::scene::{MeshData, Topology};
-    let (sandbox, positions) = (Sandbox::new(), [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]].map(Into::into));
+    let sandbox = Sandbox::new();
+    let positions = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]].map(Into::into);
     for (topology, fewest) in [(Topology::Points, 3), (Topology::Lines, 30), (Topology::Triangles, 400)] {
         let mut file = belvedere_samples::Gltf::default();
         let material = file.paint(1.0);

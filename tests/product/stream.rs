@@ -20,8 +20,8 @@ impl Drop for Process {
 }
 
 fn serve(sandbox: &Sandbox, words: &str) -> (Process, String) {
-    let (mut child, mut address) =
-        (sandbox.command(&format!("stream serve {words}")).stdout(Stdio::piped()).spawn().unwrap(), String::new());
+    let mut child = sandbox.command(&format!("stream serve {words}")).stdout(Stdio::piped()).spawn().unwrap();
+    let mut address = String::new();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut address).unwrap();
     (Process(child), address.trim().into())
 }

@@ -43,7 +43,8 @@ fn a_trained_head_reports_its_accuracy_and_judges_new_pictures() {
         .write_to(&sandbox.path("other"))
         .unwrap();
     sandbox.fails("score new/3.png --head taste --model other", 2, "the head was trained on google/siglip");
-    let (head, mark) = (sandbox.read("taste"), br#""format":"1""#);
+    let head = sandbox.read("taste");
+    let mark = br#""format":"1""#;
     let at = head.windows(mark.len()).position(|window| window == mark).unwrap();
     sandbox.write("newer", [&head[..at], br#""format":"2""#, &head[at + mark.len()..]].concat());
     sandbox.fails("score new/3.png --head newer", 2, "has format 2");

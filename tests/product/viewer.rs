@@ -74,7 +74,8 @@ fn a_creator_moves_resizes_searches_picks_a_shot_and_saves() {
     let (status, err) = desktop.close();
     assert_eq!(status, 0, "{err}");
     let shots = sandbox.json("out/shots.json")["shots"].clone();
-    let (first, second) = (camera(&shots[0]), camera(&shots[1]));
+    let first = camera(&shots[0]);
+    let second = camera(&shots[1]);
     assert!(first.position == second.position && second.forward().dot(first.basis().x_axis) > 0.1);
     assert!(shots[0]["score"].as_f64() > Some(0.0) && shots[1]["score"] == 0.0 && shots[1]["chosen"]["by"] == "person");
     let path: Vec<Camera> = serde_json::from_value(sandbox.json("path.json")).unwrap();
@@ -87,10 +88,12 @@ fn an_existing_list_is_opened_and_loses_nothing() {
     let shoot = "shoot robot.glb -o out --model geometry --count 2 --size 240x240 --size 64x32 --up x";
     sandbox.ok(shoot);
     let mut before = sandbox.json("out/shots.json");
-    (before["note"], before["shots"][1]["title"]) = (json!("mine"), json!("Ünï"));
+    before["note"] = json!("mine");
+    before["shots"][1]["title"] = json!("Ünï");
     sandbox.write("out/shots.json", format!("\u{feff}{before}"));
     sandbox.write("out/saved-01.png", "someone else's");
-    let (mut desktop, size) = (Desktop::new(&sandbox), [480, 480]);
+    let mut desktop = Desktop::new(&sandbox);
+    let size = [480, 480];
     desktop.open("view robot.glb --shots out/shots.json --window 240x240", 2);
     // At twice the density, the first line of text is twice as far down.
     desktop.see("large text", size, |image| strokes(image, 16..48) > 100 && strokes(image, 0..16) == 0);
@@ -143,7 +146,8 @@ fn stereo_shows_two_eyes() {
 fn the_view_stays_live_in_a_search_and_a_signal_ends_it_cleanly() {
     let sandbox = Sandbox::new();
     sandbox.ok("shoot robot.glb -o out --model geometry --count 1 --size 32x32");
-    let (mut desktop, before) = (Desktop::new(&sandbox), sandbox.read("out/shots.json"));
+    let mut desktop = Desktop::new(&sandbox);
+    let before = sandbox.read("out/shots.json");
     desktop.open("view room.glb -o out --window 200x200 --model geometry --budget 200000 --record path.json", 1);
     desktop.send("key f key h key Return key 1");
     desktop.hear("err.log", "error: out/shots.json is of robot.glb");
@@ -165,8 +169,8 @@ fn with_no_display_it_says_so_and_other_commands_never_ask() {
     Run::of(sandbox.command("view room.glb").env("DISPLAY", "nonsense")).fails(3, "display nonsense does not answer");
     sandbox.fails("view room.glb --distance-scale 3,1", 2, "less than the far one");
 
-    let (x11, wayland) =
-        (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), UnixListener::bind(sandbox.path("wayland")).unwrap());
+    let x11 = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let wayland = UnixListener::bind(sandbox.path("wayland")).unwrap();
     x11.set_nonblocking(true).and(wayland.set_nonblocking(true)).unwrap();
     for words in [
         "shoot robot.glb -o out --model geometry --count 1 --size 32x32",

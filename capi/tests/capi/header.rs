@@ -4,7 +4,8 @@ const FOLDER: &str = env!("CARGO_MANIFEST_DIR");
 
 #[test]
 fn the_header_is_what_the_source_generates() {
-    let (path, mut generated) = (format!("{FOLDER}/include/belvedere.h"), Vec::new());
+    let path = format!("{FOLDER}/include/belvedere.h");
+    let mut generated = Vec::new();
     let config = cbindgen::Config::from_root_or_default(FOLDER);
     cbindgen::Builder::new()
         .with_config(config)

@@ -9,7 +9,8 @@ pub struct Installed(tempfile::TempDir);
 
 impl Installed {
     pub fn new() -> Self {
-        let (installed, program) = (Self(tempfile::tempdir().unwrap()), std::env::current_exe().unwrap());
+        let installed = Self(tempfile::tempdir().unwrap());
+        let program = std::env::current_exe().unwrap();
         let script = r#""$ROOT/capi/install" prefix "$BUILT" && cp -r "$ROOT/examples" "$ROOT/capi/tests/c" ."#;
         run(installed.shell(script).env("ROOT", ROOT).env("BUILT", program.parent().unwrap()));
         installed

@@ -32,7 +32,8 @@ fn stream<T>(values: &[T]) -> BvStream {
 
 /// Meshes, whether each is textured, and where it stands.
 fn level() -> Vec<(MeshData, bool, Vec<DMat4>)> {
-    let (mut ground, mut tree) = (Model::default(), Model::default());
+    let mut ground = Model::default();
+    let mut tree = Model::default();
     ground.block([0.0, -1.0, 0.0], [30.0, 1.0, 30.0], 0x6a8a48).gable([4.0, 0.0, -3.0], [6.0, 4.0, 5.0], 0xa8432e);
     tree.block([0.0; 3], [0.4, 2.0, 0.4], 0x6b4a2b).ball([0.3, 3.0, 0.0], [1.2; 3], 0x3f8f4a);
     let at = |i: i32| DMat4::from_translation(DVec3::new((i * 7 % 25 - 12).into(), 0.0, (i * 11 % 23 - 11).into()));
@@ -87,8 +88,11 @@ fn memory_and_files_give_the_same_cameras_scores_and_pixels() {
     }));
     // SAFETY: every pointer is to something that outlives the handles.
     unsafe {
-        let (mut context, mut scorer, mut builder, mut scenes, mut job) =
-            (null_mut(), null_mut(), null_mut(), [null_mut(); 2], null_mut());
+        let mut context = null_mut();
+        let mut scorer = null_mut();
+        let mut builder = null_mut();
+        let mut scenes = [null_mut(); 2];
+        let mut job = null_mut();
         ok(bv_context_create(std::ptr::null(), &mut context));
         ok(bv_scorer_create(
             context,
@@ -151,7 +155,8 @@ fn memory_and_files_give_the_same_cameras_scores_and_pixels() {
             ok(bv_job_step(job, f64::INFINITY, &mut done));
             assert_eq!((done, bv_job_shot_count(job)), (1, 3));
             for (expected, index) in expected.shots.iter().zip(0..) {
-                let (mut shot, picture) = (desc!(BvShot {}), &expected.pictures[0]);
+                let mut shot = desc!(BvShot {});
+                let picture = &expected.pictures[0];
                 ok(bv_job_shot(job, index, &mut shot));
                 assert_eq!((shot.camera, shot.score), (picture.camera.into(), expected.score));
                 let pixels = image::open(path("out").join(&picture.file)).unwrap().into_rgba8();

@@ -9,9 +9,11 @@ use super::simd::Simd;
 /// with a token's keys and then its values. Each of those tokens counts as many times as its entry in `sizes` says.
 #[inline(always)]
 pub fn attend<S: Simd>(s: S, heads: usize, queries: &Matrix, context: &[Matrix], sizes: &[f32], out: &mut Matrix) {
-    let (width, size) = (out.width, out.width / heads);
+    let width = out.width;
+    let size = out.width / heads;
     let tokens = context.iter().map(|part| part.height).sum();
-    let (mut keys, mut values) = (Panels::new(s, size, tokens), Panels::new(s, tokens, size));
+    let mut keys = Panels::new(s, size, tokens);
+    let mut values = Panels::new(s, tokens, size);
     keys.bias.iter_mut().zip(sizes).for_each(|(bias, count)| *bias = count.ln() * (size as f32).sqrt());
     let mut weights = Matrix::new(queries.height, tokens);
     // Heads go from left to right, so that each overwrites what the last one's final vector spilled.

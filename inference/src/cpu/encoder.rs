@@ -41,7 +41,8 @@ impl Strip {
 
     /// Takes one answer from `kept` for each token.
     pub fn retain(&mut self, kept: impl Iterator<Item = bool>) {
-        let (stride, mut height) = (self.residual.stride, 0);
+        let stride = self.residual.stride;
+        let mut height = 0;
         for (row, _) in (0..self.residual.height).zip(kept).filter(|entry| entry.1) {
             self.residual.values.copy_within(row * stride..(row + 1) * stride, height * stride);
             height += 1;
@@ -118,7 +119,8 @@ impl Mlp {
     }
 
     pub fn load(mlp: &model::Mlp, gelu: Gelu, isa: Isa, numbers: Numbers) -> Result<Self> {
-        let (up, down) = (Linear::load(&mlp.up, isa, numbers)?, Linear::load(&mlp.down, isa, numbers)?);
+        let up = Linear::load(&mlp.up, isa, numbers)?;
+        let down = Linear::load(&mlp.down, isa, numbers)?;
         Ok(Self { isa, norm: mlp.norm.clone(), up, gelu, down })
     }
 }

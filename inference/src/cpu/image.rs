@@ -28,7 +28,8 @@ struct Pool {
 
 impl ImageTower {
     pub fn forward(&self, tile: &[u8], strips: usize) -> Vec<f32> {
-        let (isa, shape) = (self.encoder.isa, self.encoder.shape);
+        let isa = self.encoder.isa;
+        let shape = self.encoder.shape;
         let mut tokens = Matrix::from_rows(&self.positions, shape.width);
         self.embedding.apply(&mut cut(&self.patches, tile), &mut tokens, Output::Add);
         let (mut tokens, sizes) = self.encoder.forward(&tokens, strips, self.merged);
@@ -78,7 +79,8 @@ fn cut(patches: &Patches, tile: &[u8]) -> Matrix {
     for (patch, row) in matrix.rows_mut().skip(leading).enumerate() {
         let (left, top) = (patch % across * size, patch / across * size);
         for (line, values) in row.chunks_exact_mut(size).enumerate() {
-            let (channel, y) = (line / size, top + line % size);
+            let channel = line / size;
+            let y = top + line % size;
             for (value, pixel) in values.iter_mut().zip(&pixels[y * patches.tile_size() + left..]) {
                 *value = f32::from(pixel[channel]) * scale[channel] + offset[channel];
             }

@@ -42,7 +42,8 @@ impl Linear {
 fn pack<S: Simd>(s: S, layer: &model::Linear, numbers: Numbers) -> Result<Weights> {
     /// Rows read at a time: they stay in cache until they are packed.
     const BATCH: usize = 16;
-    let (inputs, outputs) = (layer.inputs, layer.outputs());
+    let inputs = layer.inputs;
+    let outputs = layer.outputs();
     let mut weights = match numbers {
         Numbers::F32 => Weights::F32(Panels::new(s, inputs, outputs)),
         Numbers::Int8 => Weights::Int8(BytePanels::new(s, inputs, outputs)),

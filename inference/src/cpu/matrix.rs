@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use bytemuck::Pod;
 
-use super::simd::MOST_LANES;
+use super::simd::MAX_LANES;
 
 pub const CACHE_LINE: usize = 64;
 
@@ -50,7 +50,7 @@ pub struct Matrix<T = f32> {
 
 impl<T: Pod> Matrix<T> {
     pub fn new(height: usize, width: usize) -> Self {
-        let stride = width.next_multiple_of(MOST_LANES) + MOST_LANES;
+        let stride = width.next_multiple_of(MAX_LANES) + MAX_LANES;
         Self { values: Aligned::zeroed(height * stride), height, width, stride }
     }
 
@@ -76,7 +76,8 @@ impl<T: Pod> Matrix<T> {
     /// Drops the rows from `height` on, and keeps their memory.
     pub fn truncate(&mut self, height: usize) {
         assert!(height <= self.height);
-        (self.height, self.values.range.end) = (height, self.values.range.start + height * self.stride);
+        self.height = height;
+        self.values.range.end = self.values.range.start + height * self.stride;
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &[T]> {

@@ -12,7 +12,8 @@ use super::simd::Simd;
 /// `count` pairs of a token and the one that it should join, in order. Each adds the least to the squared error.
 #[inline(always)]
 pub fn choose_pairs<S: Simd>(s: S, tokens: &Matrix, sizes: &[f32], count: usize) -> Vec<[usize; 2]> {
-    let (mut sizes, mut panels) = (sizes.to_vec(), Panels::new(s, tokens.width, tokens.height));
+    let mut sizes = sizes.to_vec();
+    let mut panels = Panels::new(s, tokens.width, tokens.height);
     tokens.rows().enumerate().for_each(|(token, row)| panels.set_output(token, row));
     let mut costs = Matrix::new(tokens.height, tokens.height);
     multiply(s, (tokens, 0), &panels, (&mut costs, 0), Output::Replace);
@@ -35,17 +36,23 @@ pub fn choose_pairs<S: Simd>(s: S, tokens: &Matrix, sizes: &[f32], count: usize)
             break;
         }
         // Lance and Williams's formula gives the costs of the merged token from those of its parts.
-        let (joined, [a, b]) = (costs.row(to)[from], [sizes[to], sizes[from]]);
+        let joined = costs.row(to)[from];
+        let [a, b] = [sizes[to], sizes[from]];
         for other in (0..sizes.len()).filter(|&other| other != to && other != from && sizes[other] > 0.0) {
-            let (row, size) = (costs.row_mut(other), sizes[other]);
+            let row = costs.row_mut(other);
+            let size = sizes[other];
             let cost = (((a + size) * row[to] + (b + size) * row[from] - size * joined) / (a + b + size)).max(0.0);
             let was_lowest = row[to].min(row[from]).to_bits() == lowest[other];
-            (row[to], row[from]) = (cost, f32::INFINITY);
+            row[to] = cost;
+            row[from] = f32::INFINITY;
             lowest[other] = if was_lowest { least(row) } else { lowest[other].min(cost.to_bits()) };
             costs.row_mut(to)[other] = cost;
         }
         costs.row_mut(to)[from] = f32::INFINITY;
-        (lowest[to], lowest[from], sizes[to], sizes[from]) = (least(costs.row(to)), u32::MAX, a + b, 0.0);
+        lowest[to] = least(costs.row(to));
+        lowest[from] = u32::MAX;
+        sizes[to] = a + b;
+        sizes[from] = 0.0;
         pairs.push([from, to]);
     }
     pairs

@@ -32,7 +32,7 @@ use crate::prompts::Prompts;
 use crate::readout::{Readout, Readouts, Scores};
 
 /// More strips than this leave each too few tokens to pay for reading the weights.
-const MOST_STRIPS: usize = 8;
+const MAX_STRIPS: usize = 8;
 
 /// How exactly a [`CpuScorer`] computes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -125,14 +125,15 @@ impl CpuScorer {
     ///
     /// If an index lies beyond `tiles`.
     pub fn score(&self, tiles: &[u8], indices: &[u32], embeddings: bool) -> Scores {
-        let (bytes, threads) = (self.tower.patches.tile_bytes(), rayon::current_num_threads());
+        let bytes = self.tower.patches.tile_bytes();
+        let threads = rayon::current_num_threads();
         let run = |index: &u32, strips| {
             let mut feature = self.tower.forward(&tiles[*index as usize * bytes..][..bytes], strips);
             (self.readout.score(&mut feature), feature)
         };
         // A thread to a tile needs no synchronisation. Tiles left over are split, so that no thread idles.
         let (whole, rest) = indices.split_at(indices.len() / threads * threads);
-        let strips = (threads / rest.len().max(1)).min(MOST_STRIPS);
+        let strips = (threads / rest.len().max(1)).min(MAX_STRIPS);
         let mut results: Vec<_> = whole.par_iter().with_max_len(1).map(|index| run(index, 1)).collect();
         results.par_extend(rest.par_iter().map(|index| run(index, strips)));
 

@@ -37,7 +37,8 @@ impl Panels {
     /// Sets what one output takes from each input.
     #[inline(always)]
     pub fn set_output(&mut self, output: usize, weights: &[f32]) {
-        let (panel, lane) = (output / self.width, output % self.width);
+        let panel = output / self.width;
+        let lane = output % self.width;
         let rows = self.values[panel * self.inputs * self.width..].chunks_exact_mut(self.width);
         rows.zip(weights).for_each(|(row, weight)| row[lane] = *weight);
     }
@@ -62,7 +63,8 @@ pub fn multiply<S: Simd>(
     output: Output,
 ) {
     assert_eq!((right.width, left.height), (S::PANEL, out.height));
-    let (stride, tiles) = (out.stride, left.height.div_ceil(ROWS));
+    let stride = out.stride;
+    let tiles = left.height.div_ceil(ROWS);
     for start in (0..right.inputs).step_by(DEPTH) {
         let depth = DEPTH.min(right.inputs - start);
         let add = output == Output::Add || start > 0;
@@ -119,7 +121,8 @@ impl Tile<'_> {
             if i < self.height {
                 let out = &mut out[i * self.stride..][..VECTORS * S::LANES];
                 for j in 0..VECTORS {
-                    let (sum, out) = (s.add(sums[i][j], s.load(&self.bias[j * S::LANES..])), &mut out[j * S::LANES..]);
+                    let sum = s.add(sums[i][j], s.load(&self.bias[j * S::LANES..]));
+                    let out = &mut out[j * S::LANES..];
                     s.store(if self.add { s.add(sum, s.load(out)) } else { sum }, out);
                 }
             }

@@ -22,7 +22,8 @@ pub struct BytePanels {
 impl BytePanels {
     pub fn new<S: Simd>(_: S, inputs: usize, outputs: usize) -> Self {
         assert!(inputs.is_multiple_of(16) && outputs.is_multiple_of(16));
-        let (words, padded) = (inputs / 4, outputs.next_multiple_of(S::PANEL));
+        let words = inputs / 4;
+        let padded = outputs.next_multiple_of(S::PANEL);
         let values = Aligned::zeroed(words * padded);
         Self { values, bias: vec![0.0; padded], scales: vec![0.0; padded], starts: vec![0; padded], words, outputs }
     }
@@ -113,7 +114,8 @@ impl<const ROWS: usize> Tile<'_, ROWS> {
     fn run<S: Simd, const VECTORS: usize>(&self, s: S, out: &mut [f32]) {
         let columns = self.column..self.column + VECTORS * S::LANES;
         let starts = &self.right.starts[columns.clone()];
-        let (scales, bias) = (&self.right.scales[columns.clone()], &self.right.bias[columns]);
+        let scales = &self.right.scales[columns.clone()];
+        let bias = &self.right.bias[columns];
         let mut sums = [[s.splat_word(0); VECTORS]; ROWS];
         for i in 0..ROWS {
             for j in 0..VECTORS {
@@ -133,8 +135,8 @@ impl<const ROWS: usize> Tile<'_, ROWS> {
             if let Some(&scale) = self.scales.get(i) {
                 let out = &mut out[i * self.stride..][..VECTORS * S::LANES];
                 for j in 0..VECTORS {
-                    let (scale, out) =
-                        (s.mul(s.splat(scale), s.load(&scales[j * S::LANES..])), &mut out[j * S::LANES..]);
+                    let scale = s.mul(s.splat(scale), s.load(&scales[j * S::LANES..]));
+                    let out = &mut out[j * S::LANES..];
                     let value = s.mul_add(s.to_floats(sums[i][j]), scale, s.load(&bias[j * S::LANES..]));
                     s.store(if self.output == Output::Add { s.add(value, s.load(out)) } else { value }, out);
                 }

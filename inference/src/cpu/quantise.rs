@@ -4,14 +4,16 @@
 //! of a product are first turned by the same orthogonal matrix, random signs and then a Hadamard transform. That
 //! keeps every dot product and spreads each outlier over a whole block (Ashkboos et al., "QuaRot", 2024).
 
-use super::simd::{MOST_LANES, Simd};
+use super::simd::{MAX_LANES, Simd};
 
 /// The byte that stands for zero.
 pub const ZERO: i32 = 128;
 
 /// Fixed pseudo-random signs. Without them, a row's mean would gather in one output of the transform.
-static SIGNS: [f32; 16 * MOST_LANES] = {
-    let (mut signs, mut state, mut i) = ([1.0; _], 1_u32, 0);
+static SIGNS: [f32; 16 * MAX_LANES] = {
+    let mut signs = [1.0; _];
+    let mut state = 1_u32;
+    let mut i = 0;
     while i < signs.len() {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         signs[i] = if state >> 31 == 0 { 1.0 } else { -1.0 };
@@ -21,10 +23,12 @@ static SIGNS: [f32; 16 * MOST_LANES] = {
 };
 
 /// For each stage of the transform within a vector, -1 in the lanes that take a difference.
-static BUTTERFLIES: [[f32; MOST_LANES]; 4] = {
-    let (mut signs, mut i) = ([[1.0; _]; _], 0);
-    while i < 4 * MOST_LANES {
-        let (stage, lane) = (i / MOST_LANES, i % MOST_LANES);
+static BUTTERFLIES: [[f32; MAX_LANES]; 4] = {
+    let mut signs = [[1.0; _]; _];
+    let mut i = 0;
+    while i < 4 * MAX_LANES {
+        let stage = i / MAX_LANES;
+        let lane = i % MAX_LANES;
         signs[stage][lane] = if lane >> stage & 1 == 0 { 1.0 } else { -1.0 };
         i += 1;
     }
@@ -65,7 +69,8 @@ fn narrow_step<S: Simd>(s: S, row: &[f32]) -> f32 {
 #[inline(always)]
 fn round<S: Simd>(s: S, row: &[f32], step: f32, bytes: &mut [u8]) -> f32 {
     let step = step.max(1e-20);
-    let (scale, zero) = (s.splat(step.recip()), s.splat(ZERO as f32));
+    let scale = s.splat(step.recip());
+    let zero = s.splat(ZERO as f32);
     for (values, bytes) in row.chunks_exact(S::LANES).zip(bytes.chunks_exact_mut(S::LANES)) {
         s.store_bytes(s.mul_add(s.load(values), scale, zero), bytes);
     }

@@ -50,7 +50,8 @@ fn gelu_tanh<S: Simd>(s: S, x: S::Floats) -> S::Floats {
 /// `max(x, 0) - |x| erfc(|x| / sqrt 2) / 2`, with erfc from Abramowitz and Stegun, formula 7.1.26.
 #[inline(always)]
 fn gelu_erf<S: Simd>(s: S, x: S::Floats) -> S::Floats {
-    let (size, one) = (s.abs(x), s.splat(1.0));
+    let size = s.abs(x);
+    let one = s.splat(1.0);
     let t = s.div(one, s.mul_add(size, s.splat(0.327_591_1 * FRAC_1_SQRT_2), one));
     let series = polynomial(s, t, [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6, 0.0]);
     let erfc = s.mul(series, exp2(s, s.mul(s.mul(x, x), s.splat(-0.5 * LOG2_E))));
@@ -60,7 +61,8 @@ fn gelu_erf<S: Simd>(s: S, x: S::Floats) -> S::Floats {
 /// Replaces each row by the softmax of `scale` times it.
 #[inline(always)]
 pub fn softmax<S: Simd>(s: S, scale: f32, matrix: &mut Matrix) {
-    let (width, scale) = (matrix.width, scale * LOG2_E);
+    let width = matrix.width;
+    let scale = scale * LOG2_E;
     for row in matrix.values.chunks_exact_mut(matrix.stride) {
         let row = &mut row[..width.next_multiple_of(S::LANES)];
         row[width..].fill(f32::NEG_INFINITY);

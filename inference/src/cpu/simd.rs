@@ -69,7 +69,7 @@ macro_rules! dispatch {
 pub(super) use dispatch;
 
 /// No instruction set has more lanes than this.
-pub const MOST_LANES: usize = 16;
+pub const MAX_LANES: usize = 16;
 
 /// A value of an implementing type proves that the processor has its instructions.
 pub trait Simd: Copy {
@@ -132,7 +132,7 @@ pub trait Simd: Copy {
 
     #[inline(always)]
     fn first(self, v: Self::Floats) -> f32 {
-        let mut lanes = [0.0; MOST_LANES];
+        let mut lanes = [0.0; MAX_LANES];
         self.store(v, &mut lanes);
         lanes[0]
     }

@@ -42,7 +42,8 @@ fn product<S: Simd>(s: S, int8: bool, left: &Matrix, weights: &Matrix, out: &mut
 
 /// The largest error of a product, as a share of the lengths of the two rows behind it.
 fn product_error(isa: Isa, int8: bool, left: &Matrix, weights: &Matrix) -> f64 {
-    let (before, mut out) = (noise(left.height, weights.height, 3), noise(left.height, weights.height, 3));
+    let before = noise(left.height, weights.height, 3);
+    let mut out = noise(left.height, weights.height, 3);
     dispatch!(isa, product(int8, left, weights, &mut out));
     let mut largest = 0.0;
     for (i, a) in left.rows().enumerate() {
@@ -59,7 +60,8 @@ fn product_error(isa: Isa, int8: bool, left: &Matrix, weights: &Matrix) -> f64 {
 fn products_match_plain_sums() {
     for isa in each_isa() {
         for (rows, inputs, outputs) in [(1, 16, 16), (7, 192, 112), (13, 784, 96), (25, 768, 144)] {
-            let (left, weights) = (noise(rows, inputs, 1), noise(outputs, inputs, 2));
+            let left = noise(rows, inputs, 1);
+            let weights = noise(outputs, inputs, 2);
             assert!(product_error(isa, false, &left, &weights) < 1e-6, "{isa:?}, {inputs}");
             assert!(product_error(isa, true, &left, &weights) < 0.08 / (inputs as f64).sqrt(), "{isa:?}, {inputs}");
         }
@@ -79,7 +81,8 @@ fn int8_sums_do_not_overflow_at_full_scale() {
 
 #[test]
 fn an_outlier_channel_does_not_drown_the_others_in_int8() {
-    let (mut left, mut weights) = (noise(8, 768, 1), noise(64, 768, 2));
+    let mut left = noise(8, 768, 1);
+    let mut weights = noise(64, 768, 2);
     left.rows_mut().for_each(|row| row[5] = 300.0);
     weights.rows_mut().for_each(|row| row[5] = 0.0);
     for isa in each_isa() {
@@ -108,7 +111,9 @@ fn both_gelus_match_their_definitions() {
 
 #[test]
 fn attention_matches_its_definition_with_heads_that_are_not_whole_vectors() {
-    let (heads, size, width) = (8, 18, 144);
+    let heads = 8;
+    let size = 18;
+    let width = 144;
     let context = [noise(20, 2 * width, 1), noise(17, 2 * width, 2)];
     let mut queries = noise(7, width, 3);
     queries.rows_mut().flatten().for_each(|value| *value *= 10.0);

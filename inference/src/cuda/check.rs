@@ -46,7 +46,8 @@ impl KernelCheck {
 /// of 64.
 pub fn check_kernels(device: &CudaDevice, width: usize) -> Result<Vec<KernelCheck>> {
     cuda_devices()?;
-    let (gpu, compute_capability) = (Gpu::open(device.ordinal)?, device.compute_capability);
+    let gpu = Gpu::open(device.ordinal)?;
+    let compute_capability = device.compute_capability;
     let mut checks = Vec::new();
     for leading in [0, 1] {
         let patches = Patches { size: 16, across: 14, leading, normalisation: Default::default() };
@@ -98,7 +99,8 @@ fn noise(seed: u64, count: usize, reach: f32) -> Vec<f32> {
 
 /// The value of an E4M3 byte.
 fn from_fp8(byte: u8) -> f32 {
-    let (exponent, mantissa) = (i32::from(byte >> 3 & 15), f32::from(byte & 7) / 8.0);
+    let exponent = i32::from(byte >> 3 & 15);
+    let mantissa = f32::from(byte & 7) / 8.0;
     let magnitude = match exponent {
         _ if byte & 0x7f == 0x7f => f32::NAN,
         0 => mantissa * 2_f32.powi(-6),
@@ -150,28 +152,34 @@ impl Rig<'_> {
         let patches @ Patches { size, across, leading, .. } = self.spec.patches;
         let bytes = patches.tile_bytes();
         let pixels: Vec<u8> = noise(1, TILES * bytes, 127.0).iter().map(|value| (value + 128.0) as u8).collect();
-        let (levels, order) = ([0.01, 0.02, 0.03, -1.0, -2.0, -3.0_f32], [2, 0, 1]);
+        let levels = [0.01, 0.02, 0.03, -1.0, -2.0, -3.0_f32];
+        let order = [2, 0, 1];
         let mut expected = Vec::new();
         for tile in order {
             expected.resize(expected.len() + leading * patches.values(), 0.0);
             for i in 0..across * across * patches.values() {
-                let (patch, channel) = (i / patches.values(), i / (size * size) % 3);
-                let (x, y) = (patch % across * size + i % size, patch / across * size + i / size % size);
+                let patch = i / patches.values();
+                let channel = i / (size * size) % 3;
+                let x = patch % across * size + i % size;
+                let y = patch / across * size + i / size % size;
                 let level = pixels[tile * bytes + 4 * (y * size * across + x) + channel];
                 expected.push(f32::from(level) * levels[channel] + levels[3 + channel]);
             }
         }
         let positions = noise(2, patches.tokens() * self.spec.width, 1.0);
-        let (pixels, tables) = (self.gpu.upload(&pixels)?, [self.gpu.upload(&levels)?, self.halves(&positions)?]);
+        let pixels = self.gpu.upload(&pixels)?;
+        let tables = [self.gpu.upload(&levels)?, self.halves(&positions)?];
         let addresses = self.gpu.upload(&order.map(|tile| pixels.handle + (tile * bytes) as u64))?;
-        let (out, residual) = (self.blank(expected.len())?, self.blank(TILES * positions.len())?);
+        let out = self.blank(expected.len())?;
+        let residual = self.blank(TILES * positions.len())?;
         self.kernels.patches(&addresses, tables.each_ref(), TILES, [&out, &residual])?;
         let started = self.compare(&residual, Format::F16, &positions.repeat(TILES))?;
         Ok(self.compare(&out, Format::F16, &expected)?.max(started))
     }
 
     fn layer_norm(&self, format: Format) -> Result<f32> {
-        let (rows, width) = (TILES * self.spec.tokens(0), self.spec.width);
+        let rows = TILES * self.spec.tokens(0);
+        let width = self.spec.width;
         let input: Vec<f32> = noise(3, rows * width, 9.0).iter().map(|value| value.abs()).collect();
         let norm = model::Norm { gain: noise(4, width, 2.0), bias: noise(5, width, 1.0), epsilon: 0.5 };
         let mut expected = Vec::new();
@@ -180,18 +188,23 @@ impl Rig<'_> {
             let deviation = (row.iter().map(|x| (x - mean).powi(2)).sum::<f32>() / width as f32 + norm.epsilon).sqrt();
             expected.extend((0..width).map(|i| (row[i] - mean) / deviation * norm.gain[i] + norm.bias[i]));
         }
-        let (input, norm, out) =
-            (self.halves(&input)?, weights::Norm::upload(self.gpu, &norm)?, self.blank(expected.len())?);
+        let input = self.halves(&input)?;
+        let norm = weights::Norm::upload(self.gpu, &norm)?;
+        let out = self.blank(expected.len())?;
         self.kernels.layer_norm(&input, &norm, rows, format, &out)?;
         self.compare(&out, format, &expected)
     }
 
     fn attention(&self, merges: usize, count: usize, format: Format) -> Result<f32> {
-        let (tokens, width, sizes) = (self.spec.tokens(merges), self.spec.width, self.sizes(merges));
-        let (queries, context) = (noise(6, TILES * count * width, 3.0), noise(7, TILES * tokens * 2 * width, 2.0));
+        let tokens = self.spec.tokens(merges);
+        let width = self.spec.width;
+        let sizes = self.sizes(merges);
+        let queries = noise(6, TILES * count * width, 3.0);
+        let context = noise(7, TILES * tokens * 2 * width, 2.0);
         let mut expected = Vec::new();
         for (index, query) in queries.chunks(HEAD_WIDTH).enumerate() {
-            let (tile, head) = (index * HEAD_WIDTH / (count * width), index * HEAD_WIDTH % width);
+            let tile = index * HEAD_WIDTH / (count * width);
+            let head = index * HEAD_WIDTH % width;
             let rows = || context.chunks(2 * width).skip(tile * tokens).take(tokens);
             let weight = |(row, size): (&[f32], &f32)| size * (dot(query, &row[head..][..HEAD_WIDTH]) / 8.0).exp();
             let weights: Vec<f32> = rows().zip(&sizes[tile * tokens..]).map(weight).collect();
@@ -201,7 +214,8 @@ impl Rig<'_> {
         }
         let buffers = [self.halves(&queries)?, self.halves(&context)?];
         let [queries, keys] = [0, 1].map(|i| Rows { address: buffers[i].handle, stride: (i + 1) * width });
-        let (sizes, out) = (self.gpu.upload(&sizes)?, self.blank(expected.len())?);
+        let sizes = self.gpu.upload(&sizes)?;
+        let out = self.blank(expected.len())?;
         let sequence = Sequence { tiles: TILES, merges, sizes: (merges > 0).then_some(&sizes) };
         self.kernels.attention((queries, count), keys, sequence, format, &out)?;
         self.compare(&out, format, &expected)
@@ -210,9 +224,11 @@ impl Rig<'_> {
     /// Just enough tokens are made near copies of earlier ones, so it is known which must join which.
     fn merge(&self, merges: usize) -> Result<f32> {
         let Specialisation { width, merged, .. } = self.spec;
-        let (tokens, sizes) = (self.spec.tokens(merges), self.sizes(merges));
+        let tokens = self.spec.tokens(merges);
+        let sizes = self.sizes(merges);
         let mut input = noise(16, TILES * tokens * width, 8.0);
-        let (mut expected, mut expected_sizes) = (Vec::new(), Vec::new());
+        let mut expected = Vec::new();
+        let mut expected_sizes = Vec::new();
         for (tile, rows) in input.chunks_mut(tokens * width).enumerate() {
             let mut roots: Vec<usize> = (0..tokens).collect();
             for copy in (1..=merged).map(|step| step * (tokens - 1) / merged) {
@@ -235,8 +251,10 @@ impl Rig<'_> {
                 expected_sizes.push(total);
             }
         }
-        let (input, sizes) = (self.halves(&input)?, self.gpu.upload(&sizes)?);
-        let (out, out_sizes) = (self.blank(expected.len())?, self.gpu.allocate(size_of_val(&expected_sizes[..]))?);
+        let input = self.halves(&input)?;
+        let sizes = self.gpu.upload(&sizes)?;
+        let out = self.blank(expected.len())?;
+        let out_sizes = self.gpu.allocate(size_of_val(&expected_sizes[..]))?;
         let sequence = Sequence { tiles: TILES, merges, sizes: (merges > 0).then_some(&sizes) };
         self.kernels.merge(&input, sequence, [&out, &out_sizes])?;
         let averaged = self.compare(&out, Format::F16, &expected)?;
@@ -256,13 +274,17 @@ impl Rig<'_> {
 
     /// In FP8 the operands are numbers that it holds exactly, so this also checks their conversion.
     fn product(&self, format: Format, epilogue: Epilogue) -> Result<f32> {
-        let (rows, inputs, outputs) = (self.spec.tokens(0), self.spec.width, 2 * self.spec.width);
+        let rows = self.spec.tokens(0);
+        let inputs = self.spec.width;
+        let outputs = 2 * self.spec.width;
         let operand = |seed, count, unit: f32| -> Vec<f32> {
             let round = |value: f32| if format == Format::Fp8 { value.round() } else { value };
             noise(seed, count, 7.0).into_iter().map(|value| round(value) * unit).collect()
         };
-        let (matrix, input) = (operand(9, outputs * inputs, 1.0 / 64.0), operand(11, rows * inputs, 1.0 / 8.0));
-        let (bias, residual) = (noise(10, outputs, 1.0), noise(17, rows * outputs, 2.0));
+        let matrix = operand(9, outputs * inputs, 1.0 / 64.0);
+        let input = operand(11, rows * inputs, 1.0 / 8.0);
+        let bias = noise(10, outputs, 1.0);
+        let residual = noise(17, rows * outputs, 2.0);
         let sums = input
             .chunks(inputs)
             .flat_map(|row| matrix.chunks(inputs).zip(&bias).map(|(weights, bias)| dot(weights, row) + bias));
@@ -275,8 +297,10 @@ impl Rig<'_> {
 
         let fp8 = (format == Format::Fp8).then_some(self.module);
         let layer = weights::Linear::upload(self.gpu, &Converted::new(&matrix)?, &bias, fp8)?;
-        let (input_halves, input_bytes) = (self.halves(&input)?, self.blank(input.len())?);
-        let (out, mut gemm) = (self.halves(&residual)?, Gemm::new(self.gpu)?);
+        let input_halves = self.halves(&input)?;
+        let input_bytes = self.blank(input.len())?;
+        let out = self.halves(&residual)?;
+        let mut gemm = Gemm::new(self.gpu)?;
         if format == Format::Fp8 {
             self.kernels.to_fp8(&input_halves, input.len(), 1.0, &input_bytes)?;
         }
@@ -286,7 +310,8 @@ impl Rig<'_> {
     }
 
     fn readout(&self, classes: usize) -> Result<f32> {
-        let (gpu, width) = (self.gpu, self.spec.width);
+        let gpu = self.gpu;
+        let width = self.spec.width;
         let head = Readout {
             omissions: Vec::new(),
             weights: noise(14, classes * width, 0.2),
@@ -297,7 +322,8 @@ impl Rig<'_> {
         let input = self.halves(&features)?;
         let expected: Vec<f32> = features.chunks_mut(width).map(|feature| head.score(feature)).collect();
         let head = weights::Readout::upload(gpu, &head)?;
-        let (scores, embeddings) = (gpu.allocate(4 * TILES)?, gpu.allocate(4 * features.len())?);
+        let scores = gpu.allocate(4 * TILES)?;
+        let embeddings = gpu.allocate(4 * features.len())?;
         self.kernels.readout((&input, 1), &head, TILES, [&scores, &embeddings])?;
         gpu.drain("run a kernel")?;
         let embedded = error(&gpu.read(embeddings.handle, features.len())?, &features);

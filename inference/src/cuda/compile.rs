@@ -91,7 +91,9 @@ impl Specialisation {
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
 
         let mut program = Program { nvrtc: Nvrtc::get()?, handle: null_mut() };
-        let (nvrtc, name, count) = (program.nvrtc, c"kernels.cu".as_ptr(), files.len() as i32);
+        let nvrtc = program.nvrtc;
+        let name = c"kernels.cu".as_ptr();
+        let count = files.len() as i32;
         // SAFETY: the strings outlive the program, and each pair of calls gives a size and then fills that many bytes.
         unsafe {
             check((nvrtc.create_program)(
@@ -104,7 +106,8 @@ impl Specialisation {
             ))?;
             let status = (nvrtc.compile_program)(program.handle, options.len() as i32, options.as_ptr());
             if status != nvrtcResult::NVRTC_SUCCESS {
-                let (log, (major, minor)) = (program.output(nvrtc.log_size, nvrtc.log)?, self.compute_capability);
+                let log = program.output(nvrtc.log_size, nvrtc.log)?;
+                let (major, minor) = self.compute_capability;
                 let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
                 return Err(failed(one_line(format!("{status:?} for sm_{major}{minor}: {log}"))));
             }

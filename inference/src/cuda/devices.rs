@@ -87,7 +87,8 @@ fn describe(ordinal: usize) -> Result<CudaDevice> {
                 device::total_mem(gpu)?,
             )
         };
-        let (name, uuid) = (device::get_name(gpu)?, bytemuck::cast(device::get_uuid(gpu)?.bytes));
+        let name = device::get_name(gpu)?;
+        let uuid = bytemuck::cast(device::get_uuid(gpu)?.bytes);
         Ok::<_, result::DriverError>(CudaDevice {
             ordinal,
             name,

@@ -307,7 +307,8 @@ impl Gpu {
             result::stream::begin_capture(self.stream(), mode).doing(ACTION)?;
             let recorded = work();
             let graph = result::stream::end_capture(self.stream()).map(|graph| Owned::new(graph, sys::cuGraphDestroy));
-            let (graph, mut executable) = (recorded.and(graph.doing(ACTION))?, null_mut());
+            let graph = recorded.and(graph.doing(ACTION))?;
+            let mut executable = null_mut();
             sys::cuGraphInstantiateWithFlags(&mut executable, graph.handle, 0).doing(ACTION)?;
             Ok(Owned::new(executable, sys::cuGraphExecDestroy))
         }

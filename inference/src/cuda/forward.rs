@@ -27,7 +27,8 @@ pub struct Activations {
 
 impl Activations {
     pub fn new(gpu: &Gpu, tower: &Tower, tiles: usize) -> Result<Self> {
-        let (Shape { width, hidden, .. }, rows) = (tower.shape, tiles * tower.patches().tokens());
+        let Shape { width, hidden, .. } = tower.shape;
+        let rows = tiles * tower.patches().tokens();
         Ok(Self {
             capacity: tiles,
             addresses: gpu.allocate(8 * tiles)?,
@@ -68,7 +69,8 @@ impl<'a> Pass<'a> {
 
     /// From the tiles' addresses to their features.
     pub fn forward(mut self, Mode { format, merges }: Mode) -> Result<()> {
-        let (weights, Activations { addresses, narrow, wide, .. }) = (&self.tower.weights, self.memory);
+        let weights = &self.tower.weights;
+        let Activations { addresses, narrow, wide, .. } = self.memory;
         let tables = [&weights.levels, &weights.positions];
         self.kernels.patches(addresses, tables, self.sequence.tiles, [wide, self.residual()])?;
         self.multiply(&weights.embedding, wide, (self.rows(), Format::F16, Epilogue::Add), self.residual())?;
@@ -86,7 +88,9 @@ impl<'a> Pass<'a> {
     }
 
     fn add_attention(&mut self, block: &Block, format: Format) -> Result<()> {
-        let (Activations { narrow, wide, .. }, width, rows) = (self.memory, self.tower.shape.width, self.rows());
+        let Activations { narrow, wide, .. } = self.memory;
+        let width = self.tower.shape.width;
+        let rows = self.rows();
         self.kernels.layer_norm(self.residual(), &block.attention_norm, rows, format, narrow)?;
         self.multiply(&block.qkv, narrow, (rows, format, Epilogue::Store), wide)?;
         let queries = Rows { address: wide.handle, stride: 3 * width };
@@ -96,9 +100,11 @@ impl<'a> Pass<'a> {
     }
 
     fn merge(&mut self) -> Result<()> {
-        let (before, merges) = (self.residual(), self.sequence.merges + 1);
+        let before = self.residual();
+        let merges = self.sequence.merges + 1;
         assert!(merges <= MERGES, "there is an attention kernel for each number of merges");
-        let (after, sizes) = (&self.memory.residuals[merges % 2], &self.memory.sizes[merges % 2]);
+        let after = &self.memory.residuals[merges % 2];
+        let sizes = &self.memory.sizes[merges % 2];
         self.kernels.merge(before, self.sequence, [after, sizes])?;
         self.sequence = Sequence { merges, sizes: Some(sizes), ..self.sequence };
         Ok(())
@@ -118,7 +124,8 @@ impl<'a> Pass<'a> {
 
     /// From each tile's normalised tokens to one row.
     fn pool(&mut self, pool: &Pool) -> Result<()> {
-        let (Activations { narrow, wide, .. }, tiles) = (self.memory, self.sequence.tiles);
+        let Activations { narrow, wide, .. } = self.memory;
+        let tiles = self.sequence.tiles;
         let pooled = self.memory.features(self.tower).0;
         self.multiply(&pool.kv, narrow, (self.rows(), Format::F16, Epilogue::Store), wide)?;
         let query = Rows { address: pool.query.handle, stride: 0 };

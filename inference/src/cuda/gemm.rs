@@ -152,7 +152,8 @@ impl Plan {
             layout(written, layer.outputs, rows)?,
         ];
 
-        let (sums, scalars) = (sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, cudaDataType::CUDA_R_32F);
+        let sums = sys::cublasComputeType_t::CUBLAS_COMPUTE_32F;
+        let scalars = cudaDataType::CUDA_R_32F;
         // SAFETY: the two calls are a pair.
         let operation = unsafe {
             created(|operation| (library.create_operation)(operation, sums, scalars), library.destroy_operation)
@@ -177,7 +178,8 @@ impl Plan {
                 // A sum that is split for some batch sizes and not others would make an exact score depend on its batch.
                 prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, from_ref(&NO_SPLIT_SUMS).cast(), 4)?;
             }
-            let (mut best, mut found) = (std::mem::zeroed::<sys::cublasLtMatmulHeuristicResult_t>(), 0);
+            let mut best = std::mem::zeroed::<sys::cublasLtMatmulHeuristicResult_t>();
+            let mut found = 0;
             let status =
                 (library.heuristic)(handle, operation.handle, a, b, c, d, preference.handle, 1, &mut best, &mut found);
             check(status, ACTION)?;

@@ -119,7 +119,8 @@ impl Kernels<'_> {
     }
 
     pub fn layer_norm(&self, input: &Buffer, norm: &Norm, rows: usize, format: Format, out: &Buffer) -> Result<()> {
-        let (epsilon, fp8) = (norm.epsilon.to_bits().into(), (format == Format::Fp8).into());
+        let epsilon = norm.epsilon.to_bits().into();
+        let fp8 = (format == Format::Fp8).into();
         let arguments = [input.handle, norm.gain.handle, norm.bias.handle, epsilon, rows as u64, fp8, out.handle];
         self.launch(self.module.layer_norm, [rows.div_ceil(BLOCK_ROWS), 1, 1], THREADS, arguments)
     }
@@ -134,7 +135,8 @@ impl Kernels<'_> {
         out: &Buffer,
     ) -> Result<()> {
         let Module { specialisation, attention, .. } = self.module;
-        let (warps, pairs) = (specialisation.attention_warps(sequence.merges), |rows: Rows| rows.stride as u64 / 2);
+        let warps = specialisation.attention_warps(sequence.merges);
+        let pairs = |rows: Rows| rows.stride as u64 / 2;
         let arguments = [
             queries.address,
             pairs(queries),
@@ -197,7 +199,8 @@ impl Kernels<'_> {
         mut values: [u64; N],
     ) -> Result<()> {
         let mut pointers = values.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
-        let (grid, block) = (grid.map(|size| size as u32).into(), (threads as u32, 1, 1));
+        let grid = grid.map(|size| size as u32).into();
+        let block = (threads as u32, 1, 1);
         // SAFETY: each method above lists its kernel's parameters in order, and they are copied during the call.
         // Kernels reach only device memory.
         unsafe { result::launch_kernel(f, grid, block, 0, self.gpu.stream(), &mut pointers) }.doing("launch a kernel")

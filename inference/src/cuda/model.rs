@@ -43,11 +43,13 @@ impl CudaModel {
     pub(super) fn load(device: &CudaDevice, files: &ModelFiles, prompts: &Prompts) -> Result<CudaScorer> {
         // This loads and checks the libraries, without which any other call would panic.
         cuda_devices()?;
-        let (model, cache) = (Model::open(&files.source)?, Cache::of_user());
+        let model = Model::open(&files.source)?;
+        let cache = Cache::of_user();
         let readouts = Arc::new(Readouts::new(files, &model, prompts)?);
         let key = Key::new("model", (env!("SOURCE_HASH"), model.fingerprint, files.source.stamp()));
         let tower = Arc::new(Tower::load(device, &model.image, key, &cache)?);
-        let (fast, names) = (tower.fastest_mode(), format!("{}, CUDA ({})", files.name(), device.name));
+        let fast = tower.fastest_mode();
+        let names = format!("{}, CUDA ({})", files.name(), device.name);
         let mut scorer =
             Self { tower, readouts, device: device.clone(), fast, names, demotion: None }.scorer(prompts)?;
 

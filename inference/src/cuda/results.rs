@@ -60,7 +60,8 @@ impl Results {
 
     /// The event has been waited for.
     pub fn read(&self) -> Result<Collected> {
-        let ([scores, embeddings, statistics, end], bytes) = (self.contents.offsets(), self.memory.bytes());
+        let [scores, embeddings, statistics, end] = self.contents.offsets();
+        let bytes = self.memory.bytes();
         let scores = Scores {
             scores: bytemuck::pod_collect_to_vec(&bytes[scores..embeddings]),
             embeddings: bytemuck::pod_collect_to_vec(&bytes[embeddings..statistics]),

@@ -55,7 +55,8 @@ impl CudaScorer {
         let too_small = PASS_SIZES.partition_point(|&size| size < model.device.multiprocessors);
         let sizes = &PASS_SIZES[..PASS_SIZES.len().min(too_small + 1)];
         let state = Current::new(Gpu::open(model.device.ordinal)?, |gpu| {
-            let (gemm, readout) = (Gemm::new(gpu)?, weights::Readout::upload(gpu, &readout)?);
+            let gemm = Gemm::new(gpu)?;
+            let readout = weights::Readout::upload(gpu, &readout)?;
             let mut largest_first = sizes.iter().rev().map(|&tiles| Activations::new(gpu, &model.tower, tiles));
             let fitting = largest_first.find(|result| !matches!(result, Err(Error::CudaOutOfMemory)));
             let activations = fitting.unwrap_or(Err(Error::CudaOutOfMemory))?;
@@ -78,7 +79,8 @@ impl CudaScorer {
     /// Judges by other prompts from now on. The image tower stays loaded.
     pub fn set_prompts(&mut self, prompts: &Prompts) -> Result<()> {
         if self.prompts != *prompts {
-            let (readout, (gpu, state)) = (self.model.readouts.get(prompts)?, self.state.enter()?);
+            let readout = self.model.readouts.get(prompts)?;
+            let (gpu, state) = self.state.enter()?;
             state.readout = weights::Readout::upload(gpu, &readout)?;
             self.prompts = prompts.clone();
         }
@@ -130,7 +132,8 @@ impl CudaScorer {
     ///
     /// If an index lies beyond `tiles`.
     pub fn submit_pixels(&mut self, tiles: &[u8], indices: &[u32], arithmetic: Arithmetic) -> Result<()> {
-        let (bytes, (gpu, state)) = (self.model.tower.patches().tile_bytes(), self.state.enter()?);
+        let bytes = self.model.tower.patches().tile_bytes();
+        let (gpu, state) = self.state.enter()?;
         let used = &tiles[..indices.iter().max().map_or(0, |&last| (last as usize + 1) * bytes)];
         // Earlier passes may still read the staging buffer.
         gpu.drain("score tiles")?;
@@ -179,7 +182,8 @@ impl State {
         addresses: &[u64],
         statistics: std::ops::Range<u64>,
     ) -> Result<()> {
-        let (capacity, dimension) = (self.activations.capacity, tower.shape.width);
+        let capacity = self.activations.capacity;
+        let dimension = tower.shape.width;
         let pass_size =
             |tiles: usize| PASS_SIZES.into_iter().find(|&size| size >= tiles).expect("no more than the largest");
         let mut padded = addresses.to_vec();
@@ -214,7 +218,8 @@ impl State {
             // This is outside the graph, which therefore serves any prompts.
             let Activations { scores, embeddings, .. } = &*activations;
             tower.module.on(gpu).readout(activations.features(tower), readout, tiles, [scores, embeddings])?;
-            let (score, embedding) = (size_of::<f32>(), dimension * size_of::<f32>());
+            let score = size_of::<f32>();
+            let embedding = dimension * size_of::<f32>();
             gpu.queue_read(scores.handle, memory, scores_at + first * score, tiles * score)?;
             gpu.queue_read(embeddings.handle, memory, embeddings_at + first * embedding, tiles * embedding)?;
         }

@@ -53,7 +53,8 @@ unsafe impl Sync for Tower {}
 impl Tower {
     /// `key` names the model's weights and this build.
     pub fn load(device: &CudaDevice, image: &ImageTower, key: Key, cache: &Cache) -> Result<Current<Self>> {
-        let (patches, shape) = (image.patches, image.encoder.shape);
+        let patches = image.patches;
+        let shape = image.encoder.shape;
         if shape.width != HEAD_WIDTH * shape.heads || patches.size % 4 != 0 {
             let cause = "its kernels need attention heads 64 wide and a patch size that is a multiple of 4".into();
             return Err(Error::CudaUnusable { cause, fix: "score this model on the CPU" });

@@ -51,13 +51,15 @@ impl Reference {
     pub fn disagreement(&self, scorer: &mut CudaScorer, arithmetic: Arithmetic) -> Result<Option<String>> {
         let indices: Vec<u32> = Self::indices().into_iter().cycle().take((2 * scorer.pass_size()).max(TILES)).collect();
         scorer.submit_pixels(&self.tiles, &indices, arithmetic)?;
-        let (found, expected) = (scorer.collect()?.scores, &self.expected);
+        let found = scorer.collect()?.scores;
+        let expected = &self.expected;
         let apart = (0..TILES).map(|tile| distance(expected.embedding(tile), expected.embedding((tile + 1) % TILES)));
         let spread = (apart.sum::<f32>() / TILES as f32).max(MIN_SPREAD);
 
         Ok((0..indices.len()).find_map(|row| {
             let tile = row % TILES;
-            let (ours, theirs) = (found.scores[row], expected.scores[tile]);
+            let ours = found.scores[row];
+            let theirs = expected.scores[tile];
             let stray = distance(found.embedding(row), expected.embedding(tile)) / spread;
             if row < TILES {
                 tracing::info!("tile {tile} in {arithmetic:?} arithmetic: {ours} for {theirs}, and strays by {stray}");

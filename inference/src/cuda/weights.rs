@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::{model, readout};
 
 /// The largest number in E4M3.
-const FP8_LARGEST: f32 = 448.0;
+const FP8_MAX: f32 = 448.0;
 
 pub struct Weights {
     /// A scale for each colour channel, then an offset for each.
@@ -64,10 +64,12 @@ pub struct Readout {
 impl Linear {
     /// With the `fp8` kernels, it also gets a copy in FP8, once the stream has drained.
     pub fn upload(gpu: &Gpu, matrix: &Converted, bias: &[f32], fp8: Option<&Module>) -> Result<Self> {
-        let (weights, count) = (gpu.upload(matrix.weights())?, matrix.weights().len() / 2);
+        let weights = gpu.upload(matrix.weights())?;
+        let count = matrix.weights().len() / 2;
         let bias_buffer = gpu.upload(&halves(bias)?)?;
         let copy = |module: &Module| -> Result<_> {
-            let (bytes, step) = (gpu.allocate(count)?, (matrix.largest() / FP8_LARGEST).max(f32::EPSILON));
+            let bytes = gpu.allocate(count)?;
+            let step = (matrix.largest() / FP8_MAX).max(f32::EPSILON);
             module.on(gpu).to_fp8(&weights, count, step.recip(), &bytes).map(|()| (bytes, step))
         };
         let fp8 = fp8.map(copy).transpose()?;
@@ -151,7 +153,8 @@ impl Weights {
 
 impl Readout {
     pub fn upload(gpu: &Gpu, readout: &readout::Readout) -> Result<Self> {
-        let (weights, bias) = (gpu.upload(&readout.weights)?, gpu.upload(&readout.bias)?);
+        let weights = gpu.upload(&readout.weights)?;
+        let bias = gpu.upload(&readout.bias)?;
         Ok(Self { weights, bias, classes: readout.bias.len(), unit_input: readout.unit_input })
     }
 }

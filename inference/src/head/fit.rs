@@ -64,10 +64,12 @@ fn regress(kinds: [Vec<&[f32]>; 2]) -> Line {
     let penalty = PENALTY / examples().count() as f32;
 
     // Nesterov's method. The loss then curves by at most a quarter plus the penalty, which gives the step.
-    let (step, mut last) = ((0.25 + penalty).recip(), vec![0.0; width + 1]);
+    let step = (0.25 + penalty).recip();
+    let mut last = vec![0.0; width + 1];
     let mut ahead = last.clone();
     for round in 0..STEPS {
-        let (mut next, offset) = (ahead.clone(), ahead[width] - scale * dot(&ahead, &mean));
+        let mut next = ahead.clone();
+        let offset = ahead[width] - scale * dot(&ahead, &mean);
         add(&mut next[..width], &ahead, -step * penalty);
         let mut total = 0.0;
         for (example, label, share) in examples() {

@@ -16,7 +16,7 @@ pub use fit::Accuracy;
 
 const KIND: &str = "belvedere-head";
 /// Far above any real head, and far below a model that was named by mistake.
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// Scores a unit embedding by the logistic of `weights · embedding + bias`.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,14 +32,14 @@ impl Head {
     /// The version of the file that this build writes and reads.
     pub const FORMAT: u32 = 1;
     /// The fewest examples of each kind that [`Head::fit`] takes.
-    pub const FEWEST_EXAMPLES: usize = fit::FOLDS;
+    pub const MIN_EXAMPLES: usize = fit::FOLDS;
 
     /// Fits a head to the unit embeddings that `model` gave for good and for bad pictures.
     ///
     /// # Panics
-    /// If either kind has fewer than [`Head::FEWEST_EXAMPLES`].
+    /// If either kind has fewer than [`Head::MIN_EXAMPLES`].
     pub fn fit(model: &ModelFiles, good: &[Vec<f32>], bad: &[Vec<f32>]) -> Result<(Self, Accuracy)> {
-        assert!(good.len().min(bad.len()) >= Self::FEWEST_EXAMPLES, "too few examples to hold any out");
+        assert!(good.len().min(bad.len()) >= Self::MIN_EXAMPLES, "too few examples to hold any out");
         let (fit::Line { weights, bias }, accuracy) = fit::fit(good, bad);
         Ok((Self { weights, bias, model: model.name().into(), fingerprint: model.fingerprint()? }, accuracy))
     }
@@ -70,7 +70,7 @@ impl Head {
     pub fn read(path: &Path) -> Result<Self> {
         let bad = |cause: String| Error::BadHead { path: path.into(), cause };
         let mut bytes = Vec::new();
-        let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes));
+        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
         read.map_err(|error| bad(one_line(error)))?;
         let foreign = || bad("it is not a head, or not a whole one".into());
         let metadata = SafeTensors::read_metadata(&bytes).ok().and_then(|(_, header)| header.metadata().clone());

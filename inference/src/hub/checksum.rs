@@ -17,7 +17,8 @@ pub fn matches(path: &Path, etag: &str) -> io::Result<bool> {
     if etag.len() != SHA256_DIGITS {
         return Ok(true);
     }
-    let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; BUFFER]);
+    let mut hash = digest::Context::new(&digest::SHA256);
+    let mut buffer = vec![0; BUFFER];
     let mut file = File::open(path)?;
     while let count @ 1.. = file.read(&mut buffer)? {
         hash.update(&buffer[..count]);

@@ -20,16 +20,16 @@ use super::settings::Hub;
 use crate::error::one_line;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 const BUFFER: usize = 1 << 18;
 /// The statuses that Hugging Face's own client tries again, and how often. Its wait doubles up to eight times the first.
 const PASSING_STATUSES: [u16; 6] = [408, 429, 500, 502, 503, 504];
 const RETRIES: u32 = 5;
-const MOST_DOUBLINGS: u32 = 3;
+const MAX_DOUBLINGS: u32 = 3;
 /// A connection that keeps breaking is seldom the hub's doing.
 const RETRIES_WHEN_DROPPED: u32 = 2;
 /// The hub counts requests over five minutes. A server that asks for a longer wait is given up on.
-const LONGEST_WAIT: Duration = Duration::from_secs(301);
+const MAX_WAIT: Duration = Duration::from_secs(301);
 
 pub enum Failure {
     /// The hub has no such file, or will not give it.
@@ -91,7 +91,7 @@ impl<'a> Client<'a> {
                 Some(token) => request().header("authorization", format!("Bearer {token}")),
                 None => request(),
             };
-            let usual_wait = self.hub.first_wait * (1 << retries.min(MOST_DOUBLINGS));
+            let usual_wait = self.hub.first_wait * (1 << retries.min(MAX_DOUBLINGS));
             let wait = match authorised.call() {
                 Ok(answer) => {
                     let status = answer.status().as_u16();
@@ -99,7 +99,7 @@ impl<'a> Client<'a> {
                     match status {
                         ..=399 => return Ok(answer),
                         401 | 403 | 404 => return Err(Failure::Refused),
-                        _ if PASSING_STATUSES.contains(&status) && retries < RETRIES && wait <= LONGEST_WAIT => wait,
+                        _ if PASSING_STATUSES.contains(&status) && retries < RETRIES && wait <= MAX_WAIT => wait,
                         _ => return Err(Failure::Network(format!("the server answers {}", answer.status()))),
                     }
                 }
@@ -115,7 +115,7 @@ impl<'a> Client<'a> {
     pub fn describe(&self, model: &str, revision: &str, file: &str) -> Result<Remote, Failure> {
         let url_at = |revision: &str| format!("{}/{model}/resolve/{revision}/{file}", self.hub.endpoint);
         let mut url = url_at(revision);
-        for _ in 0..MOST_REDIRECTS {
+        for _ in 0..MAX_REDIRECTS {
             let answer = self.call(|| self.agent.head(&url).config().max_redirects(0).build())?;
             let header = |name| answer.headers().get(name).and_then(|value| value.to_str().ok());
             // A redirect within the hub leads to the facts. One to a file server carries them itself.
@@ -179,7 +179,8 @@ fn append(answer: Response<Body>, file: &mut File, size: u64, progress: &mut dyn
     if answer.status() != StatusCode::PARTIAL_CONTENT {
         file.set_len(0)?; // The server ignored the range, and starts again.
     }
-    let (mut done, mut buffer) = (file.metadata()?.len(), vec![0; BUFFER]);
+    let mut done = file.metadata()?.len();
+    let mut buffer = vec![0; BUFFER];
     let mut body = answer.into_body().into_reader().take(size - done);
     while let Ok(count @ 1..) = body.read(&mut buffer) {
         file.write_all(&buffer[..count])?;

@@ -42,7 +42,8 @@ fn serve(weights: &'static str) -> (String, mpsc::Receiver<String>) {
 fn serve_after(troubles: &'static [&'static str], weights: &'static str) -> (String, mpsc::Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
-    let ((log, requests), own) = (mpsc::channel(), address.clone());
+    let (log, requests) = mpsc::channel();
+    let own = address.clone();
     std::thread::spawn(move || {
         for (index, mut stream) in listener.incoming().flatten().enumerate() {
             let lines = BufReader::new(&stream).lines().map_while(|line| line.ok().filter(|line| !line.is_empty()));
@@ -102,7 +103,8 @@ fn folders_and_the_token_are_found_as_the_hubs_own_client_finds_them() {
 
 #[test]
 fn a_cached_file_that_has_rotted_is_fetched_again_or_refused() {
-    let (cache, (address, _requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
+    let cache = tempfile::tempdir().unwrap();
+    let (address, _requests) = serve("weights");
     let folder = hub(cache.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap();
     let mut rotten = File::create(folder.join(WEIGHTS)).unwrap();
     rotten.write_all(b"weig\0\0\0").and_then(|()| rotten.set_modified(SystemTime::UNIX_EPOCH)).unwrap();
@@ -117,7 +119,8 @@ fn a_cached_file_that_has_rotted_is_fetched_again_or_refused() {
 
 #[test]
 fn resumes_with_progress_and_then_leaves_the_network_alone() {
-    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
+    let cache = tempfile::tempdir().unwrap();
+    let (address, requests) = serve("weights");
     let hub = hub(cache.path(), &address);
     let mut last = None;
     let folder = hub.snapshot("owner/model", &mut |d| last = Some((d.file.to_owned(), d.done, d.total))).unwrap();
@@ -132,7 +135,8 @@ fn resumes_with_progress_and_then_leaves_the_network_alone() {
 
 #[test]
 fn the_default_model_is_pinned_and_a_missing_one_is_named() {
-    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
+    let cache = tempfile::tempdir().unwrap();
+    let (address, requests) = serve("weights");
     let error = hub(cache.path(), &address).snapshot(DEFAULT_MODEL, &mut |_| {}).unwrap_err();
     assert!(matches!(error, Error::NotOnHub { .. }), "{error}");
     assert!(requests.recv().unwrap().contains(DEFAULT_REVISION));
@@ -140,7 +144,8 @@ fn the_default_model_is_pinned_and_a_missing_one_is_named() {
 
 #[test]
 fn a_deleted_file_is_fetched_again() {
-    let (cache, (address, _requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
+    let cache = tempfile::tempdir().unwrap();
+    let (address, _requests) = serve("weights");
     let hub = hub(cache.path(), &address);
     let weights = hub.snapshot("owner/model", &mut |_| {}).unwrap().join(WEIGHTS);
     // The error for a damaged file names the link, and advises deleting it.
@@ -155,7 +160,8 @@ fn a_deleted_file_is_fetched_again() {
 #[test]
 fn a_corrupt_or_short_transfer_never_enters_the_cache() {
     for (weights, cause) in [("weighty", "checksum"), ("weig", "stopped at 4 of 7")] {
-        let (cache, (address, _requests)) = (tempfile::tempdir().unwrap(), serve(weights));
+        let cache = tempfile::tempdir().unwrap();
+        let (address, _requests) = serve(weights);
         let error = hub(cache.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
         assert!(!cache.path().join("models--owner--model/blobs").join(WEIGHTS_SHA256).exists());
@@ -164,7 +170,8 @@ fn a_corrupt_or_short_transfer_never_enters_the_cache() {
 
 #[test]
 fn offline_mode_makes_no_request() {
-    let (cache, (address, requests)) = (tempfile::tempdir().unwrap(), serve("weights"));
+    let cache = tempfile::tempdir().unwrap();
+    let (address, requests) = serve("weights");
     let error = Hub { offline: true, ..hub(cache.path(), &address) }.snapshot("owner/model", &mut |_| {}).unwrap_err();
     assert!(matches!(error, Error::Offline { .. }), "{error}");
     assert_eq!(requests.try_iter().count(), 0);
@@ -172,7 +179,8 @@ fn offline_mode_makes_no_request() {
 
 #[test]
 fn a_dropped_connection_is_the_machines_fault() {
-    let (cache, listener) = (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let cache = tempfile::tempdir().unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || listener.incoming().for_each(drop));
     let error = hub(cache.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap_err();
@@ -182,7 +190,8 @@ fn a_dropped_connection_is_the_machines_fault() {
 
 #[test]
 fn an_unusable_cache_folder_is_named() {
-    let (file, (address, _requests)) = (tempfile::NamedTempFile::new().unwrap(), serve("weights"));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (address, _requests) = serve("weights");
     let error = hub(file.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap_err();
     assert!(matches!(error, Error::Cache { .. }), "{error}");
 }

@@ -19,7 +19,7 @@ use super::Bytes;
 use crate::error::{Error, Result};
 
 /// The format's own limit on its JSON header.
-const LARGEST_HEADER: u64 = 100_000_000;
+const MAX_HEADER_BYTES: u64 = 100_000_000;
 /// Runs of zero bytes that mean damage: in a norm or at the file's end, and in a matrix, of which pruning may clear some rows.
 const SHORT_ZEROS: u64 = 64;
 const LONG_ZEROS: u64 = 16 << 10;
@@ -72,7 +72,7 @@ impl Checkpoint {
         let source = Arc::new(Source { path: path.to_owned(), content });
         let mut prefix = [0; 8];
         let header_length = source.read(0, &mut prefix).map_or(u64::MAX, |()| u64::from_le_bytes(prefix));
-        if header_length > LARGEST_HEADER.min(length) {
+        if header_length > MAX_HEADER_BYTES.min(length) {
             return Err(Error::damaged(path, "it is not a safetensors file"));
         }
         let mut header = vec![0; header_length as usize];

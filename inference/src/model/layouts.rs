@@ -162,7 +162,8 @@ impl<'a> Tower<'a> {
     }
 
     fn encoder(&self, final_norm: &str) -> Result<Encoder> {
-        let (names, width) = (self.names, self.shape.width);
+        let names = self.names;
+        let width = self.shape.width;
         let block = |index| {
             let prefix = format!("{}.{index}.", self.blocks);
             Ok(Block {
@@ -177,7 +178,8 @@ impl<'a> Tower<'a> {
     }
 
     fn pool(&self, name: &str) -> Result<Pool> {
-        let (prefix, width) = (format!("{name}."), self.shape.width);
+        let prefix = format!("{name}.");
+        let width = self.shape.width;
         let weights = self.file.tensor(&format!("{prefix}attention.in_proj_weight"), &[3 * width, width])?;
         let bias = self.vector(&format!("{prefix}attention.in_proj_bias"), 3 * width)?;
         let rows = |first: usize, count: usize| Linear {
@@ -201,9 +203,11 @@ impl<'a> Tower<'a> {
         encoder: Encoder,
         normalisation: Normalisation,
     ) -> Result<ImageTower> {
-        let (width, weights) = (self.shape.width, format!("{embedding}.weight"));
+        let width = self.shape.width;
+        let weights = format!("{embedding}.weight");
         let [_, _, size, _] = self.file.shape(&weights)?;
-        let (tokens, leading) = (positions.len() / width, usize::from(class_token.is_some()));
+        let tokens = positions.len() / width;
+        let leading = usize::from(class_token.is_some());
         let patches = Patches { size, across: (tokens - leading).isqrt(), leading, normalisation };
         if patches.across == 0 || patches.tokens() != tokens {
             return Err(self.file.unsupported(format!("its {tokens} positions are not a square grid of patches")));
@@ -221,7 +225,8 @@ impl<'a> Tower<'a> {
     }
 
     fn classifier(&self, names: [&str; 5], normalisation: Normalisation) -> Result<Model> {
-        let ([embedding, positions, class_token, final_norm, head], width) = (names, self.shape.width);
+        let [embedding, positions, class_token, final_norm, head] = names;
+        let width = self.shape.width;
         let [_, tokens, _] = self.file.shape(positions)?;
         let positions = self.file.tensor(positions, &[1, tokens, width])?.read()?;
         let class_token = self.file.tensor(class_token, &[1, 1, width])?.read()?;

@@ -38,7 +38,8 @@ impl Model {
         if source.memory.is_none() && !source.path.is_dir() {
             return pytorch::open(&source.path);
         }
-        let (config, file) = (Config::read(source)?, source.weights()?);
+        let config = Config::read(source)?;
+        let file = source.weights()?;
         match config {
             Config::Siglip(config) => layouts::siglip(&file, &config, Normalisation::read(source)?),
             Config::Transformers(config) => layouts::transformers(&file, &config, Normalisation::read(source)?),
@@ -183,12 +184,14 @@ impl Linear {
 
     /// Fills `rows` with whole rows of W, starting at row `first`.
     pub fn read_rows(&self, first: usize, mut rows: &mut [f32]) -> Result<()> {
-        let (mut start, part_len) = (first * self.inputs, self.parts[0].len());
+        let mut start = first * self.inputs;
+        let part_len = self.parts[0].len();
         while !rows.is_empty() {
             let len = rows.len().min(part_len - start % part_len);
             let (now, rest) = rows.split_at_mut(len);
             self.parts[start / part_len].slice(start % part_len, len).read_into(now)?;
-            (start, rows) = (start + len, rest);
+            start = start + len;
+            rows = rest;
         }
         Ok(())
     }

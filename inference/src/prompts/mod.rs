@@ -104,7 +104,8 @@ pub fn embed_texts(files: &ModelFiles, texts: &[&str]) -> Result<Vec<Vec<f32>>> 
 
 /// The default prompts' vectors under this model, as the contents of `src/prompts/vectors.safetensors`.
 pub fn default_prompt_file(files: &ModelFiles) -> Result<Vec<u8>> {
-    let ((tower, fingerprint), texts) = (text_tower(files)?, default_texts());
+    let (tower, fingerprint) = text_tower(files)?;
+    let texts = default_texts();
     let vectors = text::embed(&files.source, &tower, &texts, &mut |_, _| {})?;
     let views = vectors.iter().map(|vector| {
         TensorView::new(Dtype::F32, vec![vector.len()], bytemuck::cast_slice(vector)).expect("the shape is its length")
@@ -130,7 +131,8 @@ mod tests {
     #[test]
     fn stored_vectors_are_current_and_belong_to_the_default_model_alone() {
         let files = ModelFiles::locate(crate::DEFAULT_MODEL, &mut |_| {}).unwrap();
-        let (fingerprint, texts) = (text_tower(&files).unwrap().1, default_texts());
+        let fingerprint = text_tower(&files).unwrap().1;
+        let texts = default_texts();
         let vectors = stored(fingerprint);
         for (text, fresh) in texts.iter().zip(embed_texts(&files, &texts).unwrap()) {
             let current = vectors.get(*text).is_some_and(|vector| dot(vector, &fresh) > 0.99999);

@@ -23,7 +23,8 @@ pub struct Counters {
 /// Builds the shared library `name` in the folder `output`, and returns its path. `sources` is this file's folder.
 pub fn library(sources: &str, output: &str, source: &str, name: &str, needs: &[&str]) -> String {
     std::fs::create_dir_all(output).unwrap();
-    let (path, mut words) = (format!("{output}/{name}"), COMPILER.split(' '));
+    let path = format!("{output}/{name}");
+    let mut words = COMPILER.split(' ');
     let status = Command::new(words.next().unwrap())
         .args(words)
         .args([source.into(), format!("-I{sources}"), format!("-o{path}"), format!("-Wl,-soname,{name}")])

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int REAL_32F = 0, REAL_16F = 2, REAL_8F_E4M3 = 28, COMPUTE_32F = 68;
 constexpr int TRANSPOSE_A = 3, EPILOGUE = 7, BIAS_POINTER = 8, FAST_ACCUMULATION = 25, BIAS_TYPE = 26;
-constexpr int MOST_WORKSPACE = 1, REDUCTION_SCHEMES = 3;
+constexpr int MAX_WORKSPACE = 1, REDUCTION_SCHEMES = 3;
 constexpr unsigned PLAIN = 1, BIAS = 4, GELU_BIAS = 36;
 
 struct Layout {
@@ -124,7 +124,7 @@ int cublasLtMatmulDescSetAttribute(Operation* operation, int name, const void* v
 }
 
 int cublasLtMatmulPreferenceSetAttribute(Preference* preference, int name, const void* value, size_t size) {
-    if (name == MOST_WORKSPACE) return assign(preference->workspace, value, size);
+    if (name == MAX_WORKSPACE) return assign(preference->workspace, value, size);
     REQUIRE(name == REDUCTION_SCHEMES);
     return assign(preference->reductions, value, size);
 }

@@ -33,7 +33,8 @@ impl Closeness {
     /// The distance to `target` while that is in view, and infinity while it is not. Without a target, the distance to
     /// the surface ahead: the median of five rays, so that a thin thing does not count.
     pub fn distance(rays: &dyn RayQuery, camera: &Camera, aspect: f64, target: Option<DVec3>) -> f64 {
-        let (basis, half) = (camera.basis(), camera.half_extent(aspect));
+        let basis = camera.basis();
+        let half = camera.half_extent(aspect);
         if let Some(target) = target {
             let local = basis.transpose() * (target - camera.position);
             return if local.truncate().abs().cmple(half * -local.z).all() { local.length() } else { f64::INFINITY };

@@ -86,7 +86,8 @@ impl AdaptiveQuality {
     /// Takes the `time` of a frame that was drawn at `scale`. Reports come in order, and may be some frames late. A
     /// time of zero is one that was not measured.
     pub fn observe(&mut self, time: Duration, scale: f64) -> Option<Change> {
-        let (before, load) = (self.setting(), time.div_duration_f64(self.budget));
+        let before = self.setting();
+        let load = time.div_duration_f64(self.budget);
         self.by_time = match &mut self.rule {
             _ if !(load.is_normal() && scale > 0.0 && scale <= 1.0) => self.by_time,
             Rule::Predictive(rule) => rule.observe(load, scale, self.by_time),

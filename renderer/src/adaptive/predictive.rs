@@ -15,7 +15,7 @@ const SLACK: [f64; 2] = [0.02, 0.01];
 /// The weight of a new frame in the cost, if it is dearer than expected and if it is cheaper, and in the jitter.
 const GAINS: [f64; 3] = [0.55, 0.27, 0.13];
 /// No frame counts for more jitter than this, and a spike counts for as much.
-const MOST_JITTER: f64 = 0.42;
+const MAX_JITTER: f64 = 0.42;
 /// Frames in a row that must have room before it rises.
 const PATIENCE: u32 = 2;
 /// A jump within this many frames of a spike is taken to be real.
@@ -48,23 +48,27 @@ fn rescale(scale: f64, ratio: f64, fixed: f64) -> f64 {
 impl Predictive {
     /// Takes the share of the budget that a frame at `scale` took, and gives what the `current` scale should become.
     pub fn observe(&mut self, load: f64, scale: f64, current: f64) -> f64 {
-        let (seen, aim) = (load / cost(scale, USUAL), 1.0 / (1.0 + MARGIN + self.jitter));
+        let seen = load / cost(scale, USUAL);
+        let aim = 1.0 / (1.0 + MARGIN + self.jitter);
         let full = self.full.get_or_insert(seen);
-        let (error, fallen) = (seen / *full - 1.0, current.min(rescale(scale, aim / load, WORST)));
-        let (noise, last) = (0.04 + 3.5 * self.jitter, std::mem::replace(&mut self.last, (load, scale)));
+        let error = seen / *full - 1.0;
+        let fallen = current.min(rescale(scale, aim / load, WORST));
+        let noise = 0.04 + 3.5 * self.jitter;
+        let last = std::mem::replace(&mut self.last, (load, scale));
         let has_jumped = error > noise;
         self.wary = self.wary.saturating_sub(1);
         match self.retreat.take() {
             // A frame at a lower scale cannot tell, since the fixed share is not known.
             Some(retreat) if !has_jumped && scale >= retreat => {
-                (self.wary, self.jitter) = (MEMORY, self.jitter + GAINS[2] * (MOST_JITTER - self.jitter));
+                self.wary = MEMORY;
+                self.jitter = self.jitter + GAINS[2] * (MAX_JITTER - self.jitter);
                 return retreat;
             }
             None if has_jumped && self.wary == 0 => self.retreat = Some(current),
             _ if has_jumped => *full = seen,
             _ => {
                 if last.1 == scale {
-                    self.jitter += GAINS[2] * ((load / last.0 - 1.0).abs().min(MOST_JITTER) - self.jitter);
+                    self.jitter += GAINS[2] * ((load / last.0 - 1.0).abs().min(MAX_JITTER) - self.jitter);
                 }
                 *full *= 1.0 + error * if error < -noise { 1.0 } else { GAINS[usize::from(error < 0.0)] };
             }

@@ -21,8 +21,8 @@ pub struct DeviceEnvironment {
 impl DeviceEnvironment {
     pub fn new(device: &Arc<Device>, environment: &Environment) -> Result<Self, Error> {
         let _span = tracing::info_span!("environment").entered();
-        let (format, usage) =
-            (vk::Format::R16G16B16A16_SFLOAT, vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST);
+        let format = vk::Format::R16G16B16A16_SFLOAT;
+        let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
         let faces = ImageSpec::layered(format, [prefilter::cube_size(&environment.panorama); 2], 6, usage);
         let prefiltered =
             Image::new(device, ImageSpec { levels: ROUGHNESS_LEVELS, view: vk::ImageViewType::CUBE, ..faces })?;

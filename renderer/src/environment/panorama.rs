@@ -43,7 +43,8 @@ impl Panorama {
     pub(super) fn sample(&self, direction: Vec3) -> Vec3 {
         let uv = Vec2::new(0.5 + direction.z.atan2(direction.x) / TAU, direction.y.clamp(-1.0, 1.0).acos() / PI);
         let at = uv * Vec2::new(self.width as f32, self.height as f32) - 0.5;
-        let (cell, share) = (at.floor().as_ivec2(), at - at.floor());
+        let cell = at.floor().as_ivec2();
+        let share = at - at.floor();
         let row = |y: i32| {
             let row = &self.texels[y.clamp(0, self.height as i32 - 1) as usize * self.width..];
             let texel = |x: i32| row[x.rem_euclid(self.width as i32) as usize];
@@ -56,11 +57,14 @@ impl Panorama {
     pub(super) fn halved(&self) -> Self {
         let (width, height) = (self.width.div_ceil(2), self.height.div_ceil(2));
         let texel = |i: usize| {
-            let (mut sum, mut area) = (Vec3::ZERO, 0.0);
+            let mut sum = Vec3::ZERO;
+            let mut area = 0.0;
             for (x, y) in [(0, 0), (1, 0), (0, 1), (1, 1)] {
-                let (x, y) = ((i % width * 2 + x) % self.width, (i / width * 2 + y).min(self.height - 1));
+                let x = (i % width * 2 + x) % self.width;
+                let y = (i / width * 2 + y).min(self.height - 1);
                 let weight = ((y as f32 + 0.5) / self.height as f32 * PI).sin();
-                (sum, area) = (sum + self.texels[y * self.width + x] * weight, area + weight);
+                sum = sum + self.texels[y * self.width + x] * weight;
+                area = area + weight;
             }
             sum / area
         };
@@ -85,7 +89,8 @@ impl Panorama {
         }
         // For each polynomial, one over its mean square on the sphere, times its band's response to the cosine lobe.
         const GAINS: [f32; 9] = [1.0, 2.0, 2.0, 2.0, 3.75, 3.75, 0.3125, 3.75, 0.9375];
-        let (mut sums, mut area) = ([Vec3::ZERO; 9], 0.0);
+        let mut sums = [Vec3::ZERO; 9];
+        let mut area = 0.0;
         for (i, &texel) in self.texels.iter().enumerate() {
             let Vec3 { x, y, z } = direction(i % self.width, i / self.width, self.width, self.height);
             let weight = x.hypot(z);
@@ -98,7 +103,8 @@ impl Panorama {
 }
 
 fn direction(x: usize, y: usize, width: usize, height: usize) -> Vec3 {
-    let (azimuth, polar) = (((x as f32 + 0.5) / width as f32 - 0.5) * TAU, (y as f32 + 0.5) / height as f32 * PI);
+    let azimuth = ((x as f32 + 0.5) / width as f32 - 0.5) * TAU;
+    let polar = (y as f32 + 0.5) / height as f32 * PI;
     Vec3::new(polar.sin() * azimuth.cos(), polar.cos(), polar.sin() * azimuth.sin())
 }
 

@@ -16,7 +16,8 @@ pub const TABLE_SIZE: u32 = 32;
 /// Half vectors about +Z, distributed as GGX, from a Hammersley set.
 fn half_vectors(roughness: f32, count: u32) -> impl Iterator<Item = Vec3> {
     (0..count).map(move |i| {
-        let (u, turn) = ((i as f32 + 0.5) / count as f32, i.reverse_bits() as f32 / 2f32.powi(32));
+        let u = (i as f32 + 0.5) / count as f32;
+        let turn = i.reverse_bits() as f32 / 2f32.powi(32);
         let cos2 = (1.0 - u) / (1.0 + (roughness.powi(4) - 1.0) * u);
         (Vec2::from_angle(turn * TAU) * (1.0 - cos2).max(0.0).sqrt()).extend(cos2.sqrt())
     })
@@ -82,7 +83,8 @@ pub fn specular(panorama: &Panorama) -> Vec<Vec<Vec<Vec3>>> {
 pub fn reflectance_table() -> Vec<Vec3> {
     let entry = |index: u32| {
         let [n_v, roughness] = [index % TABLE_SIZE, index / TABLE_SIZE].map(|i| (i as f32 + 0.5) / TABLE_SIZE as f32);
-        let (view, a2) = (Vec3::new((1.0 - n_v * n_v).sqrt(), 0.0, n_v), roughness.powi(4));
+        let view = Vec3::new((1.0 - n_v * n_v).sqrt(), 0.0, n_v);
+        let a2 = roughness.powi(4);
         let term = |half: Vec3| {
             let v_h = view.dot(half);
             let n_l = 2.0 * v_h * half.z - n_v;
@@ -95,7 +97,8 @@ pub fn reflectance_table() -> Vec<Vec3> {
         };
         // As `sheen_lobe` in lobes.glsl. At full roughness, GGX's half vectors have a density of their cosine over π.
         let sheen = |half: Vec3| {
-            let (v_h, power) = (view.dot(half), roughness.max(0.07).powi(-2));
+            let v_h = view.dot(half);
+            let power = roughness.max(0.07).powi(-2);
             let n_l = 2.0 * v_h * half.z - n_v;
             let lobe = (2.0 + power) * (1.0 - half.z * half.z).powf(0.5 * power) / (8.0 * (n_l + n_v - n_l * n_v));
             if n_l > 0.0 { lobe * n_l * 4.0 * v_h / half.z } else { 0.0 }

@@ -124,8 +124,8 @@ impl Adapter {
         let semaphore = vk::PhysicalDeviceExternalSemaphoreInfo::default()
             .handle_type(vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD)
             .push_next(&mut timeline);
-        let (mut memory, mut signals) =
-            (vk::ExternalBufferProperties::default(), vk::ExternalSemaphoreProperties::default());
+        let mut memory = vk::ExternalBufferProperties::default();
+        let mut signals = vk::ExternalSemaphoreProperties::default();
         // SAFETY: the device supports Vulkan 1.3, which has all of these queries and structures.
         unsafe {
             instance.get_physical_device_properties2(raw, &mut properties);

@@ -35,7 +35,8 @@ impl Timeline {
     }
 
     pub fn wait(&self, value: u64) -> Result<(), Error> {
-        let (semaphores, values) = ([*self.0], [value]);
+        let semaphores = [*self.0];
+        let values = [value];
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         let seconds = if self.0.device.is_stuck() { 0 } else { WAIT_SECONDS };
         // SAFETY: the semaphore is alive.
@@ -171,7 +172,8 @@ impl Recorder<'_> {
     }
 
     fn end(&mut self, signals: &[vk::SemaphoreSubmitInfo]) -> Result<(), Error> {
-        let (cmd, wait) = (self.cmd(), self.wait.take());
+        let cmd = self.cmd();
+        let wait = self.wait.take();
         let device = &self.commands.pool.device;
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(cmd)];
         let submit = vk::SubmitInfo2::default().command_buffer_infos(&buffers).signal_semaphore_infos(signals);
@@ -186,7 +188,8 @@ impl Recorder<'_> {
 
 /// Records, submits and waits.
 pub fn run(device: &Arc<Device>, record: impl FnOnce(&mut Recorder) -> Result<(), Error>) -> Result<(), Error> {
-    let (mut commands, done) = (CommandBuffer::new(device)?, Timeline::new(device, false)?);
+    let mut commands = CommandBuffer::new(device)?;
+    let done = Timeline::new(device, false)?;
     // SAFETY: the buffer is new, and what `record` borrows outlives the wait.
     unsafe { commands.submit(None, &[done.at(1)], record) }?;
     done.wait(1)

@@ -67,7 +67,8 @@ pub struct DescriptorSets {
 impl DescriptorSets {
     /// One set for each of `contents`, which lists every element of every binding in order.
     pub fn new(layout: &SetLayout, contents: &[impl AsRef<[Descriptor]>]) -> Result<Self, Error> {
-        let (device, count) = (&layout.raw.device, contents.len() as u32);
+        let device = &layout.raw.device;
+        let count = contents.len() as u32;
         let size =
             |&(ty, each): &(vk::DescriptorType, u32)| vk::DescriptorPoolSize { ty, descriptor_count: each * count };
         let sizes: Vec<_> = layout.bindings.iter().map(size).collect();

@@ -51,7 +51,8 @@ struct Memory {
 impl Image {
     /// An image in the general layout, with undefined content.
     pub fn new(device: &Arc<Device>, spec: ImageSpec) -> Result<Self, Error> {
-        let ([width, height], limits) = (spec.size, &device.adapter.limits);
+        let [width, height] = spec.size;
+        let limits = &device.adapter.limits;
         if width.max(height) > limits.max_image_dimension2_d || spec.layers > limits.max_image_array_layers {
             return Err(device.adapter.unsupported(format!("images of {width}x{height} in {} layers", spec.layers)));
         }
@@ -135,7 +136,8 @@ impl Image {
     /// Records the making of each level of a flat colour image from the one before, after all earlier commands.
     pub fn make_levels(&self, cmd: vk::CommandBuffer) {
         use vk::ImageLayout as Layout;
-        let (image, device) = (self.memory.raw, &self.memory.device.raw);
+        let image = self.memory.raw;
+        let device = &self.memory.device.raw;
         for level in 1..self.spec.levels {
             let ends = [(level - 1, Layout::TRANSFER_SRC_OPTIMAL), (level, Layout::TRANSFER_DST_OPTIMAL)];
             let [(src_subresource, src_offsets), (dst_subresource, dst_offsets)] = ends.map(|(level, layout)| {
@@ -157,7 +159,8 @@ impl Image {
         let device = &self.memory.device;
         let total = levels.iter().map(|level| level.len()).sum();
         let mut staging = Buffer::new(device, total, vk::BufferUsageFlags::TRANSFER_SRC, Placement::Upload)?;
-        let (mut regions, mut offset) = (Vec::new(), 0);
+        let mut regions = Vec::new();
+        let mut offset = 0;
         for (level, bytes) in (0..).zip(levels) {
             staging.slice_mut::<u8>(total)[offset..][..bytes.len()].copy_from_slice(bytes);
             let [width, height] = self.spec.size.map(|side| (side >> level).max(1));

@@ -42,8 +42,8 @@ impl Instance {
         // SAFETY: loading the system's Vulkan loader has no precondition.
         let entry = unsafe { ash::Entry::load() }.map_err(|_| Error::NoLoader)?;
         let application = vk::ApplicationInfo::default().engine_name(c"Belvedere").api_version(vk::API_VERSION_1_3);
-        let (layers, extensions) =
-            ([VALIDATION_LAYER.as_ptr()], [wanted, &[ash::ext::debug_utils::NAME.as_ptr()]].concat());
+        let layers = [VALIDATION_LAYER.as_ptr()];
+        let extensions = [wanted, &[ash::ext::debug_utils::NAME.as_ptr()]].concat();
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
         let mut checks = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(wanted);

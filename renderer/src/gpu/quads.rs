@@ -34,7 +34,8 @@ impl<C: bytemuck::Pod> Quads<C> {
         let layout = pipeline_layout(&[set], STAGES, size_of::<C>())?;
         let device = &layout.device;
         let modules = [module(device, spec.shaders[0])?, module(device, spec.shaders[1])?];
-        let (entries, value) = (specialization_entries(1), u32::from(spec.option).to_ne_bytes());
+        let entries = specialization_entries(1);
+        let value = u32::from(spec.option).to_ne_bytes();
         let values = vk::SpecializationInfo::default().map_entries(&entries).data(&value);
         let stages = [(vk::ShaderStageFlags::VERTEX, 0), (vk::ShaderStageFlags::FRAGMENT, 1)].map(|(stage, index)| {
             let info = vk::PipelineShaderStageCreateInfo::default().stage(stage).module(*modules[index]);

@@ -48,7 +48,8 @@ impl<C: bytemuck::Pod> Compute<C> {
     pub fn new(shader: Shader, sets: &[&SetLayout], specialization: &[u32]) -> Result<Self, Error> {
         let layout = pipeline_layout(sets, vk::ShaderStageFlags::COMPUTE, size_of::<C>())?;
         let device = &layout.device;
-        let (module, entries) = (module(device, shader)?, specialization_entries(specialization.len()));
+        let module = module(device, shader)?;
+        let entries = specialization_entries(specialization.len());
         let values = vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(specialization));
         let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::COMPUTE).name(c"main");
         let info = vk::ComputePipelineCreateInfo::default()
@@ -102,7 +103,8 @@ impl<C: bytemuck::Pod> Compute<C> {
         let [columns, rows] = size.map(|side| side.div_ceil(GROUP_SIDE));
         let row_cost = cost * f64::from(columns * GROUP_SIDE.pow(2));
         let affordable_rows = ((recorder.limit() / row_cost) as u32).max(1);
-        let (row_step, layer_step) = (affordable_rows.min(rows), (affordable_rows / rows).clamp(1, layers));
+        let row_step = affordable_rows.min(rows);
+        let layer_step = (affordable_rows / rows).clamp(1, layers);
         for layer in (0..layers).step_by(layer_step as usize) {
             for row in (0..rows).step_by(row_step as usize) {
                 let groups = [columns, row_step.min(rows - row), layer_step.min(layers - layer)];

@@ -34,7 +34,8 @@ impl<const N: usize> Timestamps<N> {
     /// The time from the first mark to each. Their submit is done.
     pub fn read(&self) -> Result<Option<[Duration; N]>, Error> {
         let Some(pool) = &self.0 else { return Ok(None) };
-        let (mut ticks, flags) = ([0_u64; N], vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
+        let mut ticks = [0_u64; N];
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // SAFETY: every mark has been written.
         unsafe { pool.device.raw.get_query_pool_results(**pool, 0, &mut ticks, flags) }?;
         let period = f64::from(pool.device.adapter.limits.timestamp_period);

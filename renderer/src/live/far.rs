@@ -56,7 +56,8 @@ struct Page {
 /// The greatest nearness in each of a tile's pages.
 fn peaks(tile: &FarTile) -> Vec<u8> {
     let side = PAGES >> tile.patch.level;
-    let (span, mut peaks) = (FAR_TILE as usize / side, vec![0; side * side]);
+    let span = FAR_TILE as usize / side;
+    let mut peaks = vec![0; side * side];
     for (index, run) in tile.texels.chunks_exact(span).enumerate() {
         let peak = &mut peaks[index / side / span * side + index % side];
         *peak = run.iter().fold(*peak, |peak, texel| texel[3].max(peak));
@@ -67,7 +68,8 @@ fn peaks(tile: &FarTile) -> Vec<u8> {
 /// The pages as far.frag reads them, each with the peak of its neighbours too.
 fn table(pages: &[Page]) -> Vec<[u16; 4]> {
     let texel = |(index, page): (usize, &Page)| {
-        let (face, around) = (index / (PAGES * PAGES), |place: usize| place.saturating_sub(1)..PAGES.min(place + 2));
+        let face = index / (PAGES * PAGES);
+        let around = |place: usize| place.saturating_sub(1)..PAGES.min(place + 2);
         let rows = around(index / PAGES % PAGES).map(|y| &pages[(face * PAGES + y) * PAGES..][around(index % PAGES)]);
         let peak = rows.flatten().map(|page| page.peak).max().unwrap_or(0);
         [page.layer.into(), page.tiles.into(), f32::from(peak) / 255.0, 0.0]
@@ -93,14 +95,16 @@ pub struct FarLayer {
 impl FarLayer {
     /// With room for the tiles of views of `size`.
     pub fn new(renderer: &Renderer, size: [u32; 2]) -> Result<Self, Error> {
-        let (device, layout, usage) =
-            (&renderer.device, &renderer.kit.layouts.far, Usage::SAMPLED | Usage::TRANSFER_DST);
+        let device = &renderer.device;
+        let layout = &renderer.kit.layouts.far;
+        let usage = Usage::SAMPLED | Usage::TRANSFER_DST;
         let count =
             (64 + size[0] * size[1] / (FAR_TILE * FAR_TILE / 8)).min(device.adapter.limits.max_image_array_layers);
         let tiles = Image::new(device, ImageSpec::layered(BYTE_FORMAT, [FAR_TILE; 2], count, usage))?;
         let pages = Image::new(device, ImageSpec::layered(vk::Format::R16G16B16A16_SFLOAT, [FAR_PAGES; 2], 6, usage))?;
         let pipeline = |option| {
-            let (shaders, depth) = ([FAR_VERTEX, FAR_FRAGMENT], Some(DEPTH_FORMAT));
+            let shaders = [FAR_VERTEX, FAR_FRAGMENT];
+            let depth = Some(DEPTH_FORMAT);
             Quads::new(layout, QuadsSpec { shaders, option, colors: &[COLOR_FORMAT; 2], depth, blends: false })
         };
         let sampler = bilinear(renderer)?;
@@ -122,7 +126,8 @@ impl FarLayer {
         for (layer, _) in far.tiles.iter().filter_map(|tile| self.layers.get(&tile.id)) {
             self.tenants[*layer as usize].1 = self.frame;
         }
-        let (mut pages, mut arrivals) = (vec![Page::default(); 6 * PAGES * PAGES], Vec::new());
+        let mut pages = vec![Page::default(); 6 * PAGES * PAGES];
+        let mut arrivals = Vec::new();
         for tile in &far.tiles {
             let Patch { face, level, x, y } = tile.patch;
             if !tile.texels.is_empty() && !self.layers.contains_key(&tile.id) {
@@ -130,7 +135,8 @@ impl FarLayer {
                 let Some(layer) = self.admit(tile) else { continue };
                 arrivals.push((layer, tile.texels));
             }
-            let (side, known) = (PAGES >> level, self.layers.get(&tile.id));
+            let side = PAGES >> level;
+            let known = self.layers.get(&tile.id);
             let corner = (usize::from(face) * PAGES + usize::from(y) * side) * PAGES + usize::from(x) * side;
             for index in 0..side * side {
                 let page = |(layer, peaks): &(u32, Vec<u8>)| Page {
@@ -143,7 +149,8 @@ impl FarLayer {
         }
         let pages = table(&pages);
 
-        let (device, start) = (&self.tiles.view.device, arrivals.len() * TILE_BYTES);
+        let device = &self.tiles.view.device;
+        let start = arrivals.len() * TILE_BYTES;
         let staging =
             Buffer::room(staging, device, start + size_of_val(&pages[..]), vk::BufferUsageFlags::TRANSFER_SRC)?;
         let bytes = staging.slice_mut::<u8>(start + size_of_val(&pages[..]));
@@ -176,7 +183,8 @@ impl FarLayer {
 
     /// Records the filling of a canvas's `attachments` for the views of `job`.
     pub fn record(&self, cmd: vk::CommandBuffer, far: &Far, attachments: [&Image; 3], job: &Job) {
-        let (device, [width, height]) = (&self.tiles.view.device, job.size);
+        let device = &self.tiles.view.device;
+        let [width, height] = job.size;
         let [lit, unlit, depth] = attachments.map(|image| image.attachment(vk::AttachmentLoadOp::DONT_CARE));
         let colors = [lit, unlit];
         let info = vk::RenderingInfo::default()

@@ -14,7 +14,7 @@ use belvedere_scene::Scene;
 use belvedere_shaders::{Quad, Statistics};
 
 pub use far::{Far, FarTile};
-pub use screen::{ATLAS_SIZE, MOST_QUADS};
+pub use screen::{ATLAS_SIZE, MAX_QUADS};
 use screen::{BYTE_FORMAT, Screen, Sheet};
 pub use surface::Surface;
 pub use swapchain::Swapchain;
@@ -89,7 +89,8 @@ impl Frames {
         window: Option<&Swapchain>,
     ) -> Result<Self, Error> {
         assert!(!largest.contains(&0) && (1..=2).contains(&eyes), "a frame has an area, and one or two eyes");
-        let (device, size) = (&renderer.device, Self::eye_size(largest, eyes));
+        let device = &renderer.device;
+        let size = Self::eye_size(largest, eyes);
         let viewport = Viewport::new(renderer, scene, size, eyes)?;
         let screen = Screen::new(renderer, size, eyes, window.map_or(BYTE_FORMAT, |window| window.format))?;
         let slot = |_| {
@@ -160,12 +161,14 @@ impl Frames {
         mut window: Option<&mut Swapchain>,
     ) -> Result<Option<u64>, Error> {
         let _span = tracing::info_span!("frame").entered();
-        assert!(self.holds(size) && !size.contains(&0) && overlay.len() <= MOST_QUADS, "a frame must fit");
+        assert!(self.holds(size) && !size.contains(&0) && overlay.len() <= MAX_QUADS, "a frame must fit");
         assert_ne!(window.is_some(), self.memory.is_some(), "frames go where they were made to go");
-        let (number, eye_size) = (self.submitted + 1, Self::eye_size(size, self.screen.pictures.spec.layers));
+        let number = self.submitted + 1;
+        let eye_size = Self::eye_size(size, self.screen.pictures.spec.layers);
         self.wait_for_room()?;
         self.collect()?;
-        let (renderer, slot) = (&*self.renderer, &mut self.slots[(number % SLOTS) as usize]);
+        let renderer = &*self.renderer;
+        let slot = &mut self.slots[(number % SLOTS) as usize];
         if let Content::Scenery(scenery) = content {
             self.viewport.prepare(renderer, &scenery)?;
         }
@@ -179,7 +182,8 @@ impl Frames {
         };
         let signals: Vec<_> = page.map(|page| binary(*page.drawn)).into_iter().chain([self.done.at(number)]).collect();
 
-        let (device, mut report) = (&renderer.device, None);
+        let device = &renderer.device;
+        let mut report = None;
         let record = |recorder: &mut Recorder| {
             let start = Instant::now();
             slot.timestamps.mark(recorder.cmd(), 0);
@@ -230,7 +234,8 @@ impl Frames {
         };
         // SAFETY: the slot's previous submit was waited for above, and dropping the frames waits for this one.
         unsafe { slot.commands.submit(page.map(|_| binary(*slot.acquired)), &signals, record) }?;
-        (slot.report, self.submitted) = (report, number);
+        slot.report = report;
+        self.submitted = number;
         let is_shown = window.zip(index).map_or(Ok(true), |(window, index)| window.present(index))?;
         Ok(is_shown.then_some(number))
     }

@@ -10,7 +10,7 @@ pub const BYTE_FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 /// The width and height of the picture that an overlay's quads take their texels from.
 pub const ATLAS_SIZE: [u32; 2] = [2048, 512];
 /// The most quads in an overlay.
-pub const MOST_QUADS: usize = 8192;
+pub const MAX_QUADS: usize = 8192;
 /// The gain of the unsharp mask at half scale.
 const SHARPNESS: f32 = 0.7;
 
@@ -42,7 +42,8 @@ pub fn bilinear(renderer: &Renderer) -> Result<Owned<vk::Sampler>, Error> {
 impl Screen {
     /// For pictures of up to `size`, shown in images of `format`.
     pub fn new(renderer: &Renderer, size: [u32; 2], eyes: u32, format: vk::Format) -> Result<Self, Error> {
-        let (device, usage) = (&renderer.device, Usage::SAMPLED | Usage::TRANSFER_DST);
+        let device = &renderer.device;
+        let usage = Usage::SAMPLED | Usage::TRANSFER_DST;
         let pipeline = |fragment, option, blends| {
             let spec = QuadsSpec { shaders: [QUAD_VERTEX, fragment], option, colors: &[format], depth: None, blends };
             Quads::new(&renderer.kit.layouts.screen, spec)
@@ -61,7 +62,7 @@ impl Screen {
     }
 
     pub fn sheet(&self, renderer: &Renderer) -> Result<Sheet, Error> {
-        let size = (MOST_QUADS + self.pictures.spec.layers as usize) * size_of::<Quad>();
+        let size = (MAX_QUADS + self.pictures.spec.layers as usize) * size_of::<Quad>();
         let quads = Buffer::new(&renderer.device, size, vk::BufferUsageFlags::STORAGE_BUFFER, Placement::Upload)?;
         let [pictures, atlas] = [&self.pictures, &self.atlas].map(|image| Descriptor::sampled(image, *self.sampler));
         let content = [pictures, atlas, Descriptor::range(quads.raw, 0, size)];
@@ -84,11 +85,15 @@ impl Screen {
         size: [u32; 2],
         overlay: &[Quad],
     ) {
-        let (device, eyes) = (&self.sampler.device, self.pictures.spec.layers);
-        let ([width, height], drawn) = (size.map(|side| side as f32), self.drawn.map(|side| side as f32));
+        let device = &self.sampler.device;
+        let eyes = self.pictures.spec.layers;
+        let [width, height] = size.map(|side| side as f32);
+        let drawn = self.drawn.map(|side| side as f32);
         let picture = |eye: u32| {
             let [left, right] = [eye, eye + 1].map(|edge| (size[0] * edge / eyes) as f32);
-            let (corner, across, down) = ([left, 0.0], [right - left, 0.0], [0.0, height]);
+            let corner = [left, 0.0];
+            let across = [right - left, 0.0];
+            let down = [0.0, height];
             Quad { texels: [0.0, 0.0, drawn[0], drawn[1]], corner, across, down, ..Quad::default() }
         };
         let count = eyes + overlay.len() as u32;
@@ -97,7 +102,8 @@ impl Screen {
 
         let sharpness = SHARPNESS * (height / drawn[1] - 1.0).clamp(0.0, 1.0).sqrt();
         let constants = ScreenConstants { size: [width, height], drawn, sharpness };
-        let (area, targets) = (vk::Extent2D { width: size[0], height: size[1] }, [target]);
+        let area = vk::Extent2D { width: size[0], height: size[1] };
+        let targets = [target];
         let info = vk::RenderingInfo::default().render_area(area.into()).layer_count(1).color_attachments(&targets);
         gpu::barrier(device, cmd);
         // SAFETY: `cmd` is recording, and the target is of the pipelines' format and at least this size.

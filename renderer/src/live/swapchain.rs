@@ -74,7 +74,8 @@ impl Swapchain {
             return Ok(Some(size));
         }
         self.sizes = None;
-        let (device, surface) = (self.device.clone(), &self.surface);
+        let device = self.device.clone();
+        let surface = &self.surface;
         self.wait()?;
         // SAFETY: the adapter supports the surface.
         let offer =
@@ -135,7 +136,9 @@ impl Swapchain {
 
     /// Shows an acquired page once its `drawn` is signalled. False if the frame should be drawn again.
     pub(super) fn present(&mut self, page: usize) -> Result<bool, Error> {
-        let (waits, chains, indices) = ([*self.pages[page].drawn], [self.raw], [page as u32]);
+        let waits = [*self.pages[page].drawn];
+        let chains = [self.raw];
+        let indices = [page as u32];
         let info = vk::PresentInfoKHR::default().wait_semaphores(&waits).swapchains(&chains).image_indices(&indices);
         // SAFETY: the lock gives us the queue, and the signal has been submitted.
         match self.device.with_queue(|queue| unsafe { self.functions.queue_present(queue, &info) }) {

@@ -57,7 +57,8 @@ impl Viewport {
     }
 
     pub fn slot(&self, renderer: &Renderer) -> Result<ViewportSlot, Error> {
-        let (size, usage) = (size_of::<Statistics>(), vk::BufferUsageFlags::TRANSFER_DST);
+        let size = size_of::<Statistics>();
+        let usage = vk::BufferUsageFlags::TRANSFER_DST;
         let statistics = Buffer::new(&renderer.device, size, usage, Placement::Download)?;
         Ok(ViewportSlot { frame: self.canvas.frame(renderer, self.output.raw)?, staging: None, statistics })
     }
@@ -90,8 +91,8 @@ impl Viewport {
         shown: [u32; 2],
     ) -> Result<([u32; 2], Work), Error> {
         let size = shown.map(|side| ((f64::from(side) * scale).round() as u32).clamp(1, side));
-        let (aspect, cut) =
-            (f64::from(shown[0]) / f64::from(shown[1]), far.map_or(Cut::Whole, |far| Cut::Near(far.near)));
+        let aspect = f64::from(shown[0]) / f64::from(shown[1]);
+        let cut = far.map_or(Cut::Whole, |far| Cut::Near(far.near));
         let view = |camera| View::perspective(Space::of(scene), camera, aspect, Window::WHOLE);
         let views: Vec<View> = cameras.iter().map(|camera| view(camera).with_error(1.0, size).with_cut(cut)).collect();
         // Sifting would give each eye draws of its own.
@@ -101,13 +102,14 @@ impl Viewport {
             layer.upload(recorder.cmd(), far, &mut slot.staging)?;
             layer.record(recorder.cmd(), far, self.canvas.attachments(), &job);
         }
-        let (work, sets) =
-            (self.canvas.draw(recorder, renderer, &mut slot.frame, &job)?, self.canvas.sets(&slot.frame));
+        let work = self.canvas.draw(recorder, renderer, &mut slot.frame, &job)?;
+        let sets = self.canvas.sets(&slot.frame);
         self.canvas.last_stage.develop(recorder, &sets, &job)?;
         let cmd = recorder.cmd();
         self.canvas.last_stage.meter(cmd, &sets, &Job { exposure: renderer.look.exposure, ..job });
 
-        let (src_offset, bytes) = (self.canvas.shape.statistics_offset() as u64, slot.statistics.size as u64);
+        let src_offset = self.canvas.shape.statistics_offset() as u64;
+        let bytes = slot.statistics.size as u64;
         let region = vk::BufferCopy { src_offset, dst_offset: 0, size: bytes };
         gpu::barrier(&renderer.device, cmd);
         // SAFETY: both buffers hold the region and outlive the work.

@@ -129,21 +129,26 @@ impl<'a> PassBuilder<'a> {
 
     /// Emits one job's commands: one for each stage of each visible cluster.
     fn generate(&self, job: usize, mut emit: impl FnMut(Command)) {
-        let (view, start) = (job / self.jobs_per_view(), job % self.jobs_per_view() * INSTANCES_PER_JOB);
-        let (geometry, instances) = (self.scene.geometry(), self.scene.instances());
+        let view = job / self.jobs_per_view();
+        let start = job % self.jobs_per_view() * INSTANCES_PER_JOB;
+        let geometry = self.scene.geometry();
+        let instances = self.scene.instances();
         let frustum = Frustum::new(&self.views[view]);
         for instance in start..instances.len().min(start + INSTANCES_PER_JOB) {
             if instances.masks()[instance] & self.mask == 0 || !frustum.may_see(self.scene.instance_bounds()[instance])
             {
                 continue;
             }
-            let (mesh_index, transform) = (instances.meshes()[instance], &instances.transforms()[instance]);
-            let (mesh, (variant, number)) = (&geometry.meshes[mesh_index as usize], self.variants.of(mesh_index));
+            let mesh_index = instances.meshes()[instance];
+            let transform = &instances.transforms()[instance];
+            let mesh = &geometry.meshes[mesh_index as usize];
+            let (variant, number) = self.variants.of(mesh_index);
             let Some(root) = mesh.root_cluster.filter(|_| self.triangles || mesh.topology != Topology::Triangles)
             else {
                 continue;
             };
-            let (cut, material) = (&self.views[view].cut, &self.scene.materials()[mesh.material as usize]);
+            let cut = &self.views[view].cut;
+            let material = &self.scene.materials()[mesh.material as usize];
             let share = match cut {
                 Cut::Whole => Share::All,
                 Cut::Near(_) if Cut::is_always_near(instances.masks()[instance], material) => Share::All,
@@ -153,7 +158,8 @@ impl<'a> PassBuilder<'a> {
             if share == Share::None {
                 continue;
             }
-            let (channel, mirrored) = (instances.channels()[instance], transform.matrix3.determinant() < 0.0);
+            let channel = instances.channels()[instance];
+            let mirrored = transform.matrix3.determinant() < 0.0;
             let state = Key::state(number, mirrored, mesh.material);
             let mut draw = |cluster, depth| {
                 for &stage in self.stages.iter().filter(|&&stage| variant.is_in(stage, self.refraction)) {

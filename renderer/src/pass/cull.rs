@@ -33,7 +33,8 @@ impl<'a> Frustum<'a> {
     /// An empty box has no middle, and so fails every plane.
     #[inline]
     pub fn may_see(&self, bounds: Bounds) -> bool {
-        let (center, half) = (bounds.center() - self.view.eye, bounds.size() * 0.5);
+        let center = bounds.center() - self.view.eye;
+        let half = bounds.size() * 0.5;
         let [x, y, z, w, reach_x, reach_y, reach_z] = &self.lanes;
         let clearance = |i: usize| {
             (x[i] * center.x + y[i] * center.y + z[i] * center.z + w[i])
@@ -99,7 +100,8 @@ impl MeshFrustum {
     /// If a cluster may be seen: the depth of its middle, and whether it is fine enough.
     #[inline]
     fn test(&self, cluster: &Cluster) -> Option<(f32, bool)> {
-        let (center, half) = (cluster.center.extend(1.0), Vec3A::from(cluster.half_size));
+        let center = cluster.center.extend(1.0);
+        let half = Vec3A::from(cluster.half_size);
         let reach = |plane: Vec4| Vec3A::from_vec4(plane).abs().dot(half);
         if self.planes.iter().any(|&plane| plane.dot(center) + reach(plane) < 0.0) {
             return None;

@@ -35,7 +35,8 @@ type Samples = [usize; 4];
 
 impl DepthTest {
     pub fn new([width, height]: [u32; 2]) -> Self {
-        let (stride, last) = (width.div_ceil(4) as usize, Vec2::new(width as f32, height as f32) - 1.0);
+        let stride = width.div_ceil(4) as usize;
+        let last = Vec2::new(width as f32, height as f32) - 1.0;
         Self { groups: vec![Vec4::ZERO; stride * height as usize], stride, last }
     }
 
@@ -46,10 +47,14 @@ impl DepthTest {
     /// The samples that the hull of `corners` may cover, if any, and its greatest reversed depth.
     #[inline(always)]
     fn cover<const N: usize>(&self, corners: &[Corner; N]) -> Option<(Samples, f32)> {
-        let (mut low, mut high, mut ahead) = (Vec4::INFINITY, Vec4::NEG_INFINITY, 0);
+        let mut low = Vec4::INFINITY;
+        let mut high = Vec4::NEG_INFINITY;
+        let mut ahead = 0;
         for corner in corners {
             let projected = *corner / corner.wwww();
-            (low, high, ahead) = (low.min(projected), high.max(projected), ahead + usize::from(corner.w > corner.z));
+            low = low.min(projected);
+            high = high.max(projected);
+            ahead = ahead + usize::from(corner.w > corner.z);
         }
         if ahead == 0 {
             return None;
@@ -96,7 +101,8 @@ impl DepthTest {
     ) -> bool {
         let (x, y) = ((left & !3) as f64, top as f64);
         let [a, b, c] = corners.map(|corner| corner.as_dvec4()).map(|p| DVec3::new(p.x - x * p.w, p.y - y * p.w, p.w));
-        let (edges, volume) = ([b.cross(c), c.cross(a), a.cross(b)], a.dot(b.cross(c)));
+        let edges = [b.cross(c), c.cross(a), a.cross(b)];
+        let volume = a.dot(b.cross(c));
         // With y down, a front face has a negative volume.
         let is_drawn = match sides {
             Sides::Both => volume != 0.0,
@@ -109,7 +115,8 @@ impl DepthTest {
         // Each of these is a function of a sample's place: the distance in pixels inside an edge, or the depth.
         let depth = ((edges[0] + edges[1] + edges[2]) * (f64::from(corners[0].z) / volume)).as_vec3();
         let edges = edges.map(|edge| (edge * (volume.signum() / (edge.x.abs() + edge.y.abs()).max(1e-300))).as_vec3());
-        let (lanes, slope) = (Vec4::new(0.0, 1.0, 2.0, 3.0), (depth.x.abs() + depth.y.abs()) * SLACK);
+        let lanes = Vec4::new(0.0, 1.0, 2.0, 3.0);
+        let slope = (depth.x.abs() + depth.y.abs()) * SLACK;
 
         let mut shows = false;
         for row in 0..=bottom - top {
@@ -128,7 +135,8 @@ impl DepthTest {
             let groups = &mut self.groups[(top + row) * self.stride + left / 4..];
             for (group, known) in groups.iter_mut().enumerate().take(last as usize / 4 + 1).skip(first as usize / 4) {
                 let x = lanes + (4 * group) as f32;
-                let (inside, depth) = (at(edges[0], x).min(at(edges[1], x)).min(at(edges[2], x)), at(depth, x));
+                let inside = at(edges[0], x).min(at(edges[1], x)).min(at(edges[2], x));
+                let depth = at(depth, x);
                 shows |= (inside.cmpge(Vec4::splat(-SLACK)) & (depth * TIE + slope).cmpge(*known)).any();
                 if hides {
                     let solid = inside.cmpgt(Vec4::splat(SLACK)) & depth.cmplt(Vec4::ONE);

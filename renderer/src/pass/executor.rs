@@ -112,7 +112,8 @@ impl Pass<'_> {
 impl Executor<'_, '_> {
     /// Runs `draws` in parts that each place no more than the records have `room` for.
     fn execute(&mut self, draws: impl Iterator<Item = Draw>, records: &mut Records, room: usize) -> Result<(), Error> {
-        let (mut part, mut placements) = (Vec::new(), Vec::new());
+        let mut part = Vec::new();
+        let mut placements = Vec::new();
         let mut keeps = self.target.keeps;
         for (command, indices) in draws {
             if !command.key.is_draw() {
@@ -163,11 +164,15 @@ impl Executor<'_, '_> {
     }
 
     fn begin_rendering(&mut self, keeps: bool) {
-        let (device, target, cmd) = (&self.renderer.device, self.target, self.recorder.cmd());
+        let device = &self.renderer.device;
+        let target = self.target;
+        let cmd = self.recorder.cmd();
         // Every target clears to zero: no light, no coverage, and in reversed depth, infinitely far.
         let load = if keeps { vk::AttachmentLoadOp::LOAD } else { vk::AttachmentLoadOp::CLEAR };
-        let (attach, [width, height]) = (|image: &Image| image.attachment(load), target.size);
-        let (color, depth) = (target.color.map(|images| images.map(attach)), attach(target.depth));
+        let attach = |image: &Image| image.attachment(load);
+        let [width, height] = target.size;
+        let color = target.color.map(|images| images.map(attach));
+        let depth = attach(target.depth);
         let info = vk::RenderingInfo::default()
             .render_area(vk::Extent2D { width, height }.into())
             .layer_count(self.pass.views.len() as u32)
@@ -192,7 +197,8 @@ impl Executor<'_, '_> {
         placements: &[Placement],
     ) -> Result<(), Error> {
         let cluster = &self.scene.geometry().clusters[command.item as usize];
-        let (key, end) = (self.pipeline_key(cluster, command.key.stage()), command.first + command.count);
+        let key = self.pipeline_key(cluster, command.key.stage());
+        let end = command.first + command.count;
         let mut first = command.first;
         if self.recorder.limit().is_finite() {
             for next in command.first..end {
@@ -212,7 +218,8 @@ impl Executor<'_, '_> {
     fn pipeline_key(&self, cluster: &Cluster, stage: Stage) -> PipelineKey {
         let variant = self.renderer.variants.of(cluster.mesh).0;
         let [features, textures] = variant.needs_in(stage, self.renderer.features(self.target.is_final));
-        let (blends, has_color) = (stage == Stage::Blended, self.target.color.is_some());
+        let blends = stage == Stage::Blended;
+        let has_color = self.target.color.is_some();
         PipelineKey { features, textures, topology: variant.topology, blends, has_color }
     }
 
@@ -235,8 +242,10 @@ impl Executor<'_, '_> {
         if command.count == 0 {
             return Ok(());
         }
-        let (renderer, cmd) = (self.renderer, self.recorder.cmd());
-        let (device, geometry) = (&renderer.device.raw, self.scene.geometry());
+        let renderer = self.renderer;
+        let cmd = self.recorder.cmd();
+        let device = &renderer.device.raw;
+        let geometry = self.scene.geometry();
         let cluster = &geometry.clusters[command.item as usize];
         let buffer = if indices.is_some() { self.indices } else { renderer.geometry.indices.raw };
         let indices = indices.clone().unwrap_or(cluster.first_index..cluster.first_index + cluster.index_count);
@@ -279,7 +288,8 @@ impl Executor<'_, '_> {
 
     /// Binds what every draw has in common.
     fn bind_shared(&self) {
-        let (device, geometry) = (&self.renderer.device, &self.renderer.geometry);
+        let device = &self.renderer.device;
+        let geometry = &self.renderer.geometry;
         gpu::set_area(device, self.recorder.cmd(), self.target.size);
         let [a, b, c, d, e] = geometry.streams().map(|stream| stream.raw);
         let line_width =
@@ -293,7 +303,8 @@ impl Executor<'_, '_> {
     }
 
     fn bind_set(&self, index: u32, set: vk::DescriptorSet) {
-        let (device, layout) = (&self.renderer.device.raw, *self.renderer.kit.pipelines.layout);
+        let device = &self.renderer.device.raw;
+        let layout = *self.renderer.kit.pipelines.layout;
         // SAFETY: `cmd` is recording, and the set has the layout that the pipelines expect at `index`.
         unsafe {
             device.cmd_bind_descriptor_sets(

@@ -68,12 +68,14 @@ impl Pass<'_> {
         test: &mut DepthTest,
         remnants: Vec<Remnant>,
     ) -> Sifted {
-        let (geometry, half) = (scene.geometry(), DVec3::new(size[0].into(), size[1].into(), 2.0) * 0.5);
+        let geometry = scene.geometry();
+        let half = DVec3::new(size[0].into(), size[1].into(), 2.0) * 0.5;
         let pixel_from_clip = DMat4::from_translation((half - 0.5).with_z(0.0)) * DMat4::from_scale(half);
         let prepare = |remnant: Remnant| {
-            let (command, placement) =
-                (&self.commands[remnant.command as usize], self.placements[remnant.placement as usize]);
-            let (view, cluster) = (&self.views[placement.view as usize], &geometry.clusters[command.item as usize]);
+            let command = &self.commands[remnant.command as usize];
+            let placement = self.placements[remnant.placement as usize];
+            let view = &self.views[placement.view as usize];
+            let cluster = &geometry.clusters[command.item as usize];
             let relative = view.relative_from(&scene.instances().transforms()[placement.instance as usize]);
             let project = (pixel_from_clip * view.clip_from_relative * relative).as_mat4();
             let variant = variants.of(cluster.mesh).0;
@@ -136,8 +138,10 @@ struct Piece<'a> {
 impl Piece<'_> {
     /// Appends the indices of what can show to `kept`, and says whether there were any.
     fn sift(&mut self, scene: &Scene, test: &mut DepthTest, kept: &mut Vec<u32>) -> bool {
-        let (geometry, Cluster { center, half_size, first_index, index_count, .. }) = (scene.geometry(), *self.cluster);
-        let (indices, start) = (&geometry.indices[first_index as usize..][..index_count as usize], kept.len() as u32);
+        let geometry = scene.geometry();
+        let Cluster { center, half_size, first_index, index_count, .. } = *self.cluster;
+        let indices = &geometry.indices[first_index as usize..][..index_count as usize];
+        let start = kept.len() as u32;
         let project = |point: Vec3| self.project * point.extend(1.0);
         let corner =
             |i: usize| center + Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), half_size, -half_size);

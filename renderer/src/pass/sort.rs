@@ -9,17 +9,18 @@ use super::Command;
 
 const DIGIT_BITS: u32 = 11;
 /// The work is bound by memory, so more threads than this gain little.
-const MOST_PARTS: usize = 4;
+const MAX_PARTS: usize = 4;
 /// Fewer commands than this are not worth another thread.
-const SMALLEST_PART: usize = 16_384;
+const MIN_PART_LEN: usize = 16_384;
 
 /// Equal keys keep their order. `scratch` grows to the size of `commands`.
 pub fn sort(commands: &mut [Command], scratch: &mut Vec<Command>) {
     let Some(first) = commands.first().copied() else { return };
-    let differences = commands.par_iter().with_min_len(SMALLEST_PART).map(|command| command.key.0 ^ first.key.0);
+    let differences = commands.par_iter().with_min_len(MIN_PART_LEN).map(|command| command.key.0 ^ first.key.0);
     let mut differing = differences.reduce(|| 0, |a, b| a | b);
     scratch.resize(scratch.len().max(commands.len()), first);
-    let (length, mut is_in_scratch) = (commands.len(), false);
+    let length = commands.len();
+    let mut is_in_scratch = false;
     let (mut from, mut to) = (commands, &mut scratch[..length]);
     while differing != 0 {
         let shift = differing.trailing_zeros();
@@ -36,8 +37,8 @@ pub fn sort(commands: &mut [Command], scratch: &mut Vec<Command>) {
 fn distribute(from: &[Command], to: &mut [Command], shift: u32) {
     assert_eq!(from.len(), to.len());
     let digit = |command: &Command| (command.key.0 >> shift) as usize % (1 << DIGIT_BITS);
-    let part = from.len().div_ceil(rayon::current_num_threads().min(MOST_PARTS)).max(SMALLEST_PART);
-    let mut places = [[0_u32; 1 << DIGIT_BITS]; MOST_PARTS];
+    let part = from.len().div_ceil(rayon::current_num_threads().min(MAX_PARTS)).max(MIN_PART_LEN);
+    let mut places = [[0_u32; 1 << DIGIT_BITS]; MAX_PARTS];
     let places = &mut places[..from.len().div_ceil(part)];
     from.par_chunks(part).zip(&mut *places).for_each(|(commands, counts)| {
         commands.iter().for_each(|command| counts[digit(command)] += 1);

@@ -13,7 +13,8 @@ const BUDGET: Duration = Duration::from_millis(10);
 /// Each frame's share of the budget, and its scale. `loads` are those at full scale, of which the share `fixed` does not
 /// depend on pixels. The controller hears of a frame `lag` frames late.
 fn simulate(policy: Policy, loads: &[f64], fixed: f64, lag: usize) -> Vec<(f64, f64)> {
-    let (mut quality, mut frames) = (AdaptiveQuality::new(BUDGET, policy, None), Vec::new());
+    let mut quality = AdaptiveQuality::new(BUDGET, policy, None);
+    let mut frames = Vec::new();
     for (frame, load) in loads.iter().enumerate() {
         let before = quality.setting();
         frames.push((load * (fixed + (1.0 - fixed) * before.scale * before.scale), before.scale));
@@ -39,7 +40,8 @@ fn recorded() -> Vec<(Vec<f64>, f64)> {
 }
 
 fn simulated() -> Vec<(Vec<f64>, f64)> {
-    let (mut traces, mut noise) = (Vec::new(), belvedere_samples::seeded::noise(1).map(f64::from));
+    let mut traces = Vec::new();
+    let mut noise = belvedere_samples::seeded::noise(1).map(f64::from);
     for (fixed, jitter) in [0.1, 0.25, 0.5].into_iter().flat_map(|fixed| [(fixed, 0.0), (fixed, 0.05)]) {
         let steps = (0..600).map(|frame| [0.6, 1.3, 0.8, 1.45, 1.1, 0.7][frame / 100]);
         let waves = (0..600).map(|frame| 1.05 + 0.35 * (f64::from(frame) / 30.0).sin());
@@ -76,7 +78,9 @@ fn the_baseline_takes_the_steps_worked_out_by_hand() {
 #[test]
 fn the_baseline_follows_its_rule_frame_for_frame() {
     for (loads, fixed) in [recorded(), simulated()].concat() {
-        let (frames, mut level, mut changed) = (simulate(Policy::Baseline, &loads, fixed, 0), 5, 0);
+        let frames = simulate(Policy::Baseline, &loads, fixed, 0);
+        let mut level = 5;
+        let mut changed = 0;
         for (frame, &(load, scale)) in frames.iter().enumerate() {
             assert!((scale - (0.75 + 0.05 * f64::from(level))).abs() < 1e-9, "frame {frame}");
             let since = &frames[changed..=frame];
@@ -93,10 +97,8 @@ fn after_a_step_the_default_is_within_budget_in_three_frames_and_settles() {
     for (before, after) in [(0.6, 1.02), (0.6, 1.3), (0.85, 1.5), (1.1, 1.5), (0.6, 2.0), (1.3, 3.0)] {
         for (fixed, lag) in [0.0, 0.25, 0.5, 0.7].into_iter().flat_map(|fixed| [0, 1, 2].map(|lag| (fixed, lag))) {
             let frames = simulate(Policy::Predictive, &[vec![before; 100], vec![after; 100]].concat(), fixed, lag);
-            let (case, floor) = (
-                format!("{before} to {after}, {fixed} fixed, {lag} late: {:.2?}", &frames[98..130]),
-                after * (0.25 + 0.75 * fixed),
-            );
+            let case = format!("{before} to {after}, {fixed} fixed, {lag} late: {:.2?}", &frames[98..130]);
+            let floor = after * (0.25 + 0.75 * fixed);
             assert!(frames[103..].iter().all(|frame| frame.0 <= floor.max(1.0) + 1e-9), "{case}");
             // It turns at most once, from falling to rising, and then stays.
             let moves: Vec<f64> =
@@ -140,7 +142,8 @@ fn distance_lowers_the_scale_smoothly_and_the_lower_policy_wins() {
 
 #[test]
 fn the_distance_is_to_the_surface_ahead_or_to_a_target_in_view() {
-    let (scene, camera) = (scene_of([(shapes::quad(), unlit([1.0; 4]), at(0.0, 0.0, 0.0))]), front(1.0));
+    let scene = scene_of([(shapes::quad(), unlit([1.0; 4]), at(0.0, 0.0, 0.0))]);
+    let camera = front(1.0);
     let distance = |camera: &Camera, target| Closeness::distance(&scene, camera, 1.0, target);
     assert!((1.0..1.05).contains(&distance(&camera, None)));
     assert_eq!(distance(&Camera { target: DVec3::Z * 2.0, ..camera }, None), f64::INFINITY);

@@ -11,7 +11,8 @@ use crate::common::*;
 /// Imports a slot into `device`, copies it to host memory there, and returns its bytes.
 fn import_and_read(instance: &Instance, device: &Device, export: &Export, slot: ExportedSlot) -> Vec<u8> {
     let (adapter, device): (_, &ash::Device) = (device.adapter(), device.raw());
-    let (handle, size) = (vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD, export.buffer_size);
+    let handle = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+    let size = export.buffer_size;
     // SAFETY: the import matches the export, the work is waited for, and every object is destroyed once.
     unsafe {
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(handle);
@@ -61,7 +62,8 @@ fn import_and_read(instance: &Instance, device: &Device, export: &Export, slot: 
 #[test]
 fn a_second_device_reads_the_same_pixels_and_statistics() {
     with_instance(|instance, device| {
-        let (scene, cameras) = (room().scene(), tour(6));
+        let scene = room().scene();
+        let cameras = tour(6);
         let second = Device::new(instance, device.adapter()).unwrap();
         for backend in BACKENDS {
             let renderer = Renderer::new(device, &scene, sky(), backend).unwrap();

@@ -19,7 +19,8 @@ fn frame(
     scale: f64,
     overlay: &[Quad],
 ) -> (Vec<[u8; 4]>, FrameReport) {
-    let (size, exposure) = ([SIZE[0] * cameras.len() as u32, SIZE[1]], Exposure::Fixed(0.0));
+    let size = [SIZE[0] * cameras.len() as u32, SIZE[1]];
+    let exposure = Exposure::Fixed(0.0);
     frames.draw(size, Content::Scenery(Scenery { scene, cameras, scale, exposure, far: None }), overlay, None).unwrap();
     let pixels = frames.pixels(size).unwrap().as_chunks().0.to_vec();
     let [report] = frames.reports().unwrap()[..] else { panic!("each frame has one report") };
@@ -32,7 +33,8 @@ fn fixed() -> Look {
 
 #[test]
 fn a_frame_is_a_tile_at_full_scale_and_a_sharpened_one_below() {
-    let (scene, [camera, other]) = (room().scene(), tour(2).try_into().unwrap());
+    let scene = room().scene();
+    let [camera, other] = tour(2).try_into().unwrap();
     with_device(|device| {
         for backend in BACKENDS {
             let renderer = Renderer::new(device, &scene, fixed(), backend).unwrap();
@@ -59,7 +61,8 @@ fn a_frame_is_a_tile_at_full_scale_and_a_sharpened_one_below() {
 
 #[test]
 fn the_overlay_stays_at_full_resolution() {
-    let (scene, camera) = (room().scene(), tour(1)[0]);
+    let scene = room().scene();
+    let camera = tour(1)[0];
     with_device(|device| {
         let mut frames =
             Frames::new(&Renderer::new(device, &scene, sky(), Backend::Raster).unwrap(), &scene, SIZE, 1, None)
@@ -74,8 +77,8 @@ fn the_overlay_stays_at_full_resolution() {
             down: [0.0, 1.0],
             ..Quad::default()
         };
-        let ((bare, _), (covered, _)) =
-            (frame(&mut frames, &scene, &[camera], 0.5, &[]), frame(&mut frames, &scene, &[camera], 0.5, &[quad]));
+        let (bare, _) = frame(&mut frames, &scene, &[camera], 0.5, &[]);
+        let (covered, _) = frame(&mut frames, &scene, &[camera], 0.5, &[quad]);
         assert_eq!(covered, [&bare[..3], &stripes.repeat(4), &bare[11..]].concat());
         frames.draw(SIZE, Content::Kept, &[], None).unwrap();
         assert_eq!(frames.pixels(SIZE).unwrap(), bare.concat());
@@ -83,7 +86,8 @@ fn the_overlay_stays_at_full_resolution() {
 }
 
 fn clusters(scene: &Scene, views: &[View]) -> BTreeSet<(u32, u32, bool)> {
-    let (variants, mut arena) = (Variants::new(scene), PassArena::default());
+    let variants = Variants::new(scene);
+    let mut arena = PassArena::default();
     let pass = PassBuilder::new(scene, &variants, views).stages(&[Stage::Opaque]).instancing(false).build(&mut arena);
     pass.commands()
         .iter()
@@ -117,7 +121,8 @@ fn stereo_takes_no_more_opaque_draws_than_one_view_of_the_same_set() {
 #[test]
 fn the_two_sides_of_a_cut_share_out_every_cluster() {
     let scene = island().scene();
-    let (center, radius) = (scene.subject().center(), scene.subject().radius());
+    let center = scene.subject().center();
+    let radius = scene.subject().radius();
     let camera = Camera::looking_at(center + DVec3::splat(radius), center, 70.0);
     let side =
         |cut| clusters(&scene, &[View::perspective(Space::of(&scene), &camera, 1.0, Window::WHOLE).with_cut(cut)]);

@@ -112,7 +112,9 @@ fn a_quarter_wave_film_cancels_reflection() {
             tile(device, &scene, Look { tonemap: Tonemap::Aces, ..plain(even_light(4.0)) }, Backend::Raster, front(1.0))
                 .middle()[1]
         };
-        let (bare, quarter, half) = (green(black.clone()), green(coated(110.0)), green(coated(220.0)));
+        let bare = green(black.clone());
+        let quarter = green(coated(110.0));
+        let half = green(coated(220.0));
         assert!(bare > 100 && quarter < 25 && half.abs_diff(bare) < 8, "{bare}, {quarter}, {half}");
     });
 }

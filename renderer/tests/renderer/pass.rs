@@ -51,7 +51,8 @@ fn views(scene: &Scene, cameras: &[Camera]) -> Vec<View> {
 #[test]
 fn a_warm_build_allocates_nothing() {
     let scene = row(3000, Material::default());
-    let (variants, views) = (Variants::new(&scene), views(&scene, &[front(5.0); 40]));
+    let variants = Variants::new(&scene);
+    let views = views(&scene, &[front(5.0); 40]);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
     pool.broadcast(|_| COUNTED.set(true));
     let mut arena = PassArena::with_capacity(16);
@@ -72,7 +73,8 @@ fn a_warm_build_allocates_nothing() {
 fn each_view_is_culled_and_opaque_draws_merge_across_views() {
     let scene = row(10, Material::default());
     let ahead = |z: f64| Camera::looking_at(DVec3::Z * z, DVec3::Z * (z - 1.0), 60.0);
-    let (variants, views) = (Variants::new(&scene), views(&scene, &[ahead(5.0), ahead(-19.5), ahead(-40.0)]));
+    let variants = Variants::new(&scene);
+    let views = views(&scene, &[ahead(5.0), ahead(-19.5), ahead(-40.0)]);
     let mut arena = PassArena::default();
     let pass = PassBuilder::new(&scene, &variants, &views).build(&mut arena);
     let seen = |view| pass.placements().iter().filter(|placement| placement.view == view).count();
@@ -82,7 +84,8 @@ fn each_view_is_culled_and_opaque_draws_merge_across_views() {
 #[test]
 fn blended_draws_run_far_to_near_in_each_view() {
     let scene = row(5, Material { alpha: AlphaMode::Blend, ..unlit([1.0, 1.0, 1.0, 0.5]) });
-    let (variants, views) = (Variants::new(&scene), views(&scene, &[front(5.0), front(-20.0)]));
+    let variants = Variants::new(&scene);
+    let views = views(&scene, &[front(5.0), front(-20.0)]);
     let mut arena = PassArena::default();
     let pass = PassBuilder::new(&scene, &variants, &views).build(&mut arena);
     let order = |view| pass.placements().iter().filter(|p| p.view == view).map(|p| p.instance).collect::<Vec<_>>();
@@ -93,7 +96,8 @@ fn blended_draws_run_far_to_near_in_each_view() {
 fn a_pass_honours_its_visibility_mask_and_stages() {
     let mut scene = row(4, Material::default());
     scene.edit_instances(|instances| instances.masks_mut()[2] |= 0x80);
-    let (variants, views) = (Variants::new(&scene), views(&scene, &[front(5.0)]));
+    let variants = Variants::new(&scene);
+    let views = views(&scene, &[front(5.0)]);
     let mut arena = PassArena::default();
     let pass = PassBuilder::new(&scene, &variants, &views).visibility(0x80).stages(&[Stage::Depth]).build(&mut arena);
     assert_eq!(pass.placements(), [Placement { instance: 2, view: 0 }]);
@@ -120,7 +124,9 @@ fn custom_commands_run_in_order_inside_the_pass() {
                 unsafe { device.raw().cmd_clear_attachments(cmd, &clears, &[area.layer_count(1)]) };
             }
         };
-        let (after, second, first) = (block("after", SIDE as i32 / 2), block("second", 0), block("first", 0));
+        let after = block("after", SIDE as i32 / 2);
+        let second = block("second", 0);
+        let first = block("first", 0);
         let custom = |phase, order, record| CustomCommand { channel: 1, stage: Stage::Opaque, phase, order, record };
         let custom: [CustomCommand; 3] = [
             custom(Phase::Epilog, 0, &after as _),

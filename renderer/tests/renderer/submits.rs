@@ -48,7 +48,8 @@ fn tiles_and_pictures_are_split_into_submits_within_the_limit() {
 fn draw_records_fit_whatever_memory_is_left() {
     // Each view places every block, so the batch's records would take 77 MB at once.
     let scene: Scene = stress::blocks(25_000, 2);
-    let (center, radius) = (scene.subject().center(), scene.subject().radius());
+    let center = scene.subject().center();
+    let radius = scene.subject().radius();
     let camera =
         |view: u32| Camera::looking_at(center + DVec3::new(0.1 * f64::from(view), 3.0, 1.0) * radius, center, 50.0);
     let cameras = Vec::from_iter((0..24).map(camera));

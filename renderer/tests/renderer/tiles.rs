@@ -10,7 +10,8 @@ use crate::common::*;
 #[test]
 fn a_tile_is_the_same_alone_and_among_hundreds() {
     with_device(|device| {
-        let (scene, cameras) = (room().scene(), tour(300));
+        let scene = room().scene();
+        let cameras = tour(300);
         for (backend, count) in BACKENDS.into_iter().zip([300, 40]) {
             let mut ring = ring(device, &scene, sky(), backend, TileOptions { capacity: 300, ..SMALL });
             let together = draw(&mut ring, &scene, &cameras[..count]);
@@ -25,7 +26,8 @@ fn a_tile_is_the_same_alone_and_among_hundreds() {
 #[test]
 fn batches_in_flight_keep_their_own_pixels() {
     with_device(|device| {
-        let (scene, cameras) = (room().scene(), tour(6));
+        let scene = room().scene();
+        let cameras = tour(6);
         let mut ring = ring(device, &scene, sky(), Backend::Raster, TileOptions { slots: 3, ..SMALL });
         let expected = draw(&mut ring, &scene, &cameras);
         let batches: Vec<Batch> = cameras.chunks(2).map(|pair| ring.submit(&scene, pair, 1.0, &[]).unwrap()).collect();
@@ -37,7 +39,8 @@ fn batches_in_flight_keep_their_own_pixels() {
 #[test]
 fn instancing_changes_the_draw_count_and_not_the_picture() {
     with_device(|device| {
-        let (scene, cameras) = (room().scene(), tour(16));
+        let scene = room().scene();
+        let cameras = tour(16);
         let [(merged, picture), (separate, same)] = [true, false].map(|instancing| {
             let mut ring =
                 ring(device, &scene, sky(), Backend::Raster, TileOptions { instancing, sifting: false, ..SMALL });
@@ -113,7 +116,8 @@ fn scale_and_offset_change_no_picture() {
     with_device(|device| {
         for backend in BACKENDS {
             let picture = |place: DAffine3| {
-                let (mut scene, camera) = (room().scene(), tour(2)[1]);
+                let mut scene = room().scene();
+                let camera = tour(2)[1];
                 scene.edit_instances(|instances| instances.transforms_mut().iter_mut().for_each(|t| *t = place * *t));
                 let [position, target] = [camera.position, camera.target].map(|point| place.transform_point3(point));
                 tile(device, &scene, sky(), backend, Camera { position, target, ..camera }).pixels
@@ -161,8 +165,8 @@ fn final_pictures_are_anti_aliased_with_straight_alpha_across_pieces() {
         // The band is half the picture high in every column, and its middle climbs evenly.
         for x in 0..width as usize {
             let alphas = || pixels[x..].iter().step_by(width as usize).map(|pixel| f64::from(pixel[3]) / 255.0);
-            let (total, moment) =
-                (alphas().sum::<f64>(), alphas().zip(0..).map(|(a, y)| a * f64::from(y)).sum::<f64>());
+            let total = alphas().sum::<f64>();
+            let moment = alphas().zip(0..).map(|(a, y)| a * f64::from(y)).sum::<f64>();
             let expected = 59.5 - (x as f64 - 1199.5) * 0.02_f64.tan();
             assert!((total - 60.0).abs() < 0.6 && (moment / total - expected).abs() < 0.4, "column {x}");
         }
@@ -180,7 +184,8 @@ fn a_million_tiles_leave_memory_and_descriptors_flat() {
     with_device(|device| {
         let scene = scene_of([(shapes::cube(), Material::default(), DAffine3::IDENTITY)]);
         let options = TileOptions { size: 4, capacity: 250, ..SMALL };
-        let (mut ring, cameras) = (ring(device, &scene, sky(), Backend::Raster, options), tour(250));
+        let mut ring = ring(device, &scene, sky(), Backend::Raster, options);
+        let cameras = tour(250);
         let first = draw(&mut ring, &scene, &cameras);
         assert!(first.iter().any(|tile| tile.statistics.coverage > 0.0));
         let mut run = |batches| (0..batches).for_each(|_| assert!(draw(&mut ring, &scene, &cameras) == first));

@@ -57,7 +57,8 @@ fn the_flat_tree_draws_what_two_levels_do_in_fewer_steps() {
     with_device(|device| {
         // One ball whose triangles are dealt out among materials, as a world's are. Every other part is mirrored.
         let part = |i: usize| {
-            let (mut mesh, flip) = (shapes::sphere(48), if i.is_multiple_of(2) { 1.0 } else { -1.0 });
+            let mut mesh = shapes::sphere(48);
+            let flip = if i.is_multiple_of(2) { 1.0 } else { -1.0 };
             mesh.indices = mesh.indices.chunks(3).skip(i).step_by(9).flatten().copied().collect();
             let material = Material { double_sided: false, ..unlit([0.1 * i as f32, 0.5, 0.2, 1.0]) };
             (mesh, material, DAffine3::from_scale(DVec3::new(flip, 1.0, 1.0) * (1.0 + 0.001 * i as f64)))

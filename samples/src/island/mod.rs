@@ -39,7 +39,8 @@ fn terrain(rng: &mut Rng) -> Model {
     let mut model = Model::default();
     for triangle in sheet.indices.as_chunks::<3>().0 {
         let corners @ [a, b, c] = triangle.map(|index| sheet.positions[index as usize]);
-        let (level, slope) = ((a.y + b.y + c.y) / 3.0, (b - a).cross(c - a).normalize().y);
+        let level = (a.y + b.y + c.y) / 3.0;
+        let slope = (b - a).cross(c - a).normalize().y;
         let color = match level {
             ..-0.8 => continue,
             ..0.6 => rgb(0xe6d29c),
@@ -65,8 +66,10 @@ fn sea() -> Model {
 
 /// An island about 70 units across, of about 40,000 triangles.
 pub fn island() -> Gltf {
-    let (mut file, mut rng) = (Gltf::default(), Rng::with_seed(7));
-    let (matte, water) = (file.paint(0.9), file.paint(0.35));
+    let mut file = Gltf::default();
+    let mut rng = Rng::with_seed(7);
+    let matte = file.paint(0.9);
+    let water = file.paint(0.35);
     let sea = file.mesh(&sea().0, Some(water));
     let mut add = |model: Model| file.mesh(&model.0, Some(matte));
     let mut nodes = vec![(sea, Vec3::ZERO, 0.0, 1.0), (add(terrain(&mut rng)), Vec3::ZERO, 0.0, 1.0)];
@@ -83,7 +86,8 @@ pub fn island() -> Gltf {
         nodes.push((add(props::boat(hull)), Vec3::new(x, 0.0, z), turn, 1.0));
     }
 
-    let (pine, rock) = (add(props::pine()), add(props::rock()));
+    let pine = add(props::pine());
+    let rock = add(props::rock());
     let trees = [0x6fae45, 0x8cbf4a, 0xe2a23b, 0xf0a6b8].map(|leaves| add(props::tree(leaves)));
     let mut taken: Vec<(Vec2, f32)> = nodes[2..].iter().map(|node| (node.1.xz(), 4.2)).collect();
     for _ in 0..1500 {
@@ -100,7 +104,8 @@ pub fn island() -> Gltf {
     }
 
     for (mesh, translation, turn, scale) in nodes {
-        let (rotation, scale) = (Quat::from_rotation_y(turn), Vec3::splat(scale));
+        let rotation = Quat::from_rotation_y(turn);
+        let scale = Vec3::splat(scale);
         file.root(json!({"mesh": mesh, "translation": translation, "rotation": rotation, "scale": scale}));
     }
     file

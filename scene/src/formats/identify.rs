@@ -65,7 +65,8 @@ impl Format {
         if super::stl::declared_length(head) == Some(length) {
             return Ok(Self::BinaryStl);
         }
-        let (bytes, name) = (without_mark(head), name.to_lowercase());
+        let bytes = without_mark(head);
+        let name = name.to_lowercase();
         let (bytes, is_text) = (bytes.trim_ascii_start(), !bytes.contains(&0));
         let text = String::from_utf8_lossy(bytes).to_lowercase();
         let has_line = |start: &str| is_text && text.lines().any(|line| line.split_whitespace().next() == Some(start));

@@ -110,7 +110,8 @@ impl<'a, 'b> Import<'a, 'b> {
 
     /// The index of the animation to take a pose from and the time in it, if a pose is wanted.
     fn pose<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> Result<Option<(usize, f64)>, Error> {
-        let (LoadOptions { time, animation, .. }, names) = (self.options, Vec::from_iter(names));
+        let LoadOptions { time, animation, .. } = self.options;
+        let names = Vec::from_iter(names);
         self.posed = !names.is_empty() && (time.is_some() || animation.is_some());
         let index = || animation.as_deref().map_or(Ok(0), |wanted| choose("animation", wanted, &names));
         self.posed.then(|| Ok((index()?, time.unwrap_or(0.0)))).transpose()

@@ -9,7 +9,7 @@ use crate::source::fold;
 use crate::{Error, Warning, limits};
 
 /// A file names one or two. Each costs a search of the folder.
-pub const MOST_LIBRARIES: usize = 64;
+pub const MAX_LIBRARIES: usize = 64;
 /// What exporters call the material of faces that have none.
 const NO_MATERIAL: [&str; 4] = ["", "none", "(null)", "default"];
 
@@ -49,7 +49,8 @@ pub fn gather(libraries: &[&[u8]], used: &BTreeSet<&[u8]>, import: &mut Import) 
 /// Their text, and whether each was found.
 fn read(libraries: &[&[u8]], uses_materials: bool, import: &mut Import) -> Result<(Vec<u8>, bool), Error> {
     let sibling = Path::new(import.name).with_extension("mtl").to_string_lossy().into_owned();
-    let (mut text, mut is_whole) = (Vec::new(), true);
+    let mut text = Vec::new();
+    let mut is_whole = true;
     let mut add = |library: &[u8]| {
         limits::LIBRARY_BYTES.check((text.len() + library.len()) as u64)?;
         text.extend(without_mark(library).iter().chain(b"\n"));
@@ -69,7 +70,7 @@ fn read(libraries: &[&[u8]], uses_materials: bool, import: &mut Import) -> Resul
             Err(error) => error,
         };
         let mut found: Vec<_> =
-            names.split_whitespace().take(MOST_LIBRARIES).flat_map(|name| import.resolver.read(name)).collect();
+            names.split_whitespace().take(MAX_LIBRARIES).flat_map(|name| import.resolver.read(name)).collect();
         if found.is_empty() {
             found.extend(import.resolver.read(&sibling));
         }
@@ -86,7 +87,8 @@ fn read(libraries: &[&[u8]], uses_materials: bool, import: &mut Import) -> Resul
 type Definition<'a> = (&'a [u8], &'a [u8]);
 
 fn definitions(text: &[u8]) -> Result<Vec<Definition<'_>>, Error> {
-    let (mut starts, mut offset) = (Vec::new(), 0);
+    let mut starts = Vec::new();
+    let mut offset = 0;
     for line in text.split_inclusive(|&byte| byte == b'\n') {
         if let (b"newmtl", name) = statement(line) {
             starts.push((name, offset, offset + line.len()));

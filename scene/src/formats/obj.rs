@@ -27,7 +27,7 @@ impl<'a> Outline<'a> {
                 (b"v", _) => limits::VERTICES.count(&mut outline.vertices)?,
                 (b"f" | b"l" | b"p", _) => limits::VERTICES.count(&mut outline.primitives)?,
                 (b"o" | b"g", _) => limits::GROUPS.count(&mut outline.groups)?,
-                (b"mtllib", names) if !names.is_empty() && outline.libraries.len() < mtl::MOST_LIBRARIES => {
+                (b"mtllib", names) if !names.is_empty() && outline.libraries.len() < mtl::MAX_LIBRARIES => {
                     outline.libraries.push(names);
                 }
                 (b"usemtl", name) => {
@@ -68,7 +68,8 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
 
 /// The file name in the arguments of a `map_` statement. ufbx keeps only its last word if there are options before it.
 pub fn without_options(arguments: &str) -> &str {
-    let (mut rest, mut in_option) = (arguments.trim(), false);
+    let mut rest = arguments.trim();
+    let mut in_option = false;
     while let Some((word, after)) = rest.split_once(char::is_whitespace) {
         let is_value = word.parse::<f64>().is_ok() || word.len() == 1 || ["on", "off"].contains(&word);
         in_option = word.starts_with('-') || in_option && is_value;

@@ -53,7 +53,8 @@ impl PropertyAccess for Element {
                 return PropertyAccessResult::Set;
             }
         };
-        let (name, single) = (name.trim_start_matches("diffuse_"), value as f32);
+        let name = name.trim_start_matches("diffuse_");
+        let single = value as f32;
         let axis = |names: [&str; 3]| names.iter().position(|known| *known == name);
         if let Some(axis) = axis(["x", "y", "z"]) {
             self.position[axis] = value;
@@ -78,7 +79,8 @@ impl PropertyAccess for Element {
 /// The header's statements, and what follows them. Exporters also put free text there, without calling it a comment.
 fn split_header(file: &[u8]) -> (String, &[u8]) {
     const STATEMENTS: [&str; 6] = ["ply", "format", "comment", "element", "property", "end_header"];
-    let (mut header, mut length) = (String::new(), 0);
+    let mut header = String::new();
+    let mut length = 0;
     for line in file.split_inclusive(|&byte| byte == b'\n').take(10_000) {
         length += line.len();
         let line = String::from_utf8_lossy(line.trim_ascii());
@@ -107,11 +109,13 @@ pub fn check_header(head: &[u8]) -> Result<(), Error> {
 pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
     let damaged =
         |error: &dyn std::fmt::Display| Error::Damaged(format!("it is truncated, or is not valid PLY: {error}"));
-    let (parser, (header, body)) = (Parser::<Element>::new(), split_header(file));
+    let parser = Parser::<Element>::new();
+    let (header, body) = split_header(file);
     let header = parser.read_header(&mut Reader::new(header.as_bytes())).map_err(|error| damaged(&error))?;
     for element in header.elements.values() {
         limits::VERTICES.check(element.count as u64)?;
-        let (expected, actual) = ((element.count * element.properties.len().max(1)) as u64, file.len() as u64);
+        let expected = (element.count * element.properties.len().max(1)) as u64;
+        let actual = file.len() as u64;
         if expected > actual {
             return Err(Error::Truncated { what: format!("the list of {:?}", element.name), expected, actual });
         }
@@ -152,8 +156,8 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
     mesh.material = match header.comments.iter().find_map(|comment| comment.strip_prefix("TextureFile ")) {
         None => import.builder.default_material(&mesh),
         Some(name) => {
-            let (mut images, mut material) =
-                (Images::default(), Material { base_color: Vec4::ONE, ..Material::default() });
+            let mut images = Images::default();
+            let mut material = Material { base_color: Vec4::ONE, ..Material::default() };
             let texture = images.request(Request::new(0, Encoding::Srgb));
             material.textures[0] = Some(TextureRef { texture, ..TextureRef::default() });
             images.finish(vec![material], |_| Image::side_file(name, import.resolver), import.builder)?[0]

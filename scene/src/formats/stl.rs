@@ -31,7 +31,9 @@ pub fn import_binary(file: &[u8], builder: &mut SceneBuilder) -> Result<(), Erro
 
 /// Reads any number of solids, in any letter case.
 pub fn import_text(file: &[u8], builder: &mut SceneBuilder) -> Result<(), Error> {
-    let (text, mut corners, mut ended) = (String::from_utf8_lossy(file), Vec::new(), false);
+    let text = String::from_utf8_lossy(file);
+    let mut corners = Vec::new();
+    let mut ended = false;
     for (number, line) in (1..).zip(text.split_terminator('\n').flat_map(|line| line.trim().split('\r'))) {
         let mut words = line.split_whitespace();
         let keyword = words.next().unwrap_or_default();

@@ -14,7 +14,7 @@ trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
 
 /// Archives within the archive that are opened.
-const MOST_INNER: usize = 16;
+const MAX_NESTED_ARCHIVES: usize = 16;
 /// Entries smaller than this may be compressed as well as they like.
 const SMALL: u64 = 64 << 20;
 
@@ -62,7 +62,7 @@ impl Archive {
         // Asset sites wrap the author's own archives in theirs, often with the textures in one of their own.
         let inner: Vec<String> = archive.models().cloned().collect();
         if inner.iter().all(|name| name.to_lowercase().ends_with(".zip")) {
-            for name in inner.iter().take(MOST_INNER) {
+            for name in inner.iter().take(MAX_NESTED_ARCHIVES) {
                 let entry = archive.entries.remove(name).expect("it was listed");
                 let bytes = archive.unpack(entry)?;
                 archive.add(Box::new(Cursor::new(bytes)), split(name).0)?;
@@ -121,7 +121,8 @@ impl Archive {
 
     /// The format and the content of the `chosen` model. One that its header rules out is not unpacked.
     pub fn model(&mut self, chosen: &str) -> Result<(Format, Vec<u8>), Error> {
-        let (entry, mut head) = (self.entries[chosen], Vec::new());
+        let entry = self.entries[chosen];
+        let mut head = Vec::new();
         self.open(entry)?.take(Format::HEAD).read_to_end(&mut head).map_err(damaged)?;
         Ok((Format::identify(chosen, &head, entry.size)?, self.unpack(entry)?))
     }

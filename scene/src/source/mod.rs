@@ -46,7 +46,8 @@ impl Resolver<'_> {
         }
         let fail =
             |problem: &str| Error::SideFile { name: reference.chars().take(300).collect(), problem: problem.into() };
-        let (mut outside, mut foreign) = (reference.contains("://"), false);
+        let mut outside = reference.contains("://");
+        let mut foreign = false;
         for name in spellings(reference) {
             let place = match self {
                 Self::Folder(folder) => folder.read(&name),

@@ -17,7 +17,7 @@ use crate::FileKind;
 /// A folder with fewer entries is quick to list again.
 const REMEMBERED_ENTRIES: usize = 64;
 /// A folder with more models is no other format of one.
-const MOST_FORMATS: usize = 8;
+const MAX_FORMATS: usize = 8;
 /// How the hidden files in Belvedere's output folders start.
 const OUTPUT_MARK: &[u8] = b".belvedere";
 
@@ -94,7 +94,8 @@ fn list(folder: &Path, is_tree: bool) -> Listing {
             listing.is_taken = true;
             continue;
         };
-        let (path, is_litter) = (entry.path(), entry.file_name().as_encoded_bytes().starts_with(b"._"));
+        let path = entry.path();
+        let is_litter = entry.file_name().as_encoded_bytes().starts_with(b"._");
         if entry.file_type().is_dir() {
             listing.folders.extend(is_tree.then(|| (path.into(), changed(path))));
         } else if let Some(kind) = FileKind::of_file(path).filter(|_| !is_litter) {
@@ -102,7 +103,7 @@ fn list(folder: &Path, is_tree: bool) -> Listing {
             listing.names.extend((kind != FileKind::OtherArchive && !is_zip).then(|| model_name(path)));
             listing.uploads.extend((is_tree && !(is_zip && holds_no_model(path))).then(|| path.into()));
         }
-        listing.is_taken |= listing.uploads.len() > MOST_FORMATS;
+        listing.is_taken |= listing.uploads.len() > MAX_FORMATS;
         if is_tree && listing.is_taken {
             break;
         }

@@ -42,7 +42,8 @@ C: "OO",2,0
 /// The robot's triangles, each corner put through `place`.
 fn triangles(place: fn(Vec3) -> Vec3) -> Vec<[Vec3; 3]> {
     let scene = robot().scene();
-    let (geometry, mesh) = (scene.geometry(), &scene.geometry().meshes[0]);
+    let geometry = scene.geometry();
+    let mesh = &scene.geometry().meshes[0];
     geometry
         .mesh_indices(mesh)
         .as_chunks::<3>()
@@ -174,7 +175,8 @@ fn fbx_follows_its_own_axes_and_units() {
 
 #[test]
 fn an_archive_gives_its_best_model_or_the_one_that_is_named() {
-    let (small, large) = (textured("Wood.png").to_glb(), robot().to_glb());
+    let small = textured("Wood.png").to_glb();
+    let large = robot().to_glb();
     let files: [(&str, &[u8]); 5] = [
         ("__MACOSX/._a.glb", &[0; 200_000]),
         ("source/small.glb", &small),
@@ -182,8 +184,8 @@ fn an_archive_gives_its_best_model_or_the_one_that_is_named() {
         ("source/other.fbx", FBX.as_bytes()),
         ("maps/4k/wood.png", &png(77)),
     ];
-    let (zip, entry) =
-        (zipped(&files), |name: &str| LoadOptions { entry: Some(name.into()), ..LoadOptions::default() });
+    let zip = zipped(&files);
+    let entry = |name: &str| LoadOptions { entry: Some(name.into()), ..LoadOptions::default() };
     assert_eq!(open(&[("a.zip", &zip)]).subject(), robot().scene().subject());
     assert_eq!(texel(&open_with(&[("a.zip", &zip)], &entry("small.glb")).unwrap()), Some([77, 0, 0, 255]));
     assert!(open_with(&[("a.zip", &zip)], &entry("x.glb")).unwrap_err().to_string().contains("\"source/other.fbx\""));

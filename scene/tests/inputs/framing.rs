@@ -14,7 +14,8 @@ fn a_skin_is_framed_where_its_joints_put_it() {
     let weights = file.floats(&[[1.0_f32, 0.0, 0.0, 0.0]; 24]);
     let binds = file.floats(&[Mat4::IDENTITY, Mat4::from_translation(Vec3::Y)]);
     let attributes = &mut file.json["meshes"][0]["primitives"][0]["attributes"];
-    (attributes["JOINTS_0"], attributes["WEIGHTS_0"]) = (joints.into(), weights.into());
+    attributes["JOINTS_0"] = joints.into();
+    attributes["WEIGHTS_0"] = weights.into();
     let bone = file.push("nodes", json!({"translation": [5000, 0, 0]}));
     let armature = file.root(json!({"scale": [0.01, 0.01, 0.01], "children": [bone]}));
     file.push("skins", json!({"joints": [armature, bone], "inverseBindMatrices": binds}));
@@ -54,7 +55,8 @@ fn strays_domes_and_grounds_leave_the_subject_as_it_is() {
         mesh.indices.reverse();
         mesh
     };
-    let (lit, unlit) = (json!({}), json!({"doubleSided": true, "extensions": {"KHR_materials_unlit": {}}}));
+    let lit = json!({});
+    let unlit = json!({"doubleSided": true, "extensions": {"KHR_materials_unlit": {}}});
     let extras = [
         (sliver, &lit, 1.0, [5000.0, 0.0, 0.0], false),
         (ground(1), &lit, 5000.0, [0.0, -0.5, 0.0], false),
@@ -120,7 +122,8 @@ fn inward_sphere(radius: f32) -> MeshData {
 
 #[test]
 fn a_dome_is_found_beside_a_stray_and_within_the_subjects_own_mesh() {
-    let (mut file, mut merged) = (robot(), inward_sphere(100.0));
+    let mut file = robot();
+    let mut merged = inward_sphere(100.0);
     let expected = file.scene().subject();
     let sliver =
         MeshData { positions: vec![Vec3::ZERO, Vec3::X, Vec3::Y], indices: vec![0, 1, 2], ..Default::default() };

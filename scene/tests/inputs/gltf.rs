@@ -15,7 +15,8 @@ fn choosing(change: impl FnOnce(&mut LoadOptions)) -> LoadOptions {
 #[test]
 fn sparse_accessors_and_every_primitive_mode() {
     let mut file = one(&shapes::quad());
-    let (place, value) = (file.view(&[3]), file.view(bytemuck::bytes_of(&Vec3::new(2.0, -1.0, 0.0))));
+    let place = file.view(&[3]);
+    let value = file.view(bytemuck::bytes_of(&Vec3::new(2.0, -1.0, 0.0)));
     file.json["accessors"][0]["sparse"] =
         json!({"count": 1, "indices": {"bufferView": place, "componentType": 5121}, "values": {"bufferView": value}});
     for (mode, count) in [4, 2, 4, 3, 1, 2, 2].into_iter().enumerate() {
@@ -70,8 +71,8 @@ fn a_pose_follows_each_kind_of_interpolation() {
     ];
     for (interpolation, values, expected) in cases {
         let mut file = cube();
-        let (input, output) =
-            (file.floats(&[1.0_f32, 3.0]), file.floats(&Vec::from_iter(values.iter().map(|&x: &f32| Vec3::X * x))));
+        let input = file.floats(&[1.0_f32, 3.0]);
+        let output = file.floats(&Vec::from_iter(values.iter().map(|&x: &f32| Vec3::X * x)));
         let channels = json!([{"sampler": 0, "target": {"node": 0, "path": "translation"}}]);
         file.push("animations", json!({"channels": channels, "samplers": [{"input": input, "output": output, "interpolation": interpolation}]}));
         let found =
@@ -106,7 +107,8 @@ fn cameras_lights_and_instances_are_placed() {
     let rotation = Quat::from_rotation_y(std::f32::consts::FRAC_PI_2);
     file.root(json!({"camera": 0, "translation": [9, 0, 0], "rotation": rotation, "extensions": {"KHR_lights_punctual": {"light": 0}}}));
     let scene = file.scene();
-    let (camera, light) = (scene.authored().cameras[0], scene.authored().lights[0]);
+    let camera = scene.authored().cameras[0];
+    let light = scene.authored().lights[0];
     assert_box(scene.subject(), [-1.0; 3], [7.0, 1.0, 1.0]);
     assert!(camera.fov == 45.0 && camera.forward().abs_diff_eq(DVec3::NEG_X, 1e-6));
     assert_eq!((light.position, light.color), (Some(DVec3::X * 9.0), Vec3::splat(50.0)));
@@ -142,7 +144,8 @@ fn a_normal_map_gets_tangents_on_its_own_coordinates() {
 
 #[test]
 fn meshopt_and_webp_load_together() {
-    let (mesh, mut file) = (shapes::cube(), textured("image.webp"));
+    let mesh = shapes::cube();
+    let mut file = textured("image.webp");
     let vertices = meshopt::encode_vertex_buffer(&mesh.positions).unwrap();
     let indices = meshopt::encode_index_buffer(&mesh.indices, 24).unwrap();
     for (view, (bytes, mode, count, stride)) in
@@ -150,7 +153,9 @@ fn meshopt_and_webp_load_together() {
     {
         let stored = file.view(&bytes);
         let mut packed = file.json["bufferViews"][stored].clone();
-        (packed["mode"], packed["count"], packed["byteStride"]) = (mode.into(), count.into(), stride.into());
+        packed["mode"] = mode.into();
+        packed["count"] = count.into();
+        packed["byteStride"] = stride.into();
         file.json["bufferViews"][view] = json!({"buffer": 0, "extensions": {"EXT_meshopt_compression": packed}});
     }
     file.json["textures"][0] = json!({"extensions": {"EXT_texture_webp": {"source": 0}}});

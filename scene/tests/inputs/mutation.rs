@@ -35,16 +35,19 @@ static ALLOCATOR: Bounded = Bounded;
 fn rich() -> Gltf {
     let mut file = textured("a.ktx2");
     let [joints, weights] = [Vec4::ZERO, Vec4::X].map(|value| file.floats(&[value; 24]));
-    let (binds, times, turns) =
-        (file.floats(&[Mat4::IDENTITY]), file.floats(&[0.0_f32, 1.0]), file.floats(&[Vec4::W; 6]));
-    let (texture, copies) = (file.texture(&image::RgbaImage::new(3, 2)), file.floats(&[Vec3::X, Vec3::Y]));
+    let binds = file.floats(&[Mat4::IDENTITY]);
+    let times = file.floats(&[0.0_f32, 1.0]);
+    let turns = file.floats(&[Vec4::W; 6]);
+    let texture = file.texture(&image::RgbaImage::new(3, 2));
+    let copies = file.floats(&[Vec3::X, Vec3::Y]);
     file.json["accessors"][0]["sparse"] = json!({"count": 2, "indices": {"bufferView": 1, "componentType": 5125}, "values": {"bufferView": 0, "byteOffset": 12}});
     file.json["materials"][0]["normalTexture"] = json!({"index": texture, "texCoord": 0, "scale": 1});
     file.json["materials"][0]["alphaMode"] = "MASK".into();
     file.json["meshes"][0]["weights"] = json!([0.5]);
     let primitive = &mut file.json["meshes"][0]["primitives"][0];
     primitive["targets"] = json!([{"POSITION": 0}]);
-    (primitive["attributes"]["JOINTS_0"], primitive["attributes"]["WEIGHTS_0"]) = (joints.into(), weights.into());
+    primitive["attributes"]["JOINTS_0"] = joints.into();
+    primitive["attributes"]["WEIGHTS_0"] = weights.into();
     file.push("skins", json!({"joints": [0], "inverseBindMatrices": binds}));
     file.push("cameras", json!({"perspective": {"yfov": 1}}));
     let child = file.push("nodes", json!({"mesh": 0, "skin": 0, "camera": 0, "matrix": Mat4::IDENTITY}));
@@ -67,7 +70,9 @@ fn rich() -> Gltf {
     let packed = meshopt::encode_vertex_buffer(&shapes::cube().normals).unwrap();
     let view = file.view(&packed);
     let mut packed = file.json["bufferViews"][view].clone();
-    (packed["mode"], packed["count"], packed["byteStride"]) = ("ATTRIBUTES".into(), 24.into(), 12.into());
+    packed["mode"] = "ATTRIBUTES".into();
+    packed["count"] = 24.into();
+    packed["byteStride"] = 12.into();
     file.json["bufferViews"][2]["extensions"] = json!({"EXT_meshopt_compression": packed});
     file
 }
@@ -113,7 +118,8 @@ fn mutate_bytes(bytes: &mut Vec<u8>, rng: &mut Rng) {
 
 /// Returns how many of the mutants loaded.
 fn fuzz(seeds: std::ops::Range<u64>) -> usize {
-    let (rich, triangles) = (rich(), [[Vec3::ZERO, Vec3::X, Vec3::Y], [Vec3::X, Vec3::Z, Vec3::Y]]);
+    let rich = rich();
+    let triangles = [[Vec3::ZERO, Vec3::X, Vec3::Y], [Vec3::X, Vec3::Z, Vec3::Y]];
     let side: [(&str, Vec<u8>); 2] =
         [("my cube.mtl", format!("{MTL}map_Kd a.ktx2\n").into()), ("a.ktx2", crate::gltf::ktx2([9; 4]))];
     let originals: [(&str, Vec<u8>); 8] = [
@@ -129,7 +135,8 @@ fn fuzz(seeds: std::ops::Range<u64>) -> usize {
     let options = LoadOptions { time: Some(0.5), ..LoadOptions::default() };
     let loads = |&seed: &u64| {
         let mut rng = Rng::with_seed(seed);
-        let (mut files, mut file) = ([&[rng.choice(originals.clone()).unwrap()], &side[..]].concat(), rich.clone());
+        let mut files = [&[rng.choice(originals.clone()).unwrap()], &side[..]].concat();
+        let mut file = rich.clone();
         for _ in 0..rng.u32(1..4) {
             match seed % 8 {
                 0..3 => mutate_json(&mut file.json, &mut rng),

@@ -9,8 +9,10 @@ const RAYS: usize = 20_000;
 
 /// Gives how many rays left a solid.
 fn assert_same_answers(scene: &Scene) -> usize {
-    let (wide, Bounds { min, max }) = (scene.accelerated(usize::MAX).unwrap(), scene.subject());
-    let (mut rng, radius) = (fastrand::Rng::with_seed(1), scene.subject().radius());
+    let wide = scene.accelerated(usize::MAX).unwrap();
+    let Bounds { min, max } = scene.subject();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let radius = scene.subject().radius();
     let mut point = || DVec3::new(rng.f64(), rng.f64(), rng.f64());
     let [mut hits, mut leaving, mut different] = [0; 3];
     for ray in 0..RAYS {

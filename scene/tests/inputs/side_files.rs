@@ -35,7 +35,8 @@ fn references_are_found_as_tools_spell_them() {
 #[test]
 fn nothing_outside_the_root_is_read() {
     let root = folder(&[("secret.png", &png(9)), ("upload/note.txt", b"")]);
-    let (asset, secret) = (root.path().join("upload/a.glb"), root.path().join("secret.png"));
+    let asset = root.path().join("upload/a.glb");
+    let secret = root.path().join("secret.png");
     std::os::unix::fs::symlink(&secret, root.path().join("upload/link.png")).unwrap();
     for reference in
         ["../secret.png", "..%2Fsecret.png", secret.to_str().unwrap(), "link.png", "https://example.invalid/a.png"]
@@ -111,7 +112,8 @@ fn an_upload_reads_only_what_is_its_own() {
                 (image, &png(7)),
                 (other, &zipped(&[("larger.png", b"")])),
             ]);
-            let (path, usual) = (root.path().join("a.glb"), LoadOptions::default());
+            let path = root.path().join("a.glb");
+            let usual = LoadOptions::default();
             let scene = load_upload(&path, &usual, &mut neighbours).unwrap();
             assert_eq!(texel(&scene).is_some(), is_own, "{reference} beside {other}");
             assert!(is_own || scene.warnings()[0].message.contains("another model's"));

@@ -96,7 +96,8 @@ pub fn search(
 
 /// A hash of some tiles and their scores, which changes with the scene, its shading and the scorer.
 fn fingerprint(viewfinder: &Viewfinder, scorer: &Scorer) -> Result<u64, Error> {
-    let (scene, mut hash) = (viewfinder.scene, Xxh3::new());
+    let scene = viewfinder.scene;
+    let mut hash = Xxh3::new();
     hash.update(scorer.describe_search().as_bytes());
     hash.update(bytemuck::cast_slice(&scene.geometry().positions));
     hash.update(bytemuck::cast_slice(scene.instances().transforms()));

@@ -21,7 +21,8 @@ pub fn plot(contests: &[Contest]) -> String {
 "##
     );
     for (index, contest) in contests.iter().enumerate() {
-        let (left, top) = ((index % COLUMNS) as f64 * PANEL[0] + 35.0, (index / COLUMNS) as f64 * PANEL[1] + 55.0);
+        let left = (index % COLUMNS) as f64 * PANEL[0] + 35.0;
+        let top = (index / COLUMNS) as f64 * PANEL[1] + 55.0;
         let _ = writeln!(svg, r#"<g transform="translate({left} {top})">{}</g>"#, panel(contest));
     }
     svg + "</svg>\n"
@@ -30,20 +31,22 @@ pub fn plot(contests: &[Contest]) -> String {
 fn panel(contest: &Contest) -> String {
     let kinds = [&contest.default[..], std::slice::from_ref(&contest.panotree), std::slice::from_ref(&contest.random)];
     let most = kinds.into_iter().flatten().map(|curve| curve.best.len()).max().unwrap_or(0).max(10);
-    let (x, y) =
-        (|spent: usize| (spent as f64).ln() / (most as f64).ln() * PLOT[0], |score: f64| (1.0 - score) * PLOT[1]);
+    let x = |spent: usize| (spent as f64).ln() / (most as f64).ln() * PLOT[0];
+    let y = |score: f64| (1.0 - score) * PLOT[1];
     // XML has no way to write most control characters, or the last two of the first plane.
     let name = contest.name.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}");
     let mut svg = format!(r#"<text y="-6" font-weight="bold">{}</text>"#, html_escape::encode_text(&name));
     for score in [0.0, 0.5, 1.0] {
-        let (y, end) = (y(score), PLOT[0]);
+        let y = y(score);
+        let end = PLOT[0];
         let _ = write!(
             svg,
             r##"<path d="M0 {y}H{end}" stroke="#ddd"/><text x="-4" y="{y}" dy="4" text-anchor="end">{score}</text>"##
         );
     }
     for spent in (0..=most.ilog10()).map(|power| 10_usize.pow(power)) {
-        let (x, end) = (x(spent), PLOT[1]);
+        let x = x(spent);
+        let end = PLOT[1];
         let _ = write!(
             svg,
             r##"<path d="M{x:.0} 0V{end}" stroke="#ddd"/><text x="{x:.0}" y="{end}" dy="14" text-anchor="middle">{spent}</text>"##

@@ -24,7 +24,7 @@ const STRIDE: usize = 4;
 /// Frames that the client stands still for before the path begins.
 const JOIN: usize = 30;
 /// The most frames that a picture is taken to lag by.
-const LONGEST_LAG: usize = 10;
+const MAX_LAG_FRAMES: usize = 10;
 
 /// Draws frames in memory.
 pub struct Easel<'a> {
@@ -37,7 +37,8 @@ pub struct Easel<'a> {
 impl Easel<'_> {
     /// The pixels, and the time from start to finish.
     pub fn draw(&mut self, scene: &Scene, camera: &Camera, far: Option<&Far>) -> Result<(&[u8], Duration), Error> {
-        let (start, exposure) = (Instant::now(), Exposure::Fixed(self.exposure));
+        let start = Instant::now();
+        let exposure = Exposure::Fixed(self.exposure);
         let (pixels, _) =
             self.frames.capture(self.size, Scenery { scene, cameras: &[*camera], scale: 1.0, exposure, far })?;
         Ok((pixels, start.elapsed()))
@@ -76,7 +77,10 @@ pub type Worst = (Camera, Vec<u8>);
 
 impl Course {
     pub fn new(easel: &mut Easel, speed: &'static str, cameras: Vec<Camera>) -> Result<Self, Error> {
-        let (scene, size, mut local, mut drawing) = (easel.scene, easel.size, Vec::new(), Duration::ZERO);
+        let scene = easel.scene;
+        let size = easel.size;
+        let mut local = Vec::new();
+        let mut drawing = Duration::ZERO;
         let start = |quantiser| {
             let video = Video { pictures: Vec::new(), ssim: 0.0, bytes: 0, join_bytes: 0, encoding: Duration::ZERO };
             Ok((video, VideoEncoder::new(quantiser)?, VideoDecoder::new()?))
@@ -112,7 +116,7 @@ impl Course {
 
     /// Compares what is `shown` in a frame. Its lag is the age of the local frame that it is most like.
     fn mark(&self, marks: &mut Marks, frame: usize, shown: &Luma) {
-        let lag = || (0..=frame.min(LONGEST_LAG)).min_by_key(|lag| shown.difference(&self.local[frame - lag]));
+        let lag = || (0..=frame.min(MAX_LAG_FRAMES)).min_by_key(|lag| shown.difference(&self.local[frame - lag]));
         let (ssim, lag) = rayon::join(|| shown.ssim(&self.local[frame]), lag);
         marks.ssims.push(ssim);
         marks.lags.extend(lag);
@@ -141,9 +145,12 @@ impl Course {
     /// The server gets each camera and sends its frame, and the client shows the latest that has come.
     pub fn remote(&self, link: Link, size: [u32; 2]) -> Result<Row, Error> {
         let video = self.videos.iter().rfind(|video| video.ssim >= 0.95).unwrap_or(&self.videos[0]);
-        let (mut up, mut down, mut marks) = (Lane::new(link), Lane::new(link), Marks::default());
+        let mut up = Lane::new(link);
+        let mut down = Lane::new(link);
+        let mut marks = Marks::default();
         let mut decoder = VideoDecoder::new()?;
-        let (mut shown, mut decoding) = (decoder.decode(&video.pictures[0], size)?, Duration::ZERO);
+        let mut shown = decoder.decode(&video.pictures[0], size)?;
+        let mut decoding = Duration::ZERO;
         let mut under_way = std::collections::VecDeque::new();
         for (frame, picture) in video.pictures.iter().enumerate().skip(1) {
             let time = frame as f64 / PATH_RATE;
@@ -175,15 +182,22 @@ impl Course {
         options: ClientOptions,
         link: Link,
     ) -> Result<(Row, Worst), Error> {
-        let (scene, size, mut visitor) = (easel.scene, easel.size, Visitor::new(easel.scene, options, link));
+        let scene = easel.scene;
+        let size = easel.size;
+        let mut visitor = Visitor::new(easel.scene, options, link);
         for frame in 0..JOIN {
             visitor.step(studio, (frame as f64 - JOIN as f64) / PATH_RATE, &self.cameras[0], size)?;
         }
         easel.draw(scene, &self.cameras[0], Some(&visitor.client.far()))?;
-        let (join_bytes, joining, joined) = (visitor.bytes(), visitor.time, visitor.tiles);
-        let (mut marks, mut hits, mut drawing, mut worst) =
-            (Marks::default(), 0, Duration::ZERO, (self.cameras[0], Vec::new()));
-        let (mut views, mut longest) = (Vec::new(), Duration::ZERO);
+        let join_bytes = visitor.bytes();
+        let joining = visitor.time;
+        let joined = visitor.tiles;
+        let mut marks = Marks::default();
+        let mut hits = 0;
+        let mut drawing = Duration::ZERO;
+        let mut worst = (self.cameras[0], Vec::new());
+        let mut views = Vec::new();
+        let mut longest = Duration::ZERO;
         for (frame, camera) in self.cameras.iter().enumerate() {
             let before = visitor.time;
             visitor.step(studio, frame as f64 / PATH_RATE, camera, size)?;

@@ -27,7 +27,7 @@ use crate::{Error, Format, Size, Viewfinder};
 /// In metres a second.
 const SPEEDS: [(&str, f64); 2] = [("walking", 1.4), ("running", 4.0)];
 /// About what a standalone headset draws for each eye at its full rate, with room for its pixels.
-const MOST_TRIANGLES: usize = 100_000;
+const MAX_TRIANGLES: usize = 100_000;
 const SERVER_MEMORY: usize = 1 << 30;
 
 /// How much of [`stream`] to run.
@@ -53,7 +53,9 @@ pub fn stream(
     folder: Option<&Path>,
     step: &mut dyn FnMut(&str),
 ) -> Result<StreamReport, Error> {
-    let (scene, size, frames) = (viewfinder.scene, effort.size.pixels(), effort.seconds as usize * PATH_RATE as usize);
+    let scene = viewfinder.scene;
+    let size = effort.size.pixels();
+    let frames = effort.seconds as usize * PATH_RATE as usize;
     if size.iter().any(|side| side % 2 == 1 || *side < 16) || size[0] > 3840 || size[1] > 2160 {
         return Err(Error::Usage("H.264 needs a size with even sides, from 16x16 to 3840x2160".into()));
     }
@@ -63,7 +65,8 @@ pub fn stream(
     let exposure = crate::stream::exposure(viewfinder)?;
     let studio = || Studio::new(&viewfinder.renderer, scene, exposure, SERVER_MEMORY);
     let mut easel = Easel { frames: Frames::new(&viewfinder.renderer, scene, size, 1, None)?, scene, size, exposure };
-    let (mut courses, mut results) = (Vec::new(), Vec::new());
+    let mut courses = Vec::new();
+    let mut results = Vec::new();
     for (seed, (speed, metres)) in (0..).zip(SPEEDS) {
         step(&format!("local and remote, {speed}"));
         let course = Course::new(&mut easel, speed, walk.path(seed, metres, frames, PATH_RATE))?;
@@ -74,11 +77,12 @@ pub fn stream(
     }
     let views: Vec<_> = courses.iter().flat_map(|course| &course.cameras).map(|&camera| (camera, Cut::Whole)).collect();
     let heaviest = percentile(studies::triangles(scene, size, &views), 1.0) as usize;
-    let triangles = effort.triangles.unwrap_or((heaviest / 2).min(MOST_TRIANGLES));
+    let triangles = effort.triangles.unwrap_or((heaviest / 2).min(MAX_TRIANGLES));
 
     let mut ours = Vec::new();
     for scheme in [Scheme::Published, Scheme::Split] {
-        let (mut studio, options) = (studio()?, ClientOptions::new(scheme, triangles));
+        let mut studio = studio()?;
+        let options = ClientOptions::new(scheme, triangles);
         for course in &courses {
             step(&format!("{}, {}", name(scheme), course.speed));
             for link in LINKS {

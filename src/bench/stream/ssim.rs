@@ -30,7 +30,8 @@ impl Luma {
             glam::IVec4::new(a, b, a * a + b * b, a * b)
         };
         // Each column's sums over the window's rows.
-        let (mut columns, mut total) = (vec![glam::IVec4::ZERO; width], 0.0);
+        let mut columns = vec![glam::IVec4::ZERO; width];
+        let mut total = 0.0;
         for y in 0..height {
             for (x, column) in columns.iter_mut().enumerate() {
                 *column += moments(y * width + x)
@@ -41,8 +42,12 @@ impl Luma {
                 let [a, b, squares, products] = (sum + window[WINDOW - 1]).to_array();
                 sum += window[WINDOW - 1] - window[0];
                 let scatter = |sum: i32, means: i32| (sum * COUNT as i32 - means) as f32 / (COUNT * (COUNT - 1.0));
-                let (variances, covariance) = (scatter(squares, a * a + b * b), scatter(products, a * b));
-                let (a, b, c1, c2) = (a as f32 / COUNT, b as f32 / COUNT, 2.55 * 2.55, 7.65 * 7.65);
+                let variances = scatter(squares, a * a + b * b);
+                let covariance = scatter(products, a * b);
+                let a = a as f32 / COUNT;
+                let b = b as f32 / COUNT;
+                let c1 = 2.55 * 2.55;
+                let c2 = 7.65 * 7.65;
                 total +=
                     f64::from((2.0 * a * b + c1) * (2.0 * covariance + c2) / ((a * a + b * b + c1) * (variances + c2)));
             }

@@ -40,7 +40,8 @@ pub fn over_budget(scene: &Scene, size: [u32; 2], views: &[(Camera, Cut)], budge
 
 /// How often the pass is over the budget, at random places over any floor and in random directions.
 pub fn cutoff(scene: &Scene, walk: &Walk, options: ClientOptions, size: [u32; 2]) -> Figures {
-    let (subject, mut client) = (scene.subject(), Client::new(scene, options));
+    let subject = scene.subject();
+    let mut client = Client::new(scene, options);
     let place = |index: u32| {
         // Roberts's sequence, which covers any number of axes evenly.
         let [x, z, yaw, pitch] =
@@ -107,7 +108,9 @@ pub fn sharing(
     let path =
         |seed| walk.path(seed, super::SPEEDS[0].1, HEAD_START + seconds * RATE, RATE as f64).split_off(HEAD_START);
     let visit = |seed| (Visitor::new(easel.scene, options, LINKS[0]), path(seed));
-    let (mut first, mut visitors, mut figures) = (visit(0), Vec::from_iter((0..CLIENTS).map(visit)), Figures::new());
+    let mut first = visit(0);
+    let mut visitors = Vec::from_iter((0..CLIENTS).map(visit));
+    let mut figures = Figures::new();
     for frame in 0..seconds * RATE {
         let step = |(visitor, path): &mut (Visitor, Vec<Camera>), studio: &mut Studio| {
             visitor.step(studio, frame as f64 / RATE as f64, &path[frame], easel.size)
@@ -115,7 +118,9 @@ pub fn sharing(
         step(&mut first, &mut alone)?;
         visitors.iter_mut().try_for_each(|visitor| step(visitor, &mut shared))?;
         if [seconds * RATE / 4, seconds * RATE].contains(&(frame + 1)) {
-            let (alone, shared, time) = (alone.labour(), shared.labour(), (frame + 1) / RATE);
+            let alone = alone.labour();
+            let shared = shared.labour();
+            let time = (frame + 1) / RATE;
             let apart = alone.time.as_secs_f64() / alone.requests as f64 * shared.requests as f64;
             figures.insert(
                 format!("{time:>3} s: tiles rendered, over those of {CLIENTS} alone"),
@@ -138,20 +143,24 @@ pub fn moving(
     camera: &Camera,
     metre: f64,
 ) -> Result<Figures, Error> {
-    let (meshes, mut figures) = (&easel.scene.geometry().meshes, Figures::new());
+    let meshes = &easel.scene.geometry().meshes;
+    let mut figures = Figures::new();
     let usable = (0..).zip(meshes).filter(|(_, mesh)| mesh.bounds.radius().is_normal());
     let Some((index, mesh)) = usable.min_by_key(|(_, mesh)| mesh.index_count.abs_diff(300)) else { return Ok(figures) };
     let mut visitor = Visitor::new(easel.scene, options, LINKS[0]);
     (0..10).try_for_each(|frame| visitor.step(studio, f64::from(frame), camera, easel.size))?;
     let place = |object: usize, frame: u32| {
-        let (turn, depth) = (object as f64 * 2.4 + f64::from(frame) * 0.1, 2.0 + (object as f64 * 0.618).fract() * 6.0);
+        let turn = object as f64 * 2.4 + f64::from(frame) * 0.1;
+        let depth = 2.0 + (object as f64 * 0.618).fract() * 6.0;
         let offset = camera.basis() * DVec3::new(turn.cos() * depth * 0.5, turn.sin() * 0.8, -depth) * metre;
         DAffine3::from_translation(camera.position + offset)
             * DAffine3::from_scale(DVec3::splat(0.15 * metre / mesh.bounds.radius()))
             * DAffine3::from_translation(-mesh.bounds.center())
     };
     for count in [0, 10, 100, 1000] {
-        let (mut scene, first, mut times) = (easel.scene.clone(), easel.scene.instances().len(), Vec::new());
+        let mut scene = easel.scene.clone();
+        let first = easel.scene.instances().len();
+        let mut times = Vec::new();
         let object = |object| Instance {
             mask: visibility::CAMERA | visibility::MOVING,
             ..Instance::new(index, place(object, 0))

@@ -37,11 +37,13 @@ pub fn at_equal_ssim(
     mut options: ClientOptions,
     mut published: impl FnMut(ClientOptions) -> Result<Point, Error>,
 ) -> Result<Figures, Error> {
-    let (mut points, mut refines) = (Vec::new(), None);
+    let mut points = Vec::new();
+    let mut refines = None;
     loop {
         let rung = QUANTISERS.iter().map(|&quantiser| published(ClientOptions { quantiser, ..options }));
         let rung = rung.collect::<Result<Vec<_>, _>>()?;
-        let (is_worse, cheapest) = (rung.iter().all(|point| point.ssim < ours.ssim), rung[rung.len() - 1].bytes[0]);
+        let is_worse = rung.iter().all(|point| point.ssim < ours.ssim);
+        let cheapest = rung[rung.len() - 1].bytes[0];
         points.extend(rung);
         let has_room = if is_worse { cheapest < 4.0 * ours.bytes[0] && options.grid < 256 } else { options.grid > 1 };
         if *refines.get_or_insert(is_worse) != is_worse || !has_room {

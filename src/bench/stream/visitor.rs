@@ -23,7 +23,8 @@ pub struct Visitor {
 
 impl Visitor {
     pub fn new(scene: &Scene, options: ClientOptions, link: Link) -> Self {
-        let (client, lanes) = (Client::new(scene, options), [Lane::new(link), Lane::new(link)]);
+        let client = Client::new(scene, options);
+        let lanes = [Lane::new(link), Lane::new(link)];
         Self { client, lanes, under_way: VecDeque::new(), time: Duration::ZERO, tiles: 0, predicted: 0 }
     }
 

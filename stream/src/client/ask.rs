@@ -36,8 +36,10 @@ impl Ask {
 
     /// Decodes the server's `reply`.
     pub fn decode(self, reply: &[u8]) -> Result<Delivery, Error> {
-        let (Reply { is_predicted, picture, depth }, tile) = (protocol::decode(reply)?, self.request.tile);
-        let (mut chain, mut texels) = (if is_predicted { self.chain } else { Vec::new() }, Vec::new());
+        let Reply { is_predicted, picture, depth } = protocol::decode(reply)?;
+        let tile = self.request.tile;
+        let mut chain = if is_predicted { self.chain } else { Vec::new() };
+        let mut texels = Vec::new();
         if !picture.is_empty() {
             let mut decoder = VideoDecoder::new()?;
             chain.iter().try_for_each(|link| decoder.skip(&link.1))?;

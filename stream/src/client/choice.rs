@@ -10,7 +10,7 @@ use super::gaze::Gaze;
 use super::{CANDIDATES, Client, ClientOptions};
 use crate::Scheme;
 use crate::cutoff::Cutoff;
-use crate::panorama::{PanoramaId, SMALLEST, TileId};
+use crate::panorama::{MIN_CLASS, PanoramaId, TileId};
 
 /// A panorama for a place, and the surroundings of that place.
 pub type Wanted = (PanoramaId, Surroundings);
@@ -18,13 +18,14 @@ pub type Wanted = (PanoramaId, Surroundings);
 impl Client {
     /// The closest panorama that may be reused at `position`, or else a new one.
     pub(super) fn wanted(&mut self, position: DVec3) -> Wanted {
-        let (cutoff, ClientOptions { scheme, grid, .. }) =
-            (self.cutoff.as_mut().expect("it has been fitted"), self.options);
-        let (scene, space) = (&self.scene, self.space);
+        let cutoff = self.cutoff.as_mut().expect("it has been fitted");
+        let ClientOptions { scheme, grid, .. } = self.options;
+        let scene = &self.scene;
+        let space = self.space;
         let (leaf, class) = cutoff.leaf(scene, position);
         // The leaf's class comes from samples, so each panorama's own cube is checked.
         let own = |cutoff: &mut Cutoff| {
-            let mut smaller = (class..=SMALLEST).map(|class| PanoramaId::at(space, position, scheme, class, grid));
+            let mut smaller = (class..=MIN_CLASS).map(|class| PanoramaId::at(space, position, scheme, class, grid));
             smaller.find(|&id| cutoff.allows(scene, id)).expect("the smallest is always allowed")
         };
         // With depth, the near objects are by definition those of the panorama, so only distance counts.
@@ -72,7 +73,8 @@ impl Client {
         let all_round = all_round.map(|offer| offer.0);
         let (id, is_hit) = best.map_or((wanted, false), |best| (best.0, best.2));
         // Far from the panorama, the viewer's own surroundings matter more than the gap that opens between the two.
-        let (cube, own) = (id.cube(self.space), wanted.cube(self.space));
+        let cube = id.cube(self.space);
+        let own = wanted.cube(self.space);
         let near = match (gaze.eye - cube.center()).abs().max_element() / id.radius(self.space) {
             ..0.6 => cube,
             ..1.2 => cube.union(own),

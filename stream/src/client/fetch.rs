@@ -8,7 +8,7 @@ use super::gaze::Gaze;
 use super::{Ask, CANDIDATES, COARSENESS, Client};
 use crate::Scheme;
 use crate::panorama::{PanoramaId, TileId};
-use crate::protocol::{LONGEST_CHAIN, WINDOW};
+use crate::protocol::{MAX_CHAIN_LENGTH, WINDOW};
 
 impl Client {
     /// For the present view and the predicted one: coarse before fine, from the middle of the view outwards, and none
@@ -51,7 +51,7 @@ impl Client {
             neighbours.find_map(|(panorama, ..)| Some(&self.cache.tiles.peek(&TileId { panorama, patch })?.chain));
         // With depth, neighbours are so far apart that a fine tile gains under 2%, and other clients could not share it.
         let is_alike = id.scheme == Scheme::Published || patch.level == 0;
-        let chain = chain.filter(|chain| is_alike && chain.len() <= LONGEST_CHAIN).cloned().unwrap_or_default();
+        let chain = chain.filter(|chain| is_alike && chain.len() <= MAX_CHAIN_LENGTH).cloned().unwrap_or_default();
         let quantiser = self.options.quantiser + if patch.level == 0 && self.level > 0 { COARSENESS } else { 0 };
         Some(Ask::new(TileId { panorama: id, patch }, quantiser, chain, time))
     }

@@ -9,7 +9,7 @@ use crate::panorama::PanoramaId;
 
 /// The most pixels between two rays, which is well under a tile, and the most rays along a side.
 const SPACING: f64 = 40.0;
-const MOST_RAYS: f64 = 40.0;
+const MAX_RAYS: f64 = 40.0;
 
 pub struct Gaze {
     pub eye: DVec3,
@@ -19,11 +19,10 @@ pub struct Gaze {
 
 impl Gaze {
     pub fn new(scene: &Scene, camera: &Camera, size: [u32; 2]) -> Self {
-        let (size, basis) = (DVec2::from(size.map(f64::from)), camera.basis());
-        let (half, steps) = (
-            camera.half_extent(size.x / size.y),
-            (size / SPACING).ceil().clamp(DVec2::splat(8.0), DVec2::splat(MOST_RAYS)),
-        );
+        let size = DVec2::from(size.map(f64::from));
+        let basis = camera.basis();
+        let half = camera.half_extent(size.x / size.y);
+        let steps = (size / SPACING).ceil().clamp(DVec2::splat(8.0), DVec2::splat(MAX_RAYS));
         let rows = (0..=steps.y as u32).flat_map(|y| (0..=steps.x as u32).map(move |x| DVec2::new(x.into(), y.into())));
         let mut places: Vec<DVec2> = rows.map(|place| (place / steps * 2.0 - 1.0) * half).collect();
         places.sort_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
@@ -39,7 +38,8 @@ impl Gaze {
 
     /// For each ray, the patch of `level` that it looks through, and whether what it meets lies outside the cube.
     pub fn patches(&self, space: Space, panorama: PanoramaId, level: u8) -> impl Iterator<Item = (Patch, bool)> {
-        let (offset, radius) = (self.eye - panorama.center(space), panorama.radius(space));
+        let offset = self.eye - panorama.center(space);
+        let radius = panorama.radius(space);
         self.rays.iter().map(move |&(direction, nearness)| {
             let from_center = direction + offset * nearness;
             let is_far = from_center.abs().max_element() >= 0.9 * radius * nearness;

@@ -25,7 +25,7 @@ use crate::{Predictor, Scheme};
 /// What the coarsest level's quantiser gains. It shows only while finer tiles are on their way.
 const COARSENESS: u8 = 6;
 /// Room for a few panoramas at the coarsest level.
-const LEAST_MEMORY: usize = 8 << 20;
+const MIN_MEMORY: usize = 8 << 20;
 /// The closest panoramas that are weighed for each frame.
 const CANDIDATES: usize = 6;
 
@@ -83,7 +83,7 @@ impl Client {
             scene: scene.clone(),
             space: Space::of(scene),
             cutoff: None,
-            cache: Cache::new(options.memory.max(LEAST_MEMORY)),
+            cache: Cache::new(options.memory.max(MIN_MEMORY)),
             predictor: Predictor::default(),
             level: 0,
             latency: 0.0,
@@ -106,7 +106,8 @@ impl Client {
         let ahead = self.predictor.predict(lead.min(1.0)).unwrap_or(*camera);
         let (now, soon) = rayon::join(|| Gaze::new(&self.scene, camera, size), || Gaze::new(&self.scene, &ahead, size));
 
-        let (wanted, coming) = (self.wanted(now.eye), self.wanted(soon.eye));
+        let wanted = self.wanted(now.eye);
+        let coming = self.wanted(soon.eye);
         self.choose(&now, wanted);
         self.forward = camera.forward();
         if is_online { self.fetch(time, (wanted, &now), (coming, &soon)) } else { Vec::new() }
@@ -140,7 +141,8 @@ impl Client {
         let mut tiles: Vec<FarTile> = held.filter(|patch| patch.level <= self.level).filter_map(tile).collect();
         // If the device has no room for them all, those behind the viewer give way.
         tiles.sort_by_cached_key(|tile| (tile.patch.level, (tile.patch.direction().dot(self.forward) * -1e6) as i32));
-        let (center, radius) = (panorama.center(self.space), panorama.radius(self.space));
+        let center = panorama.center(self.space);
+        let radius = panorama.radius(self.space);
         Far { center, radius, has_depth: panorama.scheme == Scheme::Split, near, tiles }
     }
 
@@ -166,14 +168,15 @@ impl Client {
     }
 
     fn fit(&mut self, camera: &Camera, size: [u32; 2], regions: usize) {
-        let (lens, ClientOptions { triangles, grid, memory, .. }) = (Lens::new(camera, size), self.options);
+        let lens = Lens::new(camera, size);
+        let ClientOptions { triangles, grid, memory, .. } = self.options;
         self.cutoff.take_if(|cutoff| !cutoff.lens.is_like(lens));
         self.cutoff.get_or_insert_with(|| Cutoff::new(lens, triangles, 0.75 / f64::from(grid))).allowance = regions;
         let density = |level: u8| f64::from((Patch::SIDE / 2) << level) / lens.focal;
         // Three views' worth of tiles must fit, or the cache would forget what it is about to ask for again.
         let fits = |&level: &u8| {
             let sides = size.map(|side| f64::from(side) * density(level) + 2.0 * f64::from(Patch::SIDE));
-            3.0 * 4.0 * sides[0] * sides[1] <= memory.saturating_sub(LEAST_MEMORY / 2) as f64
+            3.0 * 4.0 * sides[0] * sides[1] <= memory.saturating_sub(MIN_MEMORY / 2) as f64
         };
         let sharp = (0..Patch::FINEST).find(|&level| density(level) >= 0.9).unwrap_or(Patch::FINEST);
         self.level = (1..=sharp).rev().find(fits).unwrap_or(0);

@@ -32,15 +32,14 @@ fn settle(client: &mut Client, studio: &mut Studio, camera: &Camera) -> Vec<(Req
 #[test]
 fn near_and_far_make_the_local_picture_in_every_direction() {
     with_forest(|forest| {
-        let (mut client, mut studio) = (forest.client(Scheme::Split), forest.studio());
+        let mut client = forest.client(Scheme::Split);
+        let mut studio = forest.studio();
         let above = Camera::looking_at(DVec3::new(3.0, 14.0, 0.0), DVec3::new(9.0, 0.0, 4.0), 100.0);
         let below = Camera::looking_at(DVec3::new(3.0, -9.0, 0.0), DVec3::new(-2.0, 0.0, -3.0), 100.0);
         for camera in [0.0, 80.0, 190.0, 290.0].map(|yaw| walker(0.0, yaw)).into_iter().chain([above, below]) {
             settle(&mut client, &mut studio, &camera);
-            let (split, alone) = (
-                forest.wrong(&camera, &client.far()),
-                forest.wrong(&camera, &Far { tiles: Vec::new(), ..client.far() }),
-            );
+            let split = forest.wrong(&camera, &client.far());
+            let alone = forest.wrong(&camera, &Far { tiles: Vec::new(), ..client.far() });
             assert!(split < 0.05 && split < alone / 3.0, "{split} and {alone} for {camera:?}");
         }
     });
@@ -63,7 +62,8 @@ fn depth_lets_a_panorama_serve_far_from_its_centre_and_with_no_server() {
 #[test]
 fn tiles_come_coarse_first_in_view_first_and_never_twice() {
     with_forest(|forest| {
-        let (mut client, mut studio) = (forest.client(Scheme::Split), forest.studio());
+        let mut client = forest.client(Scheme::Split);
+        let mut studio = forest.studio();
         let first = settle(&mut client, &mut studio, &walker(0.0, 0.0));
         let place = |is: fn(Patch) -> bool| first.iter().position(|(request, _)| is(request.tile.patch)).unwrap();
         assert!(
@@ -82,10 +82,12 @@ fn tiles_come_coarse_first_in_view_first_and_never_twice() {
 #[test]
 fn a_neighbours_tile_predicts_only_while_the_server_can_repeat_it() {
     with_forest(|forest| {
-        let (mut client, mut studio) = (forest.client(Scheme::Published), forest.studio());
+        let mut client = forest.client(Scheme::Published);
+        let mut studio = forest.studio();
         let id = |client: &Client| client.shown.unwrap().0;
         settle(&mut client, &mut studio, &walker(0.0, 0.0));
-        let (start, step) = (id(&client), id(&client).radius(client.space) / 32.0);
+        let start = id(&client);
+        let step = id(&client).radius(client.space) / 32.0;
         let next = settle(&mut client, &mut studio, &walker(2.0 * step, 0.0));
         assert!(id(&client) != start && next.iter().any(|(_, is_predicted)| *is_predicted));
         assert!(forest.wrong(&walker(2.0 * step, 0.0), &client.far()) < 0.05);
@@ -107,7 +109,8 @@ fn a_neighbours_tile_predicts_only_while_the_server_can_repeat_it() {
 #[test]
 fn the_published_scheme_reuses_only_what_has_the_same_leaf_and_near_objects() {
     with_forest(|forest| {
-        let (mut client, position) = (forest.client(Scheme::Published), walker(0.0, 0.0).position);
+        let mut client = forest.client(Scheme::Published);
+        let position = walker(0.0, 0.0).position;
         client.follow(0.0, &walker(0.0, 0.0), SIZE, false);
         let (own, (leaf, objects)) = client.wanted(position);
         let beside = PanoramaId::at(client.space, position, own.scheme, own.class, own.grid * 64);
@@ -126,7 +129,8 @@ fn the_published_scheme_reuses_only_what_has_the_same_leaf_and_near_objects() {
 #[test]
 fn clients_share_the_servers_work_and_keep_within_their_memory() {
     with_forest(|forest| {
-        let (mut studio, memory) = (forest.studio(), 10 << 20);
+        let mut studio = forest.studio();
+        let memory = 10 << 20;
         let mut clients = [(); 2].map(|()| {
             Client::new(&forest.scene, ClientOptions { memory, ..ClientOptions::new(Scheme::Split, TRIANGLES) })
         });
@@ -152,7 +156,8 @@ fn clients_share_the_servers_work_and_keep_within_their_memory() {
 #[test]
 fn what_moves_is_the_clients_at_any_distance() {
     with_forest(|forest| {
-        let (identity, camera) = (Identity::new(&forest.scene, b"", b""), walker(0.0, 0.0));
+        let identity = Identity::new(&forest.scene, b"", b"");
+        let camera = walker(0.0, 0.0);
         let place =
             |x: f64| DAffine3::from_translation(DVec3::new(x, 0.0, -90.0)) * DAffine3::from_scale(DVec3::splat(8.0));
         let giant = Instance { mask: visibility::CAMERA | visibility::MOVING, ..Instance::new(3, place(-20.0)) };

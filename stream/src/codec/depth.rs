@@ -25,11 +25,14 @@ fn code(coder: &mut impl Coder, texels: &mut [u8]) {
         Odds::new(if context & 3 == 3 { 0.9 } else { 0.3 + 0.05 * (context % 1024).count_ones() as f32 })
     };
     let mut equal: Vec<Odds> = (0..2048).map(prior).collect();
-    let (mut empty, mut negative, mut length, mut digit) =
-        ([Odds::EVEN; 2], Odds::EVEN, [Odds::EVEN; 8], [Odds::EVEN; 8]);
+    let mut empty = [Odds::EVEN; 2];
+    let mut negative = Odds::EVEN;
+    let mut length = [Odds::EVEN; 8];
+    let mut digit = [Odds::EVEN; 8];
     let mut last = 1_u8;
     for at in (0..SIDE * SIDE).map(padded) {
-        let (around, value) = (NEIGHBOURS.map(|back| texels[at - back]), texels[at]);
+        let around = NEIGHBOURS.map(|back| texels[at - back]);
+        let value = texels[at];
         let matches = |&index: &usize| {
             let context = around
                 .iter()
@@ -43,7 +46,8 @@ fn code(coder: &mut impl Coder, texels: &mut [u8]) {
             None => {
                 // A signed difference, in an Elias gamma code.
                 let base = around.into_iter().find(|&other| other > 0).unwrap_or(last);
-                let (is_lower, size) = (coder.code(&mut negative, value < base), u32::from(value.abs_diff(base)) + 1);
+                let is_lower = coder.code(&mut negative, value < base);
+                let size = u32::from(value.abs_diff(base)) + 1;
                 let digits =
                     (0..8).take_while(|&count| coder.code(&mut length[count], size >> (count + 1) > 0)).count();
                 let size = (0..digits)
@@ -58,7 +62,8 @@ fn code(coder: &mut impl Coder, texels: &mut [u8]) {
 
 /// Rounds `nearness` to the middle of its `step`, but keeps zero apart.
 pub fn encode(nearness: &[u8], step: u8) -> Vec<u8> {
-    let (mut texels, mut writer) = (vec![0; PITCH * (SIDE + 2)], Writer::new());
+    let mut texels = vec![0; PITCH * (SIDE + 2)];
+    let mut writer = Writer::new();
     nearness.iter().enumerate().for_each(|(index, value)| texels[padded(index)] = value.div_ceil(step));
     code(&mut writer, &mut texels);
     [vec![step], writer.finish()].concat()
@@ -66,7 +71,8 @@ pub fn encode(nearness: &[u8], step: u8) -> Vec<u8> {
 
 /// Damaged bytes give a wrong depth, and nothing worse.
 pub fn decode(bytes: &[u8]) -> Option<Vec<u8>> {
-    let ((&step, bytes), mut texels) = (bytes.split_first()?, vec![0; PITCH * (SIDE + 2)]);
+    let (&step, bytes) = bytes.split_first()?;
+    let mut texels = vec![0; PITCH * (SIDE + 2)];
     code(&mut Reader::new(bytes), &mut texels);
     let value = |index| {
         (u32::from(texels[padded(index)]) * u32::from(step)).saturating_sub(u32::from(step.saturating_sub(1) / 2))

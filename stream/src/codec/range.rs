@@ -13,7 +13,8 @@ impl Odds {
 
     /// The mean of the bits so far, and later of the last few hundred.
     fn learn(&mut self, bit: bool) {
-        let (chance, goal) = (i32::from(self.0), if bit { 65535 } else { 0 });
+        let chance = i32::from(self.0);
+        let goal = if bit { 65535 } else { 0 };
         *self =
             Self((chance + (goal - chance) / (i32::from(self.1) + 3)).clamp(8, 65527) as u16, self.1.saturating_add(1));
     }
@@ -44,7 +45,8 @@ impl Interval {
         (self.low, self.high) = if bit { (self.low, split) } else { (split + 1, self.high) };
         while self.low >> 24 == self.high >> 24 {
             settle((self.low >> 24) as u8);
-            (self.low, self.high) = (self.low << 8, self.high << 8 | 0xff);
+            self.low = self.low << 8;
+            self.high = self.high << 8 | 0xff;
         }
     }
 }

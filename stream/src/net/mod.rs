@@ -16,7 +16,7 @@ pub use server::Server;
 pub use token::Token;
 
 use crate::Error;
-use crate::protocol::{LONGEST_REPLY, WINDOW};
+use crate::protocol::{MAX_REPLY_BYTES, WINDOW};
 
 /// A peer that is silent for this long is gone.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -35,7 +35,7 @@ fn transport(requests: usize, bytes: usize) -> TransportConfig {
         .max_concurrent_uni_streams(0_u8.into())
         .datagram_receive_buffer_size(None)
         .stream_receive_window((bytes as u32 + 1).into())
-        .send_window((WINDOW * LONGEST_REPLY / 4) as u64)
+        .send_window((WINDOW * MAX_REPLY_BYTES / 4) as u64)
         .max_idle_timeout(SILENCE.try_into().ok())
         .keep_alive_interval(Some(SILENCE / 4));
     config
@@ -54,5 +54,5 @@ async fn exchange(connection: &Connection, request: &[u8]) -> Result<Vec<u8>, Er
     let (mut send, mut receive) = connection.open_bi().await.map_err(network)?;
     send.write_all(request).await.map_err(network)?;
     send.finish().map_err(network)?;
-    receive.read_to_end(LONGEST_REPLY).await.map_err(network)
+    receive.read_to_end(MAX_REPLY_BYTES).await.map_err(network)
 }

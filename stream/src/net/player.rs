@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::token::NAME;
 use super::{REFUSED, Token, exchange, network, runtime, transport};
-use crate::protocol::{self, Hello, LONGEST_REPLY, VERSION, Welcome};
+use crate::protocol::{self, Hello, MAX_REPLY_BYTES, VERSION, Welcome};
 use crate::{Ask, Client, Delivery, Error, Identity};
 
 /// The pause between two attempts to connect, which is also how soon a lost connection is noticed.
@@ -50,7 +50,8 @@ impl Player {
         let runtime = runtime()?;
         let dialler = runtime.block_on(async { Dialler::new(address, token, identity) })?;
         let (connection, exposure) = runtime.block_on(dialler.dial())?;
-        let ((asks, queue), (report, events)) = (unbounded_channel(), mpsc::channel());
+        let (asks, queue) = unbounded_channel();
+        let (report, events) = mpsc::channel();
         let endpoint = dialler.endpoint.clone();
         let run = move || runtime.block_on(keep_up(dialler, connection, queue, report));
         let thread = std::thread::Builder::new().name("belvedere-link".into()).spawn(run).map_err(network)?;
@@ -75,7 +76,8 @@ impl Player {
                 Event::Lost(error) => self.trouble = Some(error),
                 Event::Connected { exposure } => {
                     self.client.forget();
-                    (self.exposure, self.trouble) = (exposure, None);
+                    self.exposure = exposure;
+                    self.trouble = None;
                 }
             }
         }
@@ -115,8 +117,9 @@ impl Dialler {
             ip if ip.is_ipv4() => Ipv4Addr::UNSPECIFIED.into(),
             _ => Ipv6Addr::UNSPECIFIED.into(),
         };
-        let (mut endpoint, mut config) = (Endpoint::client((own, 0).into()).map_err(network)?, token.client_config());
-        config.transport_config(transport(0, LONGEST_REPLY).into());
+        let mut endpoint = Endpoint::client((own, 0).into()).map_err(network)?;
+        let mut config = token.client_config();
+        config.transport_config(transport(0, MAX_REPLY_BYTES).into());
         endpoint.set_default_client_config(config);
         Ok(Self {
             endpoint,

@@ -11,12 +11,12 @@ use tokio::time::timeout;
 
 use super::queue::{Job, Queue};
 use super::{BUSY, REFUSED, SILENCE, Token, network, runtime, transport};
-use crate::protocol::{self, Hello, LONGEST_REQUEST, VERSION, WINDOW, Welcome};
+use crate::protocol::{self, Hello, MAX_REQUEST_BYTES, VERSION, WINDOW, Welcome};
 use crate::studio::BATCH;
 use crate::{Error, Identity, Request, Studio};
 
 /// Connections that have yet to show the token, in all and from one address. They take no client's place.
-const MOST_STRANGERS: [usize; 2] = [1024, 32];
+const MAX_UNAUTHENTICATED: [usize; 2] = [1024, 32];
 /// How long a client may take to send a request, or to make room for a reply.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -25,7 +25,7 @@ pub struct Server {
     endpoint: Endpoint,
     runtime: tokio::runtime::Runtime,
     token: Token,
-    most_clients: usize,
+    max_clients: usize,
 }
 
 /// What every connection shares.
@@ -47,14 +47,15 @@ impl Door {
 
 impl Server {
     /// Any address but loopback needs a token.
-    pub fn bind(address: SocketAddr, token: Token, most_clients: usize) -> Result<Self, Error> {
+    pub fn bind(address: SocketAddr, token: Token, max_clients: usize) -> Result<Self, Error> {
         token.check(address)?;
-        let (runtime, mut config) = (runtime()?, token.server_config());
-        config.transport_config(transport(WINDOW, LONGEST_REQUEST).into()).max_incoming(MOST_STRANGERS[0]);
+        let runtime = runtime()?;
+        let mut config = token.server_config();
+        config.transport_config(transport(WINDOW, MAX_REQUEST_BYTES).into()).max_incoming(MAX_UNAUTHENTICATED[0]);
         config.incoming_buffer_size(64 << 10);
         let endpoint = runtime.block_on(async { Endpoint::server(config, address) });
         let taken = |cause| Error::Network(format!("{address} cannot be listened on ({cause}); name another address"));
-        Ok(Self { endpoint: endpoint.map_err(taken)?, runtime, token, most_clients })
+        Ok(Self { endpoint: endpoint.map_err(taken)?, runtime, token, max_clients })
     }
 
     /// Where it listens.
@@ -64,13 +65,14 @@ impl Server {
 
     /// Serves the clients that have this `identity` for as long as it `goes_on`. The studio works on this thread.
     pub fn run(self, studio: &mut Studio, identity: Identity, goes_on: impl Fn() -> bool) -> Result<(), Error> {
-        let (Self { endpoint, runtime, token, most_clients }, (jobs, arrivals)) = (&self, mpsc::channel());
+        let Self { endpoint, runtime, token, max_clients } = &self;
+        let (jobs, arrivals) = mpsc::channel();
         let door = Arc::new(Door {
             token: token.clone(),
             identity,
             welcome: protocol::encode(&Welcome { exposure: studio.exposure }),
             strangers: Mutex::default(),
-            clients: Semaphore::new(*most_clients),
+            clients: Semaphore::new(*max_clients),
             jobs,
         });
         std::thread::scope(|scope| {
@@ -118,10 +120,10 @@ async fn listen(endpoint: &Endpoint, door: Arc<Door>) {
             let _ = incoming.retry();
             continue;
         }
-        let (address, mut strangers) =
-            (incoming.remote_address().ip(), door.strangers.lock().unwrap_or_else(PoisonError::into_inner));
-        if strangers.len() < MOST_STRANGERS[0]
-            && strangers.iter().filter(|&&other| other == address).count() < MOST_STRANGERS[1]
+        let address = incoming.remote_address().ip();
+        let mut strangers = door.strangers.lock().unwrap_or_else(PoisonError::into_inner);
+        if strangers.len() < MAX_UNAUTHENTICATED[0]
+            && strangers.iter().filter(|&&other| other == address).count() < MAX_UNAUTHENTICATED[1]
         {
             strangers.push(address);
             let door = door.clone();
@@ -139,7 +141,7 @@ async fn listen(endpoint: &Endpoint, door: Arc<Door>) {
 async fn greet(incoming: Incoming, door: &Door) -> Option<(Connection, SendStream)> {
     let connection = incoming.await.ok()?;
     let (send, mut receive) = connection.accept_bi().await.ok()?;
-    let bytes = receive.read_to_end(LONGEST_REQUEST).await.ok()?;
+    let bytes = receive.read_to_end(MAX_REQUEST_BYTES).await.ok()?;
     let refusal = match (protocol::decode::<u32>(&bytes).ok()?, protocol::decode::<Hello>(&bytes)) {
         (VERSION, Err(_)) => return None,
         (VERSION, Ok(hello)) if !door.token.accepts(&hello.proof) => super::OTHER_TOKEN.into(),
@@ -171,7 +173,9 @@ async fn host((connection, mut send): (Connection, SendStream), door: Arc<Door>)
     // abandoned when it leaves.
     let mut answers = JoinSet::new();
     loop {
-        let (streams, connection, door) = (connection.accept_bi().await.ok()?, connection.clone(), door.clone());
+        let streams = connection.accept_bi().await.ok()?;
+        let connection = connection.clone();
+        let door = door.clone();
         while answers.try_join_next().is_some() {}
         if answers.len() >= WINDOW {
             answers.join_next().await;
@@ -185,7 +189,7 @@ async fn host((connection, mut send): (Connection, SendStream), door: Arc<Door>)
 
 async fn answer((mut send, mut receive): (SendStream, RecvStream), client: usize, door: &Door) -> Option<()> {
     let request =
-        Request::from_bytes(&timeout(PATIENCE, receive.read_to_end(LONGEST_REQUEST)).await.ok()?.ok()?).ok()?;
+        Request::from_bytes(&timeout(PATIENCE, receive.read_to_end(MAX_REQUEST_BYTES)).await.ok()?.ok()?).ok()?;
     let (taker, reply) = oneshot::channel();
     door.jobs.send(Job { client, request, taker }).ok()?;
     let reply = reply.await.ok()?;

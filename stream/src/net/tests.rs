@@ -8,7 +8,7 @@ use quinn::ConnectionError;
 use super::player::Dialler;
 use super::*;
 use crate::fixture::*;
-use crate::protocol::LONGEST_REQUEST;
+use crate::protocol::MAX_REQUEST_BYTES;
 use crate::{Identity, Request, Scheme};
 
 const SECRET: &str = "0123456789abcdef0123456789abcdef";
@@ -21,12 +21,13 @@ impl Drop for Stopper<'_> {
     }
 }
 
-fn with_server(most_clients: usize, test: impl FnOnce(&mut Fixture, SocketAddr, &Token, Identity)) {
+fn with_server(max_clients: usize, test: impl FnOnce(&mut Fixture, SocketAddr, &Token, Identity)) {
     with_forest(|forest| {
-        let (token, identity, stop) =
-            (Token::new(SECRET).unwrap(), Identity::new(&forest.scene, b"file", b"day"), AtomicBool::new(false));
-        let (server, mut studio) =
-            (Server::bind(([127, 0, 0, 1], 0).into(), token.clone(), most_clients).unwrap(), forest.studio());
+        let token = Token::new(SECRET).unwrap();
+        let identity = Identity::new(&forest.scene, b"file", b"day");
+        let stop = AtomicBool::new(false);
+        let server = Server::bind(([127, 0, 0, 1], 0).into(), token.clone(), max_clients).unwrap();
+        let mut studio = forest.studio();
         let address = server.address().unwrap();
         std::thread::scope(|scope| {
             scope.spawn(|| server.run(&mut studio, identity, || !stop.load(Ordering::Relaxed)).unwrap());
@@ -85,7 +86,7 @@ fn malformed_and_slow_clients_harm_no_other() {
         let mut lost = good.clone();
         lost.tile.patch.level = 200;
         let chained = Request { chain: vec![good.tile.panorama; 4], ..good.clone() };
-        let wrong = [vec![], vec![0xff; 40], vec![0; 2 * LONGEST_REQUEST], lost.to_bytes(), chained.to_bytes()];
+        let wrong = [vec![], vec![0xff; 40], vec![0; 2 * MAX_REQUEST_BYTES], lost.to_bytes(), chained.to_bytes()];
         let mut player = Player::connect(address, token, identity, forest.client(Scheme::Split)).unwrap();
         runtime().unwrap().block_on(async {
             let dialler = Dialler::new(address, token, identity).unwrap();
@@ -95,7 +96,8 @@ fn malformed_and_slow_clients_harm_no_other() {
                 assert!(matches!(connection.closed().await, ConnectionError::ApplicationClosed(_)));
             }
             // This one fills its window, finishes half of its requests, and reads nothing.
-            let ((slow, _), mut streams) = (dialler.dial().await.unwrap(), Vec::new());
+            let (slow, _) = dialler.dial().await.unwrap();
+            let mut streams = Vec::new();
             for index in 0..WINDOW - 1 {
                 let (mut send, receive) = slow.open_bi().await.unwrap();
                 send.write_all(&good.to_bytes()).await.unwrap();
@@ -116,7 +118,7 @@ fn a_request_that_is_never_finished_costs_its_connection() {
             let dialler = Dialler::new(address, token, identity).unwrap();
             let (connection, _) = dialler.dial().await.unwrap();
             let (mut send, _receive) = connection.open_bi().await.unwrap();
-            send.write_all(&[0; LONGEST_REQUEST - 1]).await.unwrap();
+            send.write_all(&[0; MAX_REQUEST_BYTES - 1]).await.unwrap();
             let reason = tokio::time::timeout(Duration::from_secs(120), connection.closed()).await.unwrap();
             assert!(reason.to_string().contains("too slow"), "{reason}");
         });
@@ -125,7 +127,8 @@ fn a_request_that_is_never_finished_costs_its_connection() {
 
 #[test]
 fn the_queue_takes_turns_and_drops_what_nobody_waits_for() {
-    let (scene, mut queue) = (trees(4), queue::Queue::default());
+    let scene = trees(4);
+    let mut queue = queue::Queue::default();
     let mut client = crate::Client::new(&scene, crate::ClientOptions::new(Scheme::Split, 1));
     let request = client.follow(0.0, &walker(0.0, 0.0), SIZE, true).remove(0).request;
     let mut waiting = [0, 0, 0, 0, 1, 2, 2].map(|client| {

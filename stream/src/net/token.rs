@@ -30,11 +30,15 @@ impl std::fmt::Debug for Token {
 
 impl Token {
     /// Anyone who can reach the server can test guesses offline, so a token must be long and random.
-    pub const SHORTEST: usize = 32;
+    pub const MIN_LENGTH: usize = 32;
 
     /// White space round `text` is not part of it.
     pub fn new(text: &str) -> Result<Self, Error> {
-        if text.trim().chars().count() < Self::SHORTEST { Err(Error::WeakToken) } else { Ok(Self(text.trim().into())) }
+        if text.trim().chars().count() < Self::MIN_LENGTH {
+            Err(Error::WeakToken)
+        } else {
+            Ok(Self(text.trim().into()))
+        }
     }
 
     pub(super) fn check(&self, address: SocketAddr) -> Result<(), Error> {

@@ -5,7 +5,8 @@ use crate::browser::evaluate;
 
 #[test]
 fn only_what_has_changed_is_done_again() {
-    let (sandbox, words) = (Sandbox::new(), format!("in {TINY}"));
+    let sandbox = Sandbox::new();
+    let words = format!("in {TINY}");
     let painted = format!("mtllib paint.mtl\nusemtl red\n{}", pyramid(0));
     [("in/a.obj", &*pyramid(1)), ("in/b.obj", &painted), ("in/c.obj", "")]
         .into_iter()
@@ -33,7 +34,8 @@ fn only_what_has_changed_is_done_again() {
 
 #[test]
 fn a_new_look_reuses_the_cameras_and_a_persons_choice_outlives_everything() {
-    let (sandbox, words) = (Sandbox::new(), "room.glb --model geometry --budget 12 --count 2");
+    let sandbox = Sandbox::new();
+    let words = "room.glb --model geometry --budget 12 --count 2";
     worked_on(&sandbox, &format!("{words} --size 32x18"), 0);
     let name = |file: &str| file_of("out", &records(&sandbox, "out")["room.glb"], file);
     let cameras =
@@ -47,10 +49,8 @@ fn a_new_look_reuses_the_cameras_and_a_persons_choice_outlives_everything() {
         [".belvedere", ".belvedere-shots", "01.webp", "02.webp", "index.html", "notes", "shots.json"]
     );
 
-    let (mut shots, own) = (
-        sandbox.json(&name("shots.json")),
-        json!({"position": [1.0, 2.0, 3.0], "target": [0.0, 1.0, 0.0], "up": [0.0, 1.0, 0.0], "fov": 50.0}),
-    );
+    let mut shots = sandbox.json(&name("shots.json"));
+    let own = json!({"position": [1.0, 2.0, 3.0], "target": [0.0, 1.0, 0.0], "up": [0.0, 1.0, 0.0], "fov": 50.0});
     shots["shots"][0]["pictures"][0]["camera"] = own.clone();
     sandbox.write(&name("shots.json"), shots.to_string());
     for flags in ["--size 64x36 --background #102030 --format webp", "--size 20x30", "--size 20x20 --seed 9"] {
@@ -59,7 +59,8 @@ fn a_new_look_reuses_the_cameras_and_a_persons_choice_outlives_everything() {
     }
     assert_eq!(sandbox.read(&name("notes/mine.txt")), b"mine");
 
-    let (picture, list) = (name("01.png"), name("shots.json"));
+    let picture = name("01.png");
+    let list = name("shots.json");
     for (file, content) in [(&picture, "retouched"), (&list, "{ half edited")] {
         sandbox.write(file, content);
         worked_on(&sandbox, &format!("{words} --size 8x8"), 1);
@@ -85,8 +86,8 @@ fn an_edit_beats_a_pin_and_outlives_its_size_a_merge_and_a_missing_mount() {
     sandbox.ok("merge part -o out");
 
     worked_on(&sandbox, words, 0);
-    let (good, shots) =
-        (records(&sandbox, "out"), sandbox.json(&file_of("out", &records(&sandbox, "out")["a"], "shots.json")));
+    let good = records(&sandbox, "out");
+    let shots = sandbox.json(&file_of("out", &records(&sandbox, "out")["a"], "shots.json"));
     let picture = &shots["shots"][0]["pictures"][0];
     assert_eq!(
         (&picture["camera"], &picture["exposure"], shots["shots"].as_array().unwrap().len()),
@@ -107,10 +108,12 @@ fn ten_thousand_finished_assets_need_no_work_and_fill_short_pages() {
     sandbox.write("in/0.obj", pyramid(0));
     worked_on(&sandbox, &format!("in {TINY}"), 0);
     // Copies of one result stand in for shooting them all.
-    let (first, mut journal) = (records(&sandbox, "out").remove("in/0.obj").unwrap(), String::new());
+    let first = records(&sandbox, "out").remove("in/0.obj").unwrap();
+    let mut journal = String::new();
     for index in 0..10_000 {
         let mut record = first.clone();
-        (record.id, record.dir) = (format!("in/{index}.obj"), Some(format!("assets/{index}")));
+        record.id = format!("in/{index}.obj");
+        record.dir = Some(format!("assets/{index}"));
         record.scene = record.id.clone();
         sandbox.write(&record.id, pyramid(0));
         for name in ["01.png", "shots.json"] {

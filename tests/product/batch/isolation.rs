@@ -31,7 +31,8 @@ fn an_upload_is_not_drawn_with_a_neighbours_files_however_it_is_named() {
 
 #[test]
 fn an_asset_is_drawn_again_when_a_file_becomes_a_neighbours_or_its_own() {
-    let (sandbox, words) = (Sandbox::new(), format!("up/a.obj {TINY}"));
+    let sandbox = Sandbox::new();
+    let words = format!("up/a.obj {TINY}");
     sandbox.write("up/a.obj", format!("mtllib paints/red.mtl\nusemtl red\n{}", pyramid(0)));
     sandbox.write("up/paints/red.mtl", "newmtl red\nKd 1 0 0\n");
     let run = || (worked_on(&sandbox, &words, 0).len(), records(&sandbox, "out")["up/a.obj"].needs_review);

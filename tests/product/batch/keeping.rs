@@ -133,7 +133,8 @@ fn someones_own_results_file_is_refused_untouched() {
 
 #[test]
 fn keys_that_are_added_to_a_result_outlive_new_results_and_merges() {
-    let (sandbox, words) = (Sandbox::new(), format!("a.obj {TINY}"));
+    let sandbox = Sandbox::new();
+    let words = format!("a.obj {TINY}");
     let key = |folder: &str, name: &str| records(&sandbox, folder)["a.obj"].extra[name].clone();
     sandbox.write("a.obj", pyramid(0));
     worked_on(&sandbox, &words, 0);
@@ -190,7 +191,8 @@ fn shoot_and_batch_keep_out_of_each_others_folders() {
 
 #[test]
 fn an_edit_is_set_aside_while_it_does_not_show_the_model() {
-    let (sandbox, words) = (Sandbox::new(), format!("a.obj {TINY}"));
+    let sandbox = Sandbox::new();
+    let words = format!("a.obj {TINY}");
     let export = |text: String| {
         sandbox.write("a.obj", text);
         worked_on(&sandbox, &words, 0);

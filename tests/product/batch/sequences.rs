@@ -40,7 +40,8 @@ const DAYS: [&str; 2] = ["mon", "tue"];
 
 impl Operator {
     fn upload(&mut self) {
-        let (day, seed) = (DAYS[self.uploads.len() % 2], 50 * self.uploads.len());
+        let day = DAYS[self.uploads.len() % 2];
+        let seed = 50 * self.uploads.len();
         let name = format!("{}.obj", self.uploads.len() / 2);
         self.sandbox.write(&format!("{day}/{name}"), pyramid(seed));
         self.uploads.push(Upload { day, name, seed, scale: 1.0, ..Upload::default() });
@@ -71,7 +72,8 @@ impl Operator {
         let absolute = self.sandbox.path(day).display().to_string();
         let spellings = [(day, ".".into()), ("", day.into()), ("", absolute), ("tue", format!("../{day}"))];
         let (folder, input): (&str, String) = self.rng.choice(spellings).unwrap();
-        let (out, shards) = (self.sandbox.path("out").display().to_string(), self.sandbox.path(&self.shard_folder()));
+        let out = self.sandbox.path("out").display().to_string();
+        let shards = self.sandbox.path(&self.shard_folder());
         let outputs = match self.shards {
             0 => vec![out],
             count => {
@@ -131,7 +133,8 @@ impl Operator {
     fn amend(&mut self) {
         let index = self.rng.usize(..self.uploads.len());
         let Some(record) = self.record_of(&self.uploads[index]).pop() else { return };
-        let (upload, list) = (&mut self.uploads[index], file_of("out", &record, "shots.json"));
+        let upload = &mut self.uploads[index];
+        let list = file_of("out", &record, "shots.json");
         match self.rng.usize(..4) {
             // A kill may have left the folder in the workshop.
             _ if !self.sandbox.path(&list).exists() => {}
@@ -184,7 +187,8 @@ impl Operator {
 }
 
 fn follow_sequence(seed: u64, steps: usize) {
-    let (sandbox, rng) = (Sandbox::new(), fastrand::Rng::with_seed(seed));
+    let sandbox = Sandbox::new();
+    let rng = fastrand::Rng::with_seed(seed);
     let mut operator = Operator {
         sandbox,
         rng,
@@ -199,7 +203,8 @@ fn follow_sequence(seed: u64, steps: usize) {
     operator.settle();
     for step in 0..steps {
         operator.steps = step;
-        let (action, day) = (operator.rng.usize(..18), DAYS[operator.rng.usize(..2)]);
+        let action = operator.rng.usize(..18);
+        let day = DAYS[operator.rng.usize(..2)];
         println!("seed {seed}, step {step}: action {action} on {day}, with {} shards", operator.shards);
         match action {
             0..5 => operator.amend(),

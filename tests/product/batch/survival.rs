@@ -44,7 +44,8 @@ fn signal(pid: u32, number: i32) {
 
 /// The run into `out` must have ended as the one into `calm` did.
 fn assert_same(sandbox: &Sandbox, count: usize) {
-    let (calm, out) = (records(sandbox, "calm"), records(sandbox, "out"));
+    let calm = records(sandbox, "calm");
+    let out = records(sandbox, "out");
     assert_eq!((calm.len(), out.len()), (count, count));
     assert_eq!(calm.values().filter(|record| record.status == Status::Failed).count(), (count + 12) / 20);
     for (calm, out) in calm.values().zip(out.values()) {
@@ -63,8 +64,9 @@ fn assert_same(sandbox: &Sandbox, count: usize) {
 
 /// Kills a worker and the supervisor in turn, at random moments that are spread over the run.
 fn survive_kills(sandbox: &Sandbox, count: usize, kills: usize, flags: &str) {
-    let (words, mut rng, mut seen) =
-        (format!("batch in -o out {flags}"), fastrand::Rng::with_seed(1), std::collections::HashSet::new());
+    let words = format!("batch in -o out {flags}");
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut seen = std::collections::HashSet::new();
     let mut batch = start(sandbox, &words);
     let mut lines = results(&mut batch);
     for kill in 1..=kills {
@@ -143,7 +145,8 @@ fn a_thousand_assets_leave_workers_flat_and_survive_twenty_kills() {
         [0, 1, 2].map(|figure| stretch.iter().map(|sample| sample[process][figure]).min().unwrap())
     };
     for process in 0..samples[100].len() {
-        let (early, late) = (least(&samples[100..200], process), least(&samples[890..], process));
+        let early = least(&samples[100..200], process);
+        let late = least(&samples[890..], process);
         println!("process, MiB and descriptors: {early:?}, then {late:?}");
         assert!(late[0] == early[0] && late[1] <= early[1] + 16 && late[2] <= early[2]);
     }
@@ -153,7 +156,8 @@ fn a_thousand_assets_leave_workers_flat_and_survive_twenty_kills() {
 #[test]
 #[ignore = "slow"]
 fn thirty_assets_survive_twenty_kills_with_the_vit() {
-    let (sandbox, flags) = (uploads(30), "--count 1 --budget 6 --size 24x24");
+    let sandbox = uploads(30);
+    let flags = "--count 1 --budget 6 --size 24x24";
     calm(&sandbox, flags);
     survive_kills(&sandbox, 30, 20, flags);
 }

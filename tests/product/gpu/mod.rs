@@ -54,7 +54,8 @@ fn both_cards_and_both_hand_off_modes_score_like_the_cpu_copy_no_pixel_and_never
         let mut command = with_gpu(&sandbox, &format!("{SHOOT} -o gpu --require-gpu"));
         command.env("STAND_IN_CAPABILITY", capability).envs(semaphores.then_some(("STAND_IN_SEMAPHORES", "1")));
         Run::of(&mut command).ok();
-        let (shots, counters) = (sandbox.json("gpu/shots.json"), counters(&sandbox));
+        let shots = sandbox.json("gpu/shots.json");
+        let counters = counters(&sandbox);
         let format = if capability == "90" { "FP8" } else { "f16" };
         let scorer = format!("model, CUDA (Stand-in), {format} with merged tokens, then f16");
         assert_eq!([&shots["renderer"], &shots["scorer"]], ["Stand-in H100, trace", &scorer]);

@@ -21,7 +21,8 @@ fn a_second_run_compiles_nothing_and_a_damaged_cache_is_rebuilt() {
     let entries = || Vec::from_iter(fs::read_dir(sandbox.cache()).unwrap().map(|entry| entry.unwrap().path()));
     let inodes =
         || entries().iter().map(|path| std::os::unix::fs::MetadataExt::ino(&path.metadata().unwrap())).sum::<u64>();
-    let (first, written) = (run(), inodes());
+    let first = run();
+    let written = inodes();
     assert!(first.0 == 1 && first.1 > 4, "{first:?}");
     // Nor is anything converted or written again, and one pass warms the card up where four checked it.
     let warm = (0, 0, first.2 - 3, first.3.clone());

@@ -45,7 +45,8 @@ fn number(map: &MaterialMap) -> Option<f32> {
 }
 
 fn convert(source: &ufbx::Material, images: &mut Images) -> Material {
-    let (pbr, plain) = (&source.pbr, Material::default());
+    let pbr = &source.pbr;
+    let plain = Material::default();
     let tint = |map: &MaterialMap| map.has_value.then(|| color(map.value_vec4).truncate());
     // Programs disagree about TransparencyFactor, and agree about Opacity.
     let opacity =
@@ -53,7 +54,9 @@ fn convert(source: &ufbx::Material, images: &mut Images) -> Material {
     // Nobody means a material to be invisible: some exporters write the value the wrong way round.
     let opacity = opacity.filter(|opacity| (0.01..1.0).contains(opacity)).unwrap_or(1.0);
     let cutout = file(&pbr.opacity).or(file(&source.fbx.transparency_color)).or(file(&source.fbx.transparency_factor));
-    let (base, rough, metal) = (file(&pbr.base_color), file(&pbr.roughness), file(&pbr.metalness));
+    let base = file(&pbr.base_color);
+    let rough = file(&pbr.roughness);
+    let metal = file(&pbr.metalness);
     // A Phong exponent says little without its highlight's strength, so it never gives a mirror.
     let smoothest = if source.features.pbr.enabled { 0.0 } else { 0.35 };
     let mut material = Material {

@@ -27,8 +27,8 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
     let Some((index, time)) = import.pose(scene.anim_stacks.iter().map(|stack| &*stack.element.name))? else {
         return add(&scene, import);
     };
-    let (stack, options) =
-        (&scene.anim_stacks[index], ufbx::EvaluateOpts { evaluate_skinning: true, ..Default::default() });
+    let stack = &scene.anim_stacks[index];
+    let options = ufbx::EvaluateOpts { evaluate_skinning: true, ..Default::default() };
     let posed = ufbx::evaluate_scene(&scene, &stack.anim, stack.time_begin + time, options).map_err(describe)?;
     add(&posed, import)
 }
@@ -66,7 +66,8 @@ pub fn add(scene: &ufbx::Scene, import: &mut Import) -> Result<(), Error> {
     let materials = materials::import(scene, import)?;
     let srgb_colors =
         scene.metadata.file_format == ufbx::FileFormat::Obj || scene.metadata.exporter != ufbx::Exporter::FbxSdk;
-    let (mut roles, mut shared) = (vec![Role::Drawn; scene.nodes.len()], HashMap::new());
+    let mut roles = vec![Role::Drawn; scene.nodes.len()];
+    let mut shared = HashMap::new();
     // Parents come first.
     for node in &scene.nodes {
         let inherited = node.parent.as_ref().map_or(Role::Drawn, |parent| roles[parent.element.typed_id as usize]);
@@ -112,7 +113,8 @@ fn read(
     srgb_colors: bool,
 ) -> Result<Option<(MeshData, DAffine3)>, Error> {
     limits::VERTICES.check(part.num_triangles as u64 * 3)?;
-    let (mut corners, mut triangles) = (Vec::new(), Vec::new());
+    let mut corners = Vec::new();
+    let mut triangles = Vec::new();
     for face in part.face_indices.iter().map(|&face| mesh.faces[face as usize]) {
         if topology == Topology::Triangles && face.num_indices >= 3 {
             ufbx::triangulate_face_vec(&mut triangles, mesh, face);

@@ -81,12 +81,12 @@ pub struct Accessors<'a> {
     pub document: &'a Document,
     views: &'a [Cow<'a, [u8]>],
     /// The most elements in an accessor without a view. It holds zeros, so the file's size does not bound it.
-    most_zeros: usize,
+    max_zeros: usize,
 }
 
 impl<'a> Accessors<'a> {
     pub fn new(document: &'a Document, views: &'a [Cow<'a, [u8]>]) -> Self {
-        Self { document, views, most_zeros: views.iter().map(|view| view.len() * 16).fold(1 << 16, usize::max) }
+        Self { document, views, max_zeros: views.iter().map(|view| view.len() * 16).fold(1 << 16, usize::max) }
     }
 
     pub fn get(&self, index: usize) -> Result<&Accessor, Error> {
@@ -123,8 +123,10 @@ impl<'a> Accessors<'a> {
         convert: impl Fn(f64) -> T,
     ) -> Result<Vec<[T; N]>, Error> {
         let accessor = self.get(index)?;
-        let (component, width) = (Component::new(accessor.component_type)?, width(accessor)?);
-        let (step, size) = (component.size(), component.size() * width);
+        let component = Component::new(accessor.component_type)?;
+        let width = width(accessor)?;
+        let step = component.size();
+        let size = component.size() * width;
         let element = |bytes: &[u8]| -> [T; N] {
             std::array::from_fn(
                 |c| if c < width { convert(component.value(&bytes[c * step..][..step])) } else { absent },
@@ -144,7 +146,7 @@ impl<'a> Accessors<'a> {
 
         let mut elements = match accessor.buffer_view {
             Some(view) => rows(view, accessor.byte_offset, accessor.count, size, range.clone())?.map(element).collect(),
-            None if range.len() <= self.most_zeros => vec![element(&[0; 64]); range.len()],
+            None if range.len() <= self.max_zeros => vec![element(&[0; 64]); range.len()],
             None => {
                 return Err(Error::Damaged(format!("accessor {index} has {} elements and no data", accessor.count)));
             }

@@ -11,8 +11,8 @@ use crate::error::indexed;
 pub fn pose(accessors: &Accessors, animation: &Animation, time: f64, nodes: &mut [Node]) -> Result<(), Error> {
     for channel in &animation.channels {
         let Some(node) = channel.target.node.and_then(|node| nodes.get_mut(node)) else { continue };
-        let (sampler, path) =
-            (indexed(&animation.samplers, channel.sampler, "animation sampler")?, &*channel.target.path);
+        let sampler = indexed(&animation.samplers, channel.sampler, "animation sampler")?;
+        let path = &*channel.target.path;
         let values = sample(accessors, sampler, time, path)?;
         match (path, &values[..]) {
             ("translation", &[x, y, z, _]) => node.translation = [x, y, z],
@@ -43,10 +43,13 @@ fn sample(accessors: &Accessors, sampler: &AnimationSampler, time: f64, path: &s
     };
     let next = times.partition_point(|&key| key <= time);
     let (before, after) = (next.saturating_sub(1), next.min(times.len() - 1));
-    let (from, to, span) = (read(before, parts / 2)?, read(after, parts / 2)?, times[after] - times[before]);
+    let from = read(before, parts / 2)?;
+    let to = read(after, parts / 2)?;
+    let span = times[after] - times[before];
     let t = if span > 0.0 && sampler.interpolation != "STEP" { (time - times[before]) / span } else { 0.0 };
     if parts == 3 {
-        let (leaving, arriving) = (read(before, 2)?, read(after, 0)?);
+        let leaving = read(before, 2)?;
+        let arriving = read(after, 0)?;
         let hermite = |i: usize| {
             let slopes = span * t * (1.0 - t) * ((1.0 - t) * leaving[i] - t * arriving[i]);
             from[i] + (to[i] - from[i]) * t * t * (3.0 - 2.0 * t) + slopes

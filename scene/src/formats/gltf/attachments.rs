@@ -51,7 +51,8 @@ pub enum Collider {
 }
 
 pub fn collider(accessors: &Accessors, node: &Node) -> Option<Collider> {
-    let (document, geometry) = (accessors.document, &node.extensions.rigid_body["collider"]["geometry"]);
+    let document = accessors.document;
+    let geometry = &node.extensions.rigid_body["collider"]["geometry"];
     let shape =
         item(&document.extensions["OMI_physics_shape"]["shapes"], &node.extensions.omi_body["collider"]["shape"])
             .or(item(&document.extensions["KHR_implicit_shapes"]["shapes"], &geometry["shape"]))

@@ -41,7 +41,8 @@ pub fn views<'a>(document: &Document, buffers: &'a [Cow<[u8]>]) -> Result<Vec<Co
     limits::FILE_BYTES.check(unpacked.fold(0, u64::saturating_add))?;
 
     let slice = |buffer: usize, offset: usize, length: usize| {
-        let (bytes, end) = (&buffers[buffer], offset.saturating_add(length));
+        let bytes = &buffers[buffer];
+        let end = offset.saturating_add(length);
         bytes.get(offset..end).ok_or_else(|| Error::Truncated {
             what: format!("buffer {buffer}"),
             expected: end as u64,
@@ -57,7 +58,8 @@ pub fn views<'a>(document: &Document, buffers: &'a [Cow<[u8]>]) -> Result<Vec<Co
 }
 
 fn unpack(view: &Meshopt, source: &[u8]) -> Result<Vec<u8>, Error> {
-    let (count, stride) = (view.count, view.byte_stride);
+    let count = view.count;
+    let stride = view.byte_stride;
     let damaged = || Error::Damaged("meshopt data does not decode".into());
     // The decoders assert these conditions rather than report them.
     let decode = match view.mode.as_str() {

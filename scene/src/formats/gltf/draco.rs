@@ -13,7 +13,8 @@ pub struct Decoded<'a> {
 
 impl<'a> Decoded<'a> {
     pub fn new(accessors: &Accessors, extension: &'a Draco) -> Result<Self, Error> {
-        let (mut mesh, bytes) = (Mesh::new(), accessors.view(extension.buffer_view)?);
+        let mut mesh = Mesh::new();
+        let bytes = accessors.view(extension.buffer_view)?;
         // A regular grid packs about 20 faces into a byte. A header that claims far more is lying.
         let most = (bytes.len() as u64 * 256 + 65_536).min(limits::VERTICES.most);
         let limits =
@@ -33,7 +34,8 @@ impl<'a> Decoded<'a> {
         let Some(&id) = self.extension.attributes.get(name) else { return Ok(None) };
         let attribute = self.mesh.attribute_by_unique_id(id as u32);
         let attribute = attribute.ok_or_else(|| Error::Damaged(format!("Draco data lacks the attribute {name:?}")))?;
-        let (normalize, width) = (accessor::normalizer(accessor), accessor::width(accessor)?);
+        let normalize = accessor::normalizer(accessor);
+        let width = accessor::width(accessor)?;
         let values = attribute.read_f32s(self.mesh.num_points(), N);
         let element = |row: &[f32; N]| std::array::from_fn(|c| if c < width { normalize(row[c]) } else { 1.0 });
         Ok(Some(values.as_chunks::<N>().0.iter().map(element).collect()))

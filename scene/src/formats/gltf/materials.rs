@@ -39,7 +39,8 @@ impl Materials {
 }
 
 pub fn import(accessors: &Accessors, import: &mut Import) -> Result<Materials, Error> {
-    let (document, mut images) = (accessors.document, Images::default());
+    let document = accessors.document;
+    let mut images = Images::default();
     let variants = document.extensions["KHR_materials_variants"]["variants"].as_array().into_iter().flatten();
     let names: Vec<&str> = variants.map(|variant| variant["name"].as_str().unwrap_or_default()).collect();
     let variant = import.options.variant.as_deref().map(|wanted| choose("variant", wanted, &names)).transpose()?;
@@ -47,7 +48,8 @@ pub fn import(accessors: &Accessors, import: &mut Import) -> Result<Materials, E
     let convert = |(index, source): (usize, &Value)| {
         let is_toon = source["extensions"]["VRMC_materials_mtoon"].is_object()
             || document.extensions["VRM"]["materialProperties"][index]["shader"] == "VRM/MToon";
-        let (mut material, mut uv_sets) = (factors(source, is_toon), [None; 2]);
+        let mut material = factors(source, is_toon);
+        let mut uv_sets = [None; 2];
         material.textures = slots(source, &material)
             .map(|(info, encoding)| texture(document, info, encoding, &mut uv_sets, &mut images));
         if material.anisotropy != 0.0 {
@@ -92,8 +94,10 @@ fn extension<'a>(source: &'a Value, name: &str) -> &'a Value {
 
 /// Everything but the textures.
 fn factors(source: &Value, is_toon: bool) -> Material {
-    let (core, of) = (&source["pbrMetallicRoughness"], |name| extension(source, name));
-    let (volume, film) = (of("volume"), of("iridescence"));
+    let core = &source["pbrMetallicRoughness"];
+    let of = |name| extension(source, name);
+    let volume = of("volume");
+    let film = of("iridescence");
     let attenuation = Vec3::from(numbers(&volume["attenuationColor"], 1.0)).clamp(Vec3::splat(1e-6), Vec3::ONE);
     let mut material = Material {
         base_color: numbers(&core["baseColorFactor"], 1.0).into(),
@@ -144,7 +148,8 @@ fn factors(source: &Value, is_toon: bool) -> Material {
 /// The description of each slot's texture, in the order of [`TextureSlot`].
 fn slots<'a>(source: &'a Value, material: &Material) -> [(&'a Value, Encoding); TextureSlot::COUNT] {
     use Encoding::{Linear, Srgb};
-    let (core, of) = (&source["pbrMetallicRoughness"], |name| extension(source, name));
+    let core = &source["pbrMetallicRoughness"];
+    let of = |name| extension(source, name);
     let color = if material.alpha == AlphaMode::Opaque { Srgb } else { Encoding::SrgbCoverage };
     let mut slots = [
         (&core["baseColorTexture"], color),
@@ -191,8 +196,8 @@ fn texture(
     let sampler = texture.sampler.and_then(|index| document.samplers.get(index)).map(sampler).unwrap_or_default();
     let transform = &info["extensions"]["KHR_texture_transform"];
     let set = transform["texCoord"].as_u64().or(info["texCoord"].as_u64()).unwrap_or(0);
-    let (scale, offset) =
-        (Vec2::from(numbers(&transform["scale"], 1.0)), Vec2::from(numbers(&transform["offset"], 0.0)));
+    let scale = Vec2::from(numbers(&transform["scale"], 1.0));
+    let offset = Vec2::from(numbers(&transform["offset"], 0.0));
     Some(TextureRef {
         // A texture on a third set of coordinates is left out.
         uv_set: uv_sets.iter_mut().position(|known| *known.get_or_insert(set) == set)? as u8,
@@ -214,7 +219,7 @@ fn sampler(source: &schema::Sampler) -> Sampler {
 /// MToon as a matte surface that partly glows in its own colour, so that its shadows are shallow.
 fn toon(mut material: Material) -> Material {
     material.textures[TextureSlot::Emissive as usize] = material.textures[TextureSlot::BaseColor as usize];
-    let (emissive, base_color) =
-        (material.base_color.truncate() * TOON_GLOW, material.base_color * Vec4::splat(1.0 - TOON_GLOW).with_w(1.0));
+    let emissive = material.base_color.truncate() * TOON_GLOW;
+    let base_color = material.base_color * Vec4::splat(1.0 - TOON_GLOW).with_w(1.0);
     Material { emissive, base_color, metallic: 0.0, roughness: 1.0, specular: 0.0, ..material }
 }

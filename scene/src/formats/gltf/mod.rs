@@ -71,9 +71,12 @@ pub fn import(file: &[u8], import: &mut Import) -> Result<(), Error> {
     import.builder.authored.faces_forward = faces_back || document.extensions["VRMC_vrm"].is_object();
     let materials = materials::import(&accessors, import)?;
 
-    let (builder, mut shared, mut boxes) = (&mut *import.builder, HashMap::new(), HashMap::new());
+    let builder = &mut *import.builder;
+    let mut shared = HashMap::new();
+    let mut boxes = HashMap::new();
     for &index in tree.in_scene.iter().filter(|&&index| roles[index] != Role::Hidden) {
-        let (node, transform) = (&nodes[index], &tree.transforms[index]);
+        let node = &nodes[index];
+        let transform = &tree.transforms[index];
         let named_collider = node.mesh.filter(|_| roles[index] == Role::Collider).map(Collider::Mesh);
         let bounds = attachments::collider(&accessors, node).or(named_collider).map(|collider| match collider {
             Collider::Mesh(mesh) => *boxes.entry(mesh).or_insert_with(|| attachments::mesh_bounds(&accessors, mesh)),

@@ -24,7 +24,8 @@ impl Parents {
             }
         }
         // Each node climbs to one whose depth is known. A depth of 0 is not.
-        let (mut depths, mut way_up) = (vec![0; parents.len()], Vec::new());
+        let mut depths = vec![0; parents.len()];
+        let mut way_up = Vec::new();
         for node in 0..parents.len() {
             let mut above = Some(node);
             while let Some(unknown) = above.filter(|&above| depths[above] == 0) {
@@ -82,7 +83,8 @@ impl Tree {
     pub fn roles(&self, nodes: &[Node], mut by_name: impl FnMut(&str) -> Role) -> Vec<Role> {
         let mut roles = vec![Role::Drawn; nodes.len()];
         for &index in &self.order {
-            let (node, inherited) = (&nodes[index], self.parents[index].map_or(Role::Drawn, |parent| roles[parent]));
+            let node = &nodes[index];
+            let inherited = self.parents[index].map_or(Role::Drawn, |parent| roles[parent]);
             let named = node.name.as_deref().map_or(Role::Drawn, &mut by_name);
             let is_volume = super::attachments::is_trigger(node) && node.children.is_empty();
             let own = if is_volume || node.extensions.visibility["visible"] == false { Role::Hidden } else { named };
@@ -94,7 +96,8 @@ impl Tree {
 
 /// Each node at or below `roots` once, parents first. It keeps its own stack, so depth costs nothing.
 fn descend(nodes: &[Node], roots: &[usize]) -> Result<Vec<usize>, Error> {
-    let (mut order, mut visited) = (Vec::new(), vec![false; nodes.len()]);
+    let mut order = Vec::new();
+    let mut visited = vec![false; nodes.len()];
     let mut stack: Vec<usize> = roots.iter().rev().copied().collect();
     while let Some(index) = stack.pop() {
         let node = indexed(nodes, index, "node")?;
@@ -131,7 +134,9 @@ pub fn copies(accessors: &Accessors, node: &Node) -> Result<Vec<DAffine3>, Error
         }
         None => Ok(Vec::new()),
     };
-    let (translations, rotations, scales) = (column("TRANSLATION")?, column("ROTATION")?, column("SCALE")?);
+    let translations = column("TRANSLATION")?;
+    let rotations = column("ROTATION")?;
+    let scales = column("SCALE")?;
     let at = |column: &[[f32; 4]], i: usize, absent: Vec4| column.get(i).map_or(absent, |&row| row.into()).as_dvec4();
     let copy = |i: usize| {
         let scale = at(&scales, i, Vec3::ONE.extend(0.0)).truncate();

@@ -17,10 +17,12 @@ pub fn check(document: &Document, drawn: &[&Node]) -> Result<(), Error> {
         })
     };
     let sizes: Vec<[u64; 2]> = document.meshes.iter().map(sizes).collect();
-    let (mut totals, mut poses) = ([0_u64; 4], HashSet::new());
+    let mut totals = [0_u64; 4];
+    let mut poses = HashSet::new();
     for node in drawn {
         let Some(mesh) = node.mesh.filter(|&mesh| mesh < sizes.len()) else { continue };
-        let ([vertices, indices], parts) = (sizes[mesh], document.meshes[mesh].primitives.len() as u64);
+        let [vertices, indices] = sizes[mesh];
+        let parts = document.meshes[mesh].primitives.len() as u64;
         let instancing = node.extensions.instancing.iter().flat_map(|copies| copies.attributes.values());
         let copies = instancing.filter_map(|accessor| count(Some(accessor))).max().unwrap_or(1);
         let stored = u64::from(poses.insert(node.pose()));

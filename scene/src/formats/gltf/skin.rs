@@ -30,14 +30,19 @@ pub fn pose(mesh: &mut MeshData, sets: &[Influences], joints: &[DAffine3]) -> Re
     if sets.iter().any(|set| set.joints.len() != count || set.weights.len() != count) {
         return Err(Error::Damaged(format!("a mesh has {count} positions and another number of joints or weights")));
     }
-    let (mut posed, mut mirrored) = (Vec::with_capacity(count), 0);
+    let mut posed = Vec::with_capacity(count);
+    let mut mirrored = 0;
     for vertex in 0..count {
-        let (mut linear, mut offset, mut total) = (DMat3::ZERO, DVec3::ZERO, 0.0);
+        let mut linear = DMat3::ZERO;
+        let mut offset = DVec3::ZERO;
+        let mut total = 0.0;
         let influences = sets.iter().flat_map(|set| set.joints[vertex].into_iter().zip(set.weights[vertex]));
         for (joint, weight) in influences.filter(|influence| influence.1 > 0.0) {
-            let (joint, weight) = (indexed(joints, joint as usize, "joint")?, f64::from(weight));
-            (linear, offset, total) =
-                (linear + joint.matrix3 * weight, offset + joint.translation * weight, total + weight);
+            let joint = indexed(joints, joint as usize, "joint")?;
+            let weight = f64::from(weight);
+            linear = linear + joint.matrix3 * weight;
+            offset = offset + joint.translation * weight;
+            total = total + weight;
         }
         let blend = match total > 0.0 {
             true => DAffine3::from_mat3_translation(linear / total, offset / total),
