@@ -71,7 +71,7 @@ impl<'a> Viewfinder<'a> {
             let mut pace = request.pace(goal, progress);
             let goes_on = || Ok(!pace.pause(&Outcome::default())? && is_wanted());
             let statistics = self.glance(&surveyed.survey.cameras(), aspect, options.most_tiles, goes_on)?;
-            surveyed.survey.weigh(statistics.iter().map(gate::appeal));
+            surveyed.survey.set_tile_priors(statistics.iter().map(gate::appeal));
             surveyed.small_tiles = statistics.len();
         }
         Ok(Some(surveyed))

@@ -26,7 +26,7 @@ pub fn appeal(tile: &Statistics) -> f64 {
     if Gate::Hopeless.admits(tile) { appeal.into() } else { 0.0 }
 }
 
-/// The statistics that the last stage takes from colour alone, for a square of RGBA8 that another renderer drew. Depth
+/// The statistics that post-processing takes from colour alone, for a square of RGBA8 that another renderer drew. Depth
 /// is unknown, so any tile that is not one colour counts as covered.
 pub fn measure(tile: &[u8]) -> Statistics {
     const CELLS: usize = 56;

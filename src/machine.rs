@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Error;
 use crate::inference::{self, CudaDevice};
-use crate::renderer::{self, Adapter, Device, DeviceKind, Instance, Kit, Surface, Validation};
+use crate::renderer::{self, Adapter, Device, DeviceCache, DeviceKind, Instance, Surface, Validation};
 
 /// The fix for the usual reason that CUDA sees a GPU and Vulkan does not.
 pub(crate) const NO_TWIN_FIX: &str = "install NVIDIA's Vulkan driver; in a container, add `graphics` to \
@@ -33,7 +33,7 @@ pub struct Machine {
     /// Why an NVIDIA GPU that is present will not score.
     pub passed_over: Option<String>,
     pub(crate) require_gpu: bool,
-    pub(crate) kit: Arc<Kit>,
+    pub(crate) kit: Arc<DeviceCache>,
 }
 
 impl Machine {
@@ -67,7 +67,7 @@ impl Machine {
         let Choice { mut adapter, cuda, passed_over } = choice;
         adapter.memory_limit = options.memory_limit;
         let device = Device::new(instance, &adapter)?;
-        Ok(Self { kit: Kit::new(&device)?, device, cuda, passed_over, require_gpu: options.require_gpu })
+        Ok(Self { kit: DeviceCache::new(&device)?, device, cuda, passed_over, require_gpu: options.require_gpu })
     }
 
     /// With an engine's device, from [`Device::borrow`].
@@ -75,7 +75,7 @@ impl Machine {
         let adapter = device.adapter();
         let Choice { cuda, passed_over, .. } =
             choose(std::slice::from_ref(adapter), inference::cuda_devices(), Some(&adapter.name))?;
-        Ok(Self { kit: Kit::new(&device)?, device, cuda, passed_over, require_gpu: false })
+        Ok(Self { kit: DeviceCache::new(&device)?, device, cuda, passed_over, require_gpu: false })
     }
 
     /// The CUDA device, or why there is none.

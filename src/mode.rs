@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Size;
 use crate::inference::{Prompts, Subject};
 use crate::scene::RayQuery;
-use crate::search::Layout;
+use crate::search::SceneShape;
 
 /// Whether a scene is a place or a thing. That decides its light, its prompts and its search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ impl Mode {
     /// Judges a scene by its shape. One of which only the bounds are known is a world.
     pub fn of(scene: &dyn RayQuery) -> Self {
         let _span = tracing::info_span!("world or object").entered();
-        if scene.is_blind() || Layout::new(scene).is_world() { Self::World } else { Self::Object }
+        if scene.is_blind() || SceneShape::new(scene).is_world() { Self::World } else { Self::Object }
     }
 
     /// The size of pictures unless another is asked for.

@@ -1,6 +1,6 @@
 //! The one loop that draws final pictures.
 
-use crate::renderer::Pictures;
+use crate::renderer::PictureRenderer;
 use crate::{Error, Found, Progress, Size, Stop, Viewfinder};
 
 /// Pictures are handed over in groups of up to this many and this many bytes, which bounds those that wait to be encoded.
@@ -60,7 +60,7 @@ impl Viewfinder<'_> {
         encode: impl Fn(usize, Vec<u8>) -> T + Sync,
         mut take: impl FnMut(usize, T) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let make = if is_gentle { Pictures::gentle } else { Pictures::new };
+        let make = if is_gentle { PictureRenderer::with_short_submits } else { PictureRenderer::new };
         let mut pictures = make(&self.renderer, self.scene, size)?;
         let group = (GROUP_BYTES / (4 * size[0] as usize * size[1] as usize)).clamp(1, GROUP_PICTURES);
         for (first, views) in (0..).step_by(group).zip(views.chunks(group)) {

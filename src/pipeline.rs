@@ -6,7 +6,7 @@ use tracing::info_span;
 
 use crate::hand_off::{HandOff, Tiles};
 use crate::inference::{Arithmetic, Scores};
-use crate::renderer::pass::Work;
+use crate::renderer::pass::DrawStats;
 use crate::renderer::{self, Backend, Batch, Consumer, Statistics, TileOptions, TileRing, Timings};
 use crate::scene::{Camera, Scene, Warning};
 use crate::{Error, Viewfinder};
@@ -48,7 +48,7 @@ pub struct Answers<'a> {
     pub admitted: &'a [u32],
     /// One for each of those.
     pub scores: Scores,
-    pub work: Work,
+    pub work: DrawStats,
     /// Zero unless the pipeline [is timed](Pipeline::is_timed).
     pub timings: Timings,
 }
@@ -59,7 +59,7 @@ struct Queued {
     batch: Option<Batch>,
     statistics: Vec<Statistics>,
     admitted: Vec<u32>,
-    work: Work,
+    work: DrawStats,
     timings: Timings,
 }
 

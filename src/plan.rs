@@ -7,7 +7,7 @@ use crate::inference::Scores;
 use crate::renderer::Statistics;
 use crate::scene::{Camera, RayQuery, Warning};
 use crate::search::{
-    self, Answer, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Proposal, Random, Strategy, Survey,
+    self, Answer, CameraPool, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Proposal, Random, Strategy,
 };
 use crate::{Error, Findings, Found, Mode, Progress, StrategyKind, ViewCounts};
 
@@ -89,14 +89,14 @@ impl Outcome {
 
 /// A world's survey, once any small tiles have weighed it.
 pub struct Surveyed<'a> {
-    pub survey: Survey<'a>,
+    pub survey: CameraPool<'a>,
     pub small_tiles: usize,
 }
 
 impl<'a> Surveyed<'a> {
     /// By rays alone.
     pub fn new(rays: &'a dyn RayQuery, goal: Goal) -> Self {
-        Self { survey: tracing::info_span!("survey").in_scope(|| Survey::new(rays, goal)), small_tiles: 0 }
+        Self { survey: tracing::info_span!("survey").in_scope(|| CameraPool::new(rays, goal)), small_tiles: 0 }
     }
 }
 
@@ -187,7 +187,7 @@ fn choose(
     let _span = tracing::info_span!("select").entered();
     let mut running: Vec<usize> = (0..scored.len()).filter(|&view| !scored[view].is_blank).collect();
     if eyes.approximates() {
-        let leaders = search::contenders(rays, &candidates(scored, &running), goal, world, RIVALS);
+        let leaders = search::select_with_runners_up(rays, &candidates(scored, &running), goal, world, RIVALS);
         running = leaders.into_iter().map(|leader| running[leader]).collect();
         let exact = eyes.score_exactly(&Vec::from_iter(running.iter().map(|&view| scored[view].view.camera)))?;
         for (row, &view) in running.iter().enumerate() {

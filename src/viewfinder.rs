@@ -7,7 +7,7 @@ use crate::renderer::{Backend, Consumer, DeviceKind, Renderer, Statistics, TileO
 use crate::scene::{Camera, Scene, Warning};
 use crate::{Error, LookOptions, Machine, Mode};
 
-/// The last stage measures a grid of this many cells a side, so a larger tile would tell little more.
+/// Post-processing measures a grid of this many cells a side, so a larger tile would tell little more.
 const SMALL_TILE: u32 = 56;
 /// Small tiles in a batch: few enough in software that a search answers its caller often, and enough to fill a GPU.
 const SOFTWARE_SMALL_BATCH: usize = 64;
@@ -21,7 +21,7 @@ pub struct Viewfinder<'a> {
     pub scene: &'a Scene,
     /// How the scene is treated.
     pub mode: Mode,
-    /// Draws it; see [`crate::renderer::Pictures`].
+    /// Draws it; see [`crate::renderer::PictureRenderer`].
     pub renderer: Arc<Renderer>,
     /// The scene's warnings.
     pub warnings: Vec<Warning>,
@@ -33,7 +33,7 @@ impl<'a> Viewfinder<'a> {
         let _span = tracing::info_span!("upload").entered();
         let mode = mode.unwrap_or_else(|| Mode::of(scene));
         let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
-        let renderer = Renderer::with_kit(&machine.kit, scene, look.resolve(mode)?, backend)?;
+        let renderer = Renderer::with_cache(&machine.kit, scene, look.resolve(mode)?, backend)?;
         let warnings = [scene.warnings(), renderer.warnings()].concat();
         Ok(Self { machine, scene, mode, renderer, warnings })
     }

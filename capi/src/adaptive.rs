@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use belvedere::renderer::{AdaptiveQuality, Change, Closeness, Policy, Setting};
+use belvedere::renderer::{AdaptiveQuality, Change, DistanceScale, Policy, Setting};
 
 use crate::input::{User, descriptor, given, lock, offer, one_of, set};
 use crate::status::{BvStatus, call, create, destroy, usage};
@@ -65,10 +65,10 @@ pub unsafe extern "C" fn bv_adaptive_create(desc: *const BvAdaptiveDesc, adaptiv
         let budget =
             budget.ok().and_then(set).ok_or_else(|| usage("the budget must be a positive number of seconds"))?;
         let policy = one_of(desc.policy, &[Policy::Predictive, Policy::Baseline, Policy::Fixed], "the policy")?;
-        let floor = set(desc.floor).unwrap_or(Closeness::FLOOR);
-        let closeness = set(desc.far_distance).map(|far| Closeness { near: desc.near_distance, far, floor });
-        closeness.and_then(|closeness| closeness.fault()).map_or(Ok(()), |fault| Err(usage(fault)))?;
-        let quality = AdaptiveQuality::new(budget, policy, closeness).into();
+        let floor = set(desc.floor).unwrap_or(DistanceScale::FLOOR);
+        let distance_scale = set(desc.far_distance).map(|far| DistanceScale { near: desc.near_distance, far, floor });
+        distance_scale.and_then(|distance_scale| distance_scale.fault()).map_or(Ok(()), |fault| Err(usage(fault)))?;
+        let quality = AdaptiveQuality::new(budget, policy, distance_scale).into();
         Ok(BvAdaptive { quality, changed: desc.changed, user: User(desc.user) })
     })
 }

@@ -6,44 +6,50 @@ use belvedere_scene::{Camera, RayQuery, Scene};
 use belvedere_shaders::constants::FEATURE_REFRACTS;
 use glam::{DVec2, DVec3};
 
-use crate::canvas::{Canvas, Frame, Job, STROKE_HEIGHT, Shape};
-use crate::glass::Glass;
-use crate::gpu::{self, Buffer, DeviceKind, Placement, cost};
-use crate::lighting::Lighting;
-use crate::occlusion::Occlusion;
-use crate::{Error, Exposure, Renderer, Space, View, Window, tile_memory};
+use crate::draw::ambient_occlusion::AmbientOcclusion;
+use crate::draw::canvas::{Canvas, CanvasShape, CanvasSlot};
+use crate::draw::job::{DrawJob, LINE_REFERENCE_HEIGHT};
+use crate::draw::lighting_set::LightingSet;
+use crate::draw::refraction::Refraction;
+use crate::gpu::{self, Buffer, MemoryLocation, OUTPUT_USAGE, cost};
+use crate::{DeviceKind, Error, Exposure, Renderer, Space, View, Window};
 
 /// The most samples along a side of one piece, which bounds the canvas at 200 MB.
 const PIECE_SAMPLES: u32 = 3200;
 /// The share of the picture that gets the finer of the two shadow cascades.
 const NEAR_CASCADE: f64 = 0.6;
 
+/// A software device takes fewer samples for a picture with more pixels than this.
+const LARGE_PIXELS: u64 = 600_000;
+/// The samples along a side of a piece that holds a shared queue only briefly.
+const SHORT_PIECE_SAMPLES: u32 = PIECE_SAMPLES / 3;
+
 /// Draws final pictures of one size.
-pub struct Pictures {
+pub struct PictureRenderer {
     size: [u32; 2],
-    frame: Frame,
+    canvas_slot: CanvasSlot,
     output: Buffer,
-    occlusion: Occlusion,
-    glass: Option<Glass>,
+    occlusion: AmbientOcclusion,
+    refraction: Option<Refraction>,
     canvas: Canvas,
     renderer: Arc<Renderer>,
 }
 
-impl Pictures {
+impl PictureRenderer {
     /// Allocates what pictures of `size` need.
     pub fn new(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
         Self::in_pieces(renderer, scene, size, PIECE_SAMPLES)
     }
 
     /// The same for a queue that also draws frames, which no piece should hold for long.
-    pub fn gentle(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
-        Self::in_pieces(renderer, scene, size, PIECE_SAMPLES / 3)
+    pub fn with_short_submits(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
+        Self::in_pieces(renderer, scene, size, SHORT_PIECE_SAMPLES)
     }
 
     fn in_pieces(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2], samples: u32) -> Result<Self, Error> {
         assert!(size[0] > 0 && size[1] > 0, "a picture cannot be empty");
         renderer.check_scene(scene);
-        let large = u64::from(size[0]) * u64::from(size[1]) > 600_000;
+        let large = u64::from(size[0]) * u64::from(size[1]) > LARGE_PIXELS;
         let supersample = match renderer.device.adapter.kind {
             DeviceKind::Software if large => 2,
             DeviceKind::Software => 3,
@@ -51,22 +57,26 @@ impl Pictures {
         };
         // One draw may shade a whole piece, and a draw cannot be split between submits.
         let affordable = (renderer.device.adapter.submit_limit / cost::LAYERED_SAMPLE).sqrt() as u32;
-        let samples = samples.min(affordable.max(PIECE_SAMPLES / 3));
+        let samples = samples.min(affordable.max(SHORT_PIECE_SAMPLES));
         let piece = size.map(|side| side.div_ceil((side * supersample).div_ceil(samples)));
-        let shape = Shape { size: piece, views: 1, supersample };
+        let shape = CanvasShape { size: piece, views: 1, supersample };
         let refracts = renderer.variants.features() & FEATURE_REFRACTS != 0;
-        let lighting =
-            Lighting::new(renderer, 2, Occlusion::size_for(renderer, size), if refracts { piece } else { [1; 2] })?;
-        let glass = refracts.then(|| Glass::new(renderer, &lighting.behind, supersample)).transpose()?;
-        let occlusion = Occlusion::new(renderer, &lighting)?;
+        let lighting = LightingSet::new(
+            renderer,
+            2,
+            AmbientOcclusion::size_for(renderer, size),
+            if refracts { piece } else { [1; 2] },
+        )?;
+        let refraction = refracts.then(|| Refraction::new(renderer, &lighting.behind, supersample)).transpose()?;
+        let occlusion = AmbientOcclusion::new(renderer, &lighting)?;
         let canvas = Canvas::new(renderer, scene, shape, lighting)?;
-        let output = Buffer::new(&renderer.device, shape.output_bytes(), tile_memory::USAGE, Placement::Download)?;
+        let output = Buffer::new(&renderer.device, shape.output_bytes(), OUTPUT_USAGE, MemoryLocation::Download)?;
         Ok(Self {
             size,
-            frame: canvas.frame(renderer, output.raw)?,
+            canvas_slot: canvas.slot(renderer, output.raw)?,
             output,
             occlusion,
-            glass,
+            refraction,
             canvas,
             renderer: renderer.clone(),
         })
@@ -102,14 +112,14 @@ impl Pictures {
         if renderer.variants.any_lit() {
             self.occlusion.compute(renderer, scene, &self.canvas.lighting, camera, aspect)?;
         }
-        let stroke = shape.supersample as f32 * (whole.y as f32 / STROKE_HEIGHT).max(1.0);
-        let job = Job { stroke, ..Job::new(scene, &whole_view, shape.size, Exposure::Fixed(exposure)) };
-        if let Some(glass) = &self.glass {
+        let line_width = shape.supersample as f32 * (whole.y as f32 / LINE_REFERENCE_HEIGHT).max(1.0);
+        let job = DrawJob { line_width, ..DrawJob::new(scene, &whole_view, shape.size, Exposure::Fixed(exposure)) };
+        if let Some(refraction) = &self.refraction {
             // The whole picture is squeezed into one piece, since glass may show any part of it.
             self.canvas.lighting.record.hides_glass = 1;
             let drawn = gpu::run(&renderer.device, |recorder| {
-                self.canvas.draw(recorder, renderer, &mut self.frame, &job)?;
-                glass.record(recorder, self.canvas.sets(&self.frame), &self.canvas.lighting.behind, exposure)
+                self.canvas.draw(recorder, renderer, &mut self.canvas_slot, &job)?;
+                refraction.record(recorder, self.canvas.sets(&self.canvas_slot), &self.canvas.lighting.behind, exposure)
             });
             self.canvas.lighting.record.hides_glass = 0;
             drawn?;
@@ -123,9 +133,9 @@ impl Pictures {
                 check()?;
                 let offset = DVec2::new(left as f64, top as f64) / whole;
                 let window = Window { offset, size: DVec2::from(shape.size.map(f64::from)) / whole };
-                let job = Job { views: &view(window), window, ..job };
+                let job = DrawJob { views: &view(window), window, ..job };
                 gpu::run(&renderer.device, |recorder| {
-                    self.canvas.record(recorder, renderer, &mut self.frame, &job).map(drop)
+                    self.canvas.record(recorder, renderer, &mut self.canvas_slot, &job).map(drop)
                 })?;
 
                 let bytes = piece_width.min(width - left) * 4;

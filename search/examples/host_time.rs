@@ -8,7 +8,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use belvedere_scene::{Camera, LoadOptions, Scene};
-use belvedere_search::{Answer, Explore, Goal, Proposal, Strategy, Survey};
+use belvedere_search::{Answer, CameraPool, Explore, Goal, Proposal, Strategy};
 
 const BUDGET: usize = 4200;
 const BATCH: usize = 256;
@@ -22,7 +22,7 @@ fn score(scene: &Scene, camera: &Camera) -> f32 {
 /// Milliseconds of the survey, and of all asks.
 fn measure(scene: &Scene) -> [f64; 2] {
     let start = Instant::now();
-    let mut search = Explore::from(Survey::new(scene, Goal { budget: BUDGET, ..Goal::DEFAULT }));
+    let mut search = Explore::from(CameraPool::new(scene, Goal { budget: BUDGET, ..Goal::DEFAULT }));
     let surveyed = Instant::now();
 
     let mut in_flight: VecDeque<Vec<Proposal>> = VecDeque::new();

@@ -3,9 +3,7 @@
 use belvedere_scene::{Bounds, Camera};
 use glam::{DVec2, DVec3};
 
-/// Centring ends after this many steps, or once one is under this share of half the picture.
-const CENTRING_STEPS: usize = 10;
-const CENTRED: f64 = 1e-3;
+use crate::parameters::framing::{CENTRING_STEPS, CENTRING_TOLERANCE, MIN_CLEARANCE};
 
 /// The closest camera that looks along `forward` and holds all `points` within the share `fill` of its picture's width
 /// and height, with equal margins on opposite sides.
@@ -23,17 +21,17 @@ pub fn frame(points: &[DVec3], forward: DVec3, fov: f64, aspect: f64, fill: f64)
         low = low.min(point.truncate() - slopes * point.z);
         high = high.max(point.truncate() + slopes * point.z);
     }
-    let back = ((high - low) / (2.0 * slopes)).max_element().max(bounds.max.z + bounds.radius() * 0.1);
+    let back = ((high - low) / (2.0 * slopes)).max_element().max(bounds.max.z + bounds.radius() * MIN_CLEARANCE);
     let mut eye = ((low + high) * 0.5).extend(back);
     // The axis with room to spare is centred for a nearer eye, so centre it again on what is projected.
-    let nearness: Vec<f64> = local.iter().map(|point| (back - point.z).recip()).collect();
+    let inverse_depths: Vec<f64> = local.iter().map(|point| (back - point.z).recip()).collect();
     for _ in 0..CENTRING_STEPS {
-        let projected = local.iter().zip(&nearness).map(|(point, &nearness)| (*point - eye).truncate() * nearness);
+        let projected = local.iter().zip(&inverse_depths).map(|(point, &scale)| (*point - eye).truncate() * scale);
         let (low, high) =
             projected.fold((DVec2::INFINITY, DVec2::NEG_INFINITY), |(low, high), at| (low.min(at), high.max(at)));
         let middle = (low + high) * 0.5;
         eye += middle.extend(0.0) * (back - bounds.center().z);
-        if (middle / slopes).abs().max_element() < CENTRED {
+        if (middle / slopes).abs().max_element() < CENTRING_TOLERANCE {
             break;
         }
     }

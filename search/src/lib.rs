@@ -4,113 +4,28 @@
 //! Ask a [`Strategy`] for cameras, score them in any way, and tell it the answers in any order. Then [`select`] picks
 //! good views that differ from one another.
 
-mod bandit;
-mod explore;
+mod baselines;
+mod context;
 mod framing;
-mod grid;
-mod layout;
 mod orbit;
-mod panotree;
-mod planes;
-mod random;
+mod parameters;
+mod priors;
+mod probe;
 mod reframe;
 mod sampling;
-mod scout;
+mod scene_shape;
 mod select;
-mod sight;
-mod survey;
+mod strategy;
 mod walk;
+mod world;
 
-use belvedere_scene::{Bounds, Camera, RayQuery};
-
-pub use explore::Explore;
+pub use baselines::{PanoTree, PanoTreeSettings, Random};
 pub use framing::frame;
-pub use layout::Layout;
 pub use orbit::Orbit;
-pub use panotree::{PanoTree, PanoTreeSettings};
-pub use random::Random;
+pub use probe::ViewProbe;
 pub use reframe::reframe;
-pub use select::{Candidate, contenders, select};
-pub use sight::Sight;
-pub use survey::Survey;
+pub use scene_shape::SceneShape;
+pub use select::{Candidate, select, select_with_runners_up};
+pub use strategy::{Answer, Goal, Proposal, Strategy};
 pub use walk::Walk;
-
-/// A camera that a strategy wants scored.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Proposal {
-    /// Names it in [`Strategy::tell`].
-    pub id: u64,
-    /// The view to score.
-    pub camera: Camera,
-}
-
-/// What became of a proposal.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Answer {
-    /// Its score, from 0 to 1.
-    Scored(f32),
-    /// It was not worth scoring: a hopeless view.
-    Rejected,
-}
-
-impl Answer {
-    /// The score, if there is one and it is a number.
-    pub fn score(self) -> Option<f32> {
-        match self {
-            Self::Scored(score) if score.is_finite() => Some(score),
-            _ => None,
-        }
-    }
-}
-
-/// What a search is for.
-#[derive(Clone, Copy, Debug)]
-pub struct Goal {
-    /// The pictures' width over their height.
-    pub aspect: f64,
-    /// How many different views are wanted.
-    pub count: usize,
-    /// How many views will be scored. Strategies plan by it; stopping is the caller's job.
-    pub budget: usize,
-    /// The same seed, asks and tells give the same proposals.
-    pub seed: u64,
-    /// In a world, cameras stand in this box and mostly look at what is in it.
-    pub region: Option<Bounds>,
-    /// The scores are about one thing in the world, so views may go close to it.
-    pub close_ups: bool,
-    /// An object's front is +Z, whatever the scores say: its format promises that, or the scorer cannot tell.
-    pub faces_forward: bool,
-}
-
-impl Goal {
-    /// Six wide views anywhere, on the budget of a CPU.
-    pub const DEFAULT: Self = Self {
-        aspect: 16.0 / 9.0,
-        count: 6,
-        budget: 210,
-        seed: 0,
-        region: None,
-        close_ups: false,
-        faces_forward: false,
-    };
-
-    /// The part of the subject that is searched.
-    pub fn bounds(&self, rays: &dyn RayQuery) -> Bounds {
-        let Some(region) = self.region else { return rays.subject() };
-        let shared = region.intersection(rays.subject());
-        if shared.is_empty() { region } else { shared }
-    }
-}
-
-/// A search over cameras. Answers may come late, in any order, twice or never.
-pub trait Strategy: Send {
-    /// Up to `most` new cameras. None means that the strategy needs answers first or, if none is due, that it has
-    /// nothing more to try.
-    fn ask(&mut self, most: usize) -> Vec<Proposal>;
-
-    /// Reports on a proposal. An unknown or already answered `id` is ignored.
-    fn tell(&mut self, id: u64, answer: Answer);
-
-    /// Stops waiting for the answers that are due. Only a strategy that ever waits needs this.
-    fn abandon(&mut self) {}
-}
+pub use world::{CameraPool, Explore};

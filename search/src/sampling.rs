@@ -1,21 +1,34 @@
 //! Random numbers and directions.
 
+use std::ops::Range;
+
 use belvedere_scene::Bounds;
 use fastrand::Rng;
 use glam::DVec3;
 
-pub fn uniform(rng: &mut Rng, low: f64, high: f64) -> f64 {
-    low + (high - low) * rng.f64()
+use crate::parameters::outline::MIN_HEIGHT;
+
+pub fn uniform(rng: &mut Rng, range: Range<f64>) -> f64 {
+    range.start + (range.end - range.start) * rng.f64()
 }
 
 /// Even over orders of magnitude, for lengths whose scale is unknown.
-pub fn log_uniform(rng: &mut Rng, low: f64, high: f64) -> f64 {
-    uniform(rng, low.ln(), high.ln()).exp()
+pub fn log_uniform(rng: &mut Rng, range: Range<f64>) -> f64 {
+    uniform(rng, range.start.ln()..range.end.ln()).exp()
 }
 
-/// Bell-shaped within ±`reach`.
-pub fn nudge(rng: &mut Rng, reach: f64) -> f64 {
-    (rng.f64() - rng.f64()) * reach
+/// A triangular distribution within ±`max`.
+pub fn triangular(rng: &mut Rng, max: f64) -> f64 {
+    (rng.f64() - rng.f64()) * max
+}
+
+/// In degrees.
+pub fn any_yaw(rng: &mut Rng) -> f64 {
+    uniform(rng, 0.0..360.0)
+}
+
+pub fn clamp(value: f64, limits: Range<f64>) -> f64 {
+    value.clamp(limits.start, limits.end)
 }
 
 pub fn point_in(rng: &mut Rng, bounds: Bounds) -> DVec3 {
@@ -24,7 +37,9 @@ pub fn point_in(rng: &mut Rng, bounds: Bounds) -> DVec3 {
 
 /// Mostly near the bottom, where a world's ground is likely to be.
 pub fn low_point_in(rng: &mut Rng, bounds: Bounds) -> DVec3 {
-    point_in(rng, bounds).with_y(bounds.min.y + bounds.size().y * (0.03 + 0.97 * rng.f64().powi(2)))
+    let point = point_in(rng, bounds);
+    let height = MIN_HEIGHT + (1.0 - MIN_HEIGHT) * rng.f64().powi(2);
+    point.with_y(bounds.min.y + bounds.size().y * height)
 }
 
 /// The unit vector `yaw` degrees round from +Z towards +X, and `pitch` degrees above the horizon.

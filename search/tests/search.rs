@@ -124,7 +124,7 @@ fn selection_passes_over_near_duplicates_and_views_from_inside_walls() {
 
 #[test]
 fn places_are_told_from_things() {
-    assert_eq!([room(), island(), robot()].map(|file| Layout::new(&file.scene()).is_world()), [true, true, false]);
+    assert_eq!([room(), island(), robot()].map(|file| SceneShape::new(&file.scene()).is_world()), [true, true, false]);
 }
 
 #[test]
@@ -152,9 +152,9 @@ fn the_authors_camera_comes_first_with_a_level_horizon() {
 #[test]
 fn hopeless_cameras_of_a_survey_are_never_proposed() {
     let scene = room().scene();
-    let mut survey = Survey::new(&scene, GOAL);
-    survey.weigh(survey.cameras().iter().map(|camera| f64::from(camera.position.x > 0.0)));
-    assert!(Explore::from(survey).ask(100).iter().all(|proposal| proposal.camera.position.x > 0.0));
+    let mut pool = CameraPool::new(&scene, GOAL);
+    pool.set_tile_priors(pool.cameras().iter().map(|camera| f64::from(camera.position.x > 0.0)));
+    assert!(Explore::from(pool).ask(100).iter().all(|proposal| proposal.camera.position.x > 0.0));
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn views_from_under_a_two_sided_ground_and_into_the_void_are_not_valid() {
     builder.add_placed(belvedere_samples::stress::hills(2000), DAffine3::IDENTITY).unwrap();
     let scene = builder.finish().unwrap();
     let is_valid = |from: [f64; 3], to: [f64; 3]| {
-        Sight::new(&scene, Camera::looking_at(from.into(), to.into(), 55.0), GOAL.aspect).is_valid()
+        ViewProbe::new(&scene, Camera::looking_at(from.into(), to.into(), 55.0), GOAL.aspect).is_valid()
     };
     assert!(is_valid([0.0, 15.0, 40.0], [0.0; 3]));
     assert!(!is_valid([0.0, -15.0, 40.0], [0.0; 3]) && !is_valid([0.0, 15.0, 25.0], [0.0, 5.0, 70.0]));
@@ -176,7 +176,7 @@ fn another_aspect_keeps_an_overview_whole_and_an_inside_view_valid() {
     let room = room().scene();
     let overview = frame(&diorama.subject_points(10_000), DVec3::new(0.5, -0.6, -0.7), 40.0, GOAL.aspect, 0.85);
     let borders =
-        [overview, reframe(&diorama, GOAL, overview, 0.6)].map(|camera| Sight::new(&diorama, camera, 0.6).border);
+        [overview, reframe(&diorama, GOAL, overview, 0.6)].map(|camera| ViewProbe::new(&diorama, camera, 0.6).border);
     assert!(borders[0] > 0.15 && borders[1] < 0.05, "{borders:?}");
 
     for proposal in
@@ -185,7 +185,8 @@ fn another_aspect_keeps_an_overview_whole_and_an_inside_view_valid() {
         for aspect in [0.6, 1.0, 3.0] {
             let camera = reframe(&room, GOAL, proposal.camera, aspect);
             assert!(
-                camera.forward().dot(proposal.camera.forward()) > 0.85 && Sight::new(&room, camera, aspect).is_valid()
+                camera.forward().dot(proposal.camera.forward()) > 0.85
+                    && ViewProbe::new(&room, camera, aspect).is_valid()
             );
         }
     }
@@ -222,7 +223,7 @@ fn turning_scaling_moving_a_sky_and_a_stray_leave_the_result_as_good() {
     ];
     let found = |place: DAffine3, extra| {
         let scene = altered(place, extra);
-        assert!(Layout::new(&scene).is_world());
+        assert!(SceneShape::new(&scene).is_world());
         let reward = |camera: &Camera| {
             let [position, target] =
                 [camera.position, camera.target].map(|point| place.inverse().transform_point3(point));
@@ -245,9 +246,9 @@ fn the_contenders_are_the_picks_and_their_runners_up() {
     let candidates: Vec<_> =
         scored.iter().map(|&(camera, score)| Candidate { camera, score, embedding: &[] }).collect();
     let picks = select(&scene, &candidates, GOAL, true);
-    let leaders = contenders(&scene, &candidates, GOAL, true, 10);
-    assert!((15..=60).contains(&leaders.len()) && leaders[0] == picks[0], "{leaders:?}");
+    let listed = select_with_runners_up(&scene, &candidates, GOAL, true, 10);
+    assert!((15..=60).contains(&listed.len()) && listed[0] == picks[0], "{listed:?}");
 
-    let among_leaders: Vec<_> = leaders.iter().map(|&leader| candidates[leader]).collect();
-    assert_eq!(Vec::from_iter(select(&scene, &among_leaders, GOAL, true).into_iter().map(|pick| leaders[pick])), picks);
+    let among_listed: Vec<_> = listed.iter().map(|&index| candidates[index]).collect();
+    assert_eq!(Vec::from_iter(select(&scene, &among_listed, GOAL, true).into_iter().map(|pick| listed[pick])), picks);
 }

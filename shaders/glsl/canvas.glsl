@@ -1,4 +1,4 @@
-// What a back end draws and the last stage reads, with a layer for each view. Descriptor set 1.
+// What a back end draws and post-processing reads, with a layer for each view. Descriptor set 1.
 
 // Radiance that is yet to be exposed, and the coverage of all surfaces. Both targets are premultiplied.
 layout(set = 1, binding = 0, rgba16f) uniform image2DArray lit_image;

@@ -2,7 +2,7 @@
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
 // Chooses a view's exposure from its lit surfaces. Unlit ones and the background keep their colours whatever it is.
-#include "last_stage.glsl"
+#include "post_process.glsl"
 #include "reduce.glsl"
 
 // The geometric mean of luminance that the meter aims at.
@@ -19,7 +19,7 @@ void main() {
         ivec3 at = ivec3(ivec2(cell_pixel(column, gl_LocalInvocationIndex)) * SUPERSAMPLE, view);
         vec4 lit = imageLoad(lit_image, at);
         // The limits keep black paint and lamps from deciding the exposure.
-        float luminance = dot(lit.rgb, LUMA) * exp2(develop.exposure_base) / max(lit.a, 1e-3);
+        float luminance = dot(lit.rgb, LUMA) * exp2(post.exposure_base) / max(lit.a, 1e-3);
         float weight = luminance > 0.0 ? lit.a : 0.0;
         luminance = clamp(luminance, 0.01, 1.5);
         sum += weight * vec4(1.0, log2(luminance), luminance * luminance * luminance * luminance, 0.0);
@@ -31,5 +31,5 @@ void main() {
     if (mean.x > 0.0) {
         stops = min(ADAPTATION * (log2(KEY) - mean.y / mean.x), log2(HIGHLIGHTS) - 0.25 * log2(mean.z / mean.x));
     }
-    statistics[view].exposure = clamp(develop.exposure_base + stops, develop.exposure_range.x, develop.exposure_range.y);
+    statistics[view].exposure = clamp(post.exposure_base + stops, post.exposure_range.x, post.exposure_range.y);
 }

@@ -7,7 +7,7 @@ shared vec4 partial_sums[CELLS];
 
 // A tiny view has a cell for each pixel, and the threads past its last row add nothing.
 uint cells() {
-    return min(CELLS, max(develop.size.x, develop.size.y));
+    return min(CELLS, max(post.size.x, post.size.y));
 }
 
 uint columns_of(uint row) {
@@ -15,7 +15,7 @@ uint columns_of(uint row) {
 }
 
 uvec2 cell_pixel(uint column, uint row) {
-    return min((uvec2(column, row) * 2u + 1u) * develop.size / (cells() * 2u), develop.size - 1u);
+    return min((uvec2(column, row) * 2u + 1u) * post.size / (cells() * 2u), post.size - 1u);
 }
 
 // The mean over all cells, in thread 0. The order is fixed, so a tile's figures never depend on its batch.

@@ -39,13 +39,13 @@ shaders! {
     /// Removes that estimate's pattern.
     OCCLUSION_BLUR = "occlusion_blur.comp";
     /// Keeps what lies behind glass.
-    GLASS = "glass.comp";
+    REFRACTION = "refraction.comp";
     /// Chooses each view's exposure.
     METER = "meter.comp";
     /// Writes tone-mapped pixels.
-    DEVELOP = "develop.comp";
+    RESOLVE = "resolve.comp";
     /// Writes each view's statistics.
-    MEASURE = "measure.comp";
+    STATISTICS = "statistics.comp";
     /// Places quads on the screen.
     QUAD_VERTEX = "quad.vert";
     /// Stretches and sharpens a frame.

@@ -138,7 +138,7 @@ pub struct ViewRecord {
     pub down: [f32; 4],
 }
 
-/// What the last stage says about a tile.
+/// What post-processing says about a tile.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Statistics {
@@ -160,10 +160,10 @@ pub struct Statistics {
     pub depth: f32,
 }
 
-/// Push constants of the last stage's three shaders.
+/// Push constants of post-processing's three shaders.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct DevelopConstants {
+pub struct PostProcessConstants {
     /// The linear colour of `BACKGROUND_COLOR`, or of the middle of the studio's sweep.
     pub background: [f32; 4],
     /// As in [`LightingRecord::window`], for output pixels.

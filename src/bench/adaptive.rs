@@ -9,7 +9,7 @@ use super::chart::{Panel, chart};
 use super::render::setting;
 use super::{Measurement, Report, percentile};
 use crate::output::Folder;
-use crate::renderer::{AdaptiveQuality, Closeness, FrameReport, Frames, Policy, Scenery};
+use crate::renderer::{AdaptiveQuality, DistanceScale, FrameReport, Frames, Policy, Scenery};
 use crate::scene::Camera;
 use crate::search::Walk;
 use crate::viewer::{PATH_RATE, opening_camera};
@@ -54,7 +54,7 @@ pub fn adaptive(viewfinder: &Viewfinder, effort: AdaptiveEffort, folder: &Path) 
         for stretch in cameras.chunks(PATH_RATE as usize) {
             for (quality, flight) in controllers.iter_mut().zip(&mut flights) {
                 for camera in stretch {
-                    quality.approach(Closeness::distance(scene, camera, effort.size.aspect(), None));
+                    quality.approach(DistanceScale::distance(scene, camera, effort.size.aspect(), None));
                     let scale = quality.setting().scale;
                     let exposure = viewfinder.renderer.look().exposure;
                     let scenery = Scenery { scene, cameras: &[*camera], scale, exposure, far: None };
@@ -76,18 +76,20 @@ pub fn adaptive(viewfinder: &Viewfinder, effort: AdaptiveEffort, folder: &Path) 
         return Err(Error::Usage("this device has no timestamps to adapt by; choose another".into()));
     }
     let budget = effort.budget.unwrap_or(Duration::from_secs_f64(0.9 * full / 1e3));
-    let distances = path.iter().map(|camera| Closeness::distance(scene, camera, effort.size.aspect(), None));
+    let distances = path.iter().map(|camera| DistanceScale::distance(scene, camera, effort.size.aspect(), None));
     let far = percentile(distances.collect(), 0.5).min(scene.subject().radius() * 2.0);
-    let closeness = Some(Closeness { near: far / 4.0, far, floor: Closeness::FLOOR });
+    let distance_scale = Some(DistanceScale { near: far / 4.0, far, floor: DistanceScale::FLOOR });
     let policies = [
         ("full resolution", Policy::Fixed, None),
         ("baseline", Policy::Baseline, None),
         ("default", Policy::Predictive, None),
-        ("distance", Policy::Fixed, closeness),
-        ("default and distance", Policy::Predictive, closeness),
+        ("distance", Policy::Fixed, distance_scale),
+        ("default and distance", Policy::Predictive, distance_scale),
     ];
-    let flights =
-        fly(&path, &mut policies.map(|(_, policy, closeness)| AdaptiveQuality::new(budget, policy, closeness)))?;
+    let flights = fly(
+        &path,
+        &mut policies.map(|(_, policy, distance_scale)| AdaptiveQuality::new(budget, policy, distance_scale)),
+    )?;
 
     let names = policies.map(|policy| policy.0);
     let budget = budget.as_secs_f64() * 1e3;

@@ -36,7 +36,7 @@ pub fn render(viewfinder: &Viewfinder, cameras: &[Camera], Effort { repeats, .. 
     pipeline.run_all(cameras, 1.0, |answers| {
         total.record += answers.timings.record;
         total.draw += answers.timings.draw;
-        total.last_stage += answers.timings.last_stage;
+        total.post_process += answers.timings.post_process;
         draws += answers.work.draws;
         triangles += answers.work.primitives;
         Ok(())
@@ -50,13 +50,14 @@ pub fn render(viewfinder: &Viewfinder, cameras: &[Camera], Effort { repeats, .. 
         })?;
         Ok::<_, Error>(pixels)
     };
-    let error = mean_error(&pixels(options)?, &pixels(TileOptions { detail_error: 0.0, sifting: false, ..options })?);
+    let error =
+        mean_error(&pixels(options)?, &pixels(TileOptions { detail_error: 0.0, occlusion_culling: false, ..options })?);
 
     let each = |time: std::time::Duration| time.as_secs_f64() * 1e3 / cameras.len() as f64;
     let mut result = Measurement::new("tiles at 224x224", "views/s", samples)
         .with("host: cull, sort, sift, record, ms a view", each(total.record))
         .with("device: draw, ms a view", each(total.draw))
-        .with("device: last stage, ms a view", each(total.last_stage))
+        .with("device: last stage, ms a view", each(total.post_process))
         .with("draw calls a view", draws as f64 / cameras.len() as f64)
         .with("triangles a view", triangles as f64 / cameras.len() as f64)
         .with("error from full detail, levels of 255", error);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use belvedere::glam::DVec3;
-use belvedere::renderer::{Closeness, Policy, Validation};
+use belvedere::renderer::{DistanceScale, Policy, Validation};
 use belvedere::{Error, Notice, Size, ViewOptions};
 use clap::Args;
 
@@ -37,8 +37,8 @@ pub struct View {
     ]))]
     adaptive: Policy,
     /// Also lower the resolution as the surface ahead comes from FAR to NEAR, down to FLOOR [default floor: 0.45]
-    #[arg(long, value_name = "NEAR,FAR[,FLOOR]", value_parser = closeness)]
-    distance_scale: Option<Closeness>,
+    #[arg(long, value_name = "NEAR,FAR[,FLOOR]", value_parser = distance_scale)]
+    distance_scale: Option<DistanceScale>,
     /// For that, go by this point while it is in view
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, requires = "distance_scale", value_parser = point)]
     focus: Option<DVec3>,
@@ -51,10 +51,10 @@ pub struct View {
     hardware: Hardware,
 }
 
-fn closeness(text: &str) -> Result<Closeness, &'static str> {
+fn distance_scale(text: &str) -> Result<DistanceScale, &'static str> {
     match values::numbers(text).as_deref() {
-        Some(&[near, far]) => Ok(Closeness { near, far, floor: Closeness::FLOOR }),
-        Some(&[near, far, floor]) => Ok(Closeness { near, far, floor }),
+        Some(&[near, far]) => Ok(DistanceScale { near, far, floor: DistanceScale::FLOOR }),
+        Some(&[near, far, floor]) => Ok(DistanceScale { near, far, floor }),
         _ => Err("give two distances in the scene's units, such as 0.5,4"),
     }
 }
@@ -82,7 +82,7 @@ impl View {
             stereo: self.stereo,
             rate: self.fps,
             policy: self.adaptive,
-            closeness: self.distance_scale,
+            distance_scale: self.distance_scale,
             focus: self.focus,
             record: self.record,
         };

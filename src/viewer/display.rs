@@ -8,7 +8,9 @@ use glam::DVec3;
 
 use super::darkroom::Darkroom;
 use super::{FarSource, ViewOptions};
-use crate::renderer::{AdaptiveQuality, Closeness, Content, Exposure, FrameReport, Frames, Quad, Scenery, Swapchain};
+use crate::renderer::{
+    AdaptiveQuality, Content, DistanceScale, Exposure, FrameReport, Frames, Quad, Scenery, Swapchain,
+};
 use crate::scene::Camera;
 use crate::{Error, Size, Stop, Task};
 
@@ -58,7 +60,7 @@ impl Display {
     pub fn new(darkroom: &Arc<Darkroom>, swapchain: Swapchain, options: &ViewOptions, budget: Duration) -> Self {
         Self {
             stage: Stage::Stale,
-            quality: AdaptiveQuality::new(budget, options.policy, options.closeness),
+            quality: AdaptiveQuality::new(budget, options.policy, options.distance_scale),
             budget,
             trouble: None,
             report: FrameReport::default(),
@@ -180,7 +182,7 @@ impl Display {
         let Some(frames) = &mut self.frames else { return Ok(false) };
         atlas.map_or(Ok(()), |atlas| frames.set_atlas(atlas))?;
         if stage == Stage::Adapted {
-            self.quality.approach(Closeness::distance(scene, &cameras[0], aspect, self.focus));
+            self.quality.approach(DistanceScale::distance(scene, &cameras[0], aspect, self.focus));
         }
         if let Some((stops, time, metered)) = &mut self.exposure {
             let seconds = std::mem::replace(time, Instant::now()).elapsed().as_secs_f32();

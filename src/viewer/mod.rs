@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use glam::DVec3;
 
-use crate::renderer::{Closeness, Far, Policy};
+use crate::renderer::{DistanceScale, Far, Policy};
 use crate::scene::{self, Camera, Warning};
 use crate::{Error, Mode, ShootOptions, Size, Viewfinder};
 pub(crate) use cameras::{eyes, opening_camera};
@@ -40,7 +40,7 @@ pub struct ViewOptions {
     /// How frame times steer the resolution.
     pub policy: Policy,
     /// How distance steers it.
-    pub closeness: Option<Closeness>,
+    pub distance_scale: Option<DistanceScale>,
     /// The point whose distance counts, in place of the surface ahead.
     pub focus: Option<DVec3>,
     /// A new file for the camera's path, written when the window closes.
@@ -107,7 +107,7 @@ impl ViewOptions {
     pub(crate) fn check(&self) -> Result<(), Error> {
         self.shoot.search.check()?;
         let faults = [
-            self.closeness.and_then(|closeness| closeness.fault()).map(String::from),
+            self.distance_scale.and_then(|distance_scale| distance_scale.fault()).map(String::from),
             self.rate
                 .filter(|rate| !(1.0..=1000.0).contains(rate))
                 .map(|_| "the frame rate must be from 1 to 1000".into()),

@@ -6,7 +6,7 @@ use belvedere::glam::DVec3;
 use belvedere::inference::{DEFAULT_MODEL, Prompts};
 use belvedere::renderer::{TileOptions, TileRing, Validation};
 use belvedere::scene::{Hit, RayQuery, Scene};
-use belvedere::search::{Proposal, Sight};
+use belvedere::search::{Proposal, ViewProbe};
 use belvedere::*;
 use belvedere_samples::{island, robot, room};
 
@@ -79,7 +79,7 @@ fn with_rays_its_shots_score_as_well_as_ours() {
         assert_eq!((theirs.views.len(), theirs.counts.scored), (6, 210));
         // Seeds differ by about half this much.
         assert!(mean(&theirs) > mean(&ours) - 0.05, "{} against {}", mean(&theirs), mean(&ours));
-        assert!(theirs.views.iter().all(|view| Sight::new(&scene, view.camera, ASPECT).is_valid()));
+        assert!(theirs.views.iter().all(|view| ViewProbe::new(&scene, view.camera, ASPECT).is_valid()));
     });
 }
 

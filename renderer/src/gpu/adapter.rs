@@ -4,11 +4,14 @@ use std::ffi::CStr;
 
 use ash::vk;
 
-use super::Instance;
 use crate::Error;
 
-/// NVIDIA's compute cards, which run graphics stages on a few of their multiprocessors.
-const COMPUTE_CARDS: [&str; 13] =
+/// The usage of a buffer that images are resolved into. A Vulkan device that imports one must match it.
+pub const OUTPUT_USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
+    vk::BufferUsageFlags::STORAGE_BUFFER.as_raw() | vk::BufferUsageFlags::TRANSFER_SRC.as_raw(),
+);
+/// NVIDIA's datacentre GPUs, which run graphics stages on a few of their multiprocessors.
+const DATACENTRE_GPUS: [&str; 13] =
     ["A30", "A100", "A800", "H20", "H100", "H200", "H800", "GH200", "B100", "B200", "B300", "GB200", "GB300"];
 
 /// The kinds of device, fastest first.
@@ -71,8 +74,7 @@ pub struct Requirements {
 }
 
 impl Adapter {
-    pub(super) fn new(instance: &Instance, raw: vk::PhysicalDevice) -> Result<Self, Error> {
-        let instance = &instance.raw;
+    pub(super) fn new(instance: &ash::Instance, raw: vk::PhysicalDevice) -> Result<Self, Error> {
         // SAFETY: `raw` came from this instance.
         let (properties, families, extensions) = unsafe {
             (
@@ -118,7 +120,7 @@ impl Adapter {
         let mut features_12 = vk::PhysicalDeviceVulkan12Features::default();
         let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut features_12);
         let buffer = vk::PhysicalDeviceExternalBufferInfo::default()
-            .usage(crate::tile_memory::USAGE)
+            .usage(OUTPUT_USAGE)
             .handle_type(vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD);
         let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let semaphore = vk::PhysicalDeviceExternalSemaphoreInfo::default()
@@ -136,7 +138,7 @@ impl Adapter {
         let lists = |name: &CStr| extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
         adapter.optional = features.features;
         adapter.free_memory = free_memory(instance, raw, lists(ash::ext::memory_budget::NAME));
-        adapter.submit_limit = super::cost::submit_limit(&adapter);
+        adapter.submit_limit = adapter.default_submit_limit();
         adapter.uuid = identity.device_uuid;
         adapter.driver = format!("{} {}", text(driver.driver_name_as_c_str()), text(driver.driver_info_as_c_str()));
         adapter.exports_memory = lists(ash::khr::external_memory_fd::NAME)
@@ -183,8 +185,19 @@ impl Adapter {
         }
     }
 
-    pub(crate) fn is_compute_card(&self) -> bool {
-        is_compute_card(&self.name)
+    /// The most that one submit may [cost](super::cost).
+    fn default_submit_limit(&self) -> f64 {
+        match self.kind {
+            DeviceKind::Software => f64::INFINITY,
+            // These drive no display. An H100 took a tenth of a second for as many rays in the slowest world measured.
+            _ if self.is_datacentre_gpu() => 3e9,
+            DeviceKind::Discrete => 3e8,
+            DeviceKind::Integrated | DeviceKind::Other => 1e8,
+        }
+    }
+
+    pub(crate) fn is_datacentre_gpu(&self) -> bool {
+        is_datacentre_gpu(&self.name)
     }
 
     /// Anisotropic filtering is nearly free on a GPU, and many times the cost of a frame in software.
@@ -197,8 +210,8 @@ impl Adapter {
     }
 }
 
-fn is_compute_card(name: &str) -> bool {
-    name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| COMPUTE_CARDS.contains(&word))
+fn is_datacentre_gpu(name: &str) -> bool {
+    name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| DATACENTRE_GPUS.contains(&word))
 }
 
 /// Of the largest heap on the device itself, which supports Vulkan 1.3.
@@ -219,14 +232,14 @@ fn free_memory(instance: &ash::Instance, raw: vk::PhysicalDevice, has_budget: bo
 #[cfg(test)]
 mod tests {
     #[test]
-    fn compute_cards_are_known_by_model() {
+    fn datacentre_gpus_are_known_by_model() {
         for name in ["NVIDIA H100 80GB HBM3", "NVIDIA H200", "NVIDIA A100-SXM4-40GB", "NVIDIA GH200 480GB"] {
-            assert!(super::is_compute_card(name), "{name}");
+            assert!(super::is_datacentre_gpu(name), "{name}");
         }
         for name in
             ["NVIDIA GeForce RTX 4090", "NVIDIA RTX A1000", "NVIDIA L40S", "NVIDIA A10G", "llvmpipe (LLVM 15.0.6)"]
         {
-            assert!(!super::is_compute_card(name), "{name}");
+            assert!(!super::is_datacentre_gpu(name), "{name}");
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::Error;
 
 /// Who touches a buffer's memory.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Placement {
+pub enum MemoryLocation {
     /// Only the device.
     Device,
     /// The host writes it, front to back.
@@ -39,14 +39,14 @@ impl Buffer {
         device: &Arc<Device>,
         size: usize,
         usage: vk::BufferUsageFlags,
-        placement: Placement,
+        placement: MemoryLocation,
     ) -> Result<Self, Error> {
         let info = vk::BufferCreateInfo::default().size(size.max(16) as u64).usage(usage);
         let coherent = vk::MemoryPropertyFlags::HOST_COHERENT;
         let (flags, required_flags) = match placement {
-            Placement::Device => (Flags::empty(), vk::MemoryPropertyFlags::empty()),
-            Placement::Upload => (Flags::MAPPED | Flags::HOST_ACCESS_SEQUENTIAL_WRITE, coherent),
-            Placement::Download => (Flags::MAPPED | Flags::HOST_ACCESS_RANDOM, coherent),
+            MemoryLocation::Device => (Flags::empty(), vk::MemoryPropertyFlags::empty()),
+            MemoryLocation::Upload => (Flags::MAPPED | Flags::HOST_ACCESS_SEQUENTIAL_WRITE, coherent),
+            MemoryLocation::Download => (Flags::MAPPED | Flags::HOST_ACCESS_RANDOM, coherent),
         };
         let request = vk_mem::AllocationCreateInfo {
             usage: vk_mem::MemoryUsage::Auto,
@@ -61,14 +61,14 @@ impl Buffer {
     }
 
     /// A buffer that the host writes, of at least `size`: the one that was `kept`, or a larger one.
-    pub fn room<'a>(
+    pub fn reserve<'a>(
         kept: &'a mut Option<Self>,
         device: &Arc<Device>,
         size: usize,
         usage: vk::BufferUsageFlags,
     ) -> Result<&'a mut Self, Error> {
         let buffer = kept.take().filter(|buffer| buffer.size >= size);
-        Ok(kept.insert(buffer.map_or_else(|| Self::new(device, size * 3 / 2, usage, Placement::Upload), Ok)?))
+        Ok(kept.insert(buffer.map_or_else(|| Self::new(device, size * 3 / 2, usage, MemoryLocation::Upload), Ok)?))
     }
 
     /// A device buffer that holds `data` and has an address.
@@ -77,9 +77,9 @@ impl Buffer {
         const PART: usize = 32 << 20;
         let bytes: &[u8] = bytemuck::cast_slice(data);
         let usage = usage | vk::BufferUsageFlags::TRANSFER_DST | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
-        let buffer = Self::new(device, bytes.len(), usage, Placement::Device)?;
+        let buffer = Self::new(device, bytes.len(), usage, MemoryLocation::Device)?;
         let mut staging =
-            Self::new(device, bytes.len().min(PART), vk::BufferUsageFlags::TRANSFER_SRC, Placement::Upload)?;
+            Self::new(device, bytes.len().min(PART), vk::BufferUsageFlags::TRANSFER_SRC, MemoryLocation::Upload)?;
         for (index, part) in bytes.chunks(PART).enumerate() {
             staging.slice_mut(part.len()).copy_from_slice(part);
             let region = vk::BufferCopy::default().dst_offset((index * PART) as u64).size(part.len() as u64);

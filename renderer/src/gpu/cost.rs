@@ -1,10 +1,8 @@
-//! How much work one submit may hold.
+//! What each kind of work costs, so that a submit can be kept short.
 //!
 //! A desktop's driver resets a GPU that spends too long on one: amdgpu after 2 s, and i915 after 0.64 s if it cannot
 //! preempt. Work is counted, never timed, so that the first submit is as safe as the rest. The unit is a cautious guess
 //! at a nanosecond of a weak integrated GPU.
-
-use super::{Adapter, DeviceKind};
 
 /// Setting up a triangle, a line or a point.
 pub const PRIMITIVE: f64 = 10.0;
@@ -19,14 +17,3 @@ pub const RAY: f64 = 200.0;
 pub const OCCLUSION_PIXEL: f64 = 100.0;
 /// Reading a sample, and a little arithmetic.
 pub const FILTERED_SAMPLE: f64 = 5.0;
-
-/// The most that one submit to `adapter` may cost.
-pub fn submit_limit(adapter: &Adapter) -> f64 {
-    match adapter.kind {
-        DeviceKind::Software => f64::INFINITY,
-        // These drive no display. An H100 took a tenth of a second for as many rays in the slowest world measured.
-        _ if adapter.is_compute_card() => 3e9,
-        DeviceKind::Discrete => 3e8,
-        DeviceKind::Integrated | DeviceKind::Other => 1e8,
-    }
-}

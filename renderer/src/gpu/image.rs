@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use vk_mem::Alloc;
 
-use super::{Buffer, Device, Owned, Placement, commands};
+use super::{Buffer, Device, MemoryLocation, Owned, commands};
 use crate::Error;
 
 #[derive(Clone, Copy)]
@@ -158,7 +158,7 @@ impl Image {
     pub fn upload(&self, layer: u32, levels: &[&[u8]]) -> Result<(), Error> {
         let device = &self.memory.device;
         let total = levels.iter().map(|level| level.len()).sum();
-        let mut staging = Buffer::new(device, total, vk::BufferUsageFlags::TRANSFER_SRC, Placement::Upload)?;
+        let mut staging = Buffer::new(device, total, vk::BufferUsageFlags::TRANSFER_SRC, MemoryLocation::Upload)?;
         let mut regions = Vec::new();
         let mut offset = 0;
         for (level, bytes) in (0..).zip(levels) {

@@ -88,7 +88,8 @@ impl Instance {
     pub fn adapters(&self) -> Result<Vec<Adapter>, Error> {
         // SAFETY: the instance is alive.
         let devices = unsafe { self.raw.enumerate_physical_devices() }.map_err(|_| Error::NoDriver)?;
-        let mut adapters = devices.into_iter().map(|raw| Adapter::new(self, raw)).collect::<Result<Vec<_>, _>>()?;
+        let mut adapters =
+            devices.into_iter().map(|raw| Adapter::new(&self.raw, raw)).collect::<Result<Vec<_>, _>>()?;
         // A driver whose manifest is found twice lists its devices twice.
         let mut seen = std::collections::HashSet::new();
         adapters.retain(|adapter| adapter.uuid == [0; 16] || seen.insert((adapter.uuid, adapter.driver.clone())));

@@ -6,9 +6,12 @@
 mod adapter;
 mod buffer;
 mod commands;
+mod compute;
 pub(crate) mod cost;
 mod descriptors;
 mod device;
+pub(crate) mod external;
+mod graphics_pipeline;
 mod image;
 mod instance;
 mod owned;
@@ -17,15 +20,18 @@ mod quads;
 mod shader;
 mod timestamps;
 
+pub(crate) use adapter::OUTPUT_USAGE;
 pub use adapter::{Adapter, DeviceKind, Requirements};
-pub(crate) use buffer::{Buffer, Placement};
+pub(crate) use buffer::{Buffer, MemoryLocation};
 pub(crate) use commands::{CommandBuffer, Recorder, Timeline, barrier, run};
+pub(crate) use compute::{Compute, PixelWork};
 pub(crate) use descriptors::{Descriptor, DescriptorSets, SetLayout};
 pub use device::{Device, SharedQueue};
+pub(crate) use graphics_pipeline::{GraphicsPipelineSpec, set_area};
 pub(crate) use image::{Image, ImageSpec, transition};
 pub use instance::{Instance, Validation};
 pub(crate) use owned::Owned;
-pub(crate) use pipeline_cache::cached_pipeline;
-pub(crate) use quads::{Quads, QuadsSpec, set_area};
-pub(crate) use shader::{Compute, PixelWork, module, pipeline_layout, specialization_entries};
+
+pub(crate) use quads::{Quads, QuadsSpec};
+pub(crate) use shader::{module, pipeline_layout};
 pub(crate) use timestamps::Timestamps;

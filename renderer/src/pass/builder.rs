@@ -3,10 +3,10 @@
 use belvedere_scene::{Scene, Topology, visibility};
 use rayon::prelude::*;
 
-use super::cull::Frustum;
-use super::cut::{Cut, Share};
+use super::frustum_culling::Frustum;
 use super::sort::sort;
 use super::{Command, CustomCommand, Key, Pass, PassArena, Placement, Stage};
+use crate::view::cut::{Cut, Share};
 use crate::{Variants, View};
 
 /// A job is one view and this many instances: enough to outweigh scheduling, few enough to share out a single view.

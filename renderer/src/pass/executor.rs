@@ -6,10 +6,10 @@ use ash::vk;
 use belvedere_scene::{Cluster, Scene};
 use belvedere_shaders::constants::{FEATURE_BLENDED, FEATURE_CUTOUT, FEATURE_DOUBLE_SIDED};
 
-use super::sieve::Remnant;
-use super::{Command, Pass, Placement, Records, Stage};
+use super::occlusion_culling::VisibleDraw;
+use super::{Command, DrawBuffers, Pass, Placement, Stage};
 use crate::gpu::{self, Image, Recorder, cost};
-use crate::pipelines::PipelineKey;
+use crate::resources::raster_pipelines::PipelineKey;
 use crate::{Error, Renderer};
 
 /// Where a pass draws.
@@ -20,20 +20,20 @@ pub struct Target<'a> {
     /// The part of them, from the top left, that each view fills.
     pub size: [u32; 2],
     /// Draws over what the images hold, instead of clearing them.
-    pub keeps: bool,
+    pub preserves_contents: bool,
     /// The lighting set.
     pub lighting: vk::DescriptorSet,
     /// Shades as a final picture.
     pub is_final: bool,
     /// The width of lines in pixels.
     pub line_width: f32,
-    /// Draws only the triangles that the host finds can show.
-    pub sifts: bool,
+    /// Draws only the triangles that occlusion culling leaves.
+    pub culls_occluded: bool,
 }
 
 /// What the device was given to draw.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Work {
+pub struct DrawStats {
     /// Draw calls.
     pub draws: usize,
     /// Those of them that are opaque.
@@ -68,10 +68,10 @@ struct Executor<'a, 'b> {
     target: &'a Target<'a>,
     recorder: &'a mut Recorder<'b>,
     records: vk::Buffer,
-    /// The sifted ones, if there are any.
+    /// Those that occlusion culling left, if it ran.
     indices: vk::Buffer,
     bound: Bound,
-    work: Work,
+    work: DrawStats,
 }
 
 impl Pass<'_> {
@@ -82,27 +82,36 @@ impl Pass<'_> {
         renderer: &Renderer,
         scene: &Scene,
         target: &Target,
-        records: &mut Records,
-    ) -> Result<Work, Error> {
+        records: &mut DrawBuffers,
+    ) -> Result<DrawStats, Error> {
         let device = &renderer.device;
-        let sifts = target.sifts && self.custom.is_empty();
-        let sifted = sifts.then(|| self.sift(scene, &renderer.variants, target.size));
-        let indices = match &sifted {
-            Some(sifted) => records.write_indices(device, &sifted.indices)?,
+        let culls_occluded = target.culls_occluded && self.custom.is_empty();
+        let culled = culls_occluded.then(|| self.cull_occluded(scene, &renderer.variants, target.size));
+        let indices = match &culled {
+            Some(culled) => records.write_indices(device, &culled.indices)?,
             None => vk::Buffer::null(),
         };
-        let wanted = sifted.as_ref().map_or(self.placements.len(), |sifted| sifted.remnants.len());
+        let wanted = culled.as_ref().map_or(self.placements.len(), |culled| culled.draws.len());
         let (buffer, room) = records.reserve(device, wanted)?;
-        let (bound, work) = Default::default();
-        let mut executor =
-            Executor { renderer, scene, pass: self, target, recorder, records: buffer, indices, bound, work };
-        match sifted {
+
+        let mut executor = Executor {
+            renderer,
+            scene,
+            pass: self,
+            target,
+            recorder,
+            records: buffer,
+            indices,
+            bound: Bound::default(),
+            work: DrawStats::default(),
+        };
+        match culled {
             None => executor.execute(self.commands.iter().map(|&command| (command, None)), records, room)?,
-            Some(sifted) => {
-                let draw = |Remnant { command, placement, indices, .. }| {
+            Some(culled) => {
+                let draw = |VisibleDraw { command, placement, indices, .. }| {
                     (Command { first: placement, count: 1, ..self.commands[command as usize] }, indices)
                 };
-                executor.execute(sifted.remnants.into_iter().map(draw), records, room)?
+                executor.execute(culled.draws.into_iter().map(draw), records, room)?
             }
         }
         Ok(executor.work)
@@ -111,10 +120,15 @@ impl Pass<'_> {
 
 impl Executor<'_, '_> {
     /// Runs `draws` in parts that each place no more than the records have `room` for.
-    fn execute(&mut self, draws: impl Iterator<Item = Draw>, records: &mut Records, room: usize) -> Result<(), Error> {
+    fn execute(
+        &mut self,
+        draws: impl Iterator<Item = Draw>,
+        records: &mut DrawBuffers,
+        room: usize,
+    ) -> Result<(), Error> {
         let mut part = Vec::new();
         let mut placements = Vec::new();
-        let mut keeps = self.target.keeps;
+        let mut preserves_contents = self.target.preserves_contents;
         for (command, indices) in draws {
             if !command.key.is_draw() {
                 part.push((command, None));
@@ -123,11 +137,11 @@ impl Executor<'_, '_> {
             let mut left = &self.pass.placements[command.first as usize..][..command.count as usize];
             while !left.is_empty() {
                 if placements.len() == room {
-                    self.run_part(&part, &placements, records, keeps)?;
+                    self.run_part(&part, &placements, records, preserves_contents)?;
                     self.recorder.flush_and_wait()?;
                     part.clear();
                     placements.clear();
-                    keeps = true;
+                    preserves_contents = true;
                 }
                 let (taken, rest) = left.split_at(left.len().min(room - placements.len()));
                 part.push((
@@ -138,7 +152,7 @@ impl Executor<'_, '_> {
                 left = rest;
             }
         }
-        self.run_part(&part, &placements, records, keeps)
+        self.run_part(&part, &placements, records, preserves_contents)
     }
 
     /// The commands of `part` number their placements in `placements`.
@@ -146,11 +160,11 @@ impl Executor<'_, '_> {
         &mut self,
         part: &[Draw],
         placements: &[Placement],
-        records: &mut Records,
-        keeps: bool,
+        records: &mut DrawBuffers,
+        preserves_contents: bool,
     ) -> Result<(), Error> {
         records.write(self.scene, self.pass.views, placements);
-        self.begin_rendering(keeps);
+        self.begin_rendering(preserves_contents);
         for (command, indices) in part {
             if command.key.is_draw() {
                 self.draw_affordably(*command, indices, placements)?;
@@ -163,12 +177,12 @@ impl Executor<'_, '_> {
         Ok(())
     }
 
-    fn begin_rendering(&mut self, keeps: bool) {
+    fn begin_rendering(&mut self, preserves_contents: bool) {
         let device = &self.renderer.device;
         let target = self.target;
         let cmd = self.recorder.cmd();
         // Every target clears to zero: no light, no coverage, and in reversed depth, infinitely far.
-        let load = if keeps { vk::AttachmentLoadOp::LOAD } else { vk::AttachmentLoadOp::CLEAR };
+        let load = if preserves_contents { vk::AttachmentLoadOp::LOAD } else { vk::AttachmentLoadOp::CLEAR };
         let attach = |image: &Image| image.attachment(load);
         let [width, height] = target.size;
         let color = target.color.map(|images| images.map(attach));
@@ -264,7 +278,7 @@ impl Executor<'_, '_> {
                 device.cmd_bind_index_buffer(cmd, buffer, 0, vk::IndexType::UINT32);
             }
             if changes(&mut self.bound.pipeline, key) {
-                device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, renderer.kit.pipelines.get(key)?);
+                device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, renderer.cache.pipelines.get(key)?);
             }
             for (index, set) in renderer.materials.sets(material).into_iter().enumerate() {
                 if key.has_fragment_shader() && changes(&mut self.bound.material[index], set) {
@@ -304,7 +318,7 @@ impl Executor<'_, '_> {
 
     fn bind_set(&self, index: u32, set: vk::DescriptorSet) {
         let device = &self.renderer.device.raw;
-        let layout = *self.renderer.kit.pipelines.layout;
+        let layout = *self.renderer.cache.pipelines.layout;
         // SAFETY: `cmd` is recording, and the set has the layout that the pipelines expect at `index`.
         unsafe {
             device.cmd_bind_descriptor_sets(

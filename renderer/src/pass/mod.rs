@@ -5,27 +5,29 @@
 
 mod arena;
 mod builder;
-mod cull;
-mod cut;
-mod depth_test;
+mod depth_rasterizer;
+mod draw_buffers;
 mod executor;
+mod frustum_culling;
 mod key;
-mod records;
-mod sieve;
+mod occlusion_culling;
 mod sort;
+mod stages;
 
 use ash::vk;
 use belvedere_scene::Scene;
 
+use crate::View;
+
 pub use arena::PassArena;
 pub use builder::PassBuilder;
-pub use cut::Cut;
-pub(crate) use executor::Target;
-pub use executor::Work;
-pub use key::{Key, Phase, Stage};
-pub(crate) use records::Records;
 
-use crate::View;
+pub(crate) use draw_buffers::DrawBuffers;
+pub use executor::DrawStats;
+pub(crate) use executor::Target;
+pub use key::{Key, Phase, Stage};
+
+pub use crate::view::cut::Cut;
 
 /// A draw of one cluster for `count` placements, or a custom command.
 #[derive(Clone, Copy, Debug, PartialEq)]

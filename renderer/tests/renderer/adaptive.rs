@@ -129,7 +129,7 @@ fn one_slow_frame_costs_one_coarse_one() {
 #[test]
 fn distance_lowers_the_scale_smoothly_and_the_lower_policy_wins() {
     let mut quality =
-        AdaptiveQuality::new(BUDGET, Policy::Predictive, Some(Closeness { near: 1.0, far: 5.0, floor: 0.4 }));
+        AdaptiveQuality::new(BUDGET, Policy::Predictive, Some(DistanceScale { near: 1.0, far: 5.0, floor: 0.4 }));
     let mut settle = |distance| {
         let changes: Vec<_> = (0..100).filter_map(|_| quality.approach(distance)).collect();
         assert!(changes.iter().all(|change| (change.after.scale - change.before.scale).abs() < 0.021));
@@ -144,7 +144,7 @@ fn distance_lowers_the_scale_smoothly_and_the_lower_policy_wins() {
 fn the_distance_is_to_the_surface_ahead_or_to_a_target_in_view() {
     let scene = scene_of([(shapes::quad(), unlit([1.0; 4]), at(0.0, 0.0, 0.0))]);
     let camera = front(1.0);
-    let distance = |camera: &Camera, target| Closeness::distance(&scene, camera, 1.0, target);
+    let distance = |camera: &Camera, target| DistanceScale::distance(&scene, camera, 1.0, target);
     assert!((1.0..1.05).contains(&distance(&camera, None)));
     assert_eq!(distance(&Camera { target: DVec3::Z * 2.0, ..camera }, None), f64::INFINITY);
     let targets = [DVec3::new(3.0, 0.0, -3.0), DVec3::new(5.0, 0.0, -3.0), DVec3::Z * 2.0];

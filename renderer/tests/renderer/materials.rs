@@ -121,7 +121,7 @@ fn a_quarter_wave_film_cancels_reflection() {
 
 fn picture(device: &std::sync::Arc<Device>, scene: &Scene, look: Look, backend: Backend, camera: Camera) -> Tile {
     let renderer = Renderer::new(device, scene, look, backend).unwrap();
-    let bytes = Pictures::new(&renderer, scene, [SIDE as u32; 2]).unwrap().render(scene, &camera, 0.0).unwrap();
+    let bytes = PictureRenderer::new(&renderer, scene, [SIDE as u32; 2]).unwrap().render(scene, &camera, 0.0).unwrap();
     Tile { pixels: bytes.as_chunks().0.to_vec(), statistics: Statistics::default() }
 }
 

@@ -30,8 +30,9 @@ fn tiles_and_pictures_are_split_into_submits_within_the_limit() {
             let [whole, split] = [f64::INFINITY, 2e5].map(|limit| {
                 let device = changed(instance, |adapter| adapter.submit_limit = limit);
                 let renderer = Renderer::new(&device, &scene, sky(), backend).unwrap();
-                let mut ring = TileRing::new(&renderer, &scene, TileOptions { sifting: false, ..SMALL }).unwrap();
-                let mut pictures = Pictures::new(&renderer, &scene, [96, 54]).unwrap();
+                let mut ring =
+                    TileRing::new(&renderer, &scene, TileOptions { occlusion_culling: false, ..SMALL }).unwrap();
+                let mut pictures = PictureRenderer::new(&renderer, &scene, [96, 54]).unwrap();
                 // The first batch also casts the shadows.
                 draw(&mut ring, &scene, &tour(1));
                 let tiles = counted(&device, || draw(&mut ring, &scene, &tour(12)));
@@ -54,7 +55,8 @@ fn draw_records_fit_whatever_memory_is_left() {
         |view: u32| Camera::looking_at(center + DVec3::new(0.1 * f64::from(view), 3.0, 1.0) * radius, center, 50.0);
     let cameras = Vec::from_iter((0..24).map(camera));
     with_instance(|instance, _| {
-        let options = TileOptions { size: 32, capacity: 24, slots: 1, sifting: false, ..TileOptions::DEFAULT };
+        let options =
+            TileOptions { size: 32, capacity: 24, slots: 1, occlusion_culling: false, ..TileOptions::DEFAULT };
         let [(ample, few_parts), (scarce, more_parts)] = [None, Some(40 << 20)].map(|limit| {
             let device = changed(instance, |adapter| adapter.memory_limit = limit);
             let mut ring = ring(&device, &scene, sky(), Backend::Raster, options);

@@ -42,8 +42,13 @@ fn instancing_changes_the_draw_count_and_not_the_picture() {
         let scene = room().scene();
         let cameras = tour(16);
         let [(merged, picture), (separate, same)] = [true, false].map(|instancing| {
-            let mut ring =
-                ring(device, &scene, sky(), Backend::Raster, TileOptions { instancing, sifting: false, ..SMALL });
+            let mut ring = ring(
+                device,
+                &scene,
+                sky(),
+                Backend::Raster,
+                TileOptions { instancing, occlusion_culling: false, ..SMALL },
+            );
             let batch = ring.submit(&scene, &cameras, 1.0, &[]).unwrap();
             (batch.work().draws, read(&mut ring, batch))
         });
@@ -53,7 +58,7 @@ fn instancing_changes_the_draw_count_and_not_the_picture() {
 }
 
 #[test]
-fn sifting_changes_the_triangle_count_and_not_the_picture() {
+fn occlusion_culling_changes_the_triangle_count_and_not_the_picture() {
     with_device(|device| {
         let low = |camera: Camera| Camera { position: camera.position * DVec3::new(4.0, 3.0, 4.0), ..camera };
         let cases = [
@@ -61,15 +66,16 @@ fn sifting_changes_the_triangle_count_and_not_the_picture() {
             (belvedere_samples::island().scene(), tour(12).into_iter().map(low).collect()),
         ];
         for (scene, cameras) in cases {
-            let [(few, sifted), (all, whole)] = [true, false].map(|sifting| {
-                let mut ring = ring(device, &scene, sky(), Backend::Raster, TileOptions { sifting, size: 90, ..SMALL });
+            let [(few, culled), (all, whole)] = [true, false].map(|occlusion_culling| {
+                let mut ring =
+                    ring(device, &scene, sky(), Backend::Raster, TileOptions { occlusion_culling, size: 90, ..SMALL });
                 let batch = ring.submit(&scene, &cameras, 1.5, &[]).unwrap();
                 (batch.work().primitives, read(&mut ring, batch))
             });
             assert!(few * 2 < all || device.adapter().kind != DeviceKind::Software, "{few} triangles against {all}");
             let pixels = |tiles: Vec<Tile>| tiles.into_iter().flat_map(|tile| tile.pixels);
             // Two surfaces that meet at exactly one depth may be drawn in either order.
-            let changed = pixels(sifted).zip(pixels(whole)).filter(|(a, b)| a != b).count();
+            let changed = pixels(culled).zip(pixels(whole)).filter(|(a, b)| a != b).count();
             assert!(changed <= cameras.len(), "{changed} pixels changed");
         }
     });
@@ -137,8 +143,13 @@ fn levels_of_detail_stay_close_to_full_detail() {
     with_device(|device| {
         let scene = scene_of([(shapes::sphere(300), Material::default(), DAffine3::IDENTITY)]);
         let [(coarse, picture), (full, exact)] = [0.5, 0.0].map(|detail_error| {
-            let mut ring =
-                ring(device, &scene, sky(), Backend::Raster, TileOptions { detail_error, sifting: false, ..SMALL });
+            let mut ring = ring(
+                device,
+                &scene,
+                sky(),
+                Backend::Raster,
+                TileOptions { detail_error, occlusion_culling: false, ..SMALL },
+            );
             let batch = ring.submit(&scene, &[front(2.0)], 1.0, &[]).unwrap();
             (batch.work().draws, read(&mut ring, batch).remove(0).pixels)
         });
@@ -158,7 +169,7 @@ fn final_pictures_are_anti_aliased_with_straight_alpha_across_pieces() {
         // Wider than one piece.
         let (width, height) = (2400, 120);
         let bytes =
-            Pictures::new(&renderer, &scene, [width, height]).unwrap().render(&scene, &front(1.0), 0.0).unwrap();
+            PictureRenderer::new(&renderer, &scene, [width, height]).unwrap().render(&scene, &front(1.0), 0.0).unwrap();
         let pixels = bytes.as_chunks::<4>().0;
         assert!(pixels.iter().filter(|pixel| (1..255).contains(&pixel[3])).count() > width as usize);
         pixels.iter().filter(|pixel| pixel[3] > 0).for_each(|&pixel| assert_color(pixel, srgb([1.0, 0.2, 0.0]), 1));

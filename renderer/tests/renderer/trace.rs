@@ -31,7 +31,7 @@ fn traced_pictures_match_rasterised_ones() {
         let scene = room().scene();
         let [raster, trace] = BACKENDS.map(|backend| {
             let renderer = Renderer::new(device, &scene, sky(), backend).unwrap();
-            Pictures::new(&renderer, &scene, [160, 90]).unwrap().render(&scene, &tour(2)[1], 1.0).unwrap()
+            PictureRenderer::new(&renderer, &scene, [160, 90]).unwrap().render(&scene, &tour(2)[1], 1.0).unwrap()
         });
         let error = mean_error(raster.as_chunks().0, trace.as_chunks().0);
         assert!(error < 1.0, "off by {error}");

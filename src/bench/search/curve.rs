@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::scene::{Camera, Scene};
-use crate::search::{Goal, Sight};
+use crate::search::{Goal, ViewProbe};
 
 /// Views that are more alike than this count as one.
 const ALIKE: f64 = 0.5;
@@ -19,16 +19,16 @@ pub struct Curve {
 impl Curve {
     pub fn new(scene: &Scene, views: &[(Camera, f32)]) -> Self {
         let look = |(index, &(camera, score)): (usize, &(Camera, f32))| {
-            let sight = Sight::new(scene, camera, Goal::DEFAULT.aspect);
+            let sight = ViewProbe::new(scene, camera, Goal::DEFAULT.aspect);
             sight.is_valid().then_some((index, f64::from(score), sight))
         };
-        let mut valid: Vec<(usize, f64, Sight)> = views.par_iter().enumerate().filter_map(look).collect();
+        let mut valid: Vec<(usize, f64, ViewProbe)> = views.par_iter().enumerate().filter_map(look).collect();
         valid.sort_by(|a, b| b.1.total_cmp(&a.1));
         let within = |spent: usize| valid.iter().filter(move |view| view.0 < spent);
         let top_six = |spent: usize| {
-            let mut picks: Vec<&(usize, f64, Sight)> = Vec::new();
+            let mut picks: Vec<&(usize, f64, ViewProbe)> = Vec::new();
             for view in within(spent) {
-                if picks.len() < TOP && picks.iter().all(|pick| pick.2.likeness(&view.2) < ALIKE) {
+                if picks.len() < TOP && picks.iter().all(|pick| pick.2.similarity(&view.2) < ALIKE) {
                     picks.push(view);
                 }
             }

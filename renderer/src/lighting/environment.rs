@@ -1,0 +1,84 @@
+//! The light round a scene: the built-in sky and studio, or a panorama.
+
+use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY, BACKGROUND_STUDIO};
+use glam::Vec3;
+
+use super::panorama::Panorama;
+
+/// A distant light that casts shadows.
+#[derive(Clone, Copy, Debug)]
+pub struct Sun {
+    /// The unit direction towards it.
+    pub direction: Vec3,
+    /// The irradiance on a surface that faces it. With π, white shows as 1.
+    pub color: Vec3,
+    /// The tangent of its angular radius, which decides how soft its shadows are.
+    pub spread: f32,
+}
+
+/// Light from all directions, and at most one sun.
+#[derive(Clone)]
+pub struct Environment {
+    /// The radiance from each direction, without the sun.
+    pub panorama: Panorama,
+    /// The sun or key light.
+    pub sun: Option<Sun>,
+    /// The `BACKGROUND_` kind that goes with it.
+    pub(crate) backdrop: u32,
+    /// The exposure that suits it, in stops.
+    pub(crate) exposure: f32,
+    /// How far the meter may go below and above that.
+    pub(crate) meter_range: [f32; 2],
+}
+
+impl Environment {
+    /// Afternoon daylight, for worlds.
+    ///
+    /// Nothing blocks this sky but nearby surfaces, so it also lights closed rooms. That is why it is paler than the
+    /// sky that shows behind the scene, and why it is uneven: walls that face different ways must differ.
+    pub fn sky() -> Self {
+        let sun = Sun {
+            direction: Vec3::new(-0.52, 0.70, 0.49).normalize(),
+            color: Vec3::new(2.9, 2.62, 2.2),
+            spread: 0.022,
+        };
+        let glow = Vec3::new(-0.8, 0.35, 0.45).normalize();
+        let panorama = Panorama::from_fn(128, |direction| {
+            let above = Vec3::new(0.66, 0.67, 0.68).lerp(Vec3::new(0.50, 0.58, 0.72), direction.y.max(0.0).sqrt());
+            let light = Vec3::new(0.36, 0.33, 0.29).lerp(above, smoothstep(-0.12, 0.04, direction.y));
+            light * (0.85 + 0.65 * direction.dot(glow).max(0.0).powi(2))
+        });
+        Self { panorama, sun: Some(sun), backdrop: BACKGROUND_SKY, exposure: 0.0, meter_range: [-0.5, 2.2] }
+    }
+
+    /// A key light and three soft boxes in a grey room, for objects. The front of the scene is +Z.
+    pub fn studio() -> Self {
+        let key = Vec3::new(-0.45, 0.72, 0.53).normalize();
+        let boxes = [
+            (key, 0.90, Vec3::new(3.0, 2.9, 2.75)),
+            (Vec3::new(0.85, 0.2, 0.5).normalize(), 0.88, Vec3::new(1.5, 1.56, 1.68)),
+            (Vec3::new(0.2, 0.55, -0.8).normalize(), 0.91, Vec3::splat(2.8)),
+        ];
+        let panorama = Panorama::from_fn(256, |direction| {
+            let room = Vec3::splat(0.24 + 0.2 * smoothstep(-0.25, 0.35, direction.y));
+            let lamp = |(toward, edge, color): (Vec3, f32, Vec3)| {
+                color * smoothstep(edge - 0.03, edge + 0.03, direction.dot(toward))
+            };
+            room + boxes.map(lamp).into_iter().sum::<Vec3>()
+        });
+        let sun = Sun { direction: key, color: Vec3::new(1.15, 1.11, 1.04), spread: 0.12 };
+        // An object's own darkness is its look, so the meter has little room.
+        Self { panorama, sun: Some(sun), backdrop: BACKGROUND_STUDIO, exposure: 0.0, meter_range: [-0.5, 0.7] }
+    }
+
+    /// A photographed or rendered environment, which is then the only light.
+    pub fn from_panorama(panorama: Panorama) -> Self {
+        let level = panorama.irradiance()[0].dot(Vec3::new(0.2126, 0.7152, 0.0722)).max(1e-6);
+        Self { panorama, sun: None, backdrop: BACKGROUND_MAP, exposure: (0.9 / level).log2(), meter_range: [-1.0, 1.5] }
+    }
+}
+
+fn smoothstep(from: f32, to: f32, value: f32) -> f32 {
+    let t = ((value - from) / (to - from)).clamp(0.0, 1.0);
+    t * t * (3.0 - 2.0 * t)
+}

@@ -1,0 +1,54 @@
+//! An environment on the device.
+
+use std::sync::Arc;
+
+use ash::vk;
+use belvedere_shaders::constants::ROUGHNESS_LEVELS;
+use glam::Vec3;
+
+use crate::gpu::{Image, ImageSpec, Owned};
+use crate::lighting::prefilter;
+use crate::{Device, Environment, Error};
+
+pub struct EnvironmentMaps {
+    pub irradiance: [[f32; 4]; 9],
+    pub prefiltered: Image,
+    pub reflectance: Image,
+    /// Trilinear and clamped.
+    pub sampler: Owned<vk::Sampler>,
+}
+
+impl EnvironmentMaps {
+    pub fn new(device: &Arc<Device>, environment: &Environment) -> Result<Self, Error> {
+        let _span = tracing::info_span!("environment").entered();
+        let format = vk::Format::R16G16B16A16_SFLOAT;
+        let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
+        let faces = ImageSpec::layered(format, [prefilter::cube_size(&environment.panorama); 2], 6, usage);
+        let prefiltered =
+            Image::new(device, ImageSpec { levels: ROUGHNESS_LEVELS, view: vk::ImageViewType::CUBE, ..faces })?;
+        for (face, levels) in (0..).zip(prefilter::specular(&environment.panorama)) {
+            let levels: Vec<Vec<u8>> = levels.iter().map(|level| halves(level)).collect();
+            prefiltered.upload(face, &levels.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        }
+        let reflectance = Image::new(device, ImageSpec::flat(format, [prefilter::TABLE_SIZE; 2], usage))?;
+        reflectance.upload(0, &[&halves(&prefilter::reflectance_table())])?;
+
+        let info = vk::SamplerCreateInfo::default()
+            .mag_filter(vk::Filter::LINEAR)
+            .min_filter(vk::Filter::LINEAR)
+            .mipmap_mode(vk::SamplerMipmapMode::LINEAR)
+            .address_mode_u(vk::SamplerAddressMode::CLAMP_TO_EDGE)
+            .address_mode_v(vk::SamplerAddressMode::CLAMP_TO_EDGE)
+            .max_lod(vk::LOD_CLAMP_NONE);
+        // SAFETY: `info` uses no optional feature.
+        let sampler = Owned::new(device, unsafe { device.raw.create_sampler(&info, None) })?;
+        let irradiance = environment.panorama.irradiance().map(|term| term.extend(0.0).to_array());
+        Ok(Self { irradiance, prefiltered, reflectance, sampler })
+    }
+}
+
+/// RGBA in half precision.
+fn halves(texels: &[Vec3]) -> Vec<u8> {
+    let channels = texels.iter().flat_map(|texel| texel.extend(1.0).to_array());
+    channels.flat_map(|channel| half::f16::from_f32(channel).to_le_bytes()).collect()
+}

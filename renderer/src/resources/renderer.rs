@@ -1,0 +1,170 @@
+//! A scene on a device, with the look that it is drawn in.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use belvedere_scene::{Light, Scene, Warning};
+use belvedere_shaders::constants::{
+    BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN, MAX_LIGHTS,
+};
+
+use super::bvh::{DeviceBvh, flattening_pays};
+use super::environment_maps::EnvironmentMaps;
+use super::geometry::DeviceGeometry;
+use super::materials::DeviceMaterials;
+use crate::lighting::ground_shadow::GroundShadow;
+use crate::lighting::{backdrop, lights};
+use crate::{Adapter, Background, Device, DeviceCache, Error, Look, Variants};
+
+/// How visible surfaces are found. Both share the scene, the shading and post-processing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    /// The pass, through the graphics pipeline.
+    Raster,
+    /// Rays through the BVH, in a compute shader. Lines and points are still rasterised.
+    Trace,
+}
+
+impl Backend {
+    /// The back end for a device, by its model and never by timing, so that a run can be repeated.
+    pub fn choose(adapter: &Adapter) -> Self {
+        if adapter.is_datacentre_gpu() { Self::Trace } else { Self::Raster }
+    }
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Raster => "raster",
+            Self::Trace => "trace",
+        }
+    }
+}
+
+/// What never changes about a scene, on a device. Drawing takes the scene again, for its instances as they are then.
+pub struct Renderer {
+    pub(crate) look: Look,
+    pub(crate) lights: Vec<Light>,
+    /// The colour of the studio's backdrop.
+    pub(crate) backdrop_color: glam::Vec3,
+    /// With the revision of the scene that cast it. Tiles and pictures share it.
+    ground: Mutex<Option<(u64, Arc<GroundShadow>)>>,
+    pub(crate) backend: Backend,
+    pub(crate) variants: Variants,
+    pub(crate) geometry: DeviceGeometry,
+    /// For rays, with the revision of the scene that it was made from. An engine that moves instances every frame could
+    /// not wait for another, so later revisions use two levels.
+    flat_bvh: Option<(u64, Arc<DeviceBvh>)>,
+    bottom_level: OnceLock<Arc<DeviceBvh>>,
+    pub(crate) materials: DeviceMaterials,
+    pub(crate) environment: Arc<EnvironmentMaps>,
+    pub(crate) cache: Arc<DeviceCache>,
+    pub(crate) device: Arc<Device>,
+    geometry_id: u64,
+    warning: Option<Warning>,
+}
+
+impl Renderer {
+    /// Uploads the geometry, materials and textures of `scene`.
+    pub fn new(device: &Arc<Device>, scene: &Scene, look: Look, backend: Backend) -> Result<Arc<Self>, Error> {
+        Self::with_cache(&DeviceCache::new(device)?, scene, look, backend)
+    }
+
+    /// The same, with what earlier renderers left in `cache`.
+    pub fn with_cache(
+        cache: &Arc<DeviceCache>,
+        scene: &Scene,
+        mut look: Look,
+        backend: Backend,
+    ) -> Result<Arc<Self>, Error> {
+        let device = &cache.device;
+        let flat = (backend == Backend::Trace && flattening_pays(scene)).then(|| scene.flat_bvh()).flatten();
+        let flat = flat.map(|flat| DeviceBvh::flat(device, scene, flat)).transpose()?;
+        let (lights, left_out) = lights::balance(scene, &mut look.environment);
+        Ok(Arc::new(Self {
+            lights,
+            backdrop_color: backdrop::color(scene),
+            ground: Mutex::default(),
+            backend,
+            variants: Variants::new(scene),
+
+            geometry: DeviceGeometry::new(device, scene.geometry())?,
+            flat_bvh: flat.map(|flat| (scene.revision(), flat.into())),
+            bottom_level: OnceLock::new(),
+            materials: DeviceMaterials::new(device, &cache.layouts, scene)?,
+            environment: cache.environment(&look.environment)?,
+            look,
+            cache: cache.clone(),
+            device: device.clone(),
+            geometry_id: scene.id(),
+            warning: (left_out > 0).then(|| {
+                Warning::new(
+                    "lights-left-out",
+                    format!("only the {MAX_LIGHTS} lights that matter most are drawn, and {left_out} more are not"),
+                )
+            }),
+        }))
+    }
+
+    /// The device that it draws on.
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// The back end.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// What it leaves out of the scene.
+    pub fn warnings(&self) -> &[Warning] {
+        self.warning.as_slice()
+    }
+
+    /// The look.
+    pub fn look(&self) -> &Look {
+        &self.look
+    }
+
+    /// The `FEATURE_` bits that every lit surface gets.
+    pub(crate) fn features(&self, is_final: bool) -> u32 {
+        let flags = [
+            (is_final, FEATURE_FINAL),
+            (self.look.environment.backdrop == BACKGROUND_MAP, FEATURE_MAP),
+            (self.look.environment.sun.is_some(), FEATURE_SUN),
+            (!self.lights.is_empty(), FEATURE_LIGHTS),
+        ];
+        flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1).sum()
+    }
+
+    /// The flat BVH, if it shows `scene` as it is now.
+    pub(crate) fn flat_bvh(&self, scene: &Scene) -> Option<Arc<DeviceBvh>> {
+        self.flat_bvh.as_ref().filter(|flat| flat.0 == scene.revision()).map(|flat| flat.1.clone())
+    }
+
+    /// The meshes' own trees, which are uploaded when they are first needed.
+    pub(crate) fn bottom_level(&self, scene: &Scene) -> Result<Arc<DeviceBvh>, Error> {
+        if let Some(uploaded) = self.bottom_level.get() {
+            return Ok(uploaded.clone());
+        }
+        let uploaded = DeviceBvh::bottom_level(&self.device, scene.geometry())?;
+        Ok(self.bottom_level.get_or_init(|| uploaded.into()).clone())
+    }
+
+    /// The shadow on the floor, if the background has a floor.
+    pub(crate) fn ground_shadow(&self, scene: &Scene) -> Option<Arc<GroundShadow>> {
+        let environment = &self.look.environment;
+        let key = environment
+            .sun
+            .filter(|_| environment.backdrop == BACKGROUND_STUDIO && self.look.background == Background::Environment)?;
+        // The lock is not held while casting, which runs on rayon's threads.
+        let cached = || self.ground.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = cached().clone().filter(|cached| cached.0 == scene.revision());
+        let cast =
+            known.unwrap_or_else(|| (scene.revision(), GroundShadow::new(scene, key.direction.as_dvec3()).into()));
+        Some(cached().insert(cast).1.clone())
+    }
+
+    /// Another scene's clusters would index past the uploaded buffers.
+    pub(crate) fn check_scene(&self, scene: &Scene) {
+        assert_eq!(scene.id(), self.geometry_id, "a renderer draws only the scene that it was made from");
+    }
+}

@@ -1,0 +1,50 @@
+//! The instance table and the BVH that rays walk.
+
+use std::sync::Arc;
+
+use ash::vk;
+use belvedere_scene::{Scene, visibility};
+use belvedere_shaders::InstanceRecord;
+use glam::{DAffine3, DMat4, DVec3};
+
+use crate::gpu::Buffer;
+use crate::resources::bvh::DeviceBvh;
+use crate::view::camera_view::rows;
+use crate::{Error, Renderer, Space};
+
+/// What rays need of one revision of the instance table.
+pub struct InstanceTables {
+    /// The flat BVH, or the bottom level.
+    pub triangles: Arc<DeviceBvh>,
+    /// Unless the BVH is flat.
+    pub top_level: Option<DeviceBvh>,
+    pub instances: Buffer,
+    pub revision: u64,
+}
+
+impl InstanceTables {
+    pub fn new(renderer: &Renderer, scene: &Scene) -> Result<Self, Error> {
+        let space = Space::of(scene);
+        let instances = scene.instances();
+        let scene_from_render =
+            DAffine3::from_translation(space.origin) * DAffine3::from_scale(DVec3::splat(space.unit));
+        let record = |i: usize| {
+            let mesh = &scene.geometry().meshes[instances.meshes()[i] as usize];
+            InstanceRecord {
+                mesh_from_render: rows((scene.inverse_transforms()[i] * scene_from_render).into()),
+                render_from_mesh: rows(DMat4::from_mat3(instances.transforms()[i].matrix3 / space.unit)),
+                root: mesh.root_node.filter(|_| instances.masks()[i] & visibility::CAMERA != 0).unwrap_or(u32::MAX),
+                material: mesh.material,
+                features: renderer.variants.of(instances.meshes()[i]).0.features,
+                textures: renderer.variants.of(instances.meshes()[i]).0.textures,
+            }
+        };
+        let records: Vec<_> = (0..instances.len()).map(record).collect();
+        let (triangles, top_level) = match renderer.flat_bvh(scene) {
+            Some(flat) => (flat, None),
+            None => (renderer.bottom_level(scene)?, Some(DeviceBvh::top_level(&renderer.device, scene)?)),
+        };
+        let instances = Buffer::with_data(&renderer.device, &records, vk::BufferUsageFlags::STORAGE_BUFFER)?;
+        Ok(Self { triangles, top_level, instances, revision: scene.revision() })
+    }
+}

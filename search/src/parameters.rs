@@ -1,0 +1,460 @@
+//! Every tuned number of the default search, in the order of its stages.
+//!
+//! Angles are in degrees. Pitch is above the horizon, and a field of view is vertical. Few files are in metres, so
+//! lengths are multiples of the searched box's radius unless they say otherwise. A range is drawn from uniformly.
+
+use std::ops::Range;
+
+/// A linear map that gives 0 for one value and 1 for another, which may be the lower of the two.
+#[derive(Clone, Copy)]
+pub struct Ramp {
+    pub zero_at: f64,
+    pub one_at: f64,
+}
+
+impl Ramp {
+    /// It runs on past both ends.
+    pub fn at(self, value: f64) -> f64 {
+        (value - self.zero_at) / (self.one_at - self.zero_at)
+    }
+}
+
+/// The least Y of a normal on which a person could stand.
+pub const WALKABLE_NORMAL_Y: f64 = 0.8;
+/// A camera moves only if the way is free for this multiple of the move's length.
+pub const MOVE_CLEARANCE: f64 = 1.3;
+/// Back faces count only within this share of the way to the visible surface. Toon outlines lie just in front of it.
+pub const BACK_FACE_REACH: f64 = 0.85;
+/// A point this far outside a box still counts as inside it.
+pub const BOUNDS_TOLERANCE: f64 = 0.01;
+/// The share of the picture that a whole world spans, when it is framed from outside.
+pub const WORLD_FILL: f64 = 0.92;
+
+/// World or object.
+pub mod scene_shape {
+    /// Random points that are tested.
+    pub const POINTS: u64 = 384;
+    /// Rays from each.
+    pub const DIRECTIONS: usize = 48;
+    /// The least Y of the normal of a room's floor.
+    pub const FLOOR_NORMAL_Y: f64 = 0.9;
+    /// A point is in a room if this share of its rays meet front faces.
+    pub const ENCLOSED_SHARE: f64 = 0.6;
+    /// The height from which silhouette edges are counted.
+    pub const EYE_HEIGHT: f64 = 0.02;
+    /// Neighbouring rays cross a silhouette edge if their depths differ by this factor.
+    pub const EDGE_DEPTH_RATIO: f64 = 1.4;
+
+    /// An interior has at least this share of rooms,
+    pub const MIN_ROOM_SHARE: f64 = 0.1;
+    /// and is either lower than this, over the shorter side of its footprint,
+    pub const MAX_INTERIOR_HEIGHT: f64 = 1.2;
+    /// or has this share of rooms.
+    pub const MIN_ROOM_SHARE_IF_TALL: f64 = 0.4;
+
+    /// A landscape has at least this share of level ground,
+    pub const MIN_GROUND_SHARE: f64 = 0.3;
+    /// shows this many silhouette edges to someone who turns round on it,
+    pub const MIN_SILHOUETTE_EDGES: f64 = 3.5;
+    /// and is lower than this, over the shorter side of its footprint.
+    pub const MAX_LANDSCAPE_HEIGHT: f64 = 1.0;
+}
+
+/// What a grid of rays measures of a view. Shares are of the picture.
+pub mod probe {
+    /// Rays in a grid, whatever its aspect.
+    pub const RAYS: usize = 112;
+    /// A grid has at least this many cells along each side.
+    pub const MIN_SIDE: usize = 4;
+    /// One ray in this many is cast again, for the backs of faces.
+    pub const BACK_FACE_STRIDE: usize = 3;
+    /// A ray that hits nothing looks into the void if its Y is under this.
+    pub const VOID_DIRECTION_Y: f64 = -0.1;
+
+    /// The quantile of depths that stands for the background.
+    pub const BACKGROUND_QUANTILE: f64 = 0.8;
+    /// A surface blocks the view if it is nearer than this share of the background's depth,
+    pub const BLOCKER_DEPTH: f64 = 0.25;
+    /// and the Y of its normal is under this.
+    pub const BLOCKER_NORMAL_Y: f64 = 0.7;
+    /// A post in the middle spoils a picture, while one at the side frames it. This is a blocker's weight in the middle,
+    pub const BLOCKER_CENTER_WEIGHT: f64 = 1.6;
+    /// and what it loses over the picture's width. The weights average 1.
+    pub const BLOCKER_WEIGHT_SLOPE: f64 = 2.4;
+
+    /// Two cells are coplanar if the cosine between their normals is over this,
+    pub const COPLANAR_COSINE: f32 = 0.9;
+    /// and the gap between their planes is under this share of the distance to the first.
+    pub const COPLANAR_GAP: f32 = 0.015;
+    /// One hit in this many is tried as the largest plane.
+    pub const PLANE_SEED_STRIDE: usize = 5;
+
+    /// In an overview, the subject touches at most this share of the border,
+    pub const MAX_OVERVIEW_BORDER: f64 = 0.1;
+    /// and fills at least this share.
+    pub const MIN_OVERVIEW_SUBJECT: f64 = 0.15;
+}
+
+/// The views of a world that can be shots at all. Shares are of the picture.
+pub mod validity {
+    /// Unless the view is an overview: the least geometry,
+    pub const MIN_COVERAGE: f64 = 0.3;
+    /// and the most void.
+    pub const MAX_VOID: f64 = 0.4;
+    /// The most that is seen from inside a solid, as a share of the coverage.
+    pub const MAX_INSIDE: f64 = 0.15;
+    /// The most that something near the lens may hide.
+    pub const MAX_BLOCKED: f64 = 0.25;
+}
+
+/// The factors of a world view's prior. Each ramp takes the probe's measure of the same name.
+pub mod world_prior {
+    use super::Ramp;
+
+    /// No factor falls under this, so that the others still rank views.
+    pub const MIN_FACTOR: f64 = 0.02;
+
+    /// For an overview.
+    pub const OVERVIEW_SUBJECT: Ramp = Ramp { zero_at: 0.0, one_at: 0.42 };
+    /// For an overview, over the share that its subject fills.
+    pub const OVERVIEW_EDGE_DENSITY: Ramp = Ramp { zero_at: 0.0, one_at: 0.8 };
+
+    /// These three are for any other view.
+    pub const COVERAGE: Ramp = Ramp { zero_at: 0.05, one_at: 0.6 };
+    pub const VOID: Ramp = Ramp { zero_at: 1.0, one_at: 0.03 };
+    pub const EDGE_DENSITY: Ramp = Ramp { zero_at: 0.0, one_at: 0.55 };
+
+    /// A subject that touches at most this share of the border stands against the sky, and belongs in the middle.
+    pub const MAX_FREE_STANDING_BORDER: f64 = 0.3;
+    pub const OFF_CENTER: Ramp = Ramp { zero_at: 0.22, one_at: 0.04 };
+
+    /// A room is seen upright, and not from its carpet.
+    pub const INDOOR_PITCH: Ramp = Ramp { zero_at: -40.0, one_at: -12.0 };
+    pub const INDOOR_HEIGHT: Ramp = Ramp { zero_at: 0.0, one_at: 0.15 };
+
+    /// These four are for every view.
+    pub const INSIDE: Ramp = Ramp { zero_at: 0.2, one_at: 0.02 };
+    pub const BACK_FACES: Ramp = Ramp { zero_at: 1.3, one_at: 0.1 };
+    pub const BLOCKED: Ramp = Ramp { zero_at: 0.3, one_at: 0.02 };
+    pub const LARGEST_PLANE: Ramp = Ramp { zero_at: 0.95, one_at: 0.35 };
+
+    /// A view from this far loses nothing for being close,
+    pub const WIDE_DISTANCE: f64 = 0.25;
+    /// or from this far, if close-ups are wanted.
+    pub const CLOSE_UP_DISTANCE: f64 = 0.05;
+    /// The factor falls with the logarithm of the distance, to zero at this share of those.
+    pub const TOO_CLOSE: f64 = 0.024;
+
+    /// With a region, a view loses nothing if this share of what it sees lies there.
+    pub const IN_REGION_SHARE: f64 = 0.8;
+    /// A view's utility is its score times its prior to this power.
+    pub const EXPONENT: f64 = 0.3;
+}
+
+/// Points that outline a subject whose vertices are not at hand.
+pub mod outline {
+    pub const RAYS: usize = 3000;
+    /// How far back from a point in the box each ray starts. It is more than the box's diameter.
+    pub const RAY_START: f64 = 2.1;
+    /// A hit this far outside the box still counts.
+    pub const TOLERANCE: f64 = 1e-3;
+    /// With fewer hits than this, the box's corners outline an object.
+    pub const MIN_POINTS: usize = 8;
+    /// Without rays, this many random points stand in for the hits.
+    pub const BLIND_POINTS: usize = 100;
+    /// Such points, and cameras without rays, keep this share of the box's height above its bottom.
+    pub const MIN_HEIGHT: f64 = 0.03;
+}
+
+/// The size of a world's pool of cameras, and what it is made of.
+pub mod pool {
+    /// Cameras tried for each view of the budget,
+    pub const TRIES_PER_VIEW: usize = 24;
+    /// within these limits in all.
+    pub const MIN_TRIES: usize = 1200;
+    pub const MAX_TRIES: usize = 24_000;
+    /// Cameras kept for each view of the budget.
+    pub const KEPT_PER_VIEW: usize = 4;
+    /// They are drawn at random from the best one in this many, by their priors,
+    pub const KEPT_ONE_IN: usize = 6;
+    /// or in this many for close-ups: a thing that is asked for may be where rays see little to like.
+    pub const CLOSE_UP_KEPT_ONE_IN: usize = 2;
+
+    /// In a sparse world few random places see anything, so one try in this many is a move from a good camera:
+    pub const LOCAL_TRY_ONE_IN: usize = 3;
+    /// from the best one in this many,
+    pub const LOCAL_START_ONE_IN: usize = 4;
+    /// with jitter of this scale.
+    pub const LOCAL_JITTER_SCALE: f64 = 2.5;
+
+    /// The other tries draw a generator from a mixture. Its weights are out of this, and standing views get the rest.
+    pub const TOTAL_WEIGHT: u32 = 20;
+    pub const OVERVIEW_WEIGHT: u32 = 1;
+    pub const AERIAL_WEIGHT: u32 = 5;
+    /// Only with a region, which may hold no floor.
+    pub const FLOATING_WEIGHT: u32 = 4;
+    /// Only with spawn points.
+    pub const SPAWN_WEIGHT: u32 = 5;
+    /// The same without rays.
+    pub const BLIND_SPAWN_WEIGHT: u32 = 11;
+
+    /// The file's own cameras that are looked at.
+    pub const MAX_AUTHORED: usize = 256;
+    /// They take at most one view in this many of the budget, of a world or of an object.
+    pub const AUTHORED_ONE_IN: usize = 8;
+
+    /// A ring of overviews is scored first. It takes one view in this many of the budget,
+    pub const RING_ONE_IN: usize = 25;
+    /// up to this many.
+    pub const MAX_RING_VIEWS: usize = 32;
+    pub const RING_FIRST_YAW: f64 = 150.0;
+    /// Taken in turn.
+    pub const RING_PITCHES: [f64; 2] = [-16.0, -28.0];
+    pub const RING_FOV: f64 = 38.0;
+    /// A view of the ring is dropped unless its prior is over this.
+    pub const RING_MIN_PRIOR: f64 = 0.3;
+}
+
+/// The generators of that mixture.
+pub mod generators {
+    use super::Range;
+
+    /// The whole subject from outside. The elevation is the camera's, seen from the subject.
+    pub const OVERVIEW_ELEVATION: Range<f64> = 8.0..38.0;
+    pub const OVERVIEW_FOV: Range<f64> = 35.0..45.0;
+    /// The share of the picture that the subject spans.
+    pub const OVERVIEW_FILL: Range<f64> = 0.85..1.2;
+
+    /// Part of it, from above.
+    pub const AERIAL_ELEVATION: Range<f64> = 5.0..38.0;
+    /// Log-uniform.
+    pub const AERIAL_DISTANCE: Range<f64> = 0.12..1.2;
+    pub const AERIAL_FOV: Range<f64> = 42.0..55.0;
+
+    /// For all the views below, which are from within the world.
+    pub const INSIDE_FOV: Range<f64> = 48.0..62.0;
+
+    /// From anywhere in a region, up to this far from the subject.
+    pub const FLOATING_MARGIN: f64 = 2.0;
+    pub const FLOATING_PITCH: Range<f64> = -40.0..5.0;
+
+    /// From near a spawn point. The distance is log-uniform.
+    pub const SPAWN_DISTANCE: Range<f64> = 0.005..0.25;
+    pub const SPAWN_ELEVATION: Range<f64> = 0.0..12.0;
+
+    /// From a given point: one near a spawn point or, without rays, any.
+    pub const LEVEL_PITCH: Range<f64> = -20.0..3.0;
+    pub const LEVEL_TARGET_DISTANCE: f64 = 0.4;
+
+    /// The most floors that a vertical ray passes through.
+    pub const MAX_STOREYS: usize = 12;
+    /// How far above the subject it starts.
+    pub const FLOOR_RAY_START: f64 = 0.01;
+    /// How far below each surface it goes on.
+    pub const FLOOR_RAY_OFFSET: f64 = 1e-5;
+    /// A floor needs more free space above it than this.
+    pub const MIN_HEADROOM: f64 = 0.01;
+
+    /// Standing under a ceiling. The height is a share of the headroom.
+    pub const INDOOR_HEIGHT: Range<f64> = 0.25..0.7;
+    pub const INDOOR_PITCH: Range<f64> = -18.0..3.0;
+
+    /// Standing in the open. The height is log-uniform, from a person's in a landscape,
+    pub const OUTDOOR_MIN_HEIGHT: f64 = 0.006;
+    /// to this many times that: a person's in a yard.
+    pub const OUTDOOR_HEIGHT_RATIO: f64 = 50.0;
+    pub const OUTDOOR_PITCH: Range<f64> = -8.0..6.0;
+    /// How much further down the highest of those cameras looks.
+    pub const OUTDOOR_TILT: f64 = 22.0;
+}
+
+/// The tree search over the pool. Weights are in standard deviations of the rewards.
+pub mod tree_search {
+    /// The share of the budget that it gets before refinement starts.
+    pub const BUDGET_SHARE: f64 = 0.62;
+    /// The weight of a cell's best reward against its mean.
+    pub const BEST_WEIGHT: f64 = 0.5;
+    /// The weight of the confidence term.
+    pub const CONFIDENCE: f64 = 1.0;
+    /// The weight of the smoothness term at the root,
+    pub const SMOOTHNESS: f64 = 2.0;
+    /// and its decay with each level.
+    pub const DECAY: f64 = 0.8;
+    /// Keeps the search exploring while all rewards are equal.
+    pub const MIN_VARIANCE: f64 = 1e-6;
+}
+
+/// Local refinement of a world's best views. Lengths are multiples of the depth that the starting view sees.
+pub mod refinement {
+    use super::Range;
+
+    /// Views that are refined, beyond the number of shots.
+    pub const EXTRA_VIEWS: usize = 2;
+    /// A uniform draw to this power gives the rank of the view to refine, so the better ones get more moves.
+    pub const RANK_EXPONENT: f64 = 1.8;
+    /// Moves that rays test for each one that is proposed. The second half are all jitter.
+    pub const ATTEMPTS: usize = 6;
+    /// The first is taken whose prior is at least this share of its start's, or else the first that is valid.
+    pub const ACCEPTED_PRIOR: f64 = 0.9;
+
+    /// The chance of each kind of move. The rest are jitter.
+    pub const APPROACH_CHANCE: f64 = 0.12;
+    pub const CLOSE_UP_APPROACH_CHANCE: f64 = 0.45;
+    pub const RETREAT_CHANCE: f64 = 0.15;
+
+    /// Jitter's scale is this,
+    pub const SCALE_INTERCEPT: f64 = 1.9;
+    /// less this times the share of the budget that is spent,
+    pub const SCALE_SLOPE: f64 = 1.4;
+    /// within these limits.
+    pub const SCALE: Range<f64> = 0.5..1.0;
+
+    /// The most that jitter changes. The scale applies to the first three.
+    pub const JITTER_HORIZONTAL: f64 = 0.3;
+    pub const JITTER_VERTICAL: f64 = 0.1;
+    pub const JITTER_YAW: f64 = 16.0;
+    pub const JITTER_PITCH: f64 = 7.0;
+    /// Also that of an approach.
+    pub const JITTER_FOV: f64 = 7.0;
+
+    /// Where in the picture an approach aims, from -1 to 1,
+    pub const APPROACH_X: Range<f64> = -0.8..0.8;
+    pub const APPROACH_Y: Range<f64> = -0.6..0.6;
+    /// and the share of the way there that it goes.
+    pub const APPROACH_SHARE: Range<f64> = 0.15..0.6;
+
+    /// How far a retreat goes back,
+    pub const RETREAT_DISTANCE: Range<f64> = 0.1..0.5;
+    /// and its rise as a share of that.
+    pub const RETREAT_RISE: Range<f64> = 0.0..0.4;
+
+    /// Limits after any move. Other lenses distort or flatten,
+    pub const FOV: Range<f64> = 35.0..70.0;
+    /// and steeper views lose the sense of standing somewhere.
+    pub const PITCH: Range<f64> = -42.0..15.0;
+}
+
+/// The search round an object. Yaw and elevation are the camera's, seen from the object, and yaw starts at +Z.
+pub mod orbit {
+    use super::Range;
+
+    /// A long lens, as in product photography.
+    pub const FOV: f64 = 30.0;
+    /// The share of the picture that the object spans.
+    pub const FILL: f64 = 0.86;
+
+    /// The share of the budget that the first sweep round the object takes.
+    pub const SWEEP_SHARE: f64 = 0.7;
+    /// The three-quarter view of a model that faces +Z, as glTF asks.
+    pub const FIRST_YAW: f64 = -30.0;
+    /// The golden angle, which leaves no large gap after any number of steps.
+    pub const YAW_STEP: f64 = 137.508;
+    pub const SWEEP_YAW_JITTER: f64 = 4.0;
+    /// Taken in turn. Most objects look best from a little above; flat ones need a steeper view.
+    pub const SWEEP_ELEVATIONS: [f64; 8] = [16.0, 22.0, 12.0, 38.0, 18.0, 10.0, 26.0, 55.0];
+    /// Limits on the views that the file's own cameras suggest.
+    pub const AUTHORED_ELEVATION: Range<f64> = 0.0..70.0;
+
+    /// The best views that are then refined.
+    pub const REFINED_VIEWS: usize = 3;
+    /// A uniform draw to this power gives the rank of the one to refine.
+    pub const RANK_EXPONENT: i32 = 2;
+    pub const YAW_JITTER: f64 = 28.0;
+    pub const ELEVATION_JITTER: f64 = 14.0;
+    /// Limits on a refined view.
+    pub const ELEVATION: Range<f64> = 6.0..70.0;
+}
+
+/// The factors of an object view's prior.
+pub mod object_prior {
+    /// Views from the horizon up to this elevation lose nothing,
+    pub const FREE_ELEVATION: f64 = 22.0;
+    /// and of a flat object, up to this much more.
+    pub const FLAT_EXTRA_ELEVATION: f64 = 35.0;
+    /// The loss for each degree outside that range,
+    pub const ELEVATION_PENALTY: f64 = 0.012;
+    /// for up to this many.
+    pub const MAX_PENALISED_ELEVATION: f64 = 50.0;
+
+    /// Views within this yaw of +Z lose nothing,
+    pub const FREE_YAW: f64 = 32.0;
+    /// and the loss is whole after this much more.
+    pub const YAW_FALLOFF: f64 = 110.0;
+    /// That loss,
+    pub const REAR_PENALTY: f64 = 0.15;
+    /// and the same where the front is known to be +Z.
+    pub const KNOWN_REAR_PENALTY: f64 = 0.9;
+
+    /// One plane may take this share of the object's picture,
+    pub const FREE_PLANE_SHARE: f64 = 0.7;
+    /// and any more loses at this rate.
+    pub const PLANE_PENALTY: f64 = 0.5;
+    /// The least coverage that this share is taken of.
+    pub const MIN_COVERAGE: f64 = 0.01;
+
+    /// Added to the coverage, since rays miss thin things.
+    pub const COVERAGE_BIAS: f64 = 0.02;
+    /// A silhouette loses nothing from this area, in squared radii of the object,
+    pub const FULL_SILHOUETTE: f64 = 0.3;
+    /// and a smaller one keeps its share of that to this power.
+    pub const SILHOUETTE_EXPONENT: f64 = 0.25;
+    /// A view loses nothing if the object's box shows this share of the largest area that it can.
+    pub const FULL_BOX_AREA: f64 = 0.75;
+}
+
+/// Picking shots that differ from one another. Each ramp runs from unlike, at 0, to a near-duplicate, at 1.
+pub mod selection {
+    use super::Ramp;
+
+    /// Views considered for each shot, from the top of the scores,
+    pub const TOP_PER_SHOT: usize = 40;
+    /// and evenly from all of them.
+    pub const SPREAD_PER_SHOT: usize = 80;
+
+    /// For a world, by what two probes both see.
+    pub const OVERLAP: Ramp = Ramp { zero_at: 0.2, one_at: 0.62 };
+    /// For a world, by the cosine between embeddings, which also catches places that were built alike.
+    pub const EMBEDDING_COSINE: Ramp = Ramp { zero_at: 0.9, one_at: 0.985 };
+    /// For an object, by the angle between the views.
+    pub const VIEW_ANGLE: Ramp = Ramp { zero_at: 70.0, one_at: 28.0 };
+
+    /// In the overlap, a point is hidden if it is this many times as far as what the other camera sees there. The grid
+    /// is too coarse for less.
+    pub const HIDDEN_DEPTH_RATIO: f64 = 1.6;
+    /// A point that is seen from directions this far apart adds nothing to it.
+    pub const MAX_OVERLAP_ANGLE: f64 = 120.0;
+
+    /// The share of its utility that a view loses just short of being a near-duplicate.
+    pub const REDUNDANCY_PENALTY: f64 = 0.5;
+    /// After the first pick, the gain of an overview until there is one. The scorer prefers detail; a set needs one.
+    pub const OVERVIEW_GAIN: f64 = 1.25;
+    /// The redundancy of a view that outscores the first pick. It comes after most near-duplicates.
+    pub const OUTSCORING_REDUNDANCY: f64 = 3.0;
+    /// Puts a view that is not valid after all others.
+    pub const INVALID_PENALTY: f64 = 100.0;
+}
+
+/// Framing, and composing a view again for another aspect.
+pub mod framing {
+    /// A camera stays this far in front of the nearest point, in radii of the points.
+    pub const MIN_CLEARANCE: f64 = 0.1;
+    /// Centring ends after this many steps,
+    pub const CENTRING_STEPS: usize = 10;
+    /// or once one is under this share of half the picture.
+    pub const CENTRING_TOLERANCE: f64 = 1e-3;
+
+    /// The widest that a lens becomes.
+    pub const MAX_FOV: f64 = 85.0;
+    /// The lenses that are tried, from 0, which keeps the picture's height, to 1, which keeps its width.
+    pub const ZOOMS: [f64; 4] = [0.0, 0.25, 0.5, 0.75];
+    /// The one that is preferred,
+    pub const NEUTRAL_ZOOM: f64 = 0.5;
+    /// and the loss for each unit away from it.
+    pub const ZOOM_PENALTY: f64 = 0.1;
+    /// The places that are tried within the old picture, from -1 to 1.
+    pub const PANS: [f64; 5] = [-0.8, -0.4, 0.0, 0.4, 0.8];
+    /// The scorer chose the middle of the picture, so leaving it has to pay.
+    pub const PAN_PENALTY: f64 = 0.3;
+    /// Moves along the view, as shares of its depth. Each is tried only if those before it gave no valid view.
+    pub const DOLLIES: [f64; 4] = [0.0, 0.15, -0.15, 0.3];
+}

@@ -1,0 +1,93 @@
+//! How good a view is likely to be, from 0 to 1, by rays alone. These are the rules of composition that the scorer lacks.
+
+use glam::DVec3;
+
+use crate::ViewProbe;
+use crate::context::SearchContext;
+use crate::parameters::{BOUNDS_TOLERANCE, Ramp};
+use crate::sampling::yaw_and_pitch;
+
+/// What the search of a world maximises: the score, tempered by the prior.
+pub fn world_utility(score: f32, prior: f64) -> f64 {
+    f64::from(score) * prior.powf(crate::parameters::world_prior::EXPONENT)
+}
+
+/// The prior of a view in a world, or `None` if it cannot be a shot.
+pub fn world_prior(context: &SearchContext, probe: &ViewProbe) -> Option<f64> {
+    use crate::parameters::world_prior::*;
+
+    let SearchContext { rays, goal, bounds } = context;
+    if goal.region.is_some_and(|region| !region.contains(probe.camera.position)) {
+        return None;
+    }
+    if rays.is_blind() {
+        return Some(1.0);
+    }
+    if !probe.is_valid() {
+        return None;
+    }
+
+    let wide_distance = bounds.radius() * if goal.close_ups { CLOSE_UP_DISTANCE } else { WIDE_DISTANCE };
+    let tolerance = bounds.radius() * BOUNDS_TOLERANCE;
+    let in_region = goal.region.map_or(1.0, |region| probe.share_within(region.grown(tolerance)));
+    Some(composition(probe, wide_distance) * (in_region / IN_REGION_SHARE).clamp(MIN_FACTOR, 1.0))
+}
+
+/// The scorer is fond of close-ups and forgiving of half-empty frames; this is not.
+fn composition(probe: &ViewProbe, wide_distance: f64) -> f64 {
+    use crate::parameters::world_prior::*;
+
+    let factor = |ramp: Ramp, value: f64| ramp.at(value).clamp(MIN_FACTOR, 1.0);
+    let filled = if probe.is_overview() {
+        factor(OVERVIEW_SUBJECT, probe.subject) * factor(OVERVIEW_EDGE_DENSITY, probe.edge_density / probe.subject)
+    } else {
+        factor(COVERAGE, probe.coverage) * factor(VOID, probe.void) * factor(EDGE_DENSITY, probe.edge_density)
+    };
+    let centred = if probe.border <= MAX_FREE_STANDING_BORDER { factor(OFF_CENTER, probe.off_center) } else { 1.0 };
+    let (_, pitch) = yaw_and_pitch(probe.camera.forward());
+    let level = probe.indoor_height.map_or(1.0, |height| factor(INDOOR_PITCH, pitch) * factor(INDOOR_HEIGHT, height));
+    let log_distance = Ramp { zero_at: TOO_CLOSE.ln(), one_at: 0.0 };
+
+    filled
+        * centred
+        * level
+        * factor(INSIDE, probe.inside)
+        * factor(BACK_FACES, probe.back_faces)
+        * factor(BLOCKED, probe.blocked)
+        * factor(LARGEST_PLANE, probe.largest_plane)
+        * factor(log_distance, (probe.distance / wide_distance).ln())
+}
+
+/// The prior of a view of an object, by the habits of product photography.
+pub fn object_prior(context: &SearchContext, probe: &ViewProbe) -> f64 {
+    use crate::parameters::object_prior::*;
+
+    let camera = &probe.camera;
+    let (yaw, elevation) = yaw_and_pitch(-camera.forward());
+    let size = context.bounds.size();
+
+    // The scorer likes to look down on everything, but only flat things are photographed that way.
+    let flatness = (1.0 - size.y / size.x.min(size.z).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+    let too_high = elevation - FREE_ELEVATION - FLAT_EXTRA_ELEVATION * flatness;
+    let height = 1.0 - ELEVATION_PENALTY * too_high.max(-elevation).clamp(0.0, MAX_PENALISED_ELEVATION);
+
+    // Most files face +Z, as glTF asks, and that settles what the scorer is unsure of.
+    let turned = ((yaw.abs() - FREE_YAW) / YAW_FALLOFF).clamp(0.0, 1.0);
+    let front =
+        1.0 - if context.goal.faces_forward { KNOWN_REAR_PENALTY * turned.sqrt() } else { REAR_PENALTY * turned };
+
+    // A view that is nearly all one face hides the shape.
+    let plane_share = probe.largest_plane / probe.coverage.max(MIN_COVERAGE);
+    let depth = 1.0 - PLANE_PENALTY * (plane_share - FREE_PLANE_SHARE).max(0.0);
+
+    // One from the edge hides everything.
+    let half_frame = camera.half_extent(context.goal.aspect) * camera.position.distance(camera.target);
+    let area = (probe.coverage + COVERAGE_BIAS) * half_frame.element_product() / context.bounds.radius().powi(2);
+    let silhouette = (area / FULL_SILHOUETTE).min(1.0).powf(SILHOUETTE_EXPONENT);
+
+    // Rays miss the glass of a window or a picture, so its box must say when it is seen from the edge.
+    let faces = DVec3::new(size.y * size.z, size.x * size.z, size.x * size.y);
+    let facing = (faces.dot(camera.forward().abs()) / (FULL_BOX_AREA * faces.length())).min(1.0).sqrt();
+
+    height * front * depth * facing * silhouette
+}

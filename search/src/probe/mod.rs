@@ -1,0 +1,7 @@
+//! Measures what a camera sees with a coarse grid of rays, at a thousandth of the cost of scoring it.
+
+mod planes;
+mod ray_grid;
+mod view_probe;
+
+pub use view_probe::ViewProbe;

@@ -1,0 +1,113 @@
+//! Random cameras in a world, of each kind that its pool is made of.
+
+use belvedere_scene::Camera;
+use fastrand::Rng;
+use glam::DVec3;
+
+use crate::context::SearchContext;
+use crate::frame;
+use crate::parameters::generators::*;
+use crate::parameters::{MOVE_CLEARANCE, WALKABLE_NORMAL_Y, pool};
+use crate::sampling::{any_yaw, heading, log_uniform, low_point_in, point_in, uniform};
+
+/// A place to stand.
+pub struct Floor {
+    pub point: DVec3,
+    /// Infinite in the open.
+    pub headroom: f64,
+}
+
+/// A camera from the mixture of all generators. `outline` holds points of the subject's surface.
+pub fn any(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Option<Camera> {
+    const AERIAL_START: u32 = pool::OVERVIEW_WEIGHT;
+    const FLOATING_START: u32 = AERIAL_START + pool::AERIAL_WEIGHT;
+    const FLOATING_END: u32 = FLOATING_START + pool::FLOATING_WEIGHT;
+
+    let rays = context.rays;
+    let spawn_weight = if rays.is_blind() { pool::BLIND_SPAWN_WEIGHT } else { pool::SPAWN_WEIGHT };
+    match rng.u32(..pool::TOTAL_WEIGHT) {
+        ..AERIAL_START if !outline.is_empty() => Some(overview(context, outline, rng)),
+        AERIAL_START..FLOATING_START if !outline.is_empty() => Some(aerial(context, outline, rng)),
+        FLOATING_START..FLOATING_END if context.goal.region.is_some() => Some(floating(context, rng)),
+        draw if draw >= pool::TOTAL_WEIGHT - spawn_weight && !rays.spawn_points().is_empty() => {
+            near_spawn(context, rng)
+        }
+        _ if rays.is_blind() => Some(level(context, low_point_in(rng, context.bounds), rng)),
+        _ => standing(context, rng),
+    }
+}
+
+/// The whole subject from outside, as for a diorama or a building.
+fn overview(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Camera {
+    let forward = heading(any_yaw(rng), -uniform(rng, OVERVIEW_ELEVATION));
+    frame(outline, forward, uniform(rng, OVERVIEW_FOV), context.goal.aspect, uniform(rng, OVERVIEW_FILL))
+}
+
+/// Part of the subject from above and to one side.
+fn aerial(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Camera {
+    let target = outline[rng.usize(..outline.len())];
+    let back = heading(any_yaw(rng), uniform(rng, AERIAL_ELEVATION)) * context.bounds.radius();
+    Camera::looking_at(target + back * log_uniform(rng, AERIAL_DISTANCE), target, uniform(rng, AERIAL_FOV))
+}
+
+/// From anywhere in the region, as far as that reaches round the subject.
+fn floating(context: &SearchContext, rng: &mut Rng) -> Camera {
+    let radius = context.bounds.radius();
+    let around = context.bounds.grown(radius * FLOATING_MARGIN);
+    let position = point_in(rng, around.intersection(context.goal.region.unwrap_or(around)));
+    let ahead = heading(any_yaw(rng), uniform(rng, FLOATING_PITCH)) * radius;
+    Camera::looking_at(position, position + ahead, uniform(rng, INSIDE_FOV))
+}
+
+/// From a short walk away from one of the places that the author knows to be free.
+fn near_spawn(context: &SearchContext, rng: &mut Rng) -> Option<Camera> {
+    let start = *rng.choice(context.rays.spawn_points())?;
+    let direction = heading(any_yaw(rng), uniform(rng, SPAWN_ELEVATION));
+    let distance = context.bounds.radius() * log_uniform(rng, SPAWN_DISTANCE);
+    let is_free = context.rays.cast(start, direction, distance * MOVE_CLEARANCE).is_none();
+    is_free.then(|| level(context, start + direction * distance, rng))
+}
+
+/// A nearly level view from `position`.
+fn level(context: &SearchContext, position: DVec3, rng: &mut Rng) -> Camera {
+    let ahead = heading(any_yaw(rng), uniform(rng, LEVEL_PITCH)) * context.bounds.radius() * LEVEL_TARGET_DISTANCE;
+    Camera::looking_at(position, position + ahead, uniform(rng, INSIDE_FOV))
+}
+
+/// From above some floor.
+fn standing(context: &SearchContext, rng: &mut Rng) -> Option<Camera> {
+    let radius = context.bounds.radius();
+    let floors = floors(context, rng);
+    let floor = rng.choice(floors)?;
+
+    let (height, pitch) = if floor.headroom < radius {
+        (floor.headroom * uniform(rng, INDOOR_HEIGHT), uniform(rng, INDOOR_PITCH))
+    } else {
+        let share = rng.f64();
+        let height = radius * OUTDOOR_MIN_HEIGHT * OUTDOOR_HEIGHT_RATIO.powf(share);
+        (height, uniform(rng, OUTDOOR_PITCH) - OUTDOOR_TILT * share * share)
+    };
+    let position = floor.point + DVec3::Y * height;
+    let ahead = heading(any_yaw(rng), pitch) * radius;
+    Some(Camera::looking_at(position, position + ahead, uniform(rng, INSIDE_FOV)))
+}
+
+/// The floors under a random place, from the top.
+pub fn floors(context: &SearchContext, rng: &mut Rng) -> Vec<Floor> {
+    let rays = context.rays;
+    let radius = context.bounds.radius();
+    let area = if context.goal.region.is_some() { context.bounds } else { rays.playable() };
+    let mut point = point_in(rng, area).with_y(rays.subject().max.y + radius * FLOOR_RAY_START);
+
+    let mut floors = Vec::new();
+    for storey in 0..MAX_STOREYS {
+        let Some(hit) = rays.cast(point, DVec3::NEG_Y, f64::INFINITY) else { break };
+        point.y -= hit.distance;
+        let headroom = if storey == 0 { f64::INFINITY } else { hit.distance };
+        if hit.normal.y > WALKABLE_NORMAL_Y && headroom > radius * MIN_HEADROOM {
+            floors.push(Floor { point, headroom });
+        }
+        point.y -= radius * FLOOR_RAY_OFFSET;
+    }
+    floors
+}
