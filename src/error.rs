@@ -81,11 +81,13 @@ impl Error {
         }
     }
 
-    pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
+    /// An input at `path` cannot be processed.
+    pub fn input(path: &Path, problem: impl Into<String>) -> Self {
         Self::Input { path: path.into(), problem: problem.into() }
     }
 
-    pub(crate) fn unreadable(path: &Path, cause: io::Error) -> Self {
+    /// An input at `path` cannot be read.
+    pub fn unreadable(path: &Path, cause: io::Error) -> Self {
         Self::input(path, format!("cannot be read ({cause}); check the path and its permissions"))
     }
 }

@@ -1,6 +1,6 @@
 //! Belvedere finds the best views of a 3D scene.
 //!
-//! [`shoot`] does the whole job, from a file to a folder of pictures:
+//! [`shoot()`] does the whole job, from a file to a folder of pictures:
 //!
 //! ```no_run
 //! use std::path::Path;
@@ -17,79 +17,79 @@
 //! | Keep a frame loop running meanwhile | A [`Task`], and a [`Stop`] to end it early |
 //! | Search a world that an engine draws by itself | A [`Director`] |
 //! | Draw tiles, on our device or an engine's | [`renderer`] |
-//! | Open a window, or hold a frame rate in your own | [`view`], or [`renderer::Frames`] and [`renderer::AdaptiveQuality`] |
+//! | Open a window, or hold a frame rate in your own | `view`, or [`renderer::Frames`] and [`renderer::AdaptiveQuality`] |
 //! | Score pictures | A [`Scorer`], or [`inference`] |
 //! | Steer cameras by scores of your own | [`search`] |
-//! | Shoot many files, or speak PanoTree's protocol | [`batch`], [`panotree`] |
+//! | Shoot many files, or speak PanoTree's protocol | `batch`, `panotree` |
 //!
-//! Nothing here prints or exits. Only [`Model::locate`] and the functions that take a model's name download anything.
-//! Compiled kernels, pipelines and converted weights are kept in the user's cache folder, or in `BELVEDERE_CACHE`.
-//! Parallel work runs on the current rayon pool, which a [`Pool`] can cap.
+//! | Feature | Adds | Default |
+//! |---|---|---|
+//! | `batch` | The `batch` module | Yes |
+//! | `panotree` | The `panotree` module, with an HTTP server | Yes |
+//! | `stream` | The `stream` module, with H.264 and QUIC | Yes |
+//! | `window` | `renderer::Surface::open`, for a window of your own | Yes |
+//! | `viewer` | `view`, with winit | Yes |
+//! | `cli` | The `belvedere` command, and all of these but `stream` | Yes |
+//!
+//! Nothing here prints or exits, except `batch::work`, which is the whole of a worker process: it talks on standard
+//! output, and ends the process when its standard input ends. Only [`Model::locate`] and the functions that take a
+//! model's name download anything. Compiled kernels, pipelines and converted weights are kept in the user's cache folder,
+//! or in `BELVEDERE_CACHE`. Parallel work runs on the current rayon pool, which a [`Pool`] can cap.
 
-mod album;
+#[cfg(feature = "batch")]
 pub mod batch;
-pub mod bench;
-mod cameras;
-pub mod check;
-mod director;
-mod doctor;
+mod device;
 mod error;
-mod find;
-mod findings;
-mod gate;
-mod hand_off;
-mod look;
-mod machine;
-mod memory;
-mod mode;
-mod model;
+mod input;
+#[doc(hidden)]
+pub mod internals;
+mod job;
 mod output;
+#[cfg(feature = "panotree")]
 pub mod panotree;
 mod pictures;
-mod pipeline;
-mod pixels;
-mod plan;
-mod pool;
-mod progress;
 mod render;
-mod score;
-mod scorer;
+mod scene_setup;
+mod scoring;
 mod search_loop;
-mod search_options;
 mod shoot;
-mod size;
-mod stop;
 #[cfg(feature = "stream")]
 pub mod stream;
-mod task;
-mod text;
-mod train;
+mod tiles;
+#[cfg(feature = "viewer")]
 mod viewer;
-mod viewfinder;
 
-pub use director::{Director, Exchange, Physics, Stage};
-pub use doctor::{Diagnosis, diagnose};
+pub use device::doctor::{Diagnosis, diagnose};
+pub use device::machine::{Machine, MachineOptions};
 pub use error::{Error, ErrorKind};
-pub use findings::{Findings, Found};
-pub use look::LookOptions;
-pub use machine::{Machine, MachineOptions};
-pub use mode::Mode;
-pub use model::Model;
-pub use output::{Choice, Chooser, ChosenView, Format, Picture, Shot, Shots, ViewCounts};
-pub use pixels::{Channels, Pixels};
-pub use pool::Pool;
-pub use progress::Progress;
+pub use input::pixels::{Channels, Pixels};
+pub use job::progress::Progress;
+pub use job::stop::Stop;
+pub use job::task::Task;
+pub use job::thread_pool::Pool;
+pub use output::encode::Format;
+pub use output::shots::{Choice, Chooser, ChosenView, Picture, Shot, Shots};
+pub use pictures::size::Size;
 pub use render::{Quality, RenderOptions, Rendered, render};
-pub use score::ImageScore;
-pub use scorer::Scorer;
-pub use search_options::{SearchOptions, StrategyKind};
-pub use shoot::{ShootOptions, shoot, thumbnail};
-pub use size::Size;
-pub use stop::Stop;
-pub use task::Task;
-pub use train::{Training, train};
-pub use viewer::{Notice, ViewOptions, view};
-pub use viewfinder::Viewfinder;
+pub use scene_setup::look::LookOptions;
+pub use scene_setup::mode::Mode;
+pub use scene_setup::viewfinder::Viewfinder;
+pub use scoring::images::ImageScore;
+pub use scoring::model::Model;
+pub use scoring::scorer::Scorer;
+pub use scoring::train::{Training, train};
+pub use search_loop::director::Director;
+pub use search_loop::director::physics::Physics;
+pub use search_loop::director::stage::{Exchange, Stage};
+pub use search_loop::options::{SearchOptions, StrategyKind};
+pub use search_loop::result::{ScoredView, SearchResult, ViewCounts};
+pub use shoot::options::ShootOptions;
+pub use shoot::run::shoot;
+pub use shoot::thumbnail::thumbnail;
+#[cfg(feature = "viewer")]
+pub use viewer::options::{Notice, ViewOptions};
+#[cfg(feature = "viewer")]
+pub use viewer::view;
 pub use {
     belvedere_inference as inference, belvedere_renderer as renderer, belvedere_samples as samples,
     belvedere_scene as scene, belvedere_search as search, glam,

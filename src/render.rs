@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use crate::output::Folder;
-use crate::pictures::PictureJob;
+use crate::output::camera_list;
+use crate::output::folder::OutputFolder;
+use crate::pictures::draw::PictureJob;
 use crate::renderer::{Background, Exposure, TileOptions};
 use crate::scene::{self, Camera, LoadOptions, Warning};
-use crate::{
-    Error, Format, Found, LookOptions, Machine, MachineOptions, Mode, Progress, Size, Stop, Viewfinder, cameras, gate,
-};
+use crate::tiles::filter;
+use crate::{Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder};
 
 /// How well to draw.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,7 +60,7 @@ pub fn render(
     options: &RenderOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Rendered, Error> {
-    let mut list = cameras::read(cameras, options.size)?;
+    let mut list = camera_list::read(cameras, options.size)?;
     if let Some(shot) = options.shot {
         let missing = || Error::Usage(format!("the shot must be from 1 to {}", list.cameras.len()));
         list.cameras = vec![*list.cameras.get(shot.wrapping_sub(1)).ok_or_else(missing)?];
@@ -73,7 +73,7 @@ pub fn render(
         .take(list.cameras.len())
         .map(|index| format!("{index:04}.{}", options.format.extension()))
         .collect();
-    let mut folder = Folder::open(folder, files.iter().cloned())?;
+    let mut folder = OutputFolder::open(folder, files.iter().cloned())?;
     let total = files.len() as u64;
     let mut report = |done: usize| progress(Progress::Rendering { done: done as u64, total });
     let mut write = |index: usize, encoded: Vec<u8>| folder.write("render", &files[index], &encoded);
@@ -83,9 +83,9 @@ pub fn render(
     let mut metered = Vec::new();
     let mut blank = Vec::new();
     let side = if let Quality::Tile(side) = options.quality { side } else { TileOptions::DEFAULT.size };
-    viewfinder.each_tile(&cameras, size.aspect(), side, |index, pixels, statistics| {
+    viewfinder.for_each_tile(&cameras, size.aspect(), side, |index, pixels, statistics| {
         metered.push(statistics.exposure);
-        blank.extend(gate::is_blank(statistics).then_some(index));
+        blank.extend(filter::is_blank(statistics).then_some(index));
         match options.quality {
             Quality::Tile(_) => {
                 report(index);
@@ -99,7 +99,7 @@ pub fn render(
         let keeps_exposure = options.look.exposure == Exposure::Auto
             && options.look.environment.is_none()
             && Some(viewfinder.mode) == list.mode;
-        let view = |(&(camera, stored), metered): (&(Camera, Option<f32>), f32)| Found {
+        let view = |(&(camera, stored), metered): (&(Camera, Option<f32>), f32)| ScoredView {
             camera,
             score: 0.0,
             exposure: stored.filter(|_| keeps_exposure).unwrap_or(metered),

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use belvedere::inference::{Head, Prompts};
-use belvedere::{Director, Error, Findings, Mode, Progress, SearchOptions, Size, Stop, Task, Viewfinder};
+use belvedere::{Director, Error, Mode, Progress, SearchOptions, SearchResult, Size, Stop, Task, Viewfinder};
 
 use crate::director::Rays;
 use crate::input::{Turns, User, descriptor, fill, flags, given, output, path, set, slice, text};
@@ -94,7 +94,7 @@ pub struct BvJob {
     pub(crate) order: Order,
 }
 
-type Album = (Findings, Vec<Vec<u8>>);
+type Album = (SearchResult, Vec<Vec<u8>>);
 
 pub(crate) enum Work {
     Shooting(Task<Album>),
@@ -183,9 +183,9 @@ pub unsafe extern "C" fn bv_job_shoot(
             let machine = level.context.machine.as_ref().expect("a scene has one");
             let renderer = level.renderer.clone();
             let viewfinder = Viewfinder { machine, scene: &scene, mode: level.mode, renderer, warnings: Vec::new() };
-            let findings = viewfinder.find(&scorer, &options, size.aspect(), None, progress)?;
-            let pictures = has_pictures.then(|| viewfinder.photograph(&findings.views, size, &options.stop, progress));
-            Ok((findings, pictures.transpose()?.unwrap_or_default()))
+            let result = viewfinder.find(&scorer, &options, size.aspect(), None, progress)?;
+            let pictures = has_pictures.then(|| viewfinder.photograph(&result.views, size, &options.stop, progress));
+            Ok((result, pictures.transpose()?.unwrap_or_default()))
         })?;
         Ok(order.begin(Work::Shooting(task)))
     })
@@ -217,8 +217,8 @@ pub unsafe extern "C" fn bv_job_step(job: *mut BvJob, seconds: f64, done: *mut i
                     director.step(time, rays.physics(), &mut progress).map(|found| Ok((found?, Vec::new())))
                 }
             };
-            if let Some(Ok((findings, _))) = outcome.map(|outcome| result.get_or_init(|| Ok(outcome?))) {
-                order.scorer.context.log.warn(&findings.warnings);
+            if let Some(Ok((result, _))) = outcome.map(|outcome| result.get_or_init(|| Ok(outcome?))) {
+                order.scorer.context.log.warn(&result.warnings);
             }
             Ok(())
         })?;
@@ -243,7 +243,7 @@ pub unsafe extern "C" fn bv_job_cancel(job: *mut BvJob) -> BvStatus {
 /// How many shots it has: none until it has ended well, and then at least one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_shot_count(job: *const BvJob) -> u32 {
-    album(job).map_or(0, |(findings, _)| findings.views.len() as u32)
+    album(job).map_or(0, |(result, _)| result.views.len() as u32)
 }
 
 unsafe fn album<'a>(job: *const BvJob) -> Result<&'a Album> {
@@ -256,9 +256,9 @@ unsafe fn album<'a>(job: *const BvJob) -> Result<&'a Album> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_shot(job: *const BvJob, index: u32, shot: *mut BvShot) -> BvStatus {
     call(|| {
-        let (findings, pictures) = album(job)?;
+        let (result, pictures) = album(job)?;
         let [width, height] = (*job).order.size.pixels();
-        let view = findings.views.get(index as usize).ok_or_else(|| usage(format!("there is no shot {index}")))?;
+        let view = result.views.get(index as usize).ok_or_else(|| usage(format!("there is no shot {index}")))?;
         let pixels = pictures.get(index as usize).map_or(std::ptr::null(), |pixels| pixels.as_ptr());
         fill(shot, || {
             Ok(BvShot {

@@ -7,14 +7,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::asset_folder::{self, AssetFolder};
-use super::edits::Edits;
-use super::files::{self, Name};
-use super::identity::Identity;
-use super::journal::{self, RESULTS_FILE, Records};
-use super::manifest::Asset;
-use super::record::Record;
-use super::register::{Claim, Register};
+use super::inputs::manifest::Asset;
+use super::paths::{self, JsonPath};
+use super::results::asset_folder::{self, AssetFolder};
+use super::results::edits::Edits;
+use super::results::fingerprint::Fingerprint;
+use super::results::id_registry::{Claim, IdRegistry};
+use super::results::journal::{self, RESULTS_FILE};
+use super::results::record::{Record, Records};
 use super::shard::{self, Shard};
 use crate::Error;
 
@@ -26,15 +26,15 @@ pub struct History {
     folder: PathBuf,
     /// As they were when the run began.
     pub results: Records,
-    register: Mutex<Register>,
-    relatives: Vec<Relative>,
+    registry: Mutex<IdRegistry>,
+    related: Vec<RelatedFolder>,
 }
 
 /// Another output folder of the same batch.
-struct Relative {
+struct RelatedFolder {
     folder: PathBuf,
     results: Records,
-    register: Register,
+    registry: IdRegistry,
     relation: Relation,
 }
 
@@ -57,8 +57,8 @@ pub struct Version {
 
 /// Lets later runs in `part` find what `merged` knows. A part that cannot be written to has no later runs.
 pub fn note_merge(part: &Path, merged: &Path) {
-    let way = serde_json::to_vec(&Name::new(files::way(part, merged))).expect("a path is plain data");
-    let _ = files::replace(&part.join(MERGED_INTO), &way);
+    let way = serde_json::to_vec(&JsonPath::new(paths::relative(part, merged))).expect("a path is plain data");
+    let _ = paths::replace(&part.join(MERGED_INTO), &way);
 }
 
 impl History {
@@ -66,30 +66,31 @@ impl History {
         let folder = folder.canonicalize().map_err(|cause| Error::unreadable(folder, cause))?;
         let read = |(folder, relation): (PathBuf, Relation)| {
             let results = journal::read(&folder).ok()?;
-            let _ = asset_folder::tidy(&folder);
-            Some(Relative { register: Register::read(&folder, &results).ok()?, folder, results, relation })
+            let _ = asset_folder::clean_up(&folder);
+            Some(RelatedFolder { registry: IdRegistry::read(&folder, &results).ok()?, folder, results, relation })
         };
-        let relatives = relatives(&folder, shard).into_iter().filter_map(read).collect();
-        Ok(Self { register: Register::read(&folder, &results)?.into(), folder, results, relatives })
+        let related = related(&folder, shard).into_iter().filter_map(read).collect();
+        Ok(Self { registry: IdRegistry::read(&folder, &results)?.into(), folder, results, related })
     }
 
     /// The id that the asset has in this folder from now on, and the versions of it that lie in others.
     pub fn recognise(&self, asset: &Asset) -> Result<(String, Vec<Version>), Error> {
         let file = asset.source.file.path();
-        let is_alike =
-            |record: &Record| if file.exists() { record.identity.has_same_files(&file) } else { record.id == asset.id };
+        let is_alike = |record: &Record| {
+            if file.exists() { record.fingerprint.has_same_files(&file) } else { record.id == asset.id }
+        };
         let claim = Claim { id: &asset.id, source: &asset.source, is_alike: &is_alike };
-        let known: Vec<(&Relative, String)> =
-            self.relatives.iter().filter_map(|relative| Some((relative, relative.find(asset, claim)?))).collect();
+        let known: Vec<(&RelatedFolder, String)> =
+            self.related.iter().filter_map(|relative| Some((relative, relative.find(asset, claim)?))).collect();
         let preferred = known.first().map_or(&asset.id, |(_, id)| id);
-        let mut register = self.register.lock().unwrap_or_else(PoisonError::into_inner);
-        let id = register.claim(claim, preferred, &self.results)?;
+        let mut registry = self.registry.lock().unwrap_or_else(PoisonError::into_inner);
+        let id = registry.claim(claim, preferred, &self.results)?;
 
         let is_new = !AssetFolder::new(&self.folder, &id).path().exists();
         let known = known.iter().filter(|(relative, _)| is_new || relative.relation != Relation::Distant);
         let versions = known.flat_map(|(relative, id)| self.versions(&relative.folder, &relative.results, id));
-        // Results from before the register may have the file under several ids.
-        let twins = register
+        // Results from before the registry may have the file under several ids.
+        let twins = registry
             .spellings(&asset.source)
             .iter()
             .filter(|twin| **twin != id && self.results[*twin].may_be_of(&file));
@@ -102,7 +103,7 @@ impl History {
     fn versions(&self, output: &Path, results: &Records, id: &str) -> Vec<Version> {
         let listed = results.get(id).and_then(|latest| {
             let record = latest.last_good()?;
-            let folder = files::follow(output, Path::new(record.dir.as_ref()?));
+            let folder = paths::resolve_from(output, Path::new(record.dir.as_ref()?));
             Some(Version {
                 folder,
                 record: Some(Record { extra: latest.extra.clone(), ..record.moved(output, &self.folder) }),
@@ -114,8 +115,8 @@ impl History {
     }
 
     /// The version to go on from, unless it is in the asset's own folder: the one with the latest edits, then one that was made with
-    /// the settings of `identity`, then the latest.
-    pub fn best_elsewhere(&self, id: &str, others: Vec<Version>, identity: &Identity) -> Option<Version> {
+    /// the settings of `fingerprint`, then the latest.
+    pub fn best_elsewhere(&self, id: &str, others: Vec<Version>, fingerprint: &Fingerprint) -> Option<Version> {
         let own = AssetFolder::new(&self.folder, id).path();
         let others = others.into_iter().filter(|version| version.folder != own);
         // Of equals, the last is taken.
@@ -127,7 +128,7 @@ impl History {
             version
                 .record
                 .as_ref()
-                .map(|record| (record.identity.has_same_settings(identity), record.revised().to_owned()))
+                .map(|record| (record.fingerprint.has_same_settings(fingerprint), record.revised().to_owned()))
         };
         let records = versions.iter().flat_map(|version| &version.record);
         let mut keys = serde_json::Map::from_iter(records.flat_map(|record| record.extra.clone()));
@@ -141,17 +142,17 @@ impl History {
     }
 }
 
-impl Relative {
+impl RelatedFolder {
     /// The asset's id there. Another batch may use a manifest's id for another file.
     fn find(&self, asset: &Asset, claim: Claim) -> Option<String> {
-        let id = self.register.find(claim, &self.results)?;
+        let id = self.registry.find(claim, &self.results)?;
         let file = asset.source.file.path();
         let result = self.results.get(&id).map(Record::last_verdict);
-        let has_same_file = || match self.register.source(&id) {
+        let has_same_file = || match self.registry.source(&id) {
             Some(source) => source.file == asset.source.file,
             None => result.is_some_and(|result| result.scene == asset.label && result.may_be_of(&file)),
         };
-        let has_same_content = || result.is_some_and(|result| result.identity.has_same_files(&file));
+        let has_same_content = || result.is_some_and(|result| result.fingerprint.has_same_files(&file));
         (!asset.source.is_given || self.relation == Relation::Merged || has_same_file() || has_same_content())
             .then_some(id)
     }
@@ -159,7 +160,7 @@ impl Relative {
 
 /// The output folders where assets of `folder` may have been: the one that it was merged into, shards in it and, for a shard, the
 /// folder round it and the shards beside it.
-fn relatives(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Relation)> {
+fn related(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Relation)> {
     let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let family = |folder: &Path| {
         folder.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(char::is_numeric).to_owned()
@@ -168,10 +169,11 @@ fn relatives(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Relation)> {
         true => Some((other, Relation::Shard)),
         false => shard::has_other_count(&other, shard).then_some((other, Relation::Distant)),
     };
-    let merged = fs::read(folder.join(MERGED_INTO)).ok().and_then(|way| serde_json::from_slice::<Name>(&way).ok());
+    let merged = fs::read(folder.join(MERGED_INTO)).ok().and_then(|way| serde_json::from_slice::<JsonPath>(&way).ok());
     let parent = folder.parent().filter(|_| shard.is_some());
 
-    let merged = merged.map(|way| files::follow(folder, &way.path())).into_iter().chain(parent.map(Path::to_owned));
+    let merged =
+        merged.map(|way| paths::resolve_from(folder, &way.path())).into_iter().chain(parent.map(Path::to_owned));
     let siblings = parent.into_iter().flat_map(inside).filter_map(as_sibling);
     let children =
         inside(folder).filter(|other| shard::has_other_count(other, None)).map(|other| (other, Relation::Shard));
@@ -180,8 +182,9 @@ fn relatives(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Relation)> {
     let owner = |folder: &Path| folder.metadata().ok().map(|found| found.uid());
     for (other, relation) in merged.map(|other| (other, Relation::Merged)).chain(siblings).chain(children) {
         let Ok(other) = other.canonicalize() else { continue };
-        let is_batch =
-            [other.join(RESULTS_FILE), asset_folder::workshop(&other)].iter().any(|mark| owner(mark) == owner(folder));
+        let is_batch = [other.join(RESULTS_FILE), asset_folder::staging_folder(&other)]
+            .iter()
+            .any(|mark| owner(mark) == owner(folder));
         if is_batch && other != folder && found.iter().all(|known| known.0 != other) {
             found.push((other, relation));
         }

@@ -6,25 +6,24 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::edits::Edits;
-use super::identity::hash;
-use super::journal::{self, Journal, RESULTS_FILE, Records};
-use super::register::{Claim, Register};
-use super::shard::{self, Note};
-use super::{ErrorClass, Record, Status, Summary, asset_folder, files, history};
+use super::results::asset_folder;
+use super::results::edits::Edits;
+use super::results::fingerprint::hash;
+use super::results::id_registry::{Claim, IdRegistry};
+use super::results::journal::{self, Journal, RESULTS_FILE};
+use super::results::record::{EDIT_OUTDATED, Records};
+use super::shard::{self, ShardStatus};
+use super::{ErrorClass, Record, Status, Summary, history, paths};
 use crate::Error;
 use crate::scene::Warning;
-
-/// The code of a warning that only a merge gives.
-pub const EDIT_OUTDATED: &str = "edit-outdated";
 
 struct Part {
     /// With links resolved.
     folder: PathBuf,
     results: Records,
-    register: Register,
+    registry: IdRegistry,
     /// None, unless it is a shard's.
-    notes: Vec<Note>,
+    statuses: Vec<ShardStatus>,
 }
 
 impl Part {
@@ -37,7 +36,12 @@ impl Part {
         }
         let folder = path.canonicalize().map_err(|cause| Error::unreadable(&path, cause))?;
         let results = journal::read(&path)?;
-        Ok(Self { register: Register::read(&folder, &results)?, notes: Note::read(&folder), folder, results })
+        Ok(Self {
+            registry: IdRegistry::read(&folder, &results)?,
+            statuses: ShardStatus::read(&folder),
+            folder,
+            results,
+        })
     }
 }
 
@@ -49,7 +53,7 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
     let parts: Vec<Part> = parts.iter().map(|part| Part::read(part)).collect::<Result<_, _>>()?;
     let journal = Journal::open(folder)?;
     let home = folder.canonicalize().map_err(|cause| Error::unreadable(folder, cause))?;
-    if let Some(part) = parts.iter().find(|part| files::way(&home, &part.folder).to_str().is_none()) {
+    if let Some(part) = parts.iter().find(|part| paths::relative(&home, &part.folder).to_str().is_none()) {
         return Err(Error::input(
             &part.folder,
             format!("has a name that is not UTF-8, which {RESULTS_FILE} cannot hold; rename it"),
@@ -57,10 +61,10 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
     }
     let records = journal.rewrite(|records| {
         records.retain(|_, record| record.is_asset());
-        let mut register = Register::read(&home, records)?;
+        let mut registry = IdRegistry::read(&home, records)?;
         for part in &parts {
             for record in part.results.values() {
-                let id = id_for(record, part, &mut register, records)?;
+                let id = id_for(record, part, &mut registry, records)?;
                 let record = Record { id: id.clone(), ..record.moved(&part.folder, &home) };
                 let joined = join(records.remove(&id), record, &home);
                 records.insert(id, joined.map_err(|source| Error::Output { path: part.folder.clone(), source })?);
@@ -71,13 +75,14 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
     })?;
     parts.iter().filter(|part| part.folder != home).for_each(|part| history::note_merge(&part.folder, &home));
 
-    let unnoted = parts.iter().filter(|part| part.notes.is_empty());
-    let unnoted: Vec<Vec<u64>> = unnoted.map(|part| part.results.keys().map(|id| shard::key(id)).collect()).collect();
-    let mut notes: Vec<Note> = parts.into_iter().flat_map(|part| part.notes).collect();
-    if !notes.is_empty() {
-        notes.extend(Note::read(&home));
+    let without_status = parts.iter().filter(|part| part.statuses.is_empty());
+    let without_status: Vec<Vec<u64>> =
+        without_status.map(|part| part.results.keys().map(|id| shard::key(id)).collect()).collect();
+    let mut statuses: Vec<ShardStatus> = parts.into_iter().flat_map(|part| part.statuses).collect();
+    if !statuses.is_empty() {
+        statuses.extend(ShardStatus::read(&home));
     }
-    if let Some(shortfall) = shard::shortfall(notes, unnoted) {
+    if let Some(shortfall) = shard::shortfall(statuses, without_status) {
         return Err(Error::input(
             folder,
             format!("is not whole: {shortfall}; run what is lacking, and merge all the shards again"),
@@ -89,10 +94,10 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
 }
 
 /// Two parts may have spelt one file in two ways, or two files in one.
-fn id_for(record: &Record, part: &Part, register: &mut Register, merged: &Records) -> Result<String, Error> {
-    let Some(source) = part.register.source(&record.id) else { return Ok(record.id.clone()) };
-    let is_alike = |known: &Record| known.identity.has_same_content(&record.last_verdict().identity);
-    register.claim(Claim { id: &record.id, source: &source, is_alike: &is_alike }, &record.id, merged)
+fn id_for(record: &Record, part: &Part, registry: &mut IdRegistry, merged: &Records) -> Result<String, Error> {
+    let Some(source) = part.registry.source(&record.id) else { return Ok(record.id.clone()) };
+    let is_alike = |known: &Record| known.fingerprint.has_same_content(&record.last_verdict().fingerprint);
+    registry.claim(Claim { id: &record.id, source: &source, is_alike: &is_alike }, &record.id, merged)
 }
 
 /// One asset's record, from the one that is `known` in the folder `home` and a `part`'s.
@@ -121,7 +126,7 @@ fn join(known: Option<Record>, part: Record, home: &Path) -> io::Result<Record> 
         && left.dir != kept.dir
         && folder(kept).is_dir()
     {
-        asset_folder::keep_peoples_files(&folder(left), &folder(kept))?;
+        asset_folder::keep_user_files(&folder(left), &folder(kept))?;
     }
 
     let mut record = match good {
@@ -129,14 +134,14 @@ fn join(known: Option<Record>, part: Record, home: &Path) -> io::Result<Record> 
         good => newer.clone().after(good.as_ref()),
     };
     record.extra = keys;
-    record.identity.merged_keys = marks;
+    record.fingerprint.merged_keys = marks;
     Ok(record)
 }
 
 /// The user's keys, and the hashes of those that came from a part. Such a key follows its part, and one that was set here stays.
 fn join_keys(known: Option<&Record>, part: &Record, is_later: bool) -> (Map<String, Value>, BTreeMap<String, String>) {
     let (mut keys, mut marks) =
-        known.map(|known| (known.extra.clone(), known.identity.merged_keys.clone())).unwrap_or_default();
+        known.map(|known| (known.extra.clone(), known.fingerprint.merged_keys.clone())).unwrap_or_default();
     for (key, value) in &part.extra {
         let is_as_merged = |known: &Value| marks.get(key) == Some(&hash(known.to_string()));
         if keys.get(key).is_none_or(|known| is_later && is_as_merged(known)) {
@@ -150,8 +155,8 @@ fn join_keys(known: Option<&Record>, part: &Record, is_later: bool) -> (Map<Stri
 /// The `edited` result, which stands in the place of a `newer` one whose shard has not seen its `edits`.
 fn flag_if_outdated(edited: &Record, edits: &Edits, newer: &Record) -> Record {
     let mut edited = edited.clone();
-    let is_alike =
-        edited.identity.has_same_content(&newer.identity) && edited.identity.has_same_settings(&newer.identity);
+    let is_alike = edited.fingerprint.has_same_content(&newer.fingerprint)
+        && edited.fingerprint.has_same_settings(&newer.fingerprint);
     if edits.is_pending || !is_alike {
         let message =
             "it was edited in another folder than its shard's, and its pictures are out of date; run the shard again";
@@ -164,7 +169,7 @@ fn flag_if_outdated(edited: &Record, edits: &Edits, newer: &Record) -> Record {
 
 /// A failure in the place of a result whose folder has been deleted, unless that lies in one of the `parts`.
 fn fail_if_deleted(record: &mut Record, home: &Path, parts: &[Part]) {
-    let Some(folder) = record.dir.as_ref().map(|dir| files::follow(home, Path::new(dir))) else { return };
+    let Some(folder) = record.dir.as_ref().map(|dir| paths::resolve_from(home, Path::new(dir))) else { return };
     if !folder.exists() && !parts.iter().any(|part| part.folder != home && folder.starts_with(&part.folder)) {
         let error =
             format!("{}: its pictures in {} are gone; run the batch on it again", record.scene, folder.display());

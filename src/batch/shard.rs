@@ -1,4 +1,4 @@
-//! Shares of a batch, and the notes by which a merge knows that it has them all.
+//! Shares of a batch, and the status files by which a merge knows that it has them all.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -8,10 +8,11 @@ use std::{fmt, fs};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::paths;
 use crate::Error;
 
-/// The folder of notes in a shard's output folder. Several shards may share one.
-const NOTES: &str = ".belvedere-shards";
+/// The folder of status files in a shard's output folder. Several shards may share one.
+const STATUS_FOLDER: &str = ".belvedere-shards";
 /// The shards that an error names.
 const NAMED: usize = 20;
 
@@ -54,27 +55,27 @@ impl fmt::Display for Shard {
 
 /// A shard's latest run.
 #[derive(Serialize, Deserialize)]
-pub struct Note {
+pub struct ShardStatus {
     shard: Shard,
     started: SystemTime,
     /// Once it has finished: the key of every asset in its inputs, of any shard.
     pub listed: Option<Vec<u64>>,
 }
 
-impl Note {
+impl ShardStatus {
     pub fn new(shard: Shard) -> Self {
         Self { shard, started: SystemTime::now(), listed: None }
     }
 
     pub fn write(&self, output: &Path) -> Result<(), Error> {
-        let path = output.join(NOTES).join(self.shard.to_string().replace('/', "-of-"));
-        super::files::replace(&path, &serde_json::to_vec(self).expect("a note is plain data"))
+        let path = output.join(STATUS_FOLDER).join(self.shard.to_string().replace('/', "-of-"));
+        paths::replace(&path, &serde_json::to_vec(self).expect("a note is plain data"))
             .map_err(|source| Error::Output { path: output.into(), source })
     }
 
     /// All that `output` has.
     pub fn read(output: &Path) -> Vec<Self> {
-        let files = fs::read_dir(output.join(NOTES)).into_iter().flatten().flatten();
+        let files = fs::read_dir(output.join(STATUS_FOLDER)).into_iter().flatten().flatten();
         files.filter_map(|file| serde_json::from_slice(&fs::read(file.path()).ok()?).ok()).collect()
     }
 }
@@ -82,30 +83,30 @@ impl Note {
 /// Whether a shard has run in `output` whose count is not that of `shard`.
 pub fn has_other_count(output: &Path, shard: Option<Shard>) -> bool {
     let own = shard.map(|shard| format!("-of-{}", shard.count));
-    let mut files = fs::read_dir(output.join(NOTES)).into_iter().flatten().flatten();
+    let mut files = fs::read_dir(output.join(STATUS_FOLDER)).into_iter().flatten().flatten();
     files.any(|file| own.as_ref().is_none_or(|own| !file.file_name().to_string_lossy().ends_with(own)))
 }
 
-/// What keeps the latest run among `notes` from being whole, if anything does.
+/// What keeps the latest run among `statuses` from being whole, if anything does.
 ///
-/// A part with no note is given by the keys of its results, and is taken for the shard that holds them all.
-pub fn shortfall(mut notes: Vec<Note>, unnoted: Vec<Vec<u64>>) -> Option<String> {
-    let count = notes.iter().max_by_key(|note| note.started)?.shard.count;
-    notes.extend(unnoted.into_iter().filter_map(|keys| {
+/// A part with no status is given by the keys of its results, and is taken for the shard that holds them all.
+pub fn shortfall(mut statuses: Vec<ShardStatus>, without_status: Vec<Vec<u64>>) -> Option<String> {
+    let count = statuses.iter().max_by_key(|status| status.started)?.shard.count;
+    statuses.extend(without_status.into_iter().filter_map(|keys| {
         let shard = Shard { index: keys.first()? % count, count };
-        keys.iter().all(|&key| shard.holds(key)).then_some(Note {
+        keys.iter().all(|&key| shard.holds(key)).then_some(ShardStatus {
             shard,
             started: SystemTime::UNIX_EPOCH,
             listed: Some(keys),
         })
     }));
-    let notes: Vec<&Note> = notes.iter().filter(|note| note.shard.count == count).collect();
-    let latest_list = notes.iter().filter(|note| note.listed.is_some()).max_by_key(|note| note.started);
-    let all_keys = latest_list.and_then(|note| note.listed.as_deref()).unwrap_or_default();
+    let statuses: Vec<&ShardStatus> = statuses.iter().filter(|status| status.shard.count == count).collect();
+    let latest_list = statuses.iter().filter(|status| status.listed.is_some()).max_by_key(|status| status.started);
+    let all_keys = latest_list.and_then(|status| status.listed.as_deref()).unwrap_or_default();
     let fault = |shard: Shard| {
-        let note = notes.iter().filter(|note| note.shard == shard).max_by_key(|note| note.started);
-        let Some(note) = note else { return Some(format!("shard {shard} is missing")) };
-        let Some(listed) = &note.listed else { return Some(format!("shard {shard} has not finished")) };
+        let status = statuses.iter().filter(|status| status.shard == shard).max_by_key(|status| status.started);
+        let Some(status) = status else { return Some(format!("shard {shard} is missing")) };
+        let Some(listed) = &status.listed else { return Some(format!("shard {shard} has not finished")) };
         let done: HashSet<u64> = listed.iter().copied().filter(|&key| shard.holds(key)).collect();
         let unseen = all_keys.iter().filter(|&&key| shard.holds(key) && !done.contains(&key)).count();
         (unseen > 0).then(|| format!("shard {shard} has not seen {unseen} of its assets, which a later shard listed"))

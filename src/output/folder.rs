@@ -51,7 +51,8 @@ impl Entry {
     }
 }
 
-pub struct Folder {
+/// Holds its lock until it is dropped.
+pub struct OutputFolder {
     path: PathBuf,
     /// What we wrote that is still as we wrote it.
     ours: BTreeSet<Entry>,
@@ -61,7 +62,7 @@ pub struct Folder {
     _lock: File,
 }
 
-impl Folder {
+impl OutputFolder {
     /// Creates the folder if need be, and checks now, before any long work, that `names` can be written in it.
     pub fn open(path: &Path, names: impl IntoIterator<Item = String>) -> Result<Self, Error> {
         let failed = |source| Error::Output { path: path.into(), source };
@@ -198,7 +199,7 @@ fn in_the_way(path: &Path) -> Error {
     ))
 }
 
-impl Drop for Folder {
+impl Drop for OutputFolder {
     fn drop(&mut self) {
         // A job that failed leaves no empty folder behind. This does nothing to one that holds files.
         if self.created {

@@ -1,14 +1,9 @@
 //! The files that a job leaves behind.
 
-mod again;
-mod encode;
-mod folder;
-mod map;
-mod sheet;
-mod shots;
-
-pub use encode::Format;
-pub(crate) use folder::{Folder, LEDGER};
-pub(crate) use map::map;
-pub(crate) use sheet::{Sheet, preview};
-pub use shots::{Choice, Chooser, ChosenView, Picture, Shot, Shots, ViewCounts};
+pub mod camera_list;
+pub mod contact_sheet;
+pub mod encode;
+pub mod folder;
+pub mod names;
+pub mod search_map;
+pub mod shots;

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::scene::{Camera, LoadOptions, Warning};
-use crate::{Error, Mode, Size};
+use crate::{Error, Mode, Size, ViewCounts};
 
 /// The record of one `shoot`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -143,16 +143,4 @@ pub struct Picture {
     pub camera: Camera,
     /// In stops.
     pub exposure: f32,
-}
-
-/// How many views a search looked at.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ViewCounts {
-    /// Tiles drawn.
-    pub rendered: usize,
-    /// Those of them that were small, and drawn only for their statistics.
-    #[serde(default)]
-    pub small: usize,
-    /// Tiles that the scorer saw.
-    pub scored: usize,
 }

@@ -1,9 +1,10 @@
 //! PanoTree's render-server protocol, from both sides.
 
 mod atlas;
-mod budget;
+mod bounds_only;
+mod browser_guard;
 mod connections;
-mod guard;
+mod memory_budget;
 mod remote;
 mod routes;
 mod server;

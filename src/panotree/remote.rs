@@ -13,18 +13,21 @@ use ureq::http::{Response, Uri, header};
 use ureq::{Agent, Body};
 
 use super::atlas;
-use super::wire::{Config, MAX_TILE_SIZE, RenderRequest, RendererConfig, USUAL_TILE, WireCamera, WorldBox};
-use crate::album::{Draft, Order};
-use crate::director::Blind;
-use crate::inference::DEFAULT_MODEL;
+use super::bounds_only::BoundsOnly;
+use super::wire::{Config, DEFAULT_TILE_SIZE, MAX_TILE_SIZE, RenderRequest, RendererConfig, WireCamera, WorldBox};
+use crate::input::pixels;
 use crate::scene::{Bounds, Camera, LoadOptions};
+use crate::shoot::assemble::OutputBuilder;
+use crate::shoot::job::ShootJob;
 use crate::{
-    Channels, Director, Error, Findings, LookOptions, Mode, Model, Pixels, Progress, Scorer, ShootOptions, Shots,
-    Stage, pixels,
+    Channels, Director, Error, LookOptions, Mode, Model, Pixels, Progress, Scorer, SearchResult, ShootOptions, Shots,
+    Stage,
 };
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(10);
-const REQUEST_LIMIT: Duration = Duration::from_secs(300);
+/// Unity's server starts its JSON with these bytes.
+const UNITY_PREAMBLE: &[u8] = b"\xef\xbb\xbf";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// [`crate::shoot`] for the world of the PanoTree server at `url`, which draws the pictures too. They may have up to 2048
 /// pixels a side. The server is left with tiles of 224 pixels, as it starts.
@@ -34,7 +37,7 @@ pub fn shoot_remote(
     options: &ShootOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Shots, Error> {
-    let order = Order { scene: Path::new(url), folder, options, start: Instant::now() };
+    let job = ShootJob { scene: Path::new(url), folder, options, start: Instant::now() };
     let mode = options.mode.unwrap_or(Mode::World);
     options.search.check()?;
     if options.load != LoadOptions::default() || options.look != LookOptions::default() {
@@ -42,45 +45,45 @@ pub fn shoot_remote(
             "a remote server loads and lights its own world; drop the flags for loading and look".into(),
         ));
     }
-    if order.sizes(mode).iter().flat_map(|size| size.pixels()).any(|side| side > MAX_TILE_SIZE) {
+    if job.sizes(mode).iter().flat_map(|size| size.pixels()).any(|side| side > MAX_TILE_SIZE) {
         return Err(Error::Usage(format!("a remote server's pictures may have up to {MAX_TILE_SIZE} pixels a side")));
     }
     let mut remote = Remote::new(url)?;
     let bounds = remote.bounds()?;
-    let mut folder = order.open_folder(mode)?;
-    let model = Model::locate(options.model.as_deref().unwrap_or(DEFAULT_MODEL), progress)?;
+    let mut folder = job.open_folder(mode)?;
+    let model = Model::locate(options.model_name(), progress)?;
     let scorer = Scorer::standalone(&options.machine, &model, &mode.prompts(&options.search.prompts))?;
-    let stage = Stage { aspect: order.sizes(mode)[0].aspect(), mode: Some(mode), ..Stage::new(bounds) };
-    let findings = search(&mut remote, &scorer, stage, &order, progress)?;
+    let stage = Stage { aspect: job.sizes(mode)[0].aspect(), mode: Some(mode), ..Stage::new(bounds) };
+    let result = search(&mut remote, &scorer, stage, &job, progress)?;
 
-    let mut draft = Draft::new(&order, mode, &[], &findings);
-    for size in order.sizes(mode) {
-        let views = findings.recomposed(&Blind(bounds), size.aspect());
+    let mut builder = OutputBuilder::new(&job, mode, &[], &result);
+    for size in job.sizes(mode) {
+        let views = result.recomposed(&BoundsOnly(bounds), size.aspect());
         let [width, height] = size.pixels();
         for (first, views) in (0..).step_by(atlas::TILES).zip(views.chunks(atlas::TILES)) {
-            progress(draft.progress(0));
+            progress(builder.progress(0));
             options.search.stop.check()?;
             let cameras: Vec<Camera> = views.iter().map(|view| view.camera).collect();
             let pictures = remote.render(&cameras, size.aspect(), width.max(height))?;
             for (shot, (view, picture)) in (first..).zip(views.iter().zip(pictures)) {
-                draft.add(shot, size, view, order.encode(mode, size, &pixels::stretch(picture, size.pixels())));
+                builder.add(shot, size, view, job.encode(mode, size, &pixels::stretch(picture, size.pixels())));
             }
         }
     }
-    progress(draft.progress(0));
-    let album = draft.close(&Blind(bounds), format!("the PanoTree server at {}", remote.base), &[]);
-    folder.replace("shoot", &album.files)?;
-    Ok(album.shots)
+    progress(builder.progress(0));
+    let output = builder.finish(&BoundsOnly(bounds), format!("the PanoTree server at {}", remote.base), &[]);
+    folder.replace("shoot", &output.files)?;
+    Ok(output.shots)
 }
 
 fn search(
     remote: &mut Remote,
     scorer: &Scorer,
     stage: Stage,
-    order: &Order,
+    job: &ShootJob,
     progress: &mut dyn FnMut(Progress),
-) -> Result<Findings, Error> {
-    let ShootOptions { search, time_limit, .. } = order.options;
+) -> Result<SearchResult, Error> {
+    let ShootOptions { search, time_limit, .. } = job.options;
     let aspect = stage.aspect;
     let tile_size = scorer.tile_size();
     // Every camera is answered, however slow the scorer or the server.
@@ -91,10 +94,10 @@ fn search(
             has_scored |= matches!(report, Progress::Searching { done: 1.., .. });
             progress(report);
         };
-        if let Some(findings) = director.step(Duration::from_millis(5), None, &mut report) {
-            return findings;
+        if let Some(result) = director.step(Duration::from_millis(5), None, &mut report) {
+            return result;
         }
-        if has_scored && time_limit.is_some_and(|limit| order.start.elapsed() >= limit) {
+        if has_scored && time_limit.is_some_and(|limit| job.start.elapsed() >= limit) {
             director.finish();
         }
         let proposals = director.ask(atlas::TILES);
@@ -132,14 +135,14 @@ impl Remote {
         // The pictures of a private world go through no proxy, and to no other host.
         let config =
             Agent::config_builder().proxy(None).max_redirects(0).max_idle_connections(0).http_status_as_error(false);
-        let config = config.timeout_connect(Some(CONNECT_LIMIT)).timeout_global(Some(REQUEST_LIMIT));
+        let config = config.timeout_connect(Some(CONNECT_TIMEOUT)).timeout_global(Some(REPLY_TIMEOUT));
         Ok(Self { agent: config.build().into(), base: url.trim_end_matches('/').into(), tile_size: None })
     }
 
     fn bounds(&self) -> Result<Bounds, Error> {
         let (_, body) = self.read(self.agent.get(format!("{}/world/bbox", self.base)).call(), 1 << 16)?;
-        let bounds: WorldBox =
-            serde_json::from_str(&encoding_rs::UTF_8.decode(&body).0).map_err(|error| self.foreign(error))?;
+        let bounds: WorldBox = serde_json::from_slice(body.strip_prefix(UNITY_PREAMBLE).unwrap_or(&body))
+            .map_err(|error| self.foreign(error))?;
         let empty = || Error::input(Path::new(&self.base), "its world has no bounds; load a world that has colliders");
         Some(Bounds::from(bounds)).filter(|bounds| bounds.radius().is_normal()).ok_or_else(empty)
     }
@@ -165,16 +168,16 @@ impl Remote {
         Ok(())
     }
 
-    fn post(&self, route: &str, request: &impl Serialize, most: usize) -> Result<(String, Vec<u8>), Error> {
+    fn post(&self, route: &str, request: &impl Serialize, max_bytes: usize) -> Result<(String, Vec<u8>), Error> {
         let body = serde_json::to_vec(request).expect("a request is plain data");
         self.read(
             self.agent.post(format!("{}/{route}", self.base)).content_type("application/json").send(&body[..]),
-            most,
+            max_bytes,
         )
     }
 
-    /// A reply's type, and at `most` so many bytes.
-    fn read(&self, reply: Result<Response<Body>, ureq::Error>, most: usize) -> Result<(String, Vec<u8>), Error> {
+    /// A reply's type, and its body of up to `max_bytes`.
+    fn read(&self, reply: Result<Response<Body>, ureq::Error>, max_bytes: usize) -> Result<(String, Vec<u8>), Error> {
         let failed = |error| match error {
             ureq::Error::BodyExceedsLimit(_) => self.foreign("its reply is too long"),
             other => {
@@ -182,7 +185,7 @@ impl Remote {
             }
         };
         let mut reply = reply.map_err(failed)?;
-        let body = reply.body_mut().with_config().limit(most as u64).read_to_vec().map_err(failed)?;
+        let body = reply.body_mut().with_config().limit(max_bytes as u64).read_to_vec().map_err(failed)?;
         if reply.status() != 200 {
             let text: String = String::from_utf8_lossy(&body).chars().take(200).collect();
             return Err(self.foreign(format!("{} {}", reply.status(), text.replace(char::is_control, " ")).trim_end()));
@@ -202,7 +205,7 @@ impl Remote {
 impl Drop for Remote {
     fn drop(&mut self) {
         if self.tile_size.is_some() {
-            let _ = self.configure(USUAL_TILE);
+            let _ = self.configure(DEFAULT_TILE_SIZE);
         }
     }
 }

@@ -15,9 +15,9 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::sync::{Notify, OwnedSemaphorePermit, oneshot};
 
-use super::budget::{Budget, Client};
-use super::wire::{Config, MAX_TILE_SIZE, RenderRequest, USUAL_TILE, WorldBox};
-use super::{atlas, guard};
+use super::memory_budget::{Client, MemoryBudget};
+use super::wire::{Config, DEFAULT_TILE_SIZE, MAX_TILE_SIZE, RenderRequest, WorldBox};
+use super::{atlas, browser_guard};
 use crate::Format;
 use crate::renderer::Background;
 use crate::scene::{Bounds, Camera};
@@ -29,31 +29,31 @@ const BOUNDARY: &str = "belvedere-7c1f4e9a-52d3-4b86-a0e7-3f98d6b215c4";
 type Refusal = (StatusCode, String);
 
 /// One atlas for the renderer's thread to draw.
-pub struct Order {
+pub struct AtlasRequest {
     /// With their aspects.
     pub cameras: Vec<(Camera, f64)>,
     pub tile_size: u32,
     pub reply: oneshot::Sender<Result<Vec<u8>, String>>,
 }
 
-pub struct Shared {
+pub struct ServerState {
     pub shutdown: Notify,
-    orders: mpsc::Sender<Order>,
+    requests: mpsc::Sender<AtlasRequest>,
     bounds: Bounds,
     names: Vec<String>,
     tile_size: AtomicU32,
-    budget: Arc<Budget>,
+    budget: Arc<MemoryBudget>,
 }
 
-impl Shared {
-    pub fn new(orders: mpsc::Sender<Order>, bounds: Bounds, names: Vec<String>) -> Arc<Self> {
+impl ServerState {
+    pub fn new(requests: mpsc::Sender<AtlasRequest>, bounds: Bounds, names: Vec<String>) -> Arc<Self> {
         Arc::new(Self {
             shutdown: Notify::new(),
-            orders,
+            requests,
             bounds,
             names,
-            tile_size: USUAL_TILE.into(),
-            budget: Budget::new(),
+            tile_size: DEFAULT_TILE_SIZE.into(),
+            budget: MemoryBudget::new(),
         })
     }
 
@@ -66,12 +66,12 @@ impl Shared {
     ) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), String> {
         let share = self.budget.reserve(client, atlas::bytes(tile_size)).await;
         let (reply, drawn) = oneshot::channel();
-        let _ = self.orders.send(Order { cameras, tile_size, reply });
+        let _ = self.requests.send(AtlasRequest { cameras, tile_size, reply });
         Ok((drawn.await.map_err(|_| "the renderer has stopped")??, share))
     }
 }
 
-pub fn router(shared: Arc<Shared>) -> Router {
+pub fn router(shared: Arc<ServerState>) -> Router {
     let version = json!({"majorVersion": 1, "minorVersion": 1, "buildNumber": 0, "revisionNumber": 0});
     let info = Json(json!({"version": "1.1.0.0", "versionInfo": version, "platform": "LinuxPlayer"}));
     // Unity shows the nodes in its window. They are not parsed, since PanoTree writes infinities that JSON lacks.
@@ -79,20 +79,20 @@ pub fn router(shared: Arc<Shared>) -> Router {
     Router::new()
         .route("/info", get(info))
         .route("/config", post(configure))
-        .route("/world/bbox", get(async |State(shared): State<Arc<Shared>>| Json(WorldBox::from(shared.bounds))))
+        .route("/world/bbox", get(async |State(shared): State<Arc<ServerState>>| Json(WorldBox::from(shared.bounds))))
         .route("/world/render", post(render))
         .route("/world/renderpng", post(render_png))
         .route("/world/node", ignore.clone())
         .route("/world/node/reset", ignore)
-        .route("/server/shutdown", post(async |State(shared): State<Arc<Shared>>| shared.shutdown.notify_one()))
+        .route("/server/shutdown", post(async |State(shared): State<Arc<ServerState>>| shared.shutdown.notify_one()))
         .layer(DefaultBodyLimit::disable())
         .layer(middleware::from_fn_with_state(shared.clone(), admit))
         .with_state(shared)
 }
 
 /// Lets through the requests that are allowed, once they are whole.
-async fn admit(State(shared): State<Arc<Shared>>, request: Request, next: Next) -> Response {
-    if let Some(refusal) = guard::refusal(request.headers(), &shared.names) {
+async fn admit(State(shared): State<Arc<ServerState>>, request: Request, next: Next) -> Response {
+    if let Some(refusal) = browser_guard::refusal(request.headers(), &shared.names) {
         return (StatusCode::FORBIDDEN, refusal).into_response();
     }
     let (head, body) = request.into_parts();
@@ -108,10 +108,10 @@ fn bad(message: impl ToString) -> Refusal {
 
 /// Whatever type the request claims, as Unity's server does.
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
-    serde_json::from_str(&encoding_rs::UTF_8.decode(body).0).map_err(bad)
+    serde_json::from_slice(body).map_err(bad)
 }
 
-async fn configure(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<(), Refusal> {
+async fn configure(State(shared): State<Arc<ServerState>>, body: Bytes) -> Result<(), Refusal> {
     match parse::<Config>(&body)?.renderer_config.texture_size {
         size @ 1..=MAX_TILE_SIZE => {
             shared.tile_size.store(size, Ordering::Relaxed);
@@ -133,7 +133,7 @@ fn cameras(body: &[u8]) -> Result<Vec<(Camera, f64)>, Refusal> {
 
 /// Each atlas is sent as it is drawn, since the client gives up after five seconds of silence.
 async fn render(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<ServerState>>,
     Extension(client): Extension<Arc<Client>>,
     body: Bytes,
 ) -> Result<Response, Refusal> {
@@ -165,7 +165,7 @@ async fn render(
 }
 
 async fn render_png(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<ServerState>>,
     Extension(client): Extension<Arc<Client>>,
     body: Bytes,
 ) -> Result<Response, Refusal> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::scene::{Bounds, Camera};
 
 /// What a server starts with, and PanoTree's client expects.
-pub const USUAL_TILE: u32 = 224;
+pub const DEFAULT_TILE_SIZE: u32 = 224;
 /// An atlas of such tiles has 453 MB.
 pub const MAX_TILE_SIZE: u32 = 2048;
 

@@ -13,14 +13,14 @@ const TURN_RATE: f64 = 1.3;
 
 /// What the held keys ask for, each from -1 to 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Push {
+pub struct MoveInput {
     /// Right, up and ahead.
     pub travel: DVec3,
     /// Right and down.
     pub turn: DVec2,
     /// Towards a wider lens.
     pub widen: f64,
-    pub hurries: bool,
+    pub is_fast: bool,
 }
 
 pub struct Controls {
@@ -74,16 +74,16 @@ impl Controls {
         }
     }
 
-    pub fn advance(&mut self, seconds: f64, push: Push) {
-        if push.turn != DVec2::ZERO {
-            self.turn(push.turn * TURN_RATE * seconds * if self.orbits { -1.0 } else { 1.0 });
+    pub fn advance(&mut self, seconds: f64, movement: MoveInput) {
+        if movement.turn != DVec2::ZERO {
+            self.turn(movement.turn * TURN_RATE * seconds * if self.orbits { -1.0 } else { 1.0 });
         }
-        if push.travel != DVec3::ZERO {
-            let DVec3 { x, y, z } = push.travel * self.speed * seconds * if push.hurries { 4.0 } else { 1.0 };
+        if movement.travel != DVec3::ZERO {
+            let DVec3 { x, y, z } = movement.travel * self.speed * seconds * if movement.is_fast { 4.0 } else { 1.0 };
             self.shift(self.camera.basis().x_axis * x + DVec3::Y * y + self.camera.forward() * z);
         }
-        if push.widen != 0.0 {
-            self.camera.fov = (self.camera.fov * (push.widen * seconds).exp2()).clamp(5.0, 120.0);
+        if movement.widen != 0.0 {
+            self.camera.fov = (self.camera.fov * (movement.widen * seconds).exp2()).clamp(5.0, 120.0);
             self.flight = None;
         }
         if let Some((from, to, done)) = self.flight.take() {
@@ -159,7 +159,7 @@ mod tests {
     fn the_same_keys_make_the_same_journey_at_any_scale() {
         let [small, large] = [1e-3, 1e5].map(|scale| {
             let mut controls = controls(scale, false);
-            controls.advance(0.5, Push { travel: DVec3::ONE, turn: DVec2::X, ..Push::default() });
+            controls.advance(0.5, MoveInput { travel: DVec3::ONE, turn: DVec2::X, ..MoveInput::default() });
             controls.pan(DVec2::splat(0.1));
             controls.camera.position / scale
         });
@@ -180,9 +180,9 @@ mod tests {
         let mut controls = controls(1.0, false);
         let shot = Camera::looking_at(DVec3::Y, DVec3::ZERO, 40.0);
         controls.fly_to(shot);
-        controls.advance(0.4, Push::default());
+        controls.advance(0.4, MoveInput::default());
         assert!(controls.camera.fault().is_none() && (controls.camera.fov - 50.0).abs() < 1e-9);
-        controls.advance(0.5, Push::default());
+        controls.advance(0.5, MoveInput::default());
         assert_eq!((controls.camera, controls.is_flying()), (shot, false));
         controls.fly_to(Camera { fov: 90.0, ..shot });
         controls.drag(DVec2::X);

@@ -6,34 +6,43 @@ use std::time::{Duration, Instant};
 
 use glam::DVec3;
 
-use super::darkroom::Darkroom;
-use super::{FarSource, ViewOptions};
+use super::context::Context;
+use super::far_source::FarSource;
+use super::stereo;
 use crate::renderer::{
     AdaptiveQuality, Content, DistanceScale, Exposure, FrameReport, Frames, Quad, Scenery, Swapchain,
 };
 use crate::scene::Camera;
-use crate::{Error, Size, Stop, Task};
+use crate::{Error, Size, Stop, Task, ViewOptions};
 
-/// How long a camera must rest before each step of refinement.
-const RESTS: [Duration; 2] = [Duration::from_millis(150), Duration::from_millis(500)];
+/// How long a camera must rest before it is drawn at full scale, and before its final picture is begun.
+const FULL_SCALE_DELAY: Duration = Duration::from_millis(150);
+const FINAL_DELAY: Duration = Duration::from_millis(500);
 /// The time in which the exposure goes most of the way to the meter's.
 const ADAPTATION_SECONDS: f32 = 0.4;
 
 /// How well the present view has been drawn.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Stage {
+pub enum Refinement {
     Stale,
     Adapted,
     FullScale,
     Final,
 }
 
+/// An exposure that follows the meter's slowly.
+struct EyeAdaptation {
+    stops: f32,
+    updated: Instant,
+    metered: f32,
+}
+
 pub struct Display {
-    pub stage: Stage,
+    pub stage: Refinement,
     pub budget: Duration,
     pub quality: AdaptiveQuality,
     /// Why this view has no final picture.
-    pub trouble: Option<Error>,
+    pub error: Option<Error>,
     /// The latest frame in which the scene was drawn.
     pub report: FrameReport,
     pub stream: Option<Box<dyn FarSource>>,
@@ -43,8 +52,7 @@ pub struct Display {
     eyes: u32,
     focus: Option<DVec3>,
     changed: Instant,
-    /// The exposure in use, when it was set, and the meter's.
-    exposure: Option<(f32, Instant, f32)>,
+    exposure: Option<EyeAdaptation>,
     /// The last frame that was drawn at full scale whatever it cost. Like the first, which makes pipelines, it is not
     /// shown to the controller.
     unadapted: u64,
@@ -53,16 +61,16 @@ pub struct Display {
     refined: Option<Vec<u8>>,
     frames: Option<Frames>,
     swapchain: Swapchain,
-    darkroom: Arc<Darkroom>,
+    context: Arc<Context>,
 }
 
 impl Display {
-    pub fn new(darkroom: &Arc<Darkroom>, swapchain: Swapchain, options: &ViewOptions, budget: Duration) -> Self {
+    pub fn new(context: &Arc<Context>, swapchain: Swapchain, options: &ViewOptions, budget: Duration) -> Self {
         Self {
-            stage: Stage::Stale,
+            stage: Refinement::Stale,
             quality: AdaptiveQuality::new(budget, options.policy, options.distance_scale),
             budget,
-            trouble: None,
+            error: None,
             report: FrameReport::default(),
             stream: None,
             size: [0; 2],
@@ -76,7 +84,7 @@ impl Display {
             refined: None,
             frames: None,
             swapchain,
-            darkroom: darkroom.clone(),
+            context: context.clone(),
         }
     }
 
@@ -86,10 +94,10 @@ impl Display {
 
     /// The cameras to draw for `camera`, widened so that all of its picture shows.
     pub fn eyes(&self, camera: &Camera) -> Vec<Camera> {
-        let widening = self.darkroom.aspect() / Size(self.eye_size()).aspect();
+        let widening = self.context.aspect() / Size(self.eye_size()).aspect();
         let fov =
             if widening > 1.0 { 2.0 * (camera.half_extent(1.0).y * widening).atan().to_degrees() } else { camera.fov };
-        super::eyes(&Camera { fov, ..*camera }, self.eyes)
+        stereo::eyes(&Camera { fov, ..*camera }, self.eyes)
     }
 
     /// Follows the `window`'s size and the `camera`. Returns `None` while the window has no area, and otherwise
@@ -112,24 +120,26 @@ impl Display {
         if is_new {
             // With room to spare, since a window is resized a few pixels at a time.
             let largest = size.map(|side| side.next_multiple_of(256));
-            let Darkroom { renderer, scene, .. } = &*self.darkroom;
+            let Context { renderer, scene, .. } = &*self.context;
             self.frames = Some(Frames::new(renderer, scene, largest, self.eyes, Some(&self.swapchain))?);
             self.unadapted = 1;
         }
-        self.listen()?;
+        self.read_reports()?;
         self.refine(camera).map(|()| Some(is_new))
     }
 
     fn outdate(&mut self) {
-        self.stage = Stage::Stale;
+        self.stage = Refinement::Stale;
         self.refined = None;
-        self.trouble = None;
+        self.error = None;
         self.refinement.iter().for_each(|(_, stop)| stop.cancel());
     }
 
-    fn listen(&mut self) -> Result<(), Error> {
+    fn read_reports(&mut self) -> Result<(), Error> {
         for report in self.frames.as_mut().map_or(Ok(Vec::new()), Frames::reports)? {
-            self.exposure.get_or_insert((report.metered, Instant::now(), 0.0)).2 = report.metered;
+            let metered = report.metered;
+            self.exposure.get_or_insert(EyeAdaptation { stops: metered, updated: Instant::now(), metered }).metered =
+                metered;
             if report.number > 1 && report.number != self.unadapted {
                 self.quality.observe(report.time, report.scale);
             }
@@ -140,59 +150,67 @@ impl Display {
 
     fn refine(&mut self, camera: Camera) -> Result<(), Error> {
         if let Some((task, _)) = &mut self.refinement {
-            match task.step(Duration::ZERO, &mut |_| {}) {
-                None => {}
-                Some(Err(Error::Cancelled)) => self.refinement = None,
-                Some(Err(error)) => (self.trouble, self.refinement) = (Some(error), None),
-                Some(Ok(pixels)) => (self.refined, self.refinement) = (Some(pixels), None),
+            let Some(outcome) = task.step(Duration::ZERO, &mut |_| {}) else { return Ok(()) };
+            self.refinement = None;
+            match outcome {
+                Ok(pixels) => self.refined = Some(pixels),
+                Err(Error::Cancelled) => {}
+                Err(error) => self.error = Some(error),
             }
-        } else if self.stage == Stage::FullScale
+        } else if self.stage == Refinement::FullScale
             && self.can_improve()
             && self.refined.is_none()
-            && self.changed.elapsed() > RESTS[1]
+            && self.changed.elapsed() > FINAL_DELAY
         {
             let stop = Stop::default();
             self.refinement =
-                Some((self.darkroom.refine(camera, self.eyes(&camera), self.eye_size(), stop.clone())?, stop));
+                Some((self.context.refine(camera, self.eyes(&camera), self.eye_size(), stop.clone())?, stop));
         }
         Ok(())
     }
 
     /// A client that streams cannot afford a final picture.
     pub fn can_improve(&self) -> bool {
-        self.stage < if self.stream.is_some() || self.trouble.is_some() { Stage::FullScale } else { Stage::Final }
+        self.stage
+            < if self.stream.is_some() || self.error.is_some() { Refinement::FullScale } else { Refinement::Final }
     }
 
     /// The stage that a frame would reach now.
-    pub fn next_stage(&self) -> Stage {
+    pub fn next_stage(&self) -> Refinement {
         match self.stage {
-            _ if self.refined.is_some() => Stage::Final,
-            Stage::Stale | Stage::Adapted if self.changed.elapsed() > RESTS[0] => Stage::FullScale,
-            Stage::Stale => Stage::Adapted,
+            _ if self.refined.is_some() => Refinement::Final,
+            Refinement::Stale | Refinement::Adapted if self.changed.elapsed() > FULL_SCALE_DELAY => {
+                Refinement::FullScale
+            }
+            Refinement::Stale => Refinement::Adapted,
             stage => stage,
         }
     }
 
     /// Draws a frame that reaches `stage`, and says whether it was shown.
-    pub fn draw(&mut self, stage: Stage, overlay: &[Quad], atlas: Option<&[u8]>) -> Result<bool, Error> {
+    pub fn draw(&mut self, stage: Refinement, overlay: &[Quad], atlas: Option<&[u8]>) -> Result<bool, Error> {
         let Some(camera) = self.camera else { return Ok(false) };
         let cameras = self.eyes(&camera);
-        let scene = &self.darkroom.scene;
+        let scene = &self.context.scene;
         let aspect = Size(self.eye_size()).aspect();
         let Some(frames) = &mut self.frames else { return Ok(false) };
         atlas.map_or(Ok(()), |atlas| frames.set_atlas(atlas))?;
-        if stage == Stage::Adapted {
+        if stage == Refinement::Adapted {
             self.quality.approach(DistanceScale::distance(scene, &cameras[0], aspect, self.focus));
         }
-        if let Some((stops, time, metered)) = &mut self.exposure {
-            let seconds = std::mem::replace(time, Instant::now()).elapsed().as_secs_f32();
+        if let Some(EyeAdaptation { stops, updated, metered }) = &mut self.exposure {
+            let seconds = std::mem::replace(updated, Instant::now()).elapsed().as_secs_f32();
             *stops += (*metered - *stops)
-                * if stage == Stage::Adapted { 1.0 - (-seconds / ADAPTATION_SECONDS).exp() } else { 1.0 };
+                * if stage == Refinement::Adapted { 1.0 - (-seconds / ADAPTATION_SECONDS).exp() } else { 1.0 };
         }
-        let stops = self.stream.as_ref().map(|stream| stream.exposure()).or(self.exposure.map(|exposure| exposure.0));
-        let exposure = stops.map_or(self.darkroom.renderer.look().exposure, Exposure::Fixed);
+        let stops = self
+            .stream
+            .as_ref()
+            .map(|stream| stream.exposure())
+            .or(self.exposure.as_ref().map(|exposure| exposure.stops));
+        let exposure = stops.map_or(self.context.renderer.look().exposure, Exposure::Fixed);
         let far = self.stream.as_ref().map(|stream| stream.far());
-        let scale = if stage == Stage::Adapted { self.quality.setting().scale } else { 1.0 };
+        let scale = if stage == Refinement::Adapted { self.quality.setting().scale } else { 1.0 };
         let content = match &self.refined {
             _ if stage == self.stage => Content::Kept,
             Some(pixels) => Content::Pictures(pixels),
@@ -201,7 +219,7 @@ impl Display {
         let Some(number) = frames.draw(self.size, content, overlay, Some(&mut self.swapchain))? else {
             return Ok(false);
         };
-        if stage == Stage::FullScale && self.stage != stage {
+        if stage == Refinement::FullScale && self.stage != stage {
             self.unadapted = number;
         }
         self.stage = stage;

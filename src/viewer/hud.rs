@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::{DVec2, DVec3, Vec2};
 
 use super::atlas::{self, Font, THUMBNAILS};
-use super::darkroom::Entry;
+use super::background::ShotEntry;
 use crate::renderer::{MAX_QUADS, Quad};
 use crate::scene::{Camera, RayQuery};
 
@@ -23,7 +23,7 @@ pub struct Hud<'a> {
     /// That of the pictures.
     pub aspect: f64,
     pub lines: &'a [String],
-    pub entries: &'a [Entry],
+    pub entries: &'a [ShotEntry],
     /// The entry to keep in sight, and whether to mark it.
     pub cursor: (usize, bool),
     pub rays: &'a dyn RayQuery,

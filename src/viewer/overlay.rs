@@ -5,11 +5,11 @@ use std::ops::Range;
 use glam::UVec2;
 
 use super::atlas::{self, Font};
+use super::context::Context;
 use super::controls::Controls;
-use super::darkroom::Darkroom;
-use super::display::{Display, Stage};
+use super::display::{Display, Refinement};
 use super::hud::{Hud, Layout};
-use super::shelf::Shelf;
+use super::shot_list::ShotList;
 
 const KEYS: [&str; 2] = [
     "WASD QE move, drag turn, right drag pan, wheel zoom or speed, - = lens, Tab orbit",
@@ -29,49 +29,56 @@ pub struct Overlay {
 /// All that the overlay tells of.
 #[derive(Clone, Copy)]
 pub struct State<'a> {
-    pub darkroom: &'a Darkroom,
+    pub context: &'a Context,
     pub display: &'a Display,
     pub controls: &'a Controls,
-    pub shelf: &'a Shelf,
+    pub shot_list: &'a ShotList,
 }
 
 impl Overlay {
     /// For a frame that reaches `stage`.
-    pub fn lines(&self, State { display, controls, shelf, .. }: State, stage: Stage) -> Vec<String> {
+    pub fn lines(&self, State { display, controls, shot_list, .. }: State, stage: Refinement) -> Vec<String> {
         let setting = display.quality.setting();
         let [time, budget] = [display.report.time, display.budget].map(|time| time.as_secs_f64() * 1e3);
         let state = match stage {
-            Stage::Stale | Stage::Adapted => format!("{:.0}% scale", setting.scale * 100.0),
-            Stage::FullScale => "full scale".into(),
-            Stage::Final => "final quality".into(),
+            Refinement::Stale | Refinement::Adapted => format!("{:.0}% scale", setting.scale * 100.0),
+            Refinement::FullScale => "full scale".into(),
+            Refinement::Final => "final quality".into(),
         };
         let level = setting.level();
         let motion = if controls.orbits { "orbit" } else { "fly" };
         let fov = controls.camera.fov;
         let first = format!("{time:5.1} of {budget:.1} ms | level {level:2} | {state} | {motion} | {fov:.0}°");
-        let trouble = display.trouble.as_ref().map(|error| format!("no final picture: {error}"));
-        let status = display.stream.as_ref().map(|stream| stream.status()).or(trouble).unwrap_or_default();
+        let error = display.error.as_ref().map(|error| format!("no final picture: {error}"));
+        let status = display.stream.as_ref().map(|stream| stream.status()).or(error).unwrap_or_default();
         if self.is_hidden {
             Vec::new()
         } else {
-            vec![first, KEYS[0].into(), KEYS[1].into(), status, shelf.progress.clone(), shelf.message.clone()]
+            vec![first, KEYS[0].into(), KEYS[1].into(), status, shot_list.progress.clone(), shot_list.message.clone()]
         }
     }
 
     /// Lays it out for a display with this many pixels to the point. Returns the atlas if that has changed.
     pub fn lay_out(
         &mut self,
-        State { darkroom, display, controls, shelf }: State,
+        State { context, display, controls, shot_list }: State,
         lines: &[String],
         density: f64,
     ) -> Option<Vec<u8>> {
         let font = Font::for_density(density);
         let size = UVec2::from(display.eye_size()).as_vec2();
-        let entries = &shelf.entries;
-        let hud =
-            Hud { font, size, aspect: darkroom.aspect(), lines, entries, cursor: shelf.cursor, rays: &darkroom.scene };
+        let entries = &shot_list.entries;
+        let hud = Hud {
+            font,
+            size,
+            aspect: context.aspect(),
+            lines,
+            entries,
+            cursor: shot_list.cursor,
+            rays: &context.scene,
+        };
         self.layout = if self.is_hidden { Layout::default() } else { hud.lay_out(&display.eyes(&controls.camera)) };
-        let wanted = (font.size()[1], shelf.revision, hud.page());
+        let wanted = (font.size()[1], shot_list.revision, hud.page());
         let is_outdated = self.painted.replace(wanted.clone()) != Some(wanted);
         is_outdated.then(|| atlas::paint(font, entries[hud.page()].iter().map(|entry| &entry.thumbnail[..])))
     }

@@ -11,18 +11,17 @@ use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::keyboard::{KeyCode, PhysicalKey};
 use winit::window::{Window, WindowId};
 
-use super::Notice;
-use super::controls::Push;
-use super::session::{Action, Screen, Session, Start};
-use crate::Error;
+use super::controls::MoveInput;
+use super::session::{Action, Session, Start, WindowState};
 use crate::renderer::{DeviceKind, Surface};
+use crate::{Error, Notice};
 
 /// The default window fits in this many points.
-const ROOM: DVec2 = DVec2::new(1280.0, 800.0);
+const MAX_DEFAULT_SIZE: DVec2 = DVec2::new(1280.0, 800.0);
 /// A software device gets this share of that, which it can still fill in time.
 const SOFTWARE_SHARE: f64 = 0.75;
 /// A press that moves by fewer points than this is a click.
-const CLICK: f64 = 4.0;
+const MAX_CLICK_MOTION: f64 = 4.0;
 const DIGITS: [KeyCode; 9] = {
     use KeyCode::*;
     [Digit1, Digit2, Digit3, Digit4, Digit5, Digit6, Digit7, Digit8, Digit9]
@@ -64,16 +63,16 @@ struct Input {
 }
 
 impl Input {
-    fn push(&mut self) -> Push {
+    fn movement(&mut self) -> MoveInput {
         use KeyCode::*;
         let tapped = std::mem::take(&mut self.tapped);
         let is_down = |key| self.held.contains(&key) || tapped.contains(&key);
         let axis = |less, more| f64::from(i8::from(is_down(more)) - i8::from(is_down(less)));
-        Push {
+        MoveInput {
             travel: DVec3::new(axis(KeyA, KeyD), axis(KeyQ, KeyE), axis(KeyS, KeyW)),
             turn: DVec2::new(axis(ArrowLeft, ArrowRight), axis(ArrowUp, ArrowDown)),
             widen: axis(Equal, Minus),
-            hurries: is_down(ShiftLeft) || is_down(ShiftRight),
+            is_fast: is_down(ShiftLeft) || is_down(ShiftRight),
         }
     }
 }
@@ -92,10 +91,11 @@ impl Application<'_, '_> {
         let options = &start.options;
         let shape =
             DVec2::new(options.shoot.sizes[0].aspect().clamp(0.5, 3.0) * if options.stereo { 2.0 } else { 1.0 }, 1.0);
-        let size =
-            options.window.map_or(shape * (ROOM / shape).min_element(), |size| size.pixels().map(f64::from).into());
+        let size = options
+            .window
+            .map_or(shape * (MAX_DEFAULT_SIZE / shape).min_element(), |size| size.pixels().map(f64::from).into());
         let attributes = Window::default_attributes()
-            .with_title(format!("{} - Belvedere", start.collection.scene.replace(char::is_control, " ")))
+            .with_title(format!("{} - Belvedere", start.shots_file.scene.replace(char::is_control, " ")))
             .with_inner_size(LogicalSize::new(size.x.round(), size.y.round()));
         let window = Arc::new(events.create_window(attributes).map_err(|error| Error::Display(error.to_string()))?);
         let refresh = window.current_monitor().and_then(|monitor| monitor.refresh_rate_millihertz());
@@ -141,7 +141,7 @@ impl Application<'_, '_> {
                 let height = f64::from(window.inner_size().height.max(1));
                 let step = cursor - input.cursor;
                 match input.button {
-                    Some((_, false)) if step.length() < CLICK * window.scale_factor() => return None,
+                    Some((_, false)) if step.length() < MAX_CLICK_MOTION * window.scale_factor() => return None,
                     Some((MouseButton::Left, _)) => session.controls.drag(step / height),
                     Some(_) => session.controls.pan(step / height),
                     None => {}
@@ -200,11 +200,11 @@ impl ApplicationHandler for Application<'_, '_> {
             return events.exit();
         }
         let is_hidden = self.input.is_covered || window.is_minimized() == Some(true);
-        let screen = Screen {
+        let window_state = WindowState {
             size: if is_hidden { [0; 2] } else { window.inner_size().into() },
             density: window.scale_factor(),
         };
-        let next = session.tick(screen, || self.input.push(), self.notify);
+        let next = session.tick(window_state, || self.input.movement(), self.notify);
         let outcome = next.map(|next| events.set_control_flow(ControlFlow::WaitUntil(next)));
         self.check(events, outcome);
     }

@@ -44,7 +44,7 @@ fn direct(
     stage: Stage,
     options: &SearchOptions,
     mut post: impl FnMut(Vec<Proposal>) -> Vec<Proposal>,
-) -> Result<Findings, Error> {
+) -> Result<SearchResult, Error> {
     let scene = viewfinder.scene;
     let size = scorer.tile_size();
     let mut ring =
@@ -64,7 +64,7 @@ fn direct(
     }
 }
 
-fn mean(findings: &Findings) -> f32 {
+fn mean(findings: &SearchResult) -> f32 {
     findings.views.iter().map(|view| view.score).sum::<f32>() / findings.views.len() as f32
 }
 

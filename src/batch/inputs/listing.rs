@@ -1,0 +1,235 @@
+//! From the inputs of a run to its assets.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::manifest::Asset;
+use crate::Error;
+use crate::batch::messages::Message;
+use crate::batch::paths;
+use crate::batch::results::record::{ErrorClass, Record};
+use crate::batch::shard::{self, Shard};
+use crate::input::text;
+use crate::scene::{FileKind, MODEL_EXTENSIONS, Warning};
+
+pub const EMPTY_MANIFEST: &str = "is empty, and names no asset; give it a line for each";
+const RESULTS_AS_INPUT: &str =
+    "these are results, not a manifest; to try failures again, repeat the batch with --retry-failed";
+
+fn is_result(line: &str) -> bool {
+    serde_json::from_str::<Record>(line).is_ok()
+}
+
+/// What a dispatcher is given.
+pub enum Item {
+    /// It `counts` unless it was listed before.
+    Asset { asset: Box<Asset>, counts: bool },
+    /// Something that cannot be an asset.
+    Refused(Box<Record>),
+}
+
+enum Input {
+    File(Box<Asset>),
+    Refused(Box<Record>),
+    Manifest(PathBuf, String),
+    StandardInput,
+}
+
+/// The inputs, listed and read as far as that cannot block.
+#[derive(Default)]
+pub struct Inputs {
+    inputs: Vec<Input>,
+    /// The files among them.
+    files: HashSet<PathBuf>,
+    /// About what gave no asset.
+    pub warnings: Vec<Warning>,
+}
+
+impl Inputs {
+    /// Folders are searched for models, except in the `output` folder.
+    pub fn open(inputs: &[PathBuf], output: &Path) -> Result<Self, Error> {
+        let mut found = Self::default();
+        let mut empty = Vec::new();
+        for input in inputs {
+            let is_manifest =
+                |extension: &OsStr| ["jsonl", "ndjson"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+            if input.as_os_str() == "-" {
+                found.inputs.push(Input::StandardInput);
+            } else if input.is_dir() {
+                if found.add_folder(input, output) == 0 {
+                    empty.push(Error::input(
+                        input,
+                        format!("holds no model; those end in .{}", MODEL_EXTENSIONS.join(", .")),
+                    ));
+                }
+            } else if input.extension().is_some_and(is_manifest) {
+                let text = text::read(input)?;
+                match text.lines().find(|line| !line.trim().is_empty()) {
+                    None => empty.push(Error::input(input, EMPTY_MANIFEST)),
+                    Some(first) if is_result(first) => {
+                        return Err(Error::Usage(format!("{}: {RESULTS_AS_INPUT}", input.display())));
+                    }
+                    Some(_) => found.inputs.push(Input::Manifest(input.clone(), text)),
+                }
+            } else if let Some(cause) = input.metadata().err().filter(|_| FileKind::of_name(input).is_none()) {
+                return Err(Error::unreadable(input, cause));
+            } else {
+                found.add_file(input, None);
+            }
+        }
+        if found.inputs.is_empty() && !empty.is_empty() {
+            return Err(empty.swap_remove(0));
+        }
+        found.warnings.extend(empty.iter().map(|error| Warning::new("empty-input", error.to_string())));
+        Ok(found)
+    }
+
+    fn add_file(&mut self, path: &Path, within: Option<&Path>) {
+        let asset = Asset::of_file(path, within);
+        if self.files.insert(asset.source.file.path()) {
+            self.inputs.push(Input::File(Box::new(asset)));
+        }
+    }
+
+    fn refuse(&mut self, path: &Path, error: impl ToString) {
+        let id = paths::to_id(path);
+        self.inputs.push(Input::Refused(Box::new(Record::new(&id, &id).failing(ErrorClass::Manifest, error))));
+    }
+
+    /// Adds every model and archive, whether its format is read or not, and gives their number.
+    fn add_folder(&mut self, folder: &Path, output: &Path) -> usize {
+        let output = output.canonicalize().ok();
+        let mut count = 0;
+        let mut hidden = Vec::new();
+        let is_upload = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().as_encoded_bytes();
+            let is_output =
+                || entry.file_type().is_dir() && output.is_some() && entry.path().canonicalize().ok() == output;
+            // Copying and unpacking leave the first two behind, and sites hide uploads that are still arriving.
+            let is_litter = name.starts_with(b"._") || name == b"__MACOSX";
+            let is_hidden = entry.depth() > 0 && name.starts_with(b".");
+            if is_hidden && !is_litter && name != b".git" {
+                let mut inside =
+                    walkdir::WalkDir::new(entry.path()).into_iter().flatten().map(walkdir::DirEntry::into_path);
+                hidden.extend(inside.find(|path| FileKind::of_name(path).is_some()));
+            }
+            entry.depth() == 0 || !(is_litter || is_hidden || is_output())
+        };
+        for entry in walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_upload) {
+            match entry {
+                Ok(entry) if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() => {
+                    let cause = "a link to a folder is not followed; name it as an input of its own";
+                    self.refuse(entry.path(), format!("{}: {cause}", paths::to_id(entry.path())));
+                }
+                Ok(entry) if entry.path().is_dir() || FileKind::of_file(entry.path()).is_none() => continue,
+                Ok(entry) => self.add_file(entry.path(), entry.path().parent()),
+                Err(error) => self.refuse(error.path().unwrap_or(folder), &error),
+            }
+            count += 1;
+        }
+        self.warnings.extend(hidden.first().map(|first| {
+            let message = format!(
+                "hidden files and folders are passed over, and {} held models, such as {}",
+                hidden.len(),
+                first.display()
+            );
+            Warning::new("hidden-input", message)
+        }));
+        count
+    }
+
+    /// Lists the assets on a thread of its own, so that work starts before standard input ends.
+    pub fn stream(self, shard: Option<Shard>, messages: Sender<Message>) -> Receiver<Item> {
+        let (items, queue) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut lister =
+                Lister { shard, seen: HashMap::new(), spellings: HashMap::new(), keys: Vec::new(), items, messages };
+            for source in self.inputs {
+                match source {
+                    Input::File(asset) => lister.list(*asset, None),
+                    Input::Refused(record) => lister.refuse(*record),
+                    Input::Manifest(path, text) => lister.read(&path, text.lines().map(str::to_owned)),
+                    Input::StandardInput => {
+                        let lines = std::io::stdin().lock().split(b'\n').map_while(Result::ok);
+                        lister.read(Path::new("-"), lines.map(|line| encoding_rs::UTF_8.decode(&line).0.into_owned()));
+                    }
+                }
+            }
+            let _ = lister.messages.send(Message::AllListed(lister.keys));
+        });
+        queue
+    }
+}
+
+/// Sending fails only once the run has ended.
+struct Lister {
+    shard: Option<Shard>,
+    /// A hash of each id's asset.
+    seen: HashMap<String, u64>,
+    /// The first id of each file that was given none.
+    spellings: HashMap<PathBuf, String>,
+    /// Of every id, in any shard.
+    keys: Vec<u64>,
+    items: Sender<Item>,
+    messages: Sender<Message>,
+}
+
+impl Lister {
+    fn read(&mut self, manifest: &Path, lines: impl Iterator<Item = String>) {
+        for (line, number) in lines.zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
+            let place = format!("{}, line {number}", manifest.display());
+            match Asset::parse(&line, manifest.parent().unwrap_or(manifest)) {
+                Ok(asset) => self.list(asset, Some(&place)),
+                Err(_) if is_result(&line) => {
+                    self.refuse(
+                        Record::new(&place, &place)
+                            .failing(ErrorClass::Manifest, format!("{place}: {RESULTS_AS_INPUT}")),
+                    );
+                }
+                Err(cause) => {
+                    let (id, class) = match Asset::id_in(&line).filter(|id| !self.seen.contains_key(id)) {
+                        Some(id) => (id, ErrorClass::Settings),
+                        None => (place.clone(), ErrorClass::Manifest),
+                    };
+                    self.seen.insert(id.clone(), 0);
+                    self.refuse(Record::new(&id, &place).failing(class, format!("{place}: {cause}")));
+                }
+            }
+        }
+    }
+
+    fn list(&mut self, mut asset: Asset, place: Option<&str>) {
+        if !asset.source.is_given {
+            asset.id = self.spellings.entry(asset.source.file.path()).or_insert(asset.id).clone();
+        }
+        let hash = xxh3_64(asset.describe().as_bytes());
+        let counts = !self.seen.contains_key(&asset.id);
+        if *self.seen.entry(asset.id.clone()).or_insert(hash) != hash {
+            let place = place.map_or_else(|| format!("{}, again", asset.id), str::to_owned);
+            let error = format!("{place}: the id {:?} is already another asset's; give each its own", asset.id);
+            return self.refuse(Record::new(&place, &asset.label).failing(ErrorClass::Manifest, error));
+        }
+        if self.is_ours(&asset.id) {
+            let _ = counts.then(|| self.messages.send(Message::Listed));
+            let _ = self.items.send(Item::Asset { asset: Box::new(asset), counts });
+        }
+    }
+
+    fn is_ours(&mut self, id: &str) -> bool {
+        let key = shard::key(id);
+        self.keys.push(key);
+        self.shard.is_none_or(|shard| shard.holds(key))
+    }
+
+    fn refuse(&mut self, record: Record) {
+        if self.is_ours(&record.id) {
+            let _ = self.messages.send(Message::Listed);
+            let _ = self.items.send(Item::Refused(Box::new(record)));
+        }
+    }
+}

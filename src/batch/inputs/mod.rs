@@ -1,0 +1,4 @@
+//! From the inputs of a run to its assets.
+
+pub mod listing;
+pub mod manifest;

@@ -1,0 +1,111 @@
+//! The main thread of a run: it starts a dispatcher for each worker, and appends their results to the journal.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, mpsc};
+
+use super::dispatcher::Dispatcher;
+use super::history::History;
+use super::inputs::listing::{EMPTY_MANIFEST, Inputs};
+use super::messages::{Message, Outcome};
+use super::options::BatchOptions;
+use super::results::fingerprint;
+use super::results::journal::Journal;
+use super::results::record::Record;
+use super::shard::{self, ShardStatus};
+use super::summary::{Event, Summary};
+use super::worker::count;
+use super::worker::retry::Launcher;
+use crate::device::selection::equal_devices;
+use crate::{Error, Model};
+
+/// Shoots every asset that `inputs` name into `folder`, and lists them in results.jsonl and a gallery there.
+///
+/// An input is a model, a folder of them, a .jsonl manifest, or `-` for a manifest on standard input. `worker` gives the
+/// command of a process that calls [`super::work`] with the same folder and options. Once `stop` is set, the assets in hand are
+/// dropped and the run ends in good order. An error means that the run could not go on, and blames no asset.
+pub fn run(
+    inputs: &[PathBuf],
+    folder: &Path,
+    options: &BatchOptions,
+    worker: &(dyn Fn() -> Command + Sync),
+    stop: &AtomicBool,
+    report: &mut dyn FnMut(Event),
+) -> Result<Summary, Error> {
+    options.shoot.search.check()?;
+    let sources = Inputs::open(inputs, folder)?;
+    let devices = equal_devices(options.shoot.machine.device.as_deref())?;
+    let name = options.shoot.model_name();
+    let model = Model::locate(name, &mut |progress| report(Event::Preparing(progress)))?;
+    let run_hash = fingerprint::run_hash(&model, &options.shoot)?;
+    let journal = Journal::open(folder)?;
+    let history = History::read(folder, journal.read()?, options.shard)?;
+    let status = options.shard.map(ShardStatus::new);
+    status.iter().try_for_each(|status| status.write(folder))?;
+    sources.warnings.iter().for_each(|warning| report(Event::Warning(warning)));
+
+    let (messages, inbox) = mpsc::channel();
+    let queue = Mutex::new(sources.stream(options.shard, messages.clone()));
+    let halt = AtomicBool::new(false);
+    let mut dispatchers = options.jobs.unwrap_or_else(|| count::on_this_host(&devices)).max(1);
+    let mut summary = Summary { workers: dispatchers, ..Summary::default() };
+    let mut failure = None;
+    let mut listed = None;
+    std::thread::scope(|scope| {
+        for device in devices.uuids.iter().cycle().take(dispatchers) {
+            let device = (devices.uuids.len() > 1).then_some(device.as_str());
+            let launcher = Launcher { folder, options, command: worker, device, stops: [stop, &halt] };
+            let dispatcher = Dispatcher { folder, options, run_hash, history: &history, launcher };
+            let queue = &queue;
+            let messages = messages.clone();
+            scope.spawn(move || messages.send(Message::Ended(dispatcher.serve(queue, &messages))));
+        }
+        while let Some(message) = (dispatchers > 0).then(|| inbox.recv().ok()).flatten() {
+            let outcome = match message {
+                Message::Listed => {
+                    summary.assets += 1;
+                    Ok(())
+                }
+                Message::AllListed(keys) => {
+                    listed = Some(keys);
+                    Ok(())
+                }
+                Message::Finished { finished, counts } => {
+                    let Outcome { record, is_skipped } = *finished;
+                    let is_listed = history.results.get(&record.id) == Some(&record);
+                    let appended = if is_listed { Ok(()) } else { journal.append(&record) };
+                    appended.map(|()| {
+                        if counts {
+                            summary.count(&record, is_skipped);
+                        }
+                        report(Event::Finished(&record, summary));
+                    })
+                }
+                Message::Ended(outcome) => {
+                    dispatchers -= 1;
+                    outcome
+                }
+            };
+            if let Err(error) = outcome {
+                halt.store(true, Ordering::Relaxed);
+                failure.get_or_insert(error);
+            }
+        }
+    });
+    // A fault in the inputs that this run did not meet again has been mended.
+    let is_whole = failure.is_none() && listed.is_some() && summary.ok + summary.failed == summary.assets;
+    let is_ours = |record: &Record| options.shard.is_none_or(|shard| shard.holds(shard::key(&record.id)));
+    let is_mended =
+        |record: &Record| !record.is_asset() && history.results.get(&record.id) == Some(record) && is_ours(record);
+    let finished = journal.finish(|record| !(is_whole && is_mended(record)));
+    failure.map_or(finished, Err)?;
+    if is_whole && listed.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Error::input(Path::new("standard input"), EMPTY_MANIFEST));
+    }
+    if let Some(mut status) = status.filter(|_| is_whole) {
+        status.listed = listed;
+        status.write(folder)?;
+    }
+    Ok(summary)
+}

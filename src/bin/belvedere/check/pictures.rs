@@ -1,0 +1,41 @@
+//! The two back ends.
+
+use belvedere::internals::sample_cameras;
+use belvedere::renderer::Backend;
+use belvedere::scene::{Camera, Scene};
+use belvedere::{Error, LookOptions, Machine, ScoredView, Size, Stop, Viewfinder};
+
+use super::outcome::Check;
+use crate::image_error::mean_error;
+
+/// The mean difference, in levels of 255, that the two back ends' pictures stay under.
+const BACK_ENDS_AGREE: f64 = 3.0;
+
+/// The `trace` back end against `raster`, over `views` of a search's tiles and one final picture.
+pub fn pictures(machine: &Machine, scene: &Scene, views: usize) -> Result<Vec<Check>, Error> {
+    let cameras: Vec<Camera> = sample_cameras(scene, views);
+    let draw = |backend| {
+        let viewfinder =
+            Viewfinder::new(machine, scene, None, &LookOptions { backend: Some(backend), ..Default::default() })?;
+        let mut tiles = Vec::new();
+        let mut detail = 0.0_f32;
+        viewfinder.for_each_tile(&cameras, 1.0, 224, |_, pixels, statistics| {
+            tiles.extend(pixels);
+            detail = detail.max(statistics.detail);
+            Ok(())
+        })?;
+        let view = ScoredView { camera: cameras[0], score: 0.0, exposure: 0.0 };
+        let picture =
+            viewfinder.photograph(&[view], Size::try_from([160, 90])?, &Stop::default(), &mut |_| {})?.remove(0);
+        Ok::<_, Error>(([tiles, picture], detail))
+    };
+    let (raster, detail) = draw(Backend::Raster)?;
+    let (trace, _) = draw(Backend::Trace)?;
+    let compare = |(index, what): (usize, &str)| {
+        let error = mean_error(&raster[index], &trace[index]);
+        // Two blank pictures would agree too.
+        let passed = error < BACK_ENDS_AGREE && detail > 0.01;
+        Check { name: format!("trace against raster, {what}"), passed, detail: format!("mean error {error:.2} of 255") }
+    };
+    Ok(["tiles", "final picture"].into_iter().enumerate().map(compare).collect())
+}

@@ -1,0 +1,51 @@
+//! `belvedere render`.
+
+use std::path::PathBuf;
+
+use belvedere::renderer::Validation;
+use belvedere::{Quality, RenderOptions, Size};
+use clap::Args;
+
+use crate::console::{self, note, with_progress};
+use crate::flags::Setup;
+use crate::process::Outcome;
+
+#[derive(Args)]
+pub struct Render {
+    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    scene: PathBuf,
+    /// A JSON array of cameras, or a shots.json
+    #[arg(long, value_name = "FILE")]
+    cameras: PathBuf,
+    /// The folder for 0000.png and onward
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Picture size [default: that of the shots.json, or as for shoot]
+    #[arg(long, value_name = "WxH")]
+    size: Option<Size>,
+    /// Render only this one of them, counted from 1
+    #[arg(long, value_name = "N")]
+    shot: Option<usize>,
+    /// A tile is exactly what the scorer is shown: the picture squeezed to a square
+    #[arg(long, default_value = "final", value_parser = ["final", "tile"])]
+    quality: String,
+    /// A tile's side, for a model that takes another
+    #[arg(long, value_name = "N", default_value_t = 224, value_parser = clap::value_parser!(u32).range(1..=1024))]
+    tile_size: u32,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+pub fn run(arguments: Render, validation: &Validation) -> Outcome {
+    let Render { scene, cameras, output, size, shot, quality, tile_size, setup } = arguments;
+    let Setup { mode, loading, look, hardware } = setup;
+    let quality = if quality == "tile" { Quality::Tile(tile_size) } else { Quality::Final };
+    let load = loading.options();
+    let machine = hardware.options(validation);
+    let options = RenderOptions { load, machine, mode, size, shot, quality, look: look.options(), format: look.format };
+    let rendered = with_progress(|progress| belvedere::render(&scene, &cameras, &output, &options, progress))?;
+    console::warnings(&rendered.warnings);
+    note(format_args!("renderer: {}", rendered.renderer));
+    rendered.files.iter().try_for_each(|file| console::result(output.join(file).display()))?;
+    Ok(None)
+}

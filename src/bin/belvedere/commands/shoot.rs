@@ -1,0 +1,44 @@
+//! `belvedere shoot`.
+
+use std::path::PathBuf;
+
+use belvedere::renderer::Validation;
+use clap::Args;
+
+use crate::console::{self, note, with_progress};
+use crate::flags::{Hardware, ShootFlags};
+use crate::process::Outcome;
+
+#[derive(Args)]
+pub struct Shoot {
+    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    #[arg(required_unless_present = "remote")]
+    scene: Option<PathBuf>,
+    /// Search the world of a PanoTree server, such as http://localhost:8080, in place of a file
+    #[arg(long, value_name = "URL", conflicts_with = "scene")]
+    remote: Option<String>,
+    /// The folder for the pictures, shots.json and index.html
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    settings: ShootFlags,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+pub fn run(arguments: Shoot, validation: &Validation) -> Outcome {
+    let options = arguments.settings.options(arguments.hardware.options(validation))?;
+    let shots = with_progress(|progress| match &arguments.remote {
+        Some(url) => belvedere::panotree::shoot_remote(url, &arguments.output, &options, progress),
+        None => belvedere::shoot(&arguments.scene.unwrap_or_default(), &arguments.output, &options, progress),
+    })?;
+    console::warnings(&shots.warnings);
+    note(format_args!("renderer: {}", shots.renderer));
+    note(format_args!("scorer: {}", shots.scorer));
+    let sheet = arguments.output.join("index.html");
+    note(format_args!("the best of {} views in {:.1} s; see {}", shots.views.scored, shots.seconds, sheet.display()));
+    for picture in shots.shots.iter().flat_map(|shot| &shot.pictures) {
+        console::result(arguments.output.join(&picture.file).display())?;
+    }
+    Ok(None)
+}

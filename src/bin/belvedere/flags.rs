@@ -1,0 +1,227 @@
+//! The flags that several commands share, and the library's options that they give.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use belvedere::inference::{DEFAULT_MODEL, Head, Precision, Prompts};
+use belvedere::renderer::{Backend, Background, Exposure, Tonemap, Validation};
+use belvedere::scene::{Bounds, LoadOptions, Up};
+use belvedere::{Error, Format, LookOptions, MachineOptions, Mode, SearchOptions, ShootOptions, Size, StrategyKind};
+use clap::Args;
+
+use crate::values::{self, Auto, one_of};
+
+pub const BACKENDS: &[(&str, Auto<Backend>)] =
+    &[("auto", None), ("raster", Some(Backend::Raster)), ("trace", Some(Backend::Trace))];
+pub const PRECISIONS: &[(&str, Precision)] =
+    &[("auto", Precision::Auto), ("int8", Precision::Int8), ("f32", Precision::F32)];
+const UPS: &[(&str, Auto<Up>)] = &[
+    ("auto", None),
+    ("x", Some(Up::X)),
+    ("y", Some(Up::Y)),
+    ("z", Some(Up::Z)),
+    ("-x", Some(Up::NegativeX)),
+    ("-y", Some(Up::NegativeY)),
+    ("-z", Some(Up::NegativeZ)),
+];
+pub const MODES: &[(&str, Auto<Mode>)] =
+    &[("auto", None), ("world", Some(Mode::World)), ("object", Some(Mode::Object))];
+
+/// How a scene is loaded and lit, and on what, for a command that does not search it.
+#[derive(Args)]
+pub struct Setup {
+    /// Light the scene with a sky, as a world, or in a studio, as an object
+    #[arg(long, default_value = "auto", value_parser = one_of(MODES))]
+    pub mode: Auto<Mode>,
+    #[command(flatten)]
+    pub loading: Loading,
+    #[command(flatten)]
+    pub look: Look,
+    #[command(flatten)]
+    pub hardware: Hardware,
+}
+
+/// How a scene is shot.
+#[derive(Args)]
+pub struct ShootFlags {
+    /// How many different shots to deliver
+    #[arg(long, value_name = "N", default_value_t = 6)]
+    pub count: usize,
+    /// Picture size; repeat it for more [default: 1280x720 for a world, 1024x1024 for an object]
+    #[arg(long, value_name = "WxH")]
+    pub size: Vec<Size>,
+    #[command(flatten)]
+    pub judging: Judging,
+    /// Views that the scorer sees [default: 210 for a world, 32 for an object; on CUDA 4200 and 256]
+    #[arg(long, value_name = "N")]
+    pub budget: Option<usize>,
+    /// Stop searching after this long, such as 30s or 2m, and deliver the best so far
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    pub time_limit: Option<Duration>,
+    /// The same seed on the same machine gives the same shots
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Search inside a world, or round an object
+    #[arg(long, default_value = "auto", value_parser = one_of(MODES))]
+    pub mode: Auto<Mode>,
+    /// How cameras are proposed
+    #[arg(long, default_value = "default", value_parser = one_of(&[
+        ("default", StrategyKind::Default), ("panotree", StrategyKind::PanoTree), ("random", StrategyKind::Random),
+    ]))]
+    pub strategy: StrategyKind,
+    /// A box that cameras must stand in; of an object, the part to show
+    #[arg(long, value_name = "X,Y,Z,X,Y,Z", allow_hyphen_values = true, value_parser = values::region)]
+    pub region: Option<Bounds>,
+    #[command(flatten)]
+    pub loading: Loading,
+    #[command(flatten)]
+    pub look: Look,
+}
+
+#[derive(Args)]
+pub struct Judging {
+    /// What a good picture shows, in place of the default prompts; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub prompt: Vec<String>,
+    /// What it does not show, as well as the defaults; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub avoid: Vec<String>,
+    /// A file from `belvedere train`, which judges in place of prompts
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["prompt", "avoid"])]
+    pub head: Option<PathBuf>,
+    /// A Hugging Face hub id, a folder, PanoTree's .pth.tar, or geometry, which needs no weights
+    #[arg(long, value_name = "ID|PATH|geometry", default_value = DEFAULT_MODEL)]
+    pub model: String,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Loading")]
+pub struct Loading {
+    /// The folder that side files may come from [default: the scene's own]
+    #[arg(long, value_name = "DIR")]
+    pub asset_root: Option<PathBuf>,
+    /// The model in a zip archive [default: the largest of the best format]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// One of a glTF file's scenes
+    #[arg(long = "scene", value_name = "NAME|N")]
+    pub part: Option<String>,
+    /// A glTF material variant
+    #[arg(long, value_name = "NAME|N")]
+    pub variant: Option<String>,
+    /// Take the pose from an animation at this time, such as 1.5s
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    pub time: Option<Duration>,
+    /// That animation [default: the first]
+    #[arg(long, value_name = "NAME|N")]
+    pub animation: Option<String>,
+    /// The file's axis that points up
+    #[arg(long, default_value = "auto", allow_hyphen_values = true, ignore_case = true, value_parser = one_of(UPS))]
+    pub up: Auto<Up>,
+    /// Leave out the nodes whose names match, such as 'trigger*'; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub hide: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Look")]
+pub struct Look {
+    /// Auto traces on datacentre cards and rasterises elsewhere
+    #[arg(long, default_value = "auto", value_parser = one_of(BACKENDS))]
+    pub backend: Auto<Backend>,
+    /// An equirectangular map that replaces the built-in light
+    #[arg(long, value_name = "FILE.hdr")]
+    pub environment: Option<PathBuf>,
+    /// What shows behind the scene. In a JPEG, transparent is white
+    #[arg(long, value_name = "environment|transparent|#rrggbb", default_value = "environment", value_parser = values::background)]
+    pub background: Background,
+    /// The tone curve
+    #[arg(long, default_value = "neutral", value_parser = one_of(&[("neutral", Tonemap::Neutral), ("aces", Tonemap::Aces)]))]
+    pub tonemap: Tonemap,
+    /// In stops; 0 leaves radiance unscaled
+    #[arg(long, value_name = "auto|EV", default_value = "auto", allow_negative_numbers = true, value_parser = values::exposure)]
+    pub exposure: Exposure,
+    /// The pictures' file format
+    #[arg(long, default_value = "png", value_parser = one_of(&[("png", Format::Png), ("jpeg", Format::Jpeg), ("jpg", Format::Jpeg), ("webp", Format::WebP)]))]
+    pub format: Format,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Hardware")]
+pub struct Hardware {
+    /// A CUDA ordinal, a UUID, or part of a Vulkan device's name
+    #[arg(long, value_name = "DEVICE")]
+    pub device: Option<String>,
+    /// Fail with status 3 rather than render or score on the CPU
+    #[arg(long)]
+    pub require_gpu: bool,
+    /// Run under the Vulkan validation layers, and fail on any message
+    #[arg(long, env = "BELVEDERE_VALIDATE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub validate: bool,
+}
+
+impl ShootFlags {
+    pub fn options(self, machine: MachineOptions) -> Result<ShootOptions, Error> {
+        let Self { count, budget, seed, strategy, region, judging, .. } = self;
+        Ok(ShootOptions {
+            load: self.loading.options(),
+            machine,
+            mode: self.mode,
+            search: SearchOptions {
+                count,
+                prompts: judging.prompts()?,
+                region,
+                budget,
+                seed,
+                strategy,
+                ..SearchOptions::default()
+            },
+            model: Some(judging.model),
+            time_limit: self.time_limit,
+            sizes: self.size,
+            look: self.look.options(),
+            format: self.look.format,
+        })
+    }
+}
+
+impl Judging {
+    pub fn prompts(&self) -> Result<Prompts, Error> {
+        let head = self.head.as_deref().map(Head::read).transpose()?;
+        Ok(Prompts { wanted: self.prompt.clone(), avoid: self.avoid.clone(), head, ..Prompts::default() })
+    }
+}
+
+impl Loading {
+    pub fn options(self) -> LoadOptions {
+        let Self { asset_root, entry, part, variant, time, animation, up, hide } = self;
+        LoadOptions {
+            asset_root,
+            entry,
+            scene: part,
+            variant,
+            time: time.map(|time| time.as_secs_f64()),
+            animation,
+            up,
+            hide,
+        }
+    }
+}
+
+impl Look {
+    pub fn options(&self) -> LookOptions {
+        let Self { backend, background, tonemap, exposure, .. } = *self;
+        LookOptions { backend, environment: self.environment.clone(), background, tonemap, exposure }
+    }
+}
+
+impl Hardware {
+    pub fn options(&self, validation: &Validation) -> MachineOptions {
+        MachineOptions {
+            device: self.device.clone(),
+            require_gpu: self.require_gpu,
+            validation: self.validate.then(|| validation.clone()),
+            memory_limit: None,
+        }
+    }
+}

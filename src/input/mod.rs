@@ -1,0 +1,4 @@
+//! What callers hand over besides a scene: text files, and images in memory.
+
+pub mod pixels;
+pub mod text;

@@ -1,0 +1,5 @@
+//! Makes a loaded scene ready to draw: world or object, its light, and its upload.
+
+pub mod look;
+pub mod mode;
+pub mod viewfinder;

@@ -1,0 +1,38 @@
+//! A scene on a machine, ready to be searched and photographed.
+
+use std::sync::Arc;
+
+use crate::renderer::{Backend, Renderer};
+use crate::scene::{Scene, Warning};
+use crate::{Error, LookOptions, Machine, Mode};
+
+/// A scene uploaded to a machine's device.
+pub struct Viewfinder<'a> {
+    /// The hardware.
+    pub machine: &'a Machine,
+    /// The scene.
+    pub scene: &'a Scene,
+    /// How the scene is treated.
+    pub mode: Mode,
+    /// Draws it; see [`crate::renderer::PictureRenderer`].
+    pub renderer: Arc<Renderer>,
+    /// The scene's warnings.
+    pub warnings: Vec<Warning>,
+}
+
+impl<'a> Viewfinder<'a> {
+    /// Uploads `scene`. Without a `mode`, the scene's shape decides.
+    pub fn new(machine: &'a Machine, scene: &'a Scene, mode: Option<Mode>, look: &LookOptions) -> Result<Self, Error> {
+        let _span = tracing::info_span!("upload").entered();
+        let mode = mode.unwrap_or_else(|| Mode::of(scene));
+        let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
+        let renderer = Renderer::with_cache(&machine.cache, scene, look.resolve(mode)?, backend)?;
+        let warnings = [scene.warnings(), renderer.warnings()].concat();
+        Ok(Self { machine, scene, mode, renderer, warnings })
+    }
+
+    /// The device and the back end.
+    pub fn describe(&self) -> String {
+        format!("{}, {}", self.machine.device.adapter().name, self.renderer.backend().name())
+    }
+}

@@ -1,0 +1,107 @@
+//! What to search for, and how hard.
+
+use crate::inference::Prompts;
+use crate::scene::Bounds;
+use crate::scoring::backend::ScorerKind;
+use crate::search::Goal;
+use crate::{Error, Mode, Stop};
+
+// The views that are scored by default.
+const CPU_WORLD_BUDGET: usize = 210;
+const CUDA_WORLD_BUDGET: usize = 4200;
+const GEOMETRY_WORLD_BUDGET: usize = 48;
+const GEOMETRY_BUDGET_PER_SHOT: usize = 16;
+const OBJECT_BUDGET: usize = 32;
+const CUDA_OBJECT_BUDGET: usize = 256;
+
+/// How cameras are proposed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StrategyKind {
+    /// Rays, small tiles and a batched tree search for a world, and an orbit for an object.
+    #[default]
+    Default,
+    /// PanoTree's search, exactly.
+    PanoTree,
+    /// Uniform random cameras.
+    Random,
+}
+
+/// What to search for, and how hard.
+#[derive(Clone, Debug)]
+pub struct SearchOptions {
+    /// How many different views to find.
+    pub count: usize,
+    /// What a good view looks like. The scene's mode decides their `subject`.
+    pub prompts: Prompts,
+    /// In a world, cameras stand in this box. Of an object, the part in it is shown.
+    pub region: Option<Bounds>,
+    /// How many views the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
+    pub budget: Option<usize>,
+    /// The same seed on the same machine finds the same views.
+    pub seed: u64,
+    /// How cameras are proposed.
+    pub strategy: StrategyKind,
+    /// The most tiles in one submit, for a queue that also draws frames. By default, what suits the scorer.
+    pub most_tiles: Option<usize>,
+    /// Ends the job early.
+    pub stop: Stop,
+}
+
+impl SearchOptions {
+    /// The largest `count`.
+    pub const MAX_SHOTS: usize = 99;
+    /// The largest `budget`. Each scored view keeps its embedding, about 3 KB.
+    pub const MAX_BUDGET: usize = 200_000;
+
+    pub(crate) fn goal(&self, mode: Mode, scorer: ScorerKind, aspect: f64, faces_forward: bool) -> Goal {
+        let usual = match (mode, scorer) {
+            (Mode::World, ScorerKind::Cpu) => CPU_WORLD_BUDGET,
+            (Mode::World, ScorerKind::Cuda) => CUDA_WORLD_BUDGET,
+            (Mode::World, ScorerKind::Geometry) => GEOMETRY_WORLD_BUDGET + GEOMETRY_BUDGET_PER_SHOT * self.count,
+            (Mode::Object, ScorerKind::Cuda) => CUDA_OBJECT_BUDGET,
+            (Mode::Object, _) => OBJECT_BUDGET,
+        };
+        Goal {
+            aspect,
+            count: self.count,
+            budget: self.budget.unwrap_or(usual),
+            seed: self.seed,
+            region: self.region,
+            close_ups: !self.prompts.wanted.is_empty(),
+            faces_forward: faces_forward || scorer == ScorerKind::Geometry,
+        }
+    }
+
+    /// Refuses what is out of range. Every search does this first.
+    pub fn check(&self) -> Result<(), Error> {
+        if self.region.is_some_and(|region| region.is_empty() || !region.radius().is_normal()) {
+            return Err(Error::Usage(
+                "the region must be a finite box that is more than a point, with no min above its max".into(),
+            ));
+        }
+        let limits = [
+            ("count", self.count, Self::MAX_SHOTS),
+            ("budget", self.budget.unwrap_or(1), Self::MAX_BUDGET),
+            ("most tiles in a submit", self.most_tiles.unwrap_or(1), Self::MAX_BUDGET),
+        ];
+        match limits.into_iter().find(|&(_, value, max)| !(1..=max).contains(&value)) {
+            Some((name, _, max)) => Err(Error::Usage(format!("the {name} must be from 1 to {max}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self {
+            count: 6,
+            prompts: Prompts::default(),
+            region: None,
+            budget: None,
+            seed: 0,
+            strategy: StrategyKind::Default,
+            most_tiles: None,
+            stop: Stop::default(),
+        }
+    }
+}

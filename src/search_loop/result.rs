@@ -1,0 +1,60 @@
+//! What a search found.
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use crate::scene::{Camera, RayQuery, Warning};
+use crate::search::{self, Goal, Orbit};
+
+/// A scored view.
+#[derive(Clone, Copy, Debug)]
+pub struct ScoredView {
+    /// Its camera.
+    pub camera: Camera,
+    /// From 0 to 1.
+    pub score: f32,
+    /// The exposure, in stops, that the meter chose for it. Zero if another renderer drew it.
+    pub exposure: f32,
+}
+
+/// The result of a search.
+#[derive(Clone, Debug)]
+pub struct SearchResult {
+    /// The chosen views: at least one, the highest score first.
+    pub views: Vec<ScoredView>,
+    /// Every view that the scorer saw, in order.
+    pub scored: Vec<ScoredView>,
+    /// The work that it took.
+    pub counts: ViewCounts,
+    /// The model, back end and precision.
+    pub scorer: String,
+    /// What the user should know about this search.
+    pub warnings: Vec<Warning>,
+    pub(crate) goal: Goal,
+    /// The points that every view frames whole, if it was an orbit.
+    pub(crate) framed: Option<Vec<DVec3>>,
+}
+
+impl SearchResult {
+    /// The chosen views, each composed for a picture of `aspect`. Their exposures are still the search's.
+    pub(crate) fn recomposed(&self, rays: &dyn RayQuery, aspect: f64) -> Vec<ScoredView> {
+        let camera = |view: &ScoredView| match &self.framed {
+            _ if aspect == self.goal.aspect => view.camera,
+            Some(points) => Orbit::reframe(points, &view.camera, aspect),
+            None => search::reframe(rays, self.goal, view.camera, aspect),
+        };
+        self.views.iter().map(|view| ScoredView { camera: camera(view), ..*view }).collect()
+    }
+}
+
+/// How many views a search looked at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ViewCounts {
+    /// Tiles drawn.
+    pub rendered: usize,
+    /// Those of them that were small, and drawn only for their statistics.
+    #[serde(default)]
+    pub small: usize,
+    /// Tiles that the scorer saw.
+    pub scored: usize,
+}

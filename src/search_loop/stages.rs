@@ -1,0 +1,144 @@
+//! The stages of a search, whoever draws its tiles.
+
+use super::evaluator::{EarlyEnd, EvaluatedView, Evaluator, Outcome};
+use crate::scene::{Camera, RayQuery, Warning};
+use crate::search::{self, CameraPool, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Random};
+use crate::tiles::filter::TileFilter;
+use crate::{Error, Mode, Progress, ScoredView, SearchResult, StrategyKind, ViewCounts};
+
+/// The candidates for each shot that are scored again. In trials, the exact best was always among the approximate top ten.
+const RESCORED_PER_SHOT: usize = 10;
+
+/// A world's pool of cameras, with any priors from small tiles.
+pub struct PreparedPool<'a> {
+    pub cameras: CameraPool<'a>,
+    pub small_tiles: usize,
+}
+
+impl<'a> PreparedPool<'a> {
+    /// By rays alone.
+    pub fn new(rays: &'a dyn RayQuery, goal: Goal) -> Self {
+        Self { cameras: tracing::info_span!("survey").in_scope(|| CameraPool::new(rays, goal)), small_tiles: 0 }
+    }
+}
+
+/// One search.
+pub struct Search<'a> {
+    pub rays: &'a dyn RayQuery,
+    pub mode: Mode,
+    pub strategy: StrategyKind,
+    pub goal: Goal,
+    /// If that has been made already.
+    pub pool: Option<PreparedPool<'a>>,
+    /// The scorer's description.
+    pub scorer: String,
+    /// Those that are known before it starts.
+    pub warnings: Vec<Warning>,
+}
+
+impl Search<'_> {
+    pub fn run(self, evaluator: &mut dyn Evaluator) -> Result<SearchResult, Error> {
+        let Self { rays, mode, strategy, goal, pool, scorer, mut warnings } = self;
+
+        let bounds = goal.bounds(rays);
+        let mut small = 0;
+        let mut outcome = match (strategy, mode) {
+            (StrategyKind::Default, Mode::Object) => Outcome::default(),
+            (StrategyKind::Default, Mode::World) => {
+                let pool = pool.unwrap_or_else(|| PreparedPool::new(rays, goal));
+                small = pool.small_tiles;
+                evaluator.run(&mut Explore::from(pool.cameras), TileFilter::RejectPoor)?
+            }
+            (StrategyKind::PanoTree, _) => {
+                evaluator.run(&mut PanoTree::new(bounds, PanoTreeSettings::default()), TileFilter::AcceptAll)?
+            }
+            (StrategyKind::Random, _) => evaluator.run(&mut Random::new(bounds, goal.seed), TileFilter::AcceptAll)?,
+        };
+        let mut rendered = small + outcome.rendered;
+
+        // An object is orbited, and so is a world in which nothing was found.
+        let mut framed = None;
+        if outcome.scored.is_empty() {
+            if mode == Mode::World {
+                warnings.push(Warning::new(
+                    "no-inside-view",
+                    "no usable view was found in the world, so it is shown whole",
+                ));
+            }
+            let points = evaluator.outline()?;
+            outcome = evaluator.run(&mut Orbit::new(rays, points.clone(), goal), TileFilter::RejectBlank)?;
+            rendered += outcome.rendered;
+            framed = Some(points);
+        }
+
+        let views = select_shots(rays, evaluator, &mut outcome.scored, goal, framed.is_none())?;
+        let Some(first) = views.first() else { return Err(Error::Blank) };
+        let counts = ViewCounts { rendered, small, scored: outcome.scored.len() };
+        // The best view that was scored need not be among the shots, and its score may have been approximate.
+        evaluator.report(Progress::Searching {
+            done: counts.scored as u64,
+            total: goal.budget as u64,
+            best: first.score,
+        });
+
+        warnings.extend(shortfalls(&outcome, views.len(), goal));
+        let scored = outcome.scored.iter().map(|scored| scored.view).collect();
+        Ok(SearchResult { views, scored, counts, scorer, warnings, goal, framed })
+    }
+}
+
+/// A warning if the search ended early, and one if it found too few `shots`.
+fn shortfalls(outcome: &Outcome, shots: usize, goal: Goal) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if let Some(cause) = outcome.cut_short {
+        let (code, what) = match cause {
+            EarlyEnd::Time => ("time-limit", "the time limit"),
+            EarlyEnd::Silence => ("no-answers", "a lack of answers"),
+        };
+        let message = format!("{what} stopped the search after {} of {} views", outcome.scored.len(), goal.budget);
+        warnings.push(Warning::new(code, message));
+    }
+    if shots < goal.count {
+        let message = format!("only {shots} of {} shots were found; a larger budget may find more", goal.count);
+        warnings.push(Warning::new("few-shots", message));
+    }
+    warnings
+}
+
+/// The shots among the `scored` views, the highest score first. The top candidates' approximate scores are first replaced by exact ones.
+fn select_shots(
+    rays: &dyn RayQuery,
+    evaluator: &mut dyn Evaluator,
+    scored: &mut [EvaluatedView],
+    goal: Goal,
+    is_world: bool,
+) -> Result<Vec<ScoredView>, Error> {
+    let _span = tracing::info_span!("select").entered();
+    let mut eligible: Vec<usize> = (0..scored.len()).filter(|&view| !scored[view].is_blank).collect();
+
+    if evaluator.approximates() {
+        let top =
+            search::select_with_runners_up(rays, &candidates(scored, &eligible), goal, is_world, RESCORED_PER_SHOT);
+        eligible = top.into_iter().map(|index| eligible[index]).collect();
+        let cameras: Vec<Camera> = eligible.iter().map(|&view| scored[view].view.camera).collect();
+        let exact = evaluator.score_exactly(&cameras)?;
+        for (row, &view) in eligible.iter().enumerate() {
+            scored[view].view.score = exact.scores[row];
+            scored[view].embedding = exact.embedding(row).to_vec();
+        }
+    }
+
+    let picks = search::select(rays, &candidates(scored, &eligible), goal, is_world);
+    let mut views: Vec<ScoredView> = picks.into_iter().map(|pick| scored[eligible[pick]].view).collect();
+    views.sort_by(|a, b| b.score.total_cmp(&a.score));
+    Ok(views)
+}
+
+fn candidates<'a>(scored: &'a [EvaluatedView], indices: &[usize]) -> Vec<Candidate<'a>> {
+    let candidate = |EvaluatedView { view, embedding, .. }: &'a EvaluatedView| Candidate {
+        camera: view.camera,
+        score: view.score,
+        embedding,
+    };
+    indices.iter().map(|&view| candidate(&scored[view])).collect()
+}

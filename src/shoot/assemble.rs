@@ -1,0 +1,148 @@
+//! Turns the views that a search chose into pictures, a contact sheet and shots.json, all in memory.
+
+use super::job::ShootJob;
+use super::render_command::render_command;
+use crate::output::contact_sheet::{ContactSheet, preview};
+use crate::output::names::{SHEET_FILE, SHOTS_FILE};
+use crate::output::search_map::search_map;
+use crate::pictures::draw::PictureJob;
+use crate::scene::{LoadOptions, RayQuery, Warning};
+use crate::{Error, Mode, Picture, Progress, ScoredView, SearchResult, ShootOptions, Shot, Shots, Size, Viewfinder};
+
+/// A finished job that is yet to be written.
+pub struct ShootOutput {
+    pub shots: Shots,
+    /// Names and contents. shots.json comes last, so a reader that finds a new one finds its pictures too.
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+impl ShootJob<'_> {
+    /// From RGBA `pixels`.
+    pub fn encode(&self, mode: Mode, size: Size, pixels: &[u8]) -> Encoded {
+        let ShootOptions { format, look, .. } = self.options;
+        let (file, preview) = rayon::join(
+            || format.encode(pixels, size.pixels(), look.background),
+            || (size == self.sizes(mode)[0]).then(|| preview(pixels, size.pixels())),
+        );
+        Encoded { file, preview }
+    }
+
+    /// The `chosen` shots come first, and keep their cameras. Those that are `set_aside` are only listed.
+    pub fn render_shots(
+        &self,
+        viewfinder: &Viewfinder,
+        chosen: &[Shot],
+        set_aside: &[Shot],
+        result: &SearchResult,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<ShootOutput, Error> {
+        let scene = viewfinder.scene;
+        let mut builder = OutputBuilder::new(self, viewfinder.mode, chosen, result);
+        for size in self.sizes(viewfinder.mode) {
+            let views = [chosen_views(viewfinder, chosen, size)?, viewfinder.reframe(result, size.aspect())?].concat();
+            let pictures = PictureJob::new(&views, size, &self.options.search.stop);
+            let begin = |index| progress(builder.progress(index));
+            let encoded = viewfinder
+                .collect_pictures(pictures, begin, |_, pixels| self.encode(viewfinder.mode, size, &pixels))?;
+            for (shot, (view, encoded)) in views.iter().zip(encoded).enumerate() {
+                builder.add(shot, size, view, encoded);
+            }
+        }
+        progress(builder.progress(0));
+        builder.set_aside = set_aside.to_vec();
+        builder.loading.entry = builder.loading.entry.or(scene.chosen_entry().map(str::to_owned));
+        Ok(builder.finish(scene, viewfinder.describe(), &viewfinder.warnings))
+    }
+}
+
+/// A picture's file and, for one of the first size, its preview for the contact sheet.
+pub struct Encoded {
+    file: Vec<u8>,
+    preview: Option<String>,
+}
+
+/// Collects the pictures of a job.
+pub struct OutputBuilder<'a> {
+    job: &'a ShootJob<'a>,
+    mode: Mode,
+    result: &'a SearchResult,
+    loading: LoadOptions,
+    shots: Vec<Shot>,
+    set_aside: Vec<Shot>,
+    files: Vec<(String, Vec<u8>)>,
+    previews: Vec<String>,
+}
+
+impl<'a> OutputBuilder<'a> {
+    pub fn new(job: &'a ShootJob<'a>, mode: Mode, chosen: &[Shot], result: &'a SearchResult) -> Self {
+        let kept = chosen.iter().map(|shot| (shot.score, shot.chosen.clone()));
+        let ranked = kept.chain(result.views.iter().map(|view| (view.score, None)));
+        let shots = ranked.map(|(score, chosen)| Shot { score, pictures: Vec::new(), chosen }).collect();
+        Self {
+            job,
+            mode,
+            result,
+            loading: job.options.load.clone(),
+            shots,
+            set_aside: Vec::new(),
+            files: Vec::new(),
+            previews: Vec::new(),
+        }
+    }
+
+    /// With this many pictures `drawn` that are yet to be added.
+    pub fn progress(&self, drawn: usize) -> Progress<'static> {
+        Progress::Rendering {
+            done: (self.files.len() + drawn) as u64,
+            total: (self.shots.len() * self.job.sizes(self.mode).len()) as u64,
+        }
+    }
+
+    /// Pictures of the first size come first, in order.
+    pub fn add(&mut self, shot: usize, size: Size, view: &ScoredView, Encoded { file: encoded, preview }: Encoded) {
+        let file = self.job.picture_name(self.mode, shot, size);
+        self.previews.extend(preview);
+        self.files.push((file.clone(), encoded));
+        self.shots[shot].pictures.push(Picture { file, size, camera: view.camera, exposure: view.exposure });
+    }
+
+    /// Adds index.html and shots.json.
+    pub fn finish(self, rays: &dyn RayQuery, renderer: String, warnings: &[Warning]) -> ShootOutput {
+        let Self { job, mode, result, loading, shots, set_aside, mut files, previews } = self;
+        let shots = Shots {
+            format: Shots::FORMAT,
+            scene: job.scene.file_name().unwrap_or(job.scene.as_os_str()).to_string_lossy().into_owned(),
+            mode,
+            loading,
+            lit_by_map: job.options.look.environment.is_some(),
+            shots,
+            set_aside,
+            views: result.counts,
+            seconds: (job.start.elapsed().as_secs_f64() * 100.0).round() / 100.0,
+            renderer,
+            scorer: result.scorer.clone(),
+            warnings: [warnings, &result.warnings].concat(),
+        };
+        let map = search_map(rays, &result.scored, &shots);
+        // Only a scene that we hold can be rendered again.
+        let command = |(shot, rank): (&Shot, usize)| {
+            shot.pictures.first().map(|first| render_command(job, rank, first)).unwrap_or_default()
+        };
+        let commands: Option<Vec<String>> =
+            (!rays.is_blind()).then(|| shots.shots.iter().zip(1..).map(command).collect());
+        let sheet =
+            ContactSheet { commands: commands.as_deref(), shots: &shots, previews: &previews, map: &map }.to_string();
+        files.extend([(SHEET_FILE.into(), sheet.into_bytes()), (SHOTS_FILE.into(), shots.to_json())]);
+        ShootOutput { shots, files }
+    }
+}
+
+fn chosen_views(viewfinder: &Viewfinder, shots: &[Shot], size: Size) -> Result<Vec<ScoredView>, Error> {
+    let chosen: Vec<_> =
+        shots.iter().filter_map(|shot| Some((shot.score, *shot.chosen.as_ref()?.nearest(size)?))).collect();
+    let views = chosen.iter().map(|&(score, view)| ScoredView { camera: view.camera, score, exposure: 0.0 });
+    let metered = viewfinder.meter(views.collect(), size.aspect())?.into_iter().zip(chosen);
+    Ok(metered
+        .map(|(view, (_, chosen))| ScoredView { exposure: chosen.exposure.unwrap_or(view.exposure), ..view })
+        .collect())
+}
