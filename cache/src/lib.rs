@@ -18,7 +18,7 @@ const MAX_BYTES: u64 = 2 << 30;
 const EXTENSION: &str = "belvedere-cache";
 /// An entry is its content, then a checksum of this many bytes.
 const CHECKSUM_BYTES: usize = 8;
-const ROOT: u32 = 0;
+const ROOT_UID: u32 = 0;
 
 /// Names an entry by all that its content depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +48,7 @@ impl fmt::Display for Key {
 
 /// What changes when a file is replaced or rewritten, for the key of something made from it.
 pub fn file_stamp(path: &Path) -> impl Hash + use<> {
-    let stamp = |found: fs::Metadata| (found.len(), found.mtime(), found.mtime_nsec());
+    let stamp = |metadata: fs::Metadata| (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
     (path.canonicalize().ok(), path.metadata().map(stamp).ok())
 }
 
@@ -62,11 +62,11 @@ pub struct Cache {
 impl Cache {
     /// The user's: `BELVEDERE_CACHE`, or else `belvedere` in `XDG_CACHE_HOME` or ~/.cache. If the first is empty, none.
     pub fn of_user() -> Self {
-        let usual = || {
+        let default_folder = || {
             let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
             Some(named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("belvedere"))
         };
-        let folder = env::var_os("BELVEDERE_CACHE").map(PathBuf::from).or_else(usual);
+        let folder = env::var_os("BELVEDERE_CACHE").map(PathBuf::from).or_else(default_folder);
         Self::at(folder.filter(|folder| !folder.as_os_str().is_empty()))
     }
 
@@ -84,14 +84,15 @@ impl Cache {
         Some(self.folder()?.join(format!("{key}.{EXTENSION}")))
     }
 
-    /// An entry's content, if it is there and whole, and is the user's own or root's.
+    /// An entry's content, if it is there and intact, and is the user's own or root's.
     pub fn read(&self, key: Key) -> Option<Vec<u8>> {
         let mut file = File::open(self.path(key)?).ok()?;
-        let mut content = Vec::new();
         // SAFETY: it has no arguments, and cannot fail.
         let user = unsafe { libc::geteuid() };
         // Kernels are code, and others may be able to write to the folder.
-        file.metadata().ok().filter(|found| [user, ROOT].contains(&found.uid()))?;
+        file.metadata().ok().filter(|metadata| [user, ROOT_UID].contains(&metadata.uid()))?;
+
+        let mut content = Vec::new();
         file.read_to_end(&mut content).ok()?;
         let checksum = content.split_off(content.len().checked_sub(CHECKSUM_BYTES)?);
         // The time of its last use decides what is deleted. A cache that is only readable is used all the same.
@@ -103,11 +104,11 @@ impl Cache {
     pub fn write(&self, key: Key, content: &[u8]) {
         let Some((folder, path)) = self.folder().zip(self.path(key)) else { return };
         let write = || {
-            let mut file = Self::stage(folder)?;
+            let mut file = Self::temporary_file(folder)?;
             file.write_all(content)?;
             file.write_all(&key.checksum(content))?;
             file.persist(&path)?;
-            self.trim(folder)
+            self.evict(folder)
         };
         if let Err(error) = write() {
             tracing::info!("{} is not kept: {error}", path.display());
@@ -116,26 +117,36 @@ impl Cache {
 
     /// Fails if entries cannot be written.
     pub fn check(&self) -> io::Result<()> {
-        self.folder().map_or(Ok(()), |folder| Self::stage(folder).map(drop))
+        self.folder().map_or(Ok(()), |folder| Self::temporary_file(folder).map(drop))
     }
 
-    /// A new file. One that a killed process leaves behind is deleted in its turn, as an entry would be.
-    fn stage(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    /// A file to write an entry in. One that a killed process leaves behind is evicted in its turn, as an entry would be.
+    fn temporary_file(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
         // Kernels are code, so the folder is the user's alone.
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(folder)
     }
 
-    fn trim(&self, folder: &Path) -> io::Result<()> {
-        let describe = |entry: fs::DirEntry| {
-            let found =
-                entry.metadata().ok().filter(|_| entry.path().extension().is_some_and(|end| end == EXTENSION))?;
-            Some((found.modified().ok()?, found.len(), entry.path()))
+    /// Deletes the least recently used entries until the rest fit.
+    fn evict(&self, folder: &Path) -> io::Result<()> {
+        /// Ordered by its last use.
+        #[derive(PartialEq, Eq, PartialOrd, Ord)]
+        struct Entry {
+            last_used: SystemTime,
+            bytes: u64,
+            path: PathBuf,
+        }
+
+        let describe = |file: fs::DirEntry| {
+            let path = Some(file.path()).filter(|path| path.extension() == Some(EXTENSION.as_ref()))?;
+            let metadata = file.metadata().ok()?;
+            Some(Entry { last_used: metadata.modified().ok()?, bytes: metadata.len(), path })
         };
         let mut entries: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(describe).collect();
         entries.sort();
+
         let mut total = 0;
-        for (_, bytes, path) in entries.into_iter().rev() {
+        for Entry { bytes, path, .. } in entries.into_iter().rev() {
             total += bytes;
             if total > self.max_bytes {
                 // Another process may have been first.
@@ -160,7 +171,7 @@ mod tests {
         assert_eq!((cache.read(key), cache.read(other)), (Some(b"machine code".to_vec()), None));
 
         let path = cache.path(key).unwrap();
-        let whole = fs::read(cache.path(key).unwrap()).unwrap();
+        let whole = fs::read(&path).unwrap();
         fs::write(cache.path(other).unwrap(), &whole).unwrap();
         assert_eq!(cache.read(other), None);
         for damaged in [&[][..], &whole[..5], &whole[..whole.len() - 1], &[b"M", &whole[1..]].concat()] {
@@ -192,6 +203,7 @@ mod tests {
         let cache = Cache::at(Some(folder.path().into()));
         let key = Key::new("kernels", 0);
         cache.write(key, b"machine code");
+        assert!(cache.read(key).is_some());
         std::os::unix::fs::chown(cache.path(key).unwrap(), Some(54321), None).unwrap();
         assert_eq!(cache.read(key), None);
     }
