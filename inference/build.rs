@@ -1,4 +1,5 @@
-//! Hashes this crate's source, so that what one build has cached or verified is not trusted by another.
+//! Hashes this crate's source, so that what one build has cached or verified is not trusted by another. It also
+//! tells the tests which instruction sets this processor has.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -13,6 +14,21 @@ fn hash_folder(folder: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     Ok(())
 }
 
+/// Only tests may depend on these: the library detects instruction sets at run time.
+fn report_instruction_sets() {
+    println!("cargo::rustc-check-cfg=cfg(host_has_avx2, host_has_avx512)");
+    #[cfg(target_arch = "x86_64")]
+    if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "x86_64") {
+        use std::arch::is_x86_feature_detected as has;
+        if has!("avx2") && has!("fma") {
+            println!("cargo::rustc-cfg=host_has_avx2");
+        }
+        if has!("avx512f") && has!("avx512bw") && has!("avx512vnni") {
+            println!("cargo::rustc-cfg=host_has_avx512");
+        }
+    }
+}
+
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
     for folder in ["src", "kernels"] {
@@ -20,5 +36,6 @@ fn main() -> io::Result<()> {
         hash_folder(Path::new(folder), &mut hasher)?;
     }
     println!("cargo::rustc-env=SOURCE_HASH={:016x}", hasher.finish());
+    report_instruction_sets();
     Ok(())
 }

@@ -53,17 +53,22 @@ fn main() -> Result<(), Box<dyn Error>> {
                 rates[i].push(batch.len() as f32 / start.elapsed().as_secs_f32());
             }
         }
-        let [low, middle, high] = spread(&scores[0]);
+        let Summary { min, median, max } = summarise(&scores[0]);
         let error = scores[0].iter().zip(&scores[1]).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
         println!(
             "{folder}: {count} images, Spearman {:.4}, largest difference {error:.3}, \
-             f32 scores {low:.2} to {high:.2} (median {middle:.2})",
+             f32 scores {min:.2} to {max:.2} (median {median:.2})",
             spearman(&scores[0], &scores[1])
         );
     }
-    let [[_, exact, best_exact], [_, fast, best_fast]] = rates.map(|rates| spread(&rates));
-    println!("images/s, median batch: f32 {exact:.1}, auto {fast:.1}, ratio {:.2}", fast / exact);
-    println!("images/s, fastest batch: f32 {best_exact:.1}, auto {best_fast:.1}");
+    let [exact, auto] = rates.map(|rates| summarise(&rates));
+    println!(
+        "images/s, median batch: f32 {:.1}, auto {:.1}, ratio {:.2}",
+        exact.median,
+        auto.median,
+        auto.median / exact.median
+    );
+    println!("images/s, fastest batch: f32 {:.1}, auto {:.1}", exact.max, auto.max);
     Ok(())
 }
 
@@ -80,11 +85,16 @@ fn read_tiles(folder: &str, size: u32) -> Result<(Vec<u8>, u32), Box<dyn Error>>
     if count < 2 { Err(format!("{folder} needs two images or more").into()) } else { Ok((tiles, count)) }
 }
 
-/// The least, the median and the greatest value.
-fn spread(values: &[f32]) -> [f32; 3] {
+struct Summary {
+    min: f32,
+    median: f32,
+    max: f32,
+}
+
+fn summarise(values: &[f32]) -> Summary {
     let mut sorted = values.to_vec();
     sorted.sort_by(f32::total_cmp);
-    [sorted[0], sorted[sorted.len() / 2], sorted[sorted.len() - 1]]
+    Summary { min: sorted[0], median: sorted[sorted.len() / 2], max: sorted[sorted.len() - 1] }
 }
 
 /// The correlation of the ranks, with equal values sharing their mean rank.

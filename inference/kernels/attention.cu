@@ -1,4 +1,4 @@
-// Attention on tensor cores with a running softmax, so that its weights never reach memory
+// Attention on tensor cores with an online softmax, so that its weights never reach memory
 // (Dao, "FlashAttention-2", 2023). Heads are 64 wide.
 //
 // A block takes one head of one tile (grid z is the tile, y the head), and each warp 16 queries. Keys and values pass
@@ -6,8 +6,8 @@
 // In a 16x8 fragment, lane l holds column 2 (l % 4) and the next: of row l / 4 in elements 0 and 1, and of
 // row l / 4 + 8 in elements 2 and 3.
 //
-// With so few keys the softmax costs more instructions than the products. So there is a kernel for each number of keys,
-// in which only the last chunk is masked, and it is no longer than it must be.
+// With so few keys the softmax costs more instructions than the matrix multiplications. So there is a kernel for each
+// number of keys, in which only the last chunk is masked, and it is no longer than it must be.
 #include "device.cuh"
 
 constexpr int HEAD_PAIRS = 32;
@@ -26,7 +26,7 @@ struct alignas(16) Chunk {
 
 // Rows past the last key repeat it. They are masked, but must hold finite numbers.
 template <int KEYS, int WARPS>
-DEVICE void start_chunk(Chunk& chunk, const Half2* keys, int stride, int first) {
+DEVICE void load_chunk_async(Chunk& chunk, const Half2* keys, int stride, int first) {
     constexpr int PADDED = (KEYS + 15) / 16 * 16;
     const int pair = threadIdx.x % 8 * 4;
 #pragma unroll
@@ -34,21 +34,21 @@ DEVICE void start_chunk(Chunk& chunk, const Half2* keys, int stride, int first) 
         const int row = rows + threadIdx.x / 8;
         if (row >= CHUNK || first + row >= PADDED) continue;
         const Half2* key = keys + (first + row < KEYS ? first + row : KEYS - 1) * stride + pair;
-        start_copy(&chunk.keys[row][pair], key);
-        start_copy(&chunk.values[row][pair], key + WIDTH / 2);
+        copy_async(&chunk.keys[row][pair], key);
+        copy_async(&chunk.values[row][pair], key + WIDTH / 2);
     }
 }
 
-// What a warp knows of its 16 queries after some chunks. Index h is for row l / 4 + 8 h.
-struct Running {
-    float largest[2] = {MASKED, MASKED};
+// The state of a warp's 16 queries after some chunks. Index h is for row l / 4 + 8 h.
+struct OnlineSoftmax {
+    float max_logit[2] = {MASKED, MASKED};
     float total[2] = {};  // Over this lane's columns only.
     float out[8][4] = {};
 };
 
-// Takes in the first COUNT keys of a chunk. If they are WEIGHTED, `biases` has what is added to each one's logits.
+// Attends to the first COUNT keys of a chunk. If they are WEIGHTED, `biases` has what is added to each one's logits.
 template <int COUNT, bool WEIGHTED>
-DEVICE void attend_chunk(Running& state, const Half2 (&query)[4][4], const Chunk& chunk, const float* biases) {
+DEVICE void attend_chunk(OnlineSoftmax& state, const Half2 (&query)[4][4], const Chunk& chunk, const float* biases) {
     constexpr int GROUPS = (COUNT + 15) / 16;
     const int lane = threadIdx.x % 32;
     // The sums start from the bias or the mask, which therefore cost nothing more.
@@ -65,24 +65,25 @@ DEVICE void attend_chunk(Running& state, const Half2 (&query)[4][4], const Chunk
         for (int depth = 0; depth < 4; ++depth) {
             Half2 keys[4];
             load_matrices(keys, &chunk.keys[16 * group + lane / 16 * 8 + lane % 8][8 * depth + lane / 8 % 2 * 4]);
-            multiply_add(logits[2 * group], query[depth], keys[0], keys[1]);
-            multiply_add(logits[2 * group + 1], query[depth], keys[2], keys[3]);
+            mma_16x8x16(logits[2 * group], query[depth], keys[0], keys[1]);
+            mma_16x8x16(logits[2 * group + 1], query[depth], keys[2], keys[3]);
         }
     }
 
     Half2 weights[GROUPS][4];
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-        float largest = state.largest[h];
+        float max_logit = state.max_logit[h];
 #pragma unroll
-        for (int i = 0; i < 4 * GROUPS; ++i) largest = fmaxf(largest, logits[i / 2][2 * h + i % 2]);
-        largest = fmaxf(largest, swap_lanes(largest, 1));
-        largest = fmaxf(largest, swap_lanes(largest, 2));
-        const float fade = fast_exp2((state.largest[h] - largest) * LOGIT_SCALE), offset = -largest * LOGIT_SCALE;
-        state.largest[h] = largest;
-        state.total[h] *= fade;
+        for (int i = 0; i < 4 * GROUPS; ++i) max_logit = fmaxf(max_logit, logits[i / 2][2 * h + i % 2]);
+        max_logit = fmaxf(max_logit, shuffle_xor(max_logit, 1));
+        max_logit = fmaxf(max_logit, shuffle_xor(max_logit, 2));
+        const float rescale = fast_exp2((state.max_logit[h] - max_logit) * LOGIT_SCALE),
+                    offset = -max_logit * LOGIT_SCALE;
+        state.max_logit[h] = max_logit;
+        state.total[h] *= rescale;
 #pragma unroll
-        for (int i = 0; i < 16; ++i) state.out[i / 2][2 * h + i % 2] *= fade;
+        for (int i = 0; i < 16; ++i) state.out[i / 2][2 * h + i % 2] *= rescale;
         // Two neighbouring 16x8 results are laid out just as one 16x16 operand.
 #pragma unroll
         for (int i = 0; i < 2 * GROUPS; ++i) {
@@ -99,8 +100,8 @@ DEVICE void attend_chunk(Running& state, const Half2 (&query)[4][4], const Chunk
         for (int column = 0; column < 4; ++column) {
             Half2 values[4];
             load_matrices_transposed(values, &chunk.values[16 * group + lane % 16][8 * column + lane / 16 * 4]);
-            multiply_add(state.out[2 * column], weights[group], values[0], values[1]);
-            multiply_add(state.out[2 * column + 1], weights[group], values[2], values[3]);
+            mma_16x8x16(state.out[2 * column], weights[group], values[0], values[1]);
+            mma_16x8x16(state.out[2 * column + 1], weights[group], values[2], values[3]);
         }
     }
 }
@@ -119,7 +120,7 @@ DEVICE void attend(const Half2* queries, int query_stride, int count, const Half
     const int head = blockIdx.y * HEAD_PAIRS;
     const size_t tile = blockIdx.z;
     keys += tile * KEYS * key_stride + head;
-    start_chunk<KEYS, WARPS>(chunks[0], keys, key_stride, 0);
+    load_chunk_async<KEYS, WARPS>(chunks[0], keys, key_stride, 0);
     if (WEIGHTED) {
         for (int key = threadIdx.x; key < KEYS; key += 32 * WARPS) biases[key] = HEAD_ROOT * logf(sizes[tile * KEYS + key]);
     }
@@ -134,12 +135,12 @@ DEVICE void attend(const Half2* queries, int query_stride, int count, const Half
         for (int i = 0; i < 8; ++i) query[i / 2][i % 2 * 2 + h] = source[4 * i];
     }
 
-    Running state;
+    OnlineSoftmax state;
 #pragma unroll
     for (int chunk = 0; chunk <= LAST; ++chunk) {
-        finish_copies();
+        wait_for_copies();
         __syncthreads();  // This chunk has arrived, and every warp has finished with the other.
-        if (chunk < LAST) start_chunk<KEYS, WARPS>(chunks[(chunk + 1) % 2], keys, key_stride, (chunk + 1) * CHUNK);
+        if (chunk < LAST) load_chunk_async<KEYS, WARPS>(chunks[(chunk + 1) % 2], keys, key_stride, (chunk + 1) * CHUNK);
         if (first >= count) continue;
         if (chunk < LAST) attend_chunk<CHUNK, WEIGHTED>(state, query, chunks[chunk % 2], biases + chunk * CHUNK);
         else attend_chunk<KEYS - LAST * CHUNK, WEIGHTED>(state, query, chunks[chunk % 2], biases + chunk * CHUNK);
@@ -147,16 +148,16 @@ DEVICE void attend(const Half2* queries, int query_stride, int count, const Half
 
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-        float total = state.total[h] + swap_lanes(state.total[h], 1);
-        total += swap_lanes(total, 2);
+        float total = state.total[h] + shuffle_xor(state.total[h], 1);
+        total += shuffle_xor(total, 2);
         const int row = first + lane / 4 + 8 * h;
         if (row >= count) continue;
-        const float share = 1 / total;
+        const float reciprocal = 1 / total;
         const size_t start = (tile * count + row) * (WIDTH / 2) + head + lane % 4;
 #pragma unroll
         for (int i = 0; i < 8; ++i) {
-            const float left = state.out[i][2 * h] * share, right = state.out[i][2 * h + 1] * share;
-            if (fp8) static_cast<Byte2*>(out)[start + 4 * i] = pack_fp8(left, right);
+            const float left = state.out[i][2 * h] * reciprocal, right = state.out[i][2 * h + 1] * reciprocal;
+            if (fp8) static_cast<Fp8x2*>(out)[start + 4 * i] = pack_fp8(left, right);
             else static_cast<Half2*>(out)[start + 4 * i] = pack(left, right);
         }
     }
@@ -166,11 +167,11 @@ DEVICE void attend(const Half2* queries, int query_stride, int count, const Half
 #define ATTENTION(merges)                                                                                          \
     KERNEL(attention_##merges, 32 * ATTENTION_WARPS_##merges, const Half2* queries, int query_stride, int count,   \
            const Half2* keys, int key_stride, const float* sizes, int fp8, void* out) {                            \
-        attend<TOKENS - merges * MERGED, ATTENTION_WARPS_##merges>(queries, query_stride, count, keys, key_stride, \
-                                                                   sizes, fp8, out);                               \
+        attend<TOKENS - merges * TOKENS_PER_MERGE, ATTENTION_WARPS_##merges>(                                      \
+            queries, query_stride, count, keys, key_stride, sizes, fp8, out);                                      \
     }
 ATTENTION(0)
-#if MERGED > 0
+#if TOKENS_PER_MERGE > 0
 ATTENTION(1)
 ATTENTION(2)
 #endif

@@ -2,8 +2,8 @@
 // NVRTC has no toolkit headers, hence the inline PTX. tests/stand_in/device.cuh is the same interface for a CPU.
 #pragma once
 
-// Each kernel leaves room for 512 threads on a multiprocessor, which caps it at about 128 registers. Attention would take a
-// few more, and then only one of its blocks would fit.
+// Each kernel leaves room for 512 threads on a multiprocessor, which caps it at about 128 registers. Attention would
+// take a few more, and then only one of its blocks would fit.
 #define KERNEL(name, threads, ...) \
     extern "C" __global__ void __launch_bounds__(threads, 512 / (threads)) name(__VA_ARGS__)
 #define DEVICE __device__ __forceinline__
@@ -26,11 +26,11 @@ DEVICE float2 unpack(Half2 pair) {
 }
 
 // Two FP8 (E4M3) values; the first is in the low byte.
-using Byte2 = unsigned short;
+using Fp8x2 = unsigned short;
 
-// Beyond 448 it saturates. Cards before sm_89 have no FP8, and are never asked for it.
-DEVICE Byte2 pack_fp8(float first, float second) {
-    Byte2 pair = 0;
+// Beyond 448 it saturates. GPUs before sm_89 have no FP8, and are never asked for it.
+DEVICE Fp8x2 pack_fp8(float first, float second) {
+    Fp8x2 pair = 0;
 #if FP8
     asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(second), "f"(first));
 #endif
@@ -43,14 +43,14 @@ DEVICE float fast_exp2(float x) {
 }
 
 // The value of lane `lane ^ distance`.
-DEVICE float swap_lanes(float value, int distance) { return __shfl_xor_sync(0xffffffffu, value, distance); }
+DEVICE float shuffle_xor(float value, int distance) { return __shfl_xor_sync(0xffffffffu, value, distance); }
 
 DEVICE unsigned shared_address(const void* pointer) {
     return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
 // Starts a copy of 16 aligned bytes from global to shared memory.
-DEVICE void start_copy(void* shared, const void* global) {
+DEVICE void copy_async(void* shared, const void* global) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
                  :
                  : "r"(shared_address(shared)), "l"(__cvta_generic_to_global(global))
@@ -58,7 +58,7 @@ DEVICE void start_copy(void* shared, const void* global) {
 }
 
 // Waits for this thread's copies.
-DEVICE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+DEVICE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 // Loads four 8x8 matrices of f16. Lane i names row i % 8 of matrix i / 8.
 DEVICE void load_matrices(Half2 (&m)[4], const void* row) {
@@ -76,7 +76,7 @@ DEVICE void load_matrices_transposed(Half2 (&m)[4], const void* row) {
 }
 
 // c (16x8, f32) += a (16x16) times b (16x8), on tensor cores.
-DEVICE void multiply_add(float (&c)[4], const Half2 (&a)[4], Half2 b0, Half2 b1) {
+DEVICE void mma_16x8x16(float (&c)[4], const Half2 (&a)[4], Half2 b0, Half2 b1) {
     asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
                  "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                  : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])

@@ -1,10 +1,10 @@
-// Makes the FP8 copy of a matrix of weights.
+// Quantises a matrix of weights from f16 to FP8.
 #include "rows.cuh"
 
-KERNEL(to_fp8, THREADS, const Word* in, size_t words, float scale, ByteWord* out) {
+KERNEL(to_fp8, THREADS, const Half8* in, size_t vectors, float scale, Fp8x8* out) {
     const size_t index = static_cast<size_t>(blockIdx.x) * THREADS + threadIdx.x;
-    if (index >= words) return;
-    Floats values = widen(in[index]);
+    if (index >= vectors) return;
+    Float8 values = to_floats(in[index]);
     FOR_EIGHT(j) values.at[j] *= scale;
-    out[index] = to_bytes(values);
+    out[index] = to_fp8x8(values);
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 /// The result of a fallible call in this crate.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Who can put an [`Error`] right.
+/// Whether the request or the machine caused an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The request is wrong, and would fail on any machine.

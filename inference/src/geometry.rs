@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::readout::Scores;
+use crate::math::normalise;
+use crate::scores::Scores;
 
 /// The side of its tiles. Finer detail is texture, which says little about a view.
 pub const GEOMETRY_TILE: u32 = 56;
@@ -11,49 +12,98 @@ const SIDE: usize = GEOMETRY_TILE as usize;
 const CELLS: usize = 7;
 const CELL: usize = SIDE / CELLS;
 
+/// A pixel starts to count as an edge at this difference from a neighbour, and counts in full at [`EDGE_RAMP`] more.
+const EDGE_THRESHOLD: f32 = 0.02;
+const EDGE_RAMP: f32 = 0.08;
+/// A cell gains nothing from a larger share of edge pixels.
+const MAX_EDGE_DENSITY: f32 = 0.6;
+/// How fast a cell's weight falls with its squared distance from the centre, in tile widths.
+const CENTRE_BIAS: f32 = 1.6;
+/// A tile gains nothing from a colour histogram with more entropy.
+const MAX_ENTROPY_BITS: f32 = 6.0;
+
 /// Scores the tiles at `indices`, laid out as for [`crate::CpuScorer::score`], each [`GEOMETRY_TILE`] pixels a side.
 /// An embedding holds the cells' colours, less their mean.
 ///
 /// # Panics
 /// If an index lies beyond `tiles`.
 pub fn score_geometry(tiles: &[u8], indices: &[u32]) -> Scores {
-    let tile = |&index: &u32| judge(&tiles.as_chunks().0[index as usize * SIDE * SIDE..][..SIDE * SIDE]);
-    let (scores, embeddings): (Vec<f32>, Vec<Vec<f32>>) = indices.par_iter().map(tile).unzip();
+    let pixels = |index: u32| &tiles.as_chunks().0[index as usize * SIDE * SIDE..][..SIDE * SIDE];
+    let (scores, embeddings): (Vec<f32>, Vec<Vec<f32>>) =
+        indices.par_iter().map(|&index| score_tile(pixels(index))).unzip();
     Scores { scores, embeddings: embeddings.concat(), dimension: 3 * CELLS * CELLS }
 }
 
-fn judge(pixels: &[[u8; 4]]) -> (f32, Vec<f32>) {
-    let color = |x: usize, y: usize| [0, 1, 2].map(|c| f32::from(pixels[y * SIDE + x][c]) / 255.0);
-    let gap = |a: [f32; 3], b: [f32; 3]| (0..3).map(|c| (a[c] - b[c]).abs()).fold(0.0, f32::max);
-    let mut edges = [0.0_f32; CELLS * CELLS];
-    let mut colors = vec![0.0; 3 * CELLS * CELLS];
-    let mut histogram = [0_u16; 512];
-    for (x, y) in (0..SIDE * SIDE).map(|i| (i % SIDE, i / SIDE)) {
-        let here = color(x, y);
-        let cell = y / CELL * CELLS + x / CELL;
-        let change = gap(here, color(x.max(1) - 1, y)).max(gap(here, color(x, y.max(1) - 1)));
-        edges[cell] += ((change - 0.02) / 0.08).clamp(0.0, 1.0) / (CELL * CELL) as f32;
-        (0..3).for_each(|c| colors[3 * cell + c] += here[c]);
-        histogram[(0..3).fold(0, |bin, c| bin * 8 + usize::from(pixels[y * SIDE + x][c] / 32))] += 1;
-    }
+/// The score and the embedding.
+fn score_tile(pixels: &[[u8; 4]]) -> (f32, Vec<f32>) {
+    let TileStatistics { edge_density, color_sums, histogram } = TileStatistics::measure(pixels);
+    // Busy textures have edges too, but few colours.
+    let score = (structure(&edge_density) * variety(&histogram)).sqrt().min(1.0);
+    (score, embedding(color_sums))
+}
 
-    // The root rewards a little structure everywhere over a lot in one corner. The middle counts most.
+struct TileStatistics {
+    /// For each cell, the share of its pixels that lie on an edge.
+    edge_density: [f32; CELLS * CELLS],
+    /// Red, green and blue for each cell.
+    color_sums: Vec<f32>,
+    /// Pixels by colour, with eight bins along each channel.
+    histogram: [u16; 8 * 8 * 8],
+}
+
+impl TileStatistics {
+    fn measure(pixels: &[[u8; 4]]) -> Self {
+        let color = |x: usize, y: usize| [0, 1, 2].map(|c| f32::from(pixels[y * SIDE + x][c]) / 255.0);
+        let difference = |a: [f32; 3], b: [f32; 3]| (0..3).map(|c| (a[c] - b[c]).abs()).fold(0.0, f32::max);
+
+        let mut edge_density = [0.0; _];
+        let mut color_sums = vec![0.0; 3 * CELLS * CELLS];
+        let mut histogram = [0; _];
+        for (x, y) in (0..SIDE * SIDE).map(|i| (i % SIDE, i / SIDE)) {
+            let here = color(x, y);
+            let cell = y / CELL * CELLS + x / CELL;
+
+            let left = color(x.saturating_sub(1), y);
+            let above = color(x, y.saturating_sub(1));
+            let gradient = difference(here, left).max(difference(here, above));
+            edge_density[cell] += ((gradient - EDGE_THRESHOLD) / EDGE_RAMP).clamp(0.0, 1.0) / (CELL * CELL) as f32;
+
+            (0..3).for_each(|c| color_sums[3 * cell + c] += here[c]);
+            let bin = (0..3).fold(0, |bin, c| bin * 8 + usize::from(pixels[y * SIDE + x][c] / 32));
+            histogram[bin] += 1;
+        }
+        Self { edge_density, color_sums, histogram }
+    }
+}
+
+/// How fully edges cover the frame, from 0 to 1. The root rewards a little structure everywhere over a lot in one
+/// corner. The middle counts most.
+fn structure(edge_density: &[f32]) -> f32 {
     let weight = |cell: usize| {
         let [x, y] = [cell % CELLS, cell / CELLS].map(|i| (i as f32 + 0.5) / CELLS as f32 - 0.5);
-        1.0 - 1.6 * (x * x + y * y)
+        1.0 - CENTRE_BIAS * (x * x + y * y)
     };
-    let structure = edges.iter().enumerate().map(|(cell, edges)| weight(cell) * edges.min(0.6).sqrt()).sum::<f32>()
-        / ((0..edges.len()).map(weight).sum::<f32>() * 0.6_f32.sqrt());
-    // Busy textures have edges too, but few colours.
-    let shares = histogram.iter().filter(|&&count| count > 0).map(|&count| f32::from(count) / pixels.len() as f32);
-    let variety = (shares.map(|share| -share * share.log2()).sum::<f32>() / 6.0).clamp(0.0, 1.0);
+    let weighted = |(cell, density): (usize, &f32)| weight(cell) * density.min(MAX_EDGE_DENSITY).sqrt();
+    let total: f32 = edge_density.iter().enumerate().map(weighted).sum();
+    let max_total = (0..edge_density.len()).map(weight).sum::<f32>() * MAX_EDGE_DENSITY.sqrt();
+    total / max_total
+}
 
-    for c in 0..3 {
-        let mean = colors[c..].iter().step_by(3).sum::<f32>() / edges.len() as f32;
-        colors[c..].iter_mut().step_by(3).for_each(|value| *value -= mean);
+/// The entropy of the colours, from 0 to 1.
+fn variety(histogram: &[u16]) -> f32 {
+    let shares = histogram.iter().filter(|&&count| count > 0).map(|&count| f32::from(count) / (SIDE * SIDE) as f32);
+    let entropy: f32 = shares.map(|share| -share * share.log2()).sum();
+    (entropy / MAX_ENTROPY_BITS).clamp(0.0, 1.0)
+}
+
+/// The cells' colours less their mean, at unit length.
+fn embedding(mut colors: Vec<f32>) -> Vec<f32> {
+    for channel in 0..3 {
+        let mean = colors[channel..].iter().step_by(3).sum::<f32>() / (CELLS * CELLS) as f32;
+        colors[channel..].iter_mut().step_by(3).for_each(|value| *value -= mean);
     }
-    crate::model::normalise(&mut colors);
-    ((structure * variety).sqrt().min(1.0), colors)
+    normalise(&mut colors);
+    colors
 }
 
 #[cfg(test)]

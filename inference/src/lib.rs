@@ -11,16 +11,20 @@
 //! ```
 
 mod cpu;
+mod cpu_scorer;
 mod cuda;
 mod error;
 mod geometry;
 mod head;
 mod hub;
+mod math;
 mod model;
 mod prompts;
 mod readout;
+mod scores;
 
-pub use cpu::{CpuScorer, InstructionSet, Precision};
+pub use cpu::InstructionSet;
+pub use cpu_scorer::{CpuScorer, Precision};
 pub use cuda::{
     Arithmetic, Collected, CudaDevice, CudaModel, CudaScorer, ExportedSemaphores, ExportedSlot, ExportedTiles,
     KernelCheck, check_kernels, cuda_devices, cuda_libraries, visible_uuids,
@@ -31,4 +35,4 @@ pub use head::{Accuracy, Head};
 pub use hub::{DEFAULT_MODEL, Download, ModelFiles};
 pub use model::Bytes;
 pub use prompts::{Prompts, Subject, default_prompt_file, embed_texts};
-pub use readout::Scores;
+pub use scores::Scores;

@@ -3,59 +3,46 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{Error, Result};
+use crate::head::Head;
 use crate::hub::ModelFiles;
-use crate::model::{Judge, Model, dot, normalise};
+use crate::math::{dot, normalise};
+use crate::model::{Linear, Model, Scoring};
 use crate::prompts::Prompts;
 
-/// What a scorer says about a list of tiles, in the order that they were listed.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Scores {
-    /// One a tile, in 0..=1. They compare across runs of one model and prompt set.
-    pub scores: Vec<f32>,
-    /// One row of unit length a tile. Empty unless asked for.
-    pub embeddings: Vec<f32>,
-    /// The length of an embedding.
-    pub dimension: usize,
-}
-
-impl Scores {
-    /// That of the tile in this `row`.
-    ///
-    /// # Panics
-    /// If there is no such row of embeddings.
-    pub fn embedding(&self, row: usize) -> &[f32] {
-        &self.embeddings[row * self.dimension..][..self.dimension]
-    }
-}
-
-/// The readouts of the prompts that were used last. Each may have taken a run of the text tower.
-pub struct Readouts {
+/// An LRU cache of readouts, by their prompts. Each may have taken a run of the text tower.
+pub struct ReadoutCache {
     files: ModelFiles,
-    /// The latest first.
-    known: Mutex<Vec<(Prompts, Arc<Readout>)>>,
+    /// The most recently used first.
+    entries: Mutex<Vec<CacheEntry>>,
 }
 
-impl Readouts {
-    const KEPT: usize = 16;
+struct CacheEntry {
+    prompts: Prompts,
+    readout: Arc<Readout>,
+}
 
-    /// With that of `prompts`.
+impl ReadoutCache {
+    const MAX_ENTRIES: usize = 16;
+
+    /// A cache that holds the readout of `prompts`.
     pub fn new(files: &ModelFiles, model: &Model, prompts: &Prompts) -> Result<Self> {
-        let first = (prompts.clone(), Readout::new(files, model, prompts)?.into());
-        Ok(Self { files: files.clone(), known: vec![first].into() })
+        let first = CacheEntry { prompts: prompts.clone(), readout: Readout::new(files, model, prompts)?.into() };
+        Ok(Self { files: files.clone(), entries: vec![first].into() })
     }
 
     pub fn get(&self, prompts: &Prompts) -> Result<Arc<Readout>> {
         // The lock is not held while the text tower runs, which it does on rayon's threads.
-        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = known().iter().find(|entry| entry.0 == *prompts).map(|entry| entry.1.clone());
-        let readout = match found {
+        let lock = || self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        let cached = lock().iter().find(|entry| entry.prompts == *prompts).map(|entry| entry.readout.clone());
+        let readout = match cached {
             Some(readout) => readout,
             None => Readout::new(&self.files, &Model::open(&self.files.source)?, prompts)?.into(),
         };
-        let mut known = known();
-        known.retain(|entry| entry.0 != *prompts);
-        known.insert(0, (prompts.clone(), readout.clone()));
-        known.truncate(Self::KEPT);
+
+        let mut entries = lock();
+        entries.retain(|entry| entry.prompts != *prompts);
+        entries.insert(0, CacheEntry { prompts: prompts.clone(), readout: readout.clone() });
+        entries.truncate(Self::MAX_ENTRIES);
         Ok(readout)
     }
 }
@@ -67,34 +54,41 @@ pub struct Readout {
     pub bias: Vec<f32>,
     /// Whether the layer sees the feature scaled to unit length.
     pub unit_input: bool,
-    /// What the model could not read of the prompts, a line each.
-    pub omissions: Vec<String>,
+    /// One for each of the user's prompts that was too long for the model.
+    pub truncation_warnings: Vec<String>,
 }
 
 impl Readout {
     pub fn new(files: &ModelFiles, model: &Model, prompts: &Prompts) -> Result<Self> {
         let has_texts = !(prompts.wanted.is_empty() && prompts.avoid.is_empty());
-        let mut omissions = Vec::new();
-        match &prompts.head {
-            Some(_) if has_texts => return Err(Error::PromptsWithHead),
-            Some(head)
-                if (head.fingerprint, head.weights.len()) != (model.fingerprint, model.image.encoder.shape.width) =>
-            {
-                return Err(Error::HeadOfAnotherModel { trained_on: head.model.clone(), model: files.name().into() });
+        match (&prompts.head, &model.scoring) {
+            (Some(_), _) if has_texts => Err(Error::PromptsWithHead),
+            (Some(head), _) => Self::from_trained_head(files, model, head),
+            (None, Scoring::ZeroShot(tower)) => {
+                let mut truncation_warnings = Vec::new();
+                let weights = prompts.direction(files, tower, model.fingerprint, &mut truncation_warnings)?;
+                Ok(Self { weights, bias: vec![0.0], unit_input: true, truncation_warnings })
             }
-            Some(head) => {
-                return Ok(Self { weights: head.weights.clone(), bias: vec![head.bias], unit_input: true, omissions });
+            (None, Scoring::Classifier(_)) if has_texts => {
+                Err(Error::PromptsWithClassifier { model: files.name().to_owned() })
             }
-            None => {}
+            (None, Scoring::Classifier(head)) => Self::from_classifier(head),
         }
-        let head = match &model.judge {
-            Judge::Text(tower) => {
-                let weights = prompts.direction(files, tower, model.fingerprint, &mut omissions)?;
-                return Ok(Self { weights, bias: vec![0.0], unit_input: true, omissions });
-            }
-            Judge::Classifier(head) if !has_texts => head,
-            Judge::Classifier(_) => return Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
-        };
+    }
+
+    fn from_trained_head(files: &ModelFiles, model: &Model, head: &Head) -> Result<Self> {
+        if head.fingerprint != model.fingerprint || head.weights.len() != model.image.encoder.shape.width {
+            return Err(Error::HeadOfAnotherModel { trained_on: head.model.clone(), model: files.name().into() });
+        }
+        Ok(Self {
+            weights: head.weights.clone(),
+            bias: vec![head.bias],
+            unit_input: true,
+            truncation_warnings: Vec::new(),
+        })
+    }
+
+    fn from_classifier(head: &Linear) -> Result<Self> {
         let mut weights = head.read()?;
         let mut bias = head.bias.clone();
         if let [first, second] = bias[..] {
@@ -102,7 +96,7 @@ impl Readout {
             weights = (0..head.inputs).map(|i| weights[head.inputs + i] - weights[i]).collect();
             bias = vec![second - first];
         }
-        Ok(Self { weights, bias, unit_input: false, omissions })
+        Ok(Self { weights, bias, unit_input: false, truncation_warnings: Vec::new() })
     }
 
     /// Scores a feature and leaves it with unit length.
@@ -111,10 +105,11 @@ impl Readout {
         let rows = self.weights.chunks(feature.len()).zip(&self.bias);
         let logits: Vec<_> = rows.map(|(row, bias)| dot(row, feature) * scale + bias).collect();
         normalise(feature);
-        let largest = logits.iter().copied().fold(f32::MIN, f32::max);
+
+        let max_logit = logits.iter().copied().fold(f32::MIN, f32::max);
         let total = match logits[..] {
             [logit] => 1.0 + (-logit).exp(),
-            _ => logits.iter().map(|logit| (logit - largest).exp()).sum(),
+            _ => logits.iter().map(|logit| (logit - max_logit).exp()).sum(),
         };
         // Weights large enough to overflow must not put a NaN into a search.
         if total >= 1.0 { total.recip() } else { 0.0 }

@@ -10,7 +10,7 @@ use belvedere_samples::seeded::{self, SMALL, Seeded, Sizes};
 use common::locate;
 
 #[track_caller]
-fn refusal(folder: &Path, prompts: &Prompts) -> Error {
+fn load_error(folder: &Path, prompts: &Prompts) -> Error {
     let error = CpuScorer::new(&locate(folder), prompts, Precision::Auto).err().expect("the model is refused");
     assert_eq!(error.to_string().lines().count(), 1, "{error}");
     error
@@ -21,14 +21,14 @@ fn damaged_files_are_named() {
     let folder = Seeded::siglip(SMALL).write();
     for name in ["model.safetensors", "config.json", "tokenizer.json"] {
         let path = folder.path().join(name);
-        let sound = fs::read(&path).unwrap();
-        let cuts = [0, 5, 40, sound.len() / 2, sound.len() - 3].map(|length| sound[..length].to_vec());
+        let intact = fs::read(&path).unwrap();
+        let cuts = [0, 5, 40, intact.len() / 2, intact.len() - 3].map(|length| intact[..length].to_vec());
         for bytes in cuts.into_iter().chain([b"version https://git-lfs\noid sha256:0\n".to_vec(), vec![0xff; 100]]) {
             fs::write(&path, bytes).unwrap();
-            let error = refusal(folder.path(), &Prompts::default());
+            let error = load_error(folder.path(), &Prompts::default());
             assert!(matches!(&error, Error::Damaged { path: named, .. } if *named == path), "{error}");
         }
-        fs::write(&path, sound).unwrap();
+        fs::write(&path, intact).unwrap();
     }
 }
 
@@ -36,10 +36,10 @@ fn damaged_files_are_named() {
 fn a_changed_header_byte_never_panics() {
     let folder = Seeded::classifier(SMALL, 2).write();
     let path = folder.path().join("model.safetensors");
-    let sound = fs::read(&path).unwrap();
-    let header = 8 + usize::from(u16::from_le_bytes([sound[0], sound[1]]));
+    let intact = fs::read(&path).unwrap();
+    let header = 8 + usize::from(u16::from_le_bytes([intact[0], intact[1]]));
     let refused = (0..header).step_by(7).filter(|&index| {
-        let mut bytes = sound.clone();
+        let mut bytes = intact.clone();
         bytes[index] ^= 1 << (index % 4);
         fs::write(&path, bytes).unwrap();
         CpuScorer::new(&locate(&folder), &Prompts::default(), Precision::Auto).is_err()
@@ -51,23 +51,23 @@ fn a_changed_header_byte_never_panics() {
 fn weights_that_are_not_numbers_are_damage() {
     let mut model = Seeded::classifier(SMALL, 2);
     model.tensors.get_mut("blocks.1.mlp.fc1.weight").unwrap().1[99] = f32::NAN;
-    assert!(matches!(refusal(model.write().path(), &Prompts::default()), Error::Damaged { .. }));
+    assert!(matches!(load_error(model.write().path(), &Prompts::default()), Error::Damaged { .. }));
 }
 
 #[test]
 fn a_file_of_the_right_length_that_ends_in_zeros_is_damage() {
     for folder in [Seeded::siglip(SMALL).write(), Seeded::classifier(SMALL, 2).write()] {
         let path = folder.path().join("model.safetensors");
-        let sound = fs::read(&path).unwrap();
-        for zeros in [sound.len() / 2, sound.len() / 20, 64] {
-            fs::write(&path, [&sound[..sound.len() - zeros], &vec![0; zeros]].concat()).unwrap();
-            assert!(refusal(folder.path(), &Prompts::default()).to_string().contains("zeros in the place of"));
+        let intact = fs::read(&path).unwrap();
+        for zeros in [intact.len() / 2, intact.len() / 20, 64] {
+            fs::write(&path, [&intact[..intact.len() - zeros], &vec![0; zeros]].concat()).unwrap();
+            assert!(load_error(folder.path(), &Prompts::default()).to_string().contains("zeros in the place of"));
         }
     }
 }
 
 #[test]
-fn only_the_users_own_prompts_are_reported_as_cut() {
+fn only_the_users_own_prompts_are_reported_as_truncated() {
     // This model reads seven letters of any prompt.
     let folder = Seeded::siglip(SMALL).write();
     let usual = Prompts::default();
@@ -92,19 +92,19 @@ fn foreign_models_are_usage_errors() {
     for change in changes {
         let mut model = Seeded::classifier(SMALL, 2);
         change(&mut model);
-        let error = refusal(model.write().path(), &Prompts::default());
+        let error = load_error(model.write().path(), &Prompts::default());
         assert!(matches!(error, Error::Unsupported { .. }) && error.kind() == ErrorKind::Usage, "{error}");
     }
     let headless = Seeded::siglip(Sizes { heads: 0, ..SMALL }).write();
     for folder in [headless, tempfile::tempdir().unwrap()] {
-        assert!(matches!(refusal(folder.path(), &Prompts::default()), Error::Unsupported { .. }));
+        assert!(matches!(load_error(folder.path(), &Prompts::default()), Error::Unsupported { .. }));
     }
 }
 
 #[test]
 fn a_classifier_takes_no_prompts() {
     let prompts = Prompts { avoid: vec!["fog".into()], ..Prompts::default() };
-    let error = refusal(Seeded::classifier(SMALL, 2).write().path(), &prompts);
+    let error = load_error(Seeded::classifier(SMALL, 2).write().path(), &prompts);
     assert!(matches!(error, Error::PromptsWithClassifier { .. }) && error.kind() == ErrorKind::Usage);
 }
 

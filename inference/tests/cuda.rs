@@ -1,4 +1,4 @@
-//! The real CUDA back end and the real kernel source, run against stand-ins for NVIDIA's libraries and compared with
+//! The real CUDA back end and the real kernel source, run against mocks of NVIDIA's libraries and compared with
 //! the CPU back end.
 
 mod common;
@@ -9,16 +9,22 @@ use belvedere_samples::seeded::{self, SMALL, Seeded, Sizes};
 use common::{assert_aligned, assert_close, locate, reference};
 use stand_in::{Renderer, StandIn};
 
+/// cuBLASLt's codes for two data types.
+const CUDA_R_16F: &str = "2";
+const CUDA_R_8F_E4M3: &str = "28";
+
 /// Runs a test, and then requires that it broke only as many rules as it meant to and freed everything.
 fn with_stand_in(planted_breaches: i64, test: impl FnOnce(&StandIn)) {
     let stand_in = StandIn::lock();
     let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
     let before = stand_in.counters();
     let descriptors_before = descriptors();
+
     StandIn::set("STAND_IN_CAPABILITY", "90");
     StandIn::set("STAND_IN_WRONG_TYPE", "0");
     test(&stand_in);
     stand_in.tidy();
+
     let after = stand_in.counters();
     assert_eq!((after.breaches - before.breaches, after.live_objects), (planted_breaches, 0));
     assert_eq!(descriptors(), descriptors_before);
@@ -86,7 +92,7 @@ fn each_kernel_matches_its_reference_and_planted_faults_do_not() {
 }
 
 #[test]
-fn the_stand_in_catches_a_wrong_semaphore_type_a_closed_descriptor_and_a_wrong_teardown() {
+fn the_mock_catches_a_wrong_semaphore_type_a_closed_descriptor_and_a_wrong_teardown() {
     use std::os::fd::{AsRawFd, IntoRawFd};
 
     use cudarc::driver::sys::{self, CUexternalSemaphoreHandleType as Type};
@@ -110,7 +116,7 @@ fn the_stand_in_catches_a_wrong_semaphore_type_a_closed_descriptor_and_a_wrong_t
             flags: sys::CUDA_EXTERNAL_MEMORY_DEDICATED,
             reserved: [0; 16],
         };
-        // SAFETY: the stand-in refuses each wrong call without acting on it.
+        // SAFETY: the mock refuses each wrong call without acting on it.
         unsafe {
             assert!(sys::cuImportExternalSemaphore(&mut std::ptr::null_mut(), &binary).result().is_err());
             let mut memory = std::ptr::null_mut();
@@ -183,7 +189,7 @@ fn the_default_model_matches_transformers_in_16_bits() {
 }
 
 #[test]
-fn the_fast_arithmetic_is_what_each_card_allows_and_stays_near_the_exact_one() {
+fn the_approximate_arithmetic_is_what_each_gpu_allows_and_stays_near_the_exact_one() {
     with_stand_in(0, |stand_in| {
         let model = Seeded::siglip(Sizes { depth: 12, across: 6, ..SMALL }).write();
         for (capability, precision) in [("80", "f16 with merged tokens"), ("90", "FP8 with merged tokens")] {
@@ -198,9 +204,9 @@ fn the_fast_arithmetic_is_what_each_card_allows_and_stays_near_the_exact_one() {
             let exact = score_once(&mut gpu, &tiles, 3, &indices, Arithmetic::Exact);
             assert_alike(&exact, &expected);
             assert_eq!(stand_in.counters().fp8_products, before);
-            let fast = score_once(&mut gpu, &tiles, 3, &indices, Arithmetic::Fast);
-            assert_aligned(&fast.embeddings, &expected.embeddings, expected.dimension, 0.98);
-            assert_ne!(fast.embeddings, exact.embeddings);
+            let approximate = score_once(&mut gpu, &tiles, 3, &indices, Arithmetic::Fast);
+            assert_aligned(&approximate.embeddings, &expected.embeddings, expected.dimension, 0.98);
+            assert_ne!(approximate.embeddings, exact.embeddings);
             assert_eq!(stand_in.counters().fp8_products - before, if capability == "90" { 4 * 12 } else { 0 });
         }
     });
@@ -210,7 +216,7 @@ fn the_fast_arithmetic_is_what_each_card_allows_and_stays_near_the_exact_one() {
 fn arithmetic_that_disagrees_with_the_cpu_is_not_used() {
     with_stand_in(0, |stand_in| {
         let model = Seeded::siglip(SMALL).write();
-        StandIn::set("STAND_IN_WRONG_TYPE", "28");
+        StandIn::set("STAND_IN_WRONG_TYPE", CUDA_R_8F_E4M3);
         let (mut gpu, cpu) = scorers(&locate(&model));
         assert!(gpu.model().demotion().unwrap().contains("FP8 disagree with the CPU's") && !gpu.model().approximates());
         let tiles = seeded::tiles(1, 1, gpu.tile_size());
@@ -218,7 +224,7 @@ fn arithmetic_that_disagrees_with_the_cpu_is_not_used() {
         assert_alike(&score_once(&mut gpu, &tiles, 1, &[0], Arithmetic::Fast), &cpu.score(&tiles, &[0], true));
         assert_eq!(stand_in.counters().fp8_products, before);
 
-        StandIn::set("STAND_IN_WRONG_TYPE", "2");
+        StandIn::set("STAND_IN_WRONG_TYPE", CUDA_R_16F);
         let refused = CudaScorer::new(&cuda_devices().unwrap()[0], &locate(&model), &Prompts::default());
         assert!(refused.err().unwrap().to_string().contains("in f16 disagree with the CPU's"));
     });
@@ -230,15 +236,22 @@ fn batches_go_round_the_slots_with_no_wait_between_passes_and_no_pixel_reaches_t
         let model = Seeded::classifier(SMALL, 2).write();
         let files = locate(&model);
         let prompts = Prompts::default();
-        let large_card = CudaDevice { multiprocessors: 132, ..cuda_devices().unwrap().remove(0) };
-        let mut gpu = CudaScorer::new(&large_card, &files, &prompts).unwrap();
+        let large_gpu = CudaDevice { multiprocessors: 132, ..cuda_devices().unwrap().remove(0) };
+        let launches_before = stand_in.counters().graph_launches;
+        let mut gpu = CudaScorer::new(&large_gpu, &files, &prompts).unwrap();
         let cpu = CpuScorer::new(&files, &prompts, Precision::F32).unwrap();
-        for semaphores in [true, false] {
+        // Loading checks two full passes in each arithmetic. A classifier has one mode, so all but the first replay.
+        assert_eq!(stand_in.counters().graph_launches - launches_before, 3);
+
+        // The batches below take passes of 1, 16, 128, 4 and 4 tiles. Each size is captured the first time, and
+        // replayed from then on: the second 4, and 128, which loading has captured. In the second round, every pass
+        // replays.
+        for (semaphores, graph_launches) in [(true, 2), (false, 5)] {
             let renderer = Renderer::new(131, gpu.tile_size());
             gpu.import(renderer.export(semaphores)).unwrap();
             let before = stand_in.counters();
-            let mut asked_for = 0;
-            let mut due = None;
+            let mut expected_bytes = 0;
+            let mut previous = None;
             // Odd sizes, one of more than a pass, a graph that is used again, and a batch that is not scored.
             for (batch, count) in (1..).zip([1, 7, 131, 3, 0]) {
                 let tiles = seeded::tiles(batch, 131, gpu.tile_size());
@@ -248,8 +261,8 @@ fn batches_go_round_the_slots_with_no_wait_between_passes_and_no_pixel_reaches_t
                 gpu.submit(batch, 131, &indices, Arithmetic::Exact).unwrap();
 
                 let expected = cpu.score(&tiles, &indices, true);
-                asked_for += statistics.len() + 4 * (count + expected.embeddings.len());
-                if let Some((expected, statistics)) = due.replace((expected, statistics)) {
+                expected_bytes += statistics.len() + 4 * (count + expected.embeddings.len());
+                if let Some((expected, statistics)) = previous.replace((expected, statistics)) {
                     let collected = gpu.collect().unwrap();
                     assert_alike(&collected.scores, &expected);
                     assert_eq!(collected.statistics, statistics);
@@ -258,10 +271,11 @@ fn batches_go_round_the_slots_with_no_wait_between_passes_and_no_pixel_reaches_t
             }
             assert!(gpu.collect().unwrap().scores.scores.is_empty());
             let after = stand_in.counters();
-            assert_eq!(after.bytes_to_host - before.bytes_to_host, asked_for as i64);
+            assert_eq!(after.bytes_to_host - before.bytes_to_host, expected_bytes as i64);
             assert_eq!((after.passes - before.passes, after.idle_starts - before.idle_starts), (5, 1));
+            assert_eq!(after.graph_launches - before.graph_launches, graph_launches);
+            assert_eq!(after.semaphore_waits - before.semaphore_waits, if semaphores { 5 } else { 0 });
         }
-        assert!(stand_in.counters().graph_launches > 0);
     });
 }
 

@@ -1,26 +1,28 @@
 //! Real models against what transformers and timm compute. The first run downloads about 1.2 GB of weights.
 
 mod common;
+#[path = "common/each_isa.rs"]
+mod each_isa;
 
 use belvedere_inference::*;
 use common::*;
+use each_isa::test_each_isa;
 use safetensors::Dtype;
+
+test_each_isa!(siglip_images_match_transformers, a_score_depends_on_neither_its_batch_nor_the_threads);
 
 fn score(files: &ModelFiles, prompts: &Prompts) -> Scores {
     CpuScorer::new(files, prompts, Precision::F32).unwrap().score(&tiles(), &[0, 1, 2], true)
 }
 
-#[test]
-fn siglip_images_match_transformers_on_every_instruction_set() {
+fn siglip_images_match_transformers(set: InstructionSet) {
     let files = locate(DEFAULT_MODEL);
     let expected = reference("siglip.images");
-    for set in InstructionSet::available() {
-        for (precision, least) in [(Precision::F32, 0.9999), (Precision::Int8, 0.99)] {
-            let scorer = CpuScorer::with_instructions(&files, &Prompts::default(), precision, set).unwrap();
-            println!("{}", scorer.describe());
-            let scores = scorer.score(&tiles(), &[0, 1, 2], true);
-            assert_aligned(&scores.embeddings, &expected, scores.dimension, least);
-        }
+    for (precision, min_cosine) in [(Precision::F32, 0.9999), (Precision::Int8, 0.99)] {
+        let scorer = CpuScorer::with_instructions(&files, &Prompts::default(), precision, set).unwrap();
+        println!("{}", scorer.describe());
+        let scores = scorer.score(&tiles(), &[0, 1, 2], true);
+        assert_aligned(&scores.embeddings, &expected, scores.dimension, min_cosine);
     }
 }
 
@@ -91,22 +93,19 @@ fn the_default_model_in_a_folder_needs_no_text_tower() {
     assert!(error.to_string().contains("tokenizer.json"), "{error}");
 }
 
-#[test]
-fn a_score_depends_on_neither_its_batch_nor_the_threads() {
+fn a_score_depends_on_neither_its_batch_nor_the_threads(set: InstructionSet) {
     let files = locate(TIMM_VIT);
     let tiles = tiles();
     let pools = [1, 2, 7].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
-    for set in InstructionSet::available() {
-        for precision in [Precision::F32, Precision::Auto] {
-            let scorer = CpuScorer::with_instructions(&files, &Prompts::default(), precision, set).unwrap();
-            let alone = pools[0].install(|| scorer.score(&tiles[224 * 224 * 4..], &[0], true));
-            for (pool, indices) in pools.iter().zip([&[0, 1][..], &[2, 0, 1], &[1]]) {
-                let batch = pool.install(|| scorer.score(&tiles, indices, true));
-                assert_eq!(batch.scores.last(), alone.scores.last());
-                assert!(batch.embeddings.ends_with(&alone.embeddings));
-            }
-            assert_eq!(scorer.score(&tiles, &[], true), Scores { dimension: 192, ..Scores::default() });
+    for precision in [Precision::F32, Precision::Auto] {
+        let scorer = CpuScorer::with_instructions(&files, &Prompts::default(), precision, set).unwrap();
+        let alone = pools[0].install(|| scorer.score(&tiles[224 * 224 * 4..], &[0], true));
+        for (pool, indices) in pools.iter().zip([&[0, 1][..], &[2, 0, 1], &[1]]) {
+            let batch = pool.install(|| scorer.score(&tiles, indices, true));
+            assert_eq!(batch.scores.last(), alone.scores.last());
+            assert!(batch.embeddings.ends_with(&alone.embeddings));
         }
+        assert_eq!(scorer.score(&tiles, &[], true), Scores { dimension: 192, ..Scores::default() });
     }
 }
 

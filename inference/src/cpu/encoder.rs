@@ -3,12 +3,13 @@
 use rayon::prelude::*;
 
 use super::attention::attend;
-use super::linear::{Linear, Numbers};
+use super::chunk::TokenChunk;
+use super::gemm::Epilogue;
+use super::linear::{GemmType, Linear};
 use super::matrix::Matrix;
-use super::merge::{choose_pairs, merge};
-use super::product_f32::Output;
 use super::rowwise::{gelu, layer_norm};
 use super::simd::{Isa, dispatch};
+use super::token_merging::{choose_pairs, merge};
 use crate::error::Result;
 use crate::model::{self, Gelu, Norm, Shape};
 
@@ -26,75 +27,63 @@ struct Block {
     mlp: Mlp,
 }
 
-/// A run of tokens that one thread carries through the blocks.
-pub struct Strip {
-    pub residual: Matrix,
-    narrow: Matrix,
-    wide: Matrix,
-}
-
-impl Strip {
-    pub fn new(residual: Matrix, shape: Shape) -> Self {
-        let height = residual.height;
-        Self { residual, narrow: Matrix::new(height, shape.width), wide: Matrix::new(height, shape.hidden) }
-    }
-
-    /// Takes one answer from `kept` for each token.
-    pub fn retain(&mut self, kept: impl Iterator<Item = bool>) {
-        let stride = self.residual.stride;
-        let mut height = 0;
-        for (row, _) in (0..self.residual.height).zip(kept).filter(|entry| entry.1) {
-            self.residual.values.copy_within(row * stride..(row + 1) * stride, height * stride);
-            height += 1;
-        }
-        [&mut self.residual, &mut self.narrow, &mut self.wide].into_iter().for_each(|matrix| matrix.truncate(height));
-    }
+/// The tokens after the final layer norm.
+pub struct Encoded {
+    pub tokens: Matrix,
+    /// How many input tokens were merged into each.
+    pub sizes: Vec<f32>,
 }
 
 impl Encoder {
-    /// Runs one sequence of tokens, split into `strips` for as many threads. The split does not change the result.
+    /// Runs one sequence of tokens, split into chunks for as many `threads`. The split does not change the result.
     ///
-    /// Two of the blocks each merge `merged` tokens into others. Also returns how many each final token stands for.
-    pub fn forward(&self, tokens: &Matrix, strips: usize, merged: usize) -> (Matrix, Vec<f32>) {
+    /// Two of the blocks each merge `tokens_per_merge` tokens into others.
+    pub fn forward(&self, tokens: &Matrix, threads: usize, tokens_per_merge: usize) -> Encoded {
         let Shape { width, heads, .. } = self.shape;
-        let (rows, mut sizes): (Vec<_>, _) = (tokens.rows().collect(), vec![1.0; tokens.height]);
-        let mut strips: Vec<_> = rows
-            .chunks(rows.len().div_ceil(strips))
-            .map(|rows| Strip::new(Matrix::gather(rows.len(), width, rows.iter().copied()), self.shape))
-            .collect();
-        let mut qkv: Vec<_> = strips.iter().map(|strip| Matrix::new(strip.residual.height, 3 * width)).collect();
+        let merging_blocks = model::merging_blocks(self.blocks.len());
+        let mut sizes = vec![1.0; tokens.height];
+        let mut chunks = TokenChunk::split(tokens, threads, self.shape);
+        let mut qkv: Vec<_> = chunks.iter().map(|chunk| Matrix::new(chunk.residual.height, 3 * width)).collect();
 
+        // Only attention and merging read other chunks, so the threads synchronise before each of those.
         for (index, block) in self.blocks.iter().enumerate() {
-            strips.par_iter_mut().zip(&mut qkv).for_each(|(strip, qkv)| {
-                qkv.truncate(strip.residual.height);
-                dispatch!(self.isa, layer_norm(&block.attention_norm, &strip.residual, &mut strip.narrow));
-                block.qkv.apply(&mut strip.narrow, qkv, Output::Replace);
+            // q, k, v = linear(norm(x))
+            chunks.par_iter_mut().zip(&mut qkv).for_each(|(chunk, qkv)| {
+                qkv.truncate(chunk.residual.height);
+                dispatch!(self.isa, layer_norm(&block.attention_norm, &chunk.residual, &mut chunk.scratch));
+                block.qkv.apply(&mut chunk.scratch, qkv, Epilogue::Store);
             });
-            // Only attention and merging look across strips, so these are the places where threads must meet.
-            strips.par_iter_mut().zip(&qkv).for_each(|(strip, queries)| {
-                dispatch!(self.isa, attend(heads, queries, &qkv, &sizes, &mut strip.narrow));
-                block.projection.apply(&mut strip.narrow, &mut strip.residual, Output::Add);
+
+            // x += linear(attention(q, k, v))
+            chunks.par_iter_mut().zip(&qkv).for_each(|(chunk, queries)| {
+                dispatch!(self.isa, attend(heads, queries, &qkv, &sizes, &mut chunk.scratch));
+                block.projection.apply(&mut chunk.scratch, &mut chunk.residual, Epilogue::Add);
             });
-            if merged > 0 && model::merging_blocks(self.blocks.len()).contains(&index) {
-                let all = Matrix::gather(sizes.len(), width, strips.iter().flat_map(|strip| strip.residual.rows()));
-                merge(&dispatch!(self.isa, choose_pairs(&all, &sizes, merged)), &mut strips, &mut sizes);
+
+            if tokens_per_merge > 0 && merging_blocks.contains(&index) {
+                let all = Matrix::gather(sizes.len(), width, chunks.iter().flat_map(|chunk| chunk.residual.rows()));
+                let pairs = dispatch!(self.isa, choose_pairs(&all, &sizes, tokens_per_merge));
+                merge(&pairs, &mut chunks, &mut sizes);
             }
-            strips.par_iter_mut().for_each(|strip| block.mlp.add_to(strip));
+
+            // x += mlp(norm(x))
+            chunks.par_iter_mut().for_each(|chunk| block.mlp.add_to(chunk));
         }
 
-        for strip in &mut strips {
-            dispatch!(self.isa, layer_norm(&self.final_norm, &strip.residual, &mut strip.narrow));
+        for chunk in &mut chunks {
+            dispatch!(self.isa, layer_norm(&self.final_norm, &chunk.residual, &mut chunk.scratch));
         }
-        (Matrix::gather(sizes.len(), width, strips.iter().flat_map(|strip| strip.narrow.rows())), sizes)
+        let tokens = Matrix::gather(sizes.len(), width, chunks.iter().flat_map(|chunk| chunk.scratch.rows()));
+        Encoded { tokens, sizes }
     }
 
-    pub fn load(encoder: &model::Encoder, isa: Isa, numbers: Numbers) -> Result<Self> {
+    pub fn load(encoder: &model::Encoder, isa: Isa, gemm_type: GemmType) -> Result<Self> {
         let block = |block: &model::Block| {
             Ok(Block {
                 attention_norm: block.attention_norm.clone(),
-                qkv: Linear::load(&block.qkv, isa, numbers)?,
-                projection: Linear::load(&block.projection, isa, numbers)?,
-                mlp: Mlp::load(&block.mlp, encoder.shape.gelu, isa, numbers)?,
+                qkv: Linear::load(&block.qkv, isa, gemm_type)?,
+                projection: Linear::load(&block.projection, isa, gemm_type)?,
+                mlp: Mlp::load(&block.mlp, encoder.shape.gelu, isa, gemm_type)?,
             })
         };
         let blocks = encoder.blocks.par_iter().map(block).collect::<Result<_>>()?;
@@ -111,16 +100,17 @@ pub struct Mlp {
 }
 
 impl Mlp {
-    pub fn add_to(&self, strip: &mut Strip) {
-        dispatch!(self.isa, layer_norm(&self.norm, &strip.residual, &mut strip.narrow));
-        self.up.apply(&mut strip.narrow, &mut strip.wide, Output::Replace);
-        dispatch!(self.isa, gelu(self.gelu, &mut strip.wide));
-        self.down.apply(&mut strip.wide, &mut strip.residual, Output::Add);
+    /// Adds its output to the residual stream.
+    pub fn add_to(&self, chunk: &mut TokenChunk) {
+        dispatch!(self.isa, layer_norm(&self.norm, &chunk.residual, &mut chunk.scratch));
+        self.up.apply(&mut chunk.scratch, &mut chunk.hidden, Epilogue::Store);
+        dispatch!(self.isa, gelu(self.gelu, &mut chunk.hidden));
+        self.down.apply(&mut chunk.hidden, &mut chunk.residual, Epilogue::Add);
     }
 
-    pub fn load(mlp: &model::Mlp, gelu: Gelu, isa: Isa, numbers: Numbers) -> Result<Self> {
-        let up = Linear::load(&mlp.up, isa, numbers)?;
-        let down = Linear::load(&mlp.down, isa, numbers)?;
+    pub fn load(mlp: &model::Mlp, gelu: Gelu, isa: Isa, gemm_type: GemmType) -> Result<Self> {
+        let up = Linear::load(&mlp.up, isa, gemm_type)?;
+        let down = Linear::load(&mlp.down, isa, gemm_type)?;
         Ok(Self { isa, norm: mlp.norm.clone(), up, gelu, down })
     }
 }

@@ -1,4 +1,4 @@
-//! Storage that starts on a cache line, so that no vector straddles two.
+//! Matrices whose storage starts on a cache line, so that no vector straddles two.
 
 use std::ops::{Deref, DerefMut, Range};
 
@@ -37,9 +37,9 @@ impl<T> DerefMut for Aligned<T> {
     }
 }
 
-/// One row a token.
+/// A row-major matrix, with one row a token.
 ///
-/// Each row ends in padding of at least a vector. Products write whole vectors and may spill into it, and it keeps
+/// Each row ends in padding of at least a vector. GEMMs write whole vectors and may spill into it, and it keeps
 /// rows whose length is a multiple of 4 KiB from competing for the same cache sets.
 pub struct Matrix<T = f32> {
     pub values: Aligned<T>,

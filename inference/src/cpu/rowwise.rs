@@ -13,18 +13,20 @@ pub fn layer_norm<S: Simd>(s: S, norm: &Norm, input: &Matrix, out: &mut Matrix) 
         for values in row.chunks_exact(S::LANES) {
             sum = s.add(sum, s.load(values));
         }
-        let mean = s.splat(s.sum(sum) / row.len() as f32);
+        let mean = s.splat(s.reduce_sum(sum) / row.len() as f32);
+
         let mut squares = s.splat(0.0);
         for values in row.chunks_exact(S::LANES) {
             let centred = s.sub(s.load(values), mean);
             squares = s.mul_add(centred, centred, squares);
         }
-        let scale = s.splat((s.sum(squares) / row.len() as f32 + norm.epsilon).sqrt().recip());
-        let learnt = norm.gain.chunks_exact(S::LANES).zip(norm.bias.chunks_exact(S::LANES));
-        for ((values, out), (gain, bias)) in row.chunks_exact(S::LANES).zip(out.chunks_exact_mut(S::LANES)).zip(learnt)
+        let scale = s.splat((s.reduce_sum(squares) / row.len() as f32 + norm.epsilon).sqrt().recip());
+
+        let affine = norm.gain.chunks_exact(S::LANES).zip(norm.bias.chunks_exact(S::LANES));
+        for ((values, out), (gain, bias)) in row.chunks_exact(S::LANES).zip(out.chunks_exact_mut(S::LANES)).zip(affine)
         {
-            let standard = s.mul(s.sub(s.load(values), mean), scale);
-            s.store(s.mul_add(standard, s.load(gain), s.load(bias)), out);
+            let normalised = s.mul(s.sub(s.load(values), mean), scale);
+            s.store(s.mul_add(normalised, s.load(gain), s.load(bias)), out);
         }
     }
 }
@@ -50,12 +52,12 @@ fn gelu_tanh<S: Simd>(s: S, x: S::Floats) -> S::Floats {
 /// `max(x, 0) - |x| erfc(|x| / sqrt 2) / 2`, with erfc from Abramowitz and Stegun, formula 7.1.26.
 #[inline(always)]
 fn gelu_erf<S: Simd>(s: S, x: S::Floats) -> S::Floats {
-    let size = s.abs(x);
+    let magnitude = s.abs(x);
     let one = s.splat(1.0);
-    let t = s.div(one, s.mul_add(size, s.splat(0.327_591_1 * FRAC_1_SQRT_2), one));
+    let t = s.div(one, s.mul_add(magnitude, s.splat(0.327_591_1 * FRAC_1_SQRT_2), one));
     let series = polynomial(s, t, [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6, 0.0]);
     let erfc = s.mul(series, exp2(s, s.mul(s.mul(x, x), s.splat(-0.5 * LOG2_E))));
-    s.mul_add(s.mul(size, s.splat(-0.5)), erfc, s.max(x, s.splat(0.0)))
+    s.mul_add(s.mul(magnitude, s.splat(-0.5)), erfc, s.max(x, s.splat(0.0)))
 }
 
 /// Replaces each row by the softmax of `scale` times it.
@@ -66,20 +68,23 @@ pub fn softmax<S: Simd>(s: S, scale: f32, matrix: &mut Matrix) {
     for row in matrix.values.chunks_exact_mut(matrix.stride) {
         let row = &mut row[..width.next_multiple_of(S::LANES)];
         row[width..].fill(f32::NEG_INFINITY);
-        let mut largest = s.splat(f32::MIN);
+
+        let mut max = s.splat(f32::MIN);
         for values in row.chunks_exact(S::LANES) {
-            largest = s.max(largest, s.load(values));
+            max = s.max(max, s.load(values));
         }
-        let shift = s.splat(-scale * s.largest(largest));
+
+        let shift = s.splat(-scale * s.reduce_max(max));
         let mut sum = s.splat(0.0);
         for values in row.chunks_exact_mut(S::LANES) {
             let weight = exp2(s, s.mul_add(s.load(values), s.splat(scale), shift));
             sum = s.add(sum, weight);
             s.store(weight, values);
         }
-        let share = s.splat(s.sum(sum).recip());
+
+        let inverse_sum = s.splat(s.reduce_sum(sum).recip());
         for values in row.chunks_exact_mut(S::LANES) {
-            s.store(s.mul(s.load(values), share), values);
+            s.store(s.mul(s.load(values), inverse_sum), values);
         }
     }
 }

@@ -4,67 +4,66 @@ use std::fmt;
 
 use belvedere_cache::{Cache, Key};
 
-use super::CudaDevice;
-use super::compile::Specialisation;
-use super::convert::convert;
-use super::driver::{Current, Gpu};
-use super::kernels::{Format, HEAD_WIDTH, Module};
-use super::weights::Weights;
+use super::driver::{ContextBound, CudaDevice, Gpu};
+use super::ops::{Format, HEAD_WIDTH, KernelConfig, Module};
+use super::weights::{Weights, read_matrices};
 use crate::error::{Error, Result};
-use crate::model::{Gelu, ImageTower, Patches, Shape};
+use crate::model::{self, Gelu, Patches, Shape};
 
 /// cuBLASLt wants the rows of an FP8 matrix to be a multiple of this long.
 const FP8_ALIGNMENT: usize = 16;
 
-/// The tokens that each merge removes: a fifth. The CPU chooses better pairs, and so can merge a quarter for the same loss.
-pub fn merged_of(patches: Patches) -> usize {
+/// The tokens that each merge removes: a fifth. The CPU chooses better pairs, and so can merge a quarter for the same
+/// loss.
+pub fn tokens_per_merge(patches: Patches) -> usize {
     patches.tokens() / 5
 }
 
-/// How a pass computes.
+/// The precision of a forward pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Mode {
-    /// Of the operands of the blocks' products.
+pub struct PassMode {
+    /// Of the operands of the blocks' GEMMs.
     pub format: Format,
     /// Whether similar tokens are merged.
-    pub merges: bool,
+    pub merge_tokens: bool,
 }
 
-impl Mode {
-    pub const EXACT: Self = Self { format: Format::F16, merges: false };
+impl PassMode {
+    pub const EXACT: Self = Self { format: Format::F16, merge_tokens: false };
 }
 
-impl fmt::Display for Mode {
+impl fmt::Display for PassMode {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let format = if self.format == Format::Fp8 { "FP8" } else { "f16" };
-        write!(out, "{format}{}", if self.merges { " with merged tokens" } else { "" })
+        write!(out, "{format}{}", if self.merge_tokens { " with merged tokens" } else { "" })
     }
 }
 
-pub struct Tower {
+pub struct ImageTower {
     pub shape: Shape,
     pub module: Module,
     pub weights: Weights,
 }
 
 // SAFETY: it is only read, and CUDA's handles may be used by any threads on which their context is current.
-unsafe impl Sync for Tower {}
+unsafe impl Sync for ImageTower {}
 
-impl Tower {
+impl ImageTower {
     /// `key` names the model's weights and this build.
-    pub fn load(device: &CudaDevice, image: &ImageTower, key: Key, cache: &Cache) -> Result<Current<Self>> {
+    pub fn load(device: &CudaDevice, image: &model::ImageTower, key: Key, cache: &Cache) -> Result<ContextBound<Self>> {
         let patches = image.patches;
         let shape = image.encoder.shape;
-        if shape.width != HEAD_WIDTH * shape.heads || patches.size % 4 != 0 {
+        if shape.width != HEAD_WIDTH * shape.heads || !patches.size.is_multiple_of(4) {
             let cause = "its kernels need attention heads 64 wide and a patch size that is a multiple of 4".into();
             return Err(Error::CudaUnusable { cause, fix: "score this model on the CPU" });
         }
+
         // SigLIP's activations fit FP8 as they are. A classifier's may not, and its head was fitted to exact features.
-        let suits_fp8 = image.pool.is_some() && shape.gelu == Gelu::Tanh && shape.hidden % FP8_ALIGNMENT == 0;
-        let specialisation = Specialisation {
+        let suits_fp8 = image.pool.is_some() && shape.gelu == Gelu::Tanh && shape.hidden.is_multiple_of(FP8_ALIGNMENT);
+        let config = KernelConfig {
             patches,
             width: shape.width,
-            merged: if image.may_merge() { merged_of(patches) } else { 0 },
+            tokens_per_merge: if image.may_merge() { tokens_per_merge(patches) } else { 0 },
             fp8: suits_fp8 && device.has_fp8(),
             compute_capability: device.compute_capability,
         };
@@ -72,23 +71,23 @@ impl Tower {
         // The weights are read while the driver makes its context.
         let mut matrices = Ok(Vec::new());
         let (gpu, module) = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| matrices = convert(image, key, cache));
+            scope.spawn(|_| matrices = read_matrices(image, key, cache));
             let gpu = Gpu::open(device.ordinal)?;
-            Module::new(specialisation, cache).map(|module| (gpu, module))
+            Module::new(config, cache).map(|module| (gpu, module))
         })?;
-        Current::new(gpu, |gpu| {
+        ContextBound::new(gpu, |gpu| {
             let module = module;
             Ok(Self { shape, weights: Weights::upload(gpu, &module, image, matrices?)?, module })
         })
     }
 
     pub fn patches(&self) -> &Patches {
-        &self.module.specialisation.patches
+        &self.module.config.patches
     }
 
-    /// The quickest that this model and card allow.
-    pub fn fastest_mode(&self) -> Mode {
-        let Specialisation { fp8, merged, .. } = self.module.specialisation;
-        Mode { format: if fp8 { Format::Fp8 } else { Format::F16 }, merges: merged > 0 }
+    /// The fastest that this model and GPU allow.
+    pub fn fastest_mode(&self) -> PassMode {
+        let KernelConfig { fp8, tokens_per_merge, .. } = self.module.config;
+        PassMode { format: if fp8 { Format::Fp8 } else { Format::F16 }, merge_tokens: tokens_per_merge > 0 }
     }
 }

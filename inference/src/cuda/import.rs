@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use cudarc::driver::result::external_memory;
 use cudarc::driver::sys;
 
-use super::driver::{Buffer, Doing, Gpu, Owned};
+use super::driver::{Buffer, ErrorContext, Gpu, Owned};
 use crate::error::{Error, Result};
 
 /// The renderer's ring of tile buffers. Batches count from 1, and batch n is in slot (n - 1) % slots.
@@ -45,16 +45,29 @@ pub struct ExportedSemaphores {
     pub consumed: OwnedFd,
 }
 
-pub struct Imported {
+/// The renderer's slots and semaphores, as CUDA sees them.
+pub struct ImportedTiles {
     slots: Vec<Slot>,
-    /// `rendered`, then `consumed`.
-    semaphores: Option<[Owned<sys::CUexternalSemaphore>; 2]>,
+    semaphores: Option<ImportedSemaphores>,
     capacity: u32,
     tile_bytes: u64,
     statistics_offset: u64,
     statistics_stride: u64,
     /// The last batch that was taken.
     acquired: u64,
+}
+
+struct ImportedSemaphores {
+    rendered: Owned<sys::CUexternalSemaphore>,
+    consumed: Owned<sys::CUexternalSemaphore>,
+}
+
+/// Where a batch is in device memory.
+pub struct BatchAddresses {
+    /// One for each tile that is to be scored.
+    pub tiles: Vec<u64>,
+    /// The statistics of all its tiles.
+    pub statistics: Range<u64>,
 }
 
 /// The mapping is freed before the import is destroyed.
@@ -64,61 +77,73 @@ struct Slot {
 }
 
 /// The error for a call that breaks the hand-off's rules.
-pub fn misuse(cause: String) -> Error {
+pub fn protocol_error(cause: String) -> Error {
     Error::Cuda { action: "take tiles from the renderer", cause }
 }
 
-impl Imported {
+impl ImportedTiles {
     pub fn new(exported: ExportedTiles, tile_bytes: u64) -> Result<Self> {
         let ExportedTiles { slots, capacity, statistics_offset, statistics_stride, semaphores } = exported;
         let statistics_end = statistics_offset.saturating_add(statistics_stride.saturating_mul(capacity.into()));
         let needed = statistics_end.max(tile_bytes * u64::from(capacity));
         if slots.iter().map(|slot| slot.allocation_size).min().is_none_or(|size| size < needed) {
-            return Err(misuse(format!("{capacity} tiles need slots of {needed} bytes")));
+            return Err(protocol_error(format!("{capacity} tiles need slots of {needed} bytes")));
         }
+
         let slots = slots.into_iter().map(import_slot).collect::<Result<_>>()?;
         let semaphores = match semaphores {
-            Some(pair) => Some([import_semaphore(pair.rendered)?, import_semaphore(pair.consumed)?]),
+            Some(pair) => Some(ImportedSemaphores {
+                rendered: import_semaphore(pair.rendered)?,
+                consumed: import_semaphore(pair.consumed)?,
+            }),
             None => None,
         };
         Ok(Self { slots, semaphores, capacity, tile_bytes, statistics_offset, statistics_stride, acquired: 0 })
     }
 
-    /// Has the stream wait until the next `batch` is rendered. Gives the addresses of the tiles at `indices`, and those of
-    /// the statistics of all its `tiles`.
-    pub fn acquire(&mut self, gpu: &Gpu, batch: u64, tiles: u32, indices: &[u32]) -> Result<(Vec<u64>, Range<u64>)> {
+    /// Has the stream wait until the next `batch` is rendered. It has this many `tiles`, and those at `indices`
+    /// are to be scored.
+    pub fn acquire(&mut self, gpu: &Gpu, batch: u64, tiles: u32, indices: &[u32]) -> Result<BatchAddresses> {
         if batch != self.acquired + 1 || tiles > self.capacity {
-            return Err(misuse(format!("batch {batch} of {tiles} tiles cannot follow batch {}", self.acquired)));
+            return Err(protocol_error(format!(
+                "batch {batch} of {tiles} tiles cannot follow batch {}",
+                self.acquired
+            )));
         }
         if let Some(index) = indices.iter().find(|&&index| index >= tiles) {
-            return Err(misuse(format!("batch {batch} has no tile {index}")));
+            return Err(protocol_error(format!("batch {batch} has no tile {index}")));
         }
-        if let Some([rendered, _]) = &self.semaphores {
+
+        if let Some(ImportedSemaphores { rendered, .. }) = &self.semaphores {
             // SAFETY: zero is valid for every field of the parameters, and both handles are alive.
             let status = unsafe {
                 let mut wait: sys::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS = std::mem::zeroed();
                 wait.params.fence.value = batch;
                 sys::cuWaitExternalSemaphoresAsync(&rendered.handle, &wait, 1, gpu.stream())
             };
-            status.doing("wait for the renderer")?;
+            status.context("wait for the renderer")?;
         }
         self.acquired = batch;
+
         let slot = self.slots[((batch - 1) % self.slots.len() as u64) as usize].mapping.handle;
         let addresses = indices.iter().map(|&index| slot + u64::from(index) * self.tile_bytes).collect();
         let statistics = slot + self.statistics_offset;
-        Ok((addresses, statistics..statistics + u64::from(tiles) * self.statistics_stride))
+        Ok(BatchAddresses {
+            tiles: addresses,
+            statistics: statistics..statistics + u64::from(tiles) * self.statistics_stride,
+        })
     }
 
     /// Has the stream tell the renderer, once all that is on it now is done, that the last batch is consumed.
     pub fn release(&self, gpu: &Gpu) -> Result<()> {
-        let Some([_, consumed]) = &self.semaphores else { return Ok(()) };
+        let Some(ImportedSemaphores { consumed, .. }) = &self.semaphores else { return Ok(()) };
         // SAFETY: zero is valid for every field of the parameters, and both handles are alive.
         let status = unsafe {
             let mut signal: sys::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS = std::mem::zeroed();
             signal.params.fence.value = self.acquired;
             sys::cuSignalExternalSemaphoresAsync(&consumed.handle, &signal, 1, gpu.stream())
         };
-        status.doing("signal the renderer")
+        status.context("signal the renderer")
     }
 }
 
@@ -135,11 +160,11 @@ fn import_slot(slot: ExportedSlot) -> Result<Slot> {
     // SAFETY: the descriptor is open, and each new handle is paired with the call that frees it.
     unsafe {
         let mut handle = null_mut();
-        sys::cuImportExternalMemory(&mut handle, &description).doing(ACTION)?;
+        sys::cuImportExternalMemory(&mut handle, &description).context(ACTION)?;
         // Only a successful import hands the descriptor over to CUDA.
         std::mem::forget(slot.memory);
         let memory = Owned::new(handle, sys::cuDestroyExternalMemory);
-        let address = external_memory::get_mapped_buffer(handle, 0, slot.allocation_size).doing(ACTION)?;
+        let address = external_memory::get_mapped_buffer(handle, 0, slot.allocation_size).context(ACTION)?;
         Ok(Slot { mapping: Owned::new(address, sys::cuMemFree_v2), _memory: memory })
     }
 }
@@ -155,7 +180,7 @@ fn import_semaphore(descriptor: OwnedFd) -> Result<Owned<sys::CUexternalSemaphor
     // SAFETY: the descriptor is open, and the new handle is paired with the call that frees it.
     unsafe {
         let mut handle = null_mut();
-        sys::cuImportExternalSemaphore(&mut handle, &description).doing("import the renderer's semaphores")?;
+        sys::cuImportExternalSemaphore(&mut handle, &description).context("import the renderer's semaphores")?;
         std::mem::forget(descriptor);
         Ok(Owned::new(handle, sys::cuDestroyExternalSemaphore))
     }

@@ -1,26 +1,23 @@
-//! Scoring on an NVIDIA GPU, straight from the renderer's memory.
+//! Scoring on an NVIDIA GPU, straight from the renderer's memory. `forward.rs` has the forward pass, and `scorer.rs`
+//! queues it for each batch.
 
+mod activations;
 mod check;
-mod compile;
-mod convert;
-mod devices;
 mod driver;
 mod forward;
-mod gemm;
+mod image_tower;
 mod import;
-mod kernels;
-mod libraries;
+mod load;
 mod model;
-mod results;
+mod ops;
+mod readback;
 mod scorer;
-mod tower;
 mod verify;
 mod weights;
 
 pub use check::{KernelCheck, check_kernels};
-pub use devices::{CudaDevice, cuda_devices, visible_uuids};
+pub use driver::{CudaDevice, cuda_devices, cuda_libraries, visible_uuids};
 pub use import::{ExportedSemaphores, ExportedSlot, ExportedTiles};
-pub use libraries::cuda_libraries;
 pub use model::{Arithmetic, CudaModel};
-pub use results::Collected;
+pub use readback::Collected;
 pub use scorer::CudaScorer;

@@ -1,11 +1,11 @@
-//! Results on their way from the GPU: page-locked memory that the stream fills, and an event that says when it has.
+//! Asynchronous readback of results: page-locked memory that the stream fills, and an event that says when it has.
 
-use super::convert::out_of_range;
 use super::driver::{Event, Gpu, Pinned};
+use super::ops::f16_overflow;
 use crate::error::Result;
-use crate::readout::Scores;
+use crate::scores::Scores;
 
-/// What came of one submission.
+/// The results of one submission.
 #[derive(Clone, Debug)]
 pub struct Collected {
     /// With embeddings.
@@ -17,9 +17,9 @@ pub struct Collected {
 /// Memory is allocated in powers of two from this many bytes, so that it serves later submissions too.
 const MIN_BYTES: usize = 1 << 20;
 
-/// What one submission holds.
+/// How much of each thing a readback's memory holds.
 #[derive(Clone, Copy)]
-pub struct Contents {
+pub struct ReadbackLayout {
     pub tiles: usize,
     /// The tiles, and those that pad the last pass.
     pub addresses: usize,
@@ -28,30 +28,38 @@ pub struct Contents {
     pub statistics_bytes: usize,
 }
 
-impl Contents {
-    /// Where the scores, the embeddings and the statistics start, and where they end. The addresses come first.
-    pub fn offsets(&self) -> [usize; 4] {
+/// Byte offsets into a readback's memory. The addresses come first.
+pub struct Offsets {
+    pub scores: usize,
+    pub embeddings: usize,
+    pub statistics: usize,
+    pub end: usize,
+}
+
+impl ReadbackLayout {
+    pub fn offsets(&self) -> Offsets {
         let scores = self.addresses * size_of::<u64>();
         let embeddings = scores + self.tiles * size_of::<f32>();
         let statistics = embeddings + self.tiles * self.dimension * size_of::<f32>();
-        [scores, embeddings, statistics, statistics + self.statistics_bytes]
+        Offsets { scores, embeddings, statistics, end: statistics + self.statistics_bytes }
     }
 }
 
-pub struct Results {
-    pub contents: Contents,
+/// The host's side of one submission.
+pub struct Readback {
+    pub layout: ReadbackLayout,
     pub memory: Pinned,
     pub done: Event,
 }
 
-impl Results {
+impl Readback {
     /// One of the `spare` ones if it is large enough, or else a new one.
-    pub fn new(gpu: &Gpu, contents: Contents, spare: &mut Vec<Self>) -> Result<Self> {
-        let [.., bytes] = contents.offsets();
-        match spare.iter().position(|results| results.memory.len() >= bytes) {
-            Some(index) => Ok(Self { contents, ..spare.swap_remove(index) }),
+    pub fn new(gpu: &Gpu, layout: ReadbackLayout, spare: &mut Vec<Self>) -> Result<Self> {
+        let bytes = layout.offsets().end;
+        match spare.iter().position(|readback| readback.memory.len() >= bytes) {
+            Some(index) => Ok(Self { layout, ..spare.swap_remove(index) }),
             None => Ok(Self {
-                contents,
+                layout,
                 memory: gpu.allocate_pinned(bytes.max(MIN_BYTES).next_power_of_two())?,
                 done: gpu.event()?,
             }),
@@ -60,16 +68,16 @@ impl Results {
 
     /// The event has been waited for.
     pub fn read(&self) -> Result<Collected> {
-        let [scores, embeddings, statistics, end] = self.contents.offsets();
+        let at = self.layout.offsets();
         let bytes = self.memory.bytes();
         let scores = Scores {
-            scores: bytemuck::pod_collect_to_vec(&bytes[scores..embeddings]),
-            embeddings: bytemuck::pod_collect_to_vec(&bytes[embeddings..statistics]),
-            dimension: self.contents.dimension,
+            scores: bytemuck::pod_collect_to_vec(&bytes[at.scores..at.embeddings]),
+            embeddings: bytemuck::pod_collect_to_vec(&bytes[at.embeddings..at.statistics]),
+            dimension: self.layout.dimension,
         };
-        match scores.scores.iter().all(|score| score.is_finite()) {
-            true => Ok(Collected { scores, statistics: bytes[statistics..end].to_vec() }),
-            false => Err(out_of_range()),
+        if !scores.scores.iter().all(|score| score.is_finite()) {
+            return Err(f16_overflow());
         }
+        Ok(Collected { scores, statistics: bytes[at.statistics..at.end].to_vec() })
     }
 }

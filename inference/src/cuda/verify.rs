@@ -1,28 +1,32 @@
-//! Compares a card's scores with the CPU's, so that a path that is wrong on some card is found before it chooses pictures.
+//! Compares a GPU's scores with the CPU's, so that a path that is wrong on some GPU is found before it chooses
+//! pictures.
 
 use std::sync::Arc;
 
-use super::{Arithmetic, CudaScorer};
-use crate::cpu::{CpuScorer, InstructionSet, Precision};
+use super::model::Arithmetic;
+use super::scorer::CudaScorer;
+use crate::cpu::InstructionSet;
+use crate::cpu_scorer::{CpuScorer, Precision};
 use crate::error::Result;
 use crate::hub::ModelFiles;
 use crate::model::Model;
 use crate::prompts::Prompts;
-use crate::readout::{Readouts, Scores};
+use crate::readout::ReadoutCache;
+use crate::scores::Scores;
 
 const TILES: usize = 4;
 
-/// How far an exact score may stray. A rough one is judged by its embedding alone: the same kernel reads both out, and a
-/// steep trained head would make much of little.
+/// The error allowed in an exact score. An approximate one is checked by its embedding alone: the same kernel reads
+/// both out, and a steep trained head would amplify a small error.
 const SCORE_TOLERANCE: f32 = 0.02;
-/// How far an embedding may stray, as a share of the mean distance between different tiles' embeddings, which makes it hold
-/// for any model. The default one strays by 0.002 in f16, and by up to 0.2 in FP8 with merged tokens.
+/// The error allowed in an embedding, as a share of the mean distance between different tiles' embeddings, which makes
+/// it hold for any model. The default one is off by 0.002 in f16, and by up to 0.2 in FP8 with merged tokens.
 const EXACT_TOLERANCE: f32 = 0.05;
-const FAST_TOLERANCE: f32 = 0.5;
-/// Stands in for that distance with a model to which all tiles look alike.
+const APPROXIMATE_TOLERANCE: f32 = 0.5;
+/// A lower bound on that distance, for a model to which all tiles look alike.
 const MIN_SPREAD: f32 = 0.2;
 
-/// A few tiles, and what the CPU makes of them in f32.
+/// A few tiles, and their results on the CPU in f32.
 pub struct Reference {
     tiles: Vec<u8>,
     expected: Scores,
@@ -33,12 +37,13 @@ fn distance(a: &[f32], b: &[f32]) -> f32 {
 }
 
 impl Reference {
-    pub fn new(files: &ModelFiles, model: &Model, readouts: Arc<Readouts>, prompts: &Prompts) -> Result<Self> {
+    pub fn new(files: &ModelFiles, model: &Model, readouts: Arc<ReadoutCache>, prompts: &Prompts) -> Result<Self> {
         let cpu = CpuScorer::load(files, model, readouts, prompts, Precision::F32, InstructionSet::best())?;
         let side = cpu.tile_size();
-        let place = |pixel: u32| [pixel % side, pixel / side].map(|step| (step as f32 + 0.5) / side as f32);
-        let tiles: Vec<u8> =
-            (0..TILES).flat_map(|tile| (0..side * side).flat_map(move |pixel| color(tile, place(pixel)))).collect();
+        let position = |pixel: u32| [pixel % side, pixel / side].map(|step| (step as f32 + 0.5) / side as f32);
+        let tiles: Vec<u8> = (0..TILES)
+            .flat_map(|tile| (0..side * side).flat_map(move |pixel| test_pixel(tile, position(pixel))))
+            .collect();
         Ok(Self { expected: cpu.score(&tiles, &Self::indices(), true), tiles })
     }
 
@@ -46,37 +51,44 @@ impl Reference {
         std::array::from_fn(|tile| tile as u32)
     }
 
-    /// What is wrong with the card's results, if anything is. The tiles fill two whole passes, since cuBLASLt chooses its
-    /// kernels by the size, and only the second pass runs as a graph.
+    /// What is wrong with the GPU's results, if anything is. The tiles fill two whole passes, since cuBLASLt chooses
+    /// its kernels by the size, and only the second pass runs as a graph.
     pub fn disagreement(&self, scorer: &mut CudaScorer, arithmetic: Arithmetic) -> Result<Option<String>> {
-        let indices: Vec<u32> = Self::indices().into_iter().cycle().take((2 * scorer.pass_size()).max(TILES)).collect();
+        let indices: Vec<u32> =
+            Self::indices().into_iter().cycle().take((2 * scorer.max_pass_size()).max(TILES)).collect();
         scorer.submit_pixels(&self.tiles, &indices, arithmetic)?;
         let found = scorer.collect()?.scores;
+
         let expected = &self.expected;
-        let apart = (0..TILES).map(|tile| distance(expected.embedding(tile), expected.embedding((tile + 1) % TILES)));
-        let spread = (apart.sum::<f32>() / TILES as f32).max(MIN_SPREAD);
+        let distances =
+            (0..TILES).map(|tile| distance(expected.embedding(tile), expected.embedding((tile + 1) % TILES)));
+        let spread = (distances.sum::<f32>() / TILES as f32).max(MIN_SPREAD);
 
         Ok((0..indices.len()).find_map(|row| {
             let tile = row % TILES;
-            let ours = found.scores[row];
-            let theirs = expected.scores[tile];
-            let stray = distance(found.embedding(row), expected.embedding(tile)) / spread;
+            let gpu_score = found.scores[row];
+            let cpu_score = expected.scores[tile];
+            let error = distance(found.embedding(row), expected.embedding(tile)) / spread;
             if row < TILES {
-                tracing::info!("tile {tile} in {arithmetic:?} arithmetic: {ours} for {theirs}, and strays by {stray}");
+                tracing::info!(
+                    "tile {tile} in {arithmetic:?} arithmetic: {gpu_score} for {cpu_score}, and strays by {error}"
+                );
             }
+
             let agrees = match arithmetic {
-                Arithmetic::Exact => (ours - theirs).abs() <= SCORE_TOLERANCE && stray <= EXACT_TOLERANCE,
-                Arithmetic::Fast => stray <= FAST_TOLERANCE,
+                Arithmetic::Exact => (gpu_score - cpu_score).abs() <= SCORE_TOLERANCE && error <= EXACT_TOLERANCE,
+                Arithmetic::Fast => error <= APPROXIMATE_TOLERANCE,
             };
-            let percent = 100.0 * stray;
-            (!agrees)
-                .then(|| format!("a tile scored {ours:.3} for {theirs:.3}, and its embedding is {percent:.0}% off"))
+            let percent = 100.0 * error;
+            (!agrees).then(|| {
+                format!("a tile scored {gpu_score:.3} for {cpu_score:.3}, and its embedding is {percent:.0}% off")
+            })
         }))
     }
 }
 
 /// Simple scenes with sky, ground and edges, as real tiles have: hills, a street, a room and a ball.
-fn color(tile: usize, [x, y]: [f32; 2]) -> [u8; 4] {
+fn test_pixel(tile: usize, [x, y]: [f32; 2]) -> [u8; 4] {
     let sky = [0.45 + 0.5 * y, 0.65 + 0.35 * y, 0.95];
     let is_odd = |value: f32| (value.floor() as i32) % 2 != 0;
     let floor = |light: [f32; 3], dark| {

@@ -1,22 +1,21 @@
-//! A model's weights in device memory: matrices in f16, with a copy in FP8 where that is used, and norms in f32.
+//! An image tower's weights in device memory: matrices in f16, with a copy in FP8 where that is used, and norms in f32.
 
-use super::convert::{Converted, halves};
+use belvedere_cache::{Cache, Key};
+use rayon::prelude::*;
+
 use super::driver::{Buffer, Gpu};
-use super::kernels::{Format, Module};
+use super::ops::{HalfMatrix, Linear, Module, Norm, to_f16};
 use crate::error::Result;
-use crate::{model, readout};
-
-/// The largest number in E4M3.
-const FP8_MAX: f32 = 448.0;
+use crate::model;
 
 pub struct Weights {
-    /// A scale for each colour channel, then an offset for each.
-    pub levels: Buffer,
+    /// A [`model::PixelTransform`].
+    pub pixel_transform: Buffer,
     pub embedding: Linear,
     pub positions: Buffer,
     pub blocks: Vec<Block>,
     pub final_norm: Norm,
-    pub pool: Option<Pool>,
+    pub pool: Option<AttentionPool>,
 }
 
 pub struct Block {
@@ -32,69 +31,39 @@ pub struct Mlp {
     pub down: Linear,
 }
 
-pub struct Pool {
+pub struct AttentionPool {
     pub query: Buffer,
     pub kv: Linear,
     pub projection: Linear,
     pub mlp: Mlp,
 }
 
-pub struct Linear {
-    weights: Buffer,
-    /// Scaled so that the largest just fits, with the factor that undoes that.
-    fp8: Option<(Buffer, f32)>,
-    pub bias: Buffer,
-    pub inputs: usize,
-    pub outputs: usize,
-}
-
-pub struct Norm {
-    pub gain: Buffer,
-    pub bias: Buffer,
-    pub epsilon: f32,
-}
-
-pub struct Readout {
-    pub weights: Buffer,
-    pub bias: Buffer,
-    pub classes: usize,
-    pub unit_input: bool,
-}
-
-impl Linear {
-    /// With the `fp8` kernels, it also gets a copy in FP8, once the stream has drained.
-    pub fn upload(gpu: &Gpu, matrix: &Converted, bias: &[f32], fp8: Option<&Module>) -> Result<Self> {
-        let weights = gpu.upload(matrix.weights())?;
-        let count = matrix.weights().len() / 2;
-        let bias_buffer = gpu.upload(&halves(bias)?)?;
-        let copy = |module: &Module| -> Result<_> {
-            let bytes = gpu.allocate(count)?;
-            let step = (matrix.largest() / FP8_MAX).max(f32::EPSILON);
-            module.on(gpu).to_fp8(&weights, count, step.recip(), &bytes).map(|()| (bytes, step))
-        };
-        let fp8 = fp8.map(copy).transpose()?;
-        Ok(Self { weights, fp8, bias: bias_buffer, inputs: count / bias.len(), outputs: bias.len() })
+/// The tower's matrices in f16, in the order in which a pass uses them. `model` names its weights and this build. Each
+/// matrix has an entry of its own in the cache, so that all are read at once.
+pub fn read_matrices(tower: &model::ImageTower, model: Key, cache: &Cache) -> Result<Vec<HalfMatrix>> {
+    let _span = tracing::info_span!("read weights").entered();
+    let mut layers = vec![&tower.embedding];
+    for block in &tower.encoder.blocks {
+        layers.extend([&block.qkv, &block.projection, &block.mlp.up, &block.mlp.down]);
+    }
+    if let Some(pool) = &tower.pool {
+        layers.extend([&pool.kv, &pool.projection, &pool.mlp.up, &pool.mlp.down]);
     }
 
-    /// The matrix, and what its product must be multiplied by.
-    pub fn weights_in(&self, format: Format) -> (&Buffer, f32) {
-        match format {
-            Format::F16 => (&self.weights, 1.0),
-            Format::Fp8 => self.fp8.as_ref().map(|(bytes, step)| (bytes, *step)).expect("it has a copy in FP8"),
+    let read = |(index, layer): (usize, &model::Linear)| {
+        let key = Key::new("weights", (model, index));
+        match cache.read(key).and_then(|bytes| HalfMatrix::from_bytes(bytes, layer.inputs * layer.outputs())) {
+            Some(matrix) => Ok(matrix),
+            None => HalfMatrix::new(&layer.read()?).inspect(|matrix| cache.write(key, matrix.as_bytes())),
         }
-    }
+    };
+    layers.into_par_iter().enumerate().map(read).collect()
 }
 
-impl Norm {
-    pub fn upload(gpu: &Gpu, norm: &model::Norm) -> Result<Self> {
-        Ok(Self { gain: gpu.upload(&norm.gain)?, bias: gpu.upload(&norm.bias)?, epsilon: norm.epsilon })
-    }
-}
-
-/// Uploads layers in the order of [`super::convert::convert`].
+/// Uploads layers in the order of [`read_matrices`].
 struct Uploader<'a> {
     gpu: &'a Gpu,
-    matrices: std::vec::IntoIter<Converted>,
+    matrices: std::vec::IntoIter<HalfMatrix>,
 }
 
 impl Uploader<'_> {
@@ -122,9 +91,9 @@ impl Uploader<'_> {
         })
     }
 
-    fn pool(&mut self, pool: &model::Pool) -> Result<Pool> {
-        Ok(Pool {
-            query: self.gpu.upload(&halves(&pool.query)?)?,
+    fn pool(&mut self, pool: &model::AttentionPool) -> Result<AttentionPool> {
+        Ok(AttentionPool {
+            query: self.gpu.upload(&to_f16(&pool.query)?)?,
             kv: self.linear(&pool.kv, None)?,
             projection: self.linear(&pool.projection, None)?,
             mlp: self.mlp(&pool.mlp, None)?,
@@ -133,28 +102,20 @@ impl Uploader<'_> {
 }
 
 impl Weights {
-    /// Only the blocks get FP8. The first layer and the pool are 3% of the arithmetic, and nothing averages their errors away.
-    pub fn upload(gpu: &Gpu, module: &Module, tower: &model::ImageTower, matrices: Vec<Converted>) -> Result<Self> {
+    /// Only the blocks get FP8. The first layer and the pool are 3% of the arithmetic, and nothing averages their
+    /// errors away.
+    pub fn upload(gpu: &Gpu, module: &Module, tower: &model::ImageTower, matrices: Vec<HalfMatrix>) -> Result<Self> {
         let _span = tracing::info_span!("upload weights").entered();
         let mut uploader = Uploader { gpu, matrices: matrices.into_iter() };
-        let fp8 = module.specialisation.fp8.then_some(module);
-        let (scale, offset) = tower.patches.normalisation.scale_and_offset();
+        let fp8 = module.config.fp8.then_some(module);
         let weights = Self {
-            levels: gpu.upload(&[scale, offset])?,
+            pixel_transform: gpu.upload(&[tower.patches.normalisation.pixel_transform()])?,
             embedding: uploader.linear(&tower.embedding, None)?,
-            positions: gpu.upload(&halves(&tower.positions)?)?,
+            positions: gpu.upload(&to_f16(&tower.positions)?)?,
             blocks: tower.encoder.blocks.iter().map(|block| uploader.block(block, fp8)).collect::<Result<_>>()?,
             final_norm: Norm::upload(gpu, &tower.encoder.final_norm)?,
             pool: tower.pool.as_ref().map(|pool| uploader.pool(pool)).transpose()?,
         };
-        gpu.drain("upload the weights").map(|()| weights)
-    }
-}
-
-impl Readout {
-    pub fn upload(gpu: &Gpu, readout: &readout::Readout) -> Result<Self> {
-        let weights = gpu.upload(&readout.weights)?;
-        let bias = gpu.upload(&readout.bias)?;
-        Ok(Self { weights, bias, classes: readout.bias.len(), unit_input: readout.unit_input })
+        gpu.synchronise("upload the weights").map(|()| weights)
     }
 }

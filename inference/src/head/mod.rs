@@ -1,4 +1,4 @@
-//! An operator's own taste: a linear head over a model's embeddings, and its file.
+//! A linear probe: a head that users train on a model's embeddings of their own pictures, and its file format.
 
 mod fit;
 
@@ -31,16 +31,16 @@ pub struct Head {
 impl Head {
     /// The version of the file that this build writes and reads.
     pub const FORMAT: u32 = 1;
-    /// The fewest examples of each kind that [`Head::fit`] takes.
+    /// The minimum number of examples of each class that [`Head::fit`] takes.
     pub const MIN_EXAMPLES: usize = fit::FOLDS;
 
     /// Fits a head to the unit embeddings that `model` gave for good and for bad pictures.
     ///
     /// # Panics
-    /// If either kind has fewer than [`Head::MIN_EXAMPLES`].
+    /// If either class has fewer than [`Head::MIN_EXAMPLES`].
     pub fn fit(model: &ModelFiles, good: &[Vec<f32>], bad: &[Vec<f32>]) -> Result<(Self, Accuracy)> {
         assert!(good.len().min(bad.len()) >= Self::MIN_EXAMPLES, "too few examples to hold any out");
-        let (fit::Line { weights, bias }, accuracy) = fit::fit(good, bad);
+        let (fit::LinearClassifier { weights, bias }, accuracy) = fit::fit(good, bad);
         Ok((Self { weights, bias, model: model.name().into(), fingerprint: model.fingerprint()? }, accuracy))
     }
 
@@ -72,14 +72,16 @@ impl Head {
         let mut bytes = Vec::new();
         let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
         read.map_err(|error| bad(one_line(error)))?;
-        let foreign = || bad("it is not a head, or not a whole one".into());
+
+        let not_a_head = || bad("it is not a head, or not a whole one".into());
         let metadata = SafeTensors::read_metadata(&bytes).ok().and_then(|(_, header)| header.metadata().clone());
         let metadata = metadata.filter(|entries| entries.get("kind").is_some_and(|kind| kind == KIND));
-        let metadata = metadata.ok_or_else(foreign)?;
-        let format = metadata.get("format").ok_or_else(foreign)?;
+        let metadata = metadata.ok_or_else(not_a_head)?;
+        let format = metadata.get("format").ok_or_else(not_a_head)?;
         if *format != Self::FORMAT.to_string() {
             return Err(bad(format!("it has format {format}, and this version reads {}", Self::FORMAT)));
         }
+
         let parse = || {
             let file = SafeTensors::deserialize(&bytes).ok()?;
             let tensor = |name| {
@@ -93,6 +95,6 @@ impl Head {
                 fingerprint: u64::from_str_radix(metadata.get("fingerprint")?, 16).ok()?,
             })
         };
-        parse().ok_or_else(foreign)
+        parse().ok_or_else(not_a_head)
     }
 }

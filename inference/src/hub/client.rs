@@ -1,7 +1,7 @@
 //! The hub's two requests: HEAD to learn about a file, and GET to fetch it.
 //!
-//! The hf-hub crate does not serve here. Its light versions ask with a ranged GET, to which mirrors answer without
-//! the file's identity, and set no time limits; its current one needs an asynchronous runtime.
+//! The hf-hub crate does not serve here. Its light versions ask with a ranged GET, to which mirrors respond without
+//! the file's identity, and set no timeouts; its current one needs an asynchronous runtime.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -19,15 +19,15 @@ use super::checksum;
 use super::settings::Hub;
 use crate::error::one_line;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 5;
-const BUFFER: usize = 1 << 18;
-/// The statuses that Hugging Face's own client tries again, and how often. Its wait doubles up to eight times the first.
-const PASSING_STATUSES: [u16; 6] = [408, 429, 500, 502, 503, 504];
-const RETRIES: u32 = 5;
+const BUFFER_BYTES: usize = 1 << 18;
+/// The retry policy of Hugging Face's own client. Its backoff doubles up to eight times the first.
+const RETRYABLE_STATUSES: [u16; 6] = [408, 429, 500, 502, 503, 504];
+const MAX_RETRIES: u32 = 5;
 const MAX_DOUBLINGS: u32 = 3;
 /// A connection that keeps breaking is seldom the hub's doing.
-const RETRIES_WHEN_DROPPED: u32 = 2;
+const MAX_RETRIES_WHEN_DROPPED: u32 = 2;
 /// The hub counts requests over five minutes. A server that asks for a longer wait is given up on.
 const MAX_WAIT: Duration = Duration::from_secs(301);
 
@@ -45,7 +45,7 @@ impl From<io::Error> for Failure {
 }
 
 /// A file on the hub.
-pub struct Remote {
+pub struct RemoteFile {
     pub commit: String,
     /// A hash of its contents: SHA-256 for large files.
     pub etag: String,
@@ -53,7 +53,7 @@ pub struct Remote {
     url: String,
 }
 
-impl Remote {
+impl RemoteFile {
     /// Whether a file has the right size and, if that is known, the right checksum.
     pub fn matches(&self, path: &Path) -> io::Result<bool> {
         Ok(fs::metadata(path)?.len() == self.size && checksum::matches(path, &self.etag)?)
@@ -75,10 +75,10 @@ impl<'a> Client<'a> {
             .tls_config(tls.build())
             .user_agent(concat!("belvedere/", env!("CARGO_PKG_VERSION")))
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .timeout_resolve(Some(CONNECT_LIMIT))
-            .timeout_connect(Some(CONNECT_LIMIT))
-            .timeout_recv_response(Some(hub.answer_limit))
-            .timeout_recv_body(Some(hub.answer_limit))
+            .timeout_resolve(Some(CONNECT_TIMEOUT))
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_recv_response(Some(hub.response_timeout))
+            .timeout_recv_body(Some(hub.response_timeout))
             .http_status_as_error(false);
         Self { agent: config.build().into(), hub }
     }
@@ -91,19 +91,19 @@ impl<'a> Client<'a> {
                 Some(token) => request().header("authorization", format!("Bearer {token}")),
                 None => request(),
             };
-            let usual_wait = self.hub.first_wait * (1 << retries.min(MAX_DOUBLINGS));
+            let backoff = self.hub.initial_backoff * (1 << retries.min(MAX_DOUBLINGS));
             let wait = match authorised.call() {
-                Ok(answer) => {
-                    let status = answer.status().as_u16();
-                    let wait = requested_wait(&answer).unwrap_or_default().max(usual_wait);
+                Ok(response) => {
+                    let status = response.status().as_u16();
+                    let wait = requested_wait(&response).unwrap_or_default().max(backoff);
                     match status {
-                        ..=399 => return Ok(answer),
+                        ..=399 => return Ok(response),
                         401 | 403 | 404 => return Err(Failure::Refused),
-                        _ if PASSING_STATUSES.contains(&status) && retries < RETRIES && wait <= MAX_WAIT => wait,
-                        _ => return Err(Failure::Network(format!("the server answers {}", answer.status()))),
+                        _ if RETRYABLE_STATUSES.contains(&status) && retries < MAX_RETRIES && wait <= MAX_WAIT => wait,
+                        _ => return Err(Failure::Network(format!("the server answers {}", response.status()))),
                     }
                 }
-                Err(error) if is_dropped(&error) && retries < RETRIES_WHEN_DROPPED => usual_wait,
+                Err(error) if is_dropped(&error) && retries < MAX_RETRIES_WHEN_DROPPED => backoff,
                 Err(ureq::Error::Io(error)) => return Err(Failure::Network(one_line(error))),
                 Err(error) => return Err(Failure::Network(one_line(error))),
             };
@@ -112,13 +112,13 @@ impl<'a> Client<'a> {
         }
     }
 
-    pub fn describe(&self, model: &str, revision: &str, file: &str) -> Result<Remote, Failure> {
+    pub fn describe(&self, model: &str, revision: &str, file: &str) -> Result<RemoteFile, Failure> {
         let url_at = |revision: &str| format!("{}/{model}/resolve/{revision}/{file}", self.hub.endpoint);
         let mut url = url_at(revision);
         for _ in 0..MAX_REDIRECTS {
-            let answer = self.call(|| self.agent.head(&url).config().max_redirects(0).build())?;
-            let header = |name| answer.headers().get(name).and_then(|value| value.to_str().ok());
-            // A redirect within the hub leads to the facts. One to a file server carries them itself.
+            let response = self.call(|| self.agent.head(&url).config().max_redirects(0).build())?;
+            let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+            // A redirect within the hub leads to the metadata. One to a file server carries them itself.
             if let Some(path) = header("location").filter(|location| location.starts_with('/')) {
                 let origin: Vec<_> = self.hub.endpoint.splitn(4, '/').take(3).collect();
                 url = origin.join("/") + path;
@@ -130,25 +130,26 @@ impl<'a> Client<'a> {
                 (!text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-'))
                     .then(|| text.to_owned())
             };
-            let facts = || {
+            let metadata = || {
                 let commit = name(header("x-repo-commit")?)?;
                 let etag = name(header("x-linked-etag").or(header("etag"))?)?;
                 let size = header("x-linked-size").or(header("content-length"))?.parse().ok()?;
-                Some(Remote { url: url_at(&commit), commit, etag, size })
+                Some(RemoteFile { url: url_at(&commit), commit, etag, size })
             };
-            return facts().ok_or_else(|| Failure::Network("the server does not answer as a model hub does".into()));
+            return metadata().ok_or_else(|| Failure::Network("the server does not answer as a model hub does".into()));
         }
         Err(Failure::Network("too many redirects".into()))
     }
 
-    /// Completes the file at `path`, keeping what an earlier run left there. It retries for as long as it gains ground.
-    pub fn download(&self, remote: &Remote, path: &Path, progress: &mut dyn FnMut(u64)) -> Result<(), Failure> {
+    /// Completes the file at `path`, keeping what an earlier run left there. It retries for as long as it makes
+    /// progress.
+    pub fn download(&self, remote: &RemoteFile, path: &Path, progress: &mut dyn FnMut(u64)) -> Result<(), Failure> {
         let mut file = File::options().create(true).append(true).open(path)?;
         let mut done = file.metadata()?.len();
         while done < remote.size {
-            let answer = self.call(|| self.agent.get(&remote.url).header("range", format!("bytes={done}-")))?;
+            let response = self.call(|| self.agent.get(&remote.url).header("range", format!("bytes={done}-")))?;
             let before = done;
-            done = append(answer, &mut file, remote.size, progress)?;
+            done = append(response, &mut file, remote.size, progress)?;
             if done <= before {
                 return Err(Failure::Network(format!("the transfer stopped at {done} of {} bytes", remote.size)));
             }
@@ -161,9 +162,10 @@ impl<'a> Client<'a> {
     }
 }
 
-/// How long a busy server asks to be left alone: by the hub's `RateLimit: "resolvers";r=0;t=55`, or by `Retry-After`.
-fn requested_wait(answer: &Response<Body>) -> Option<Duration> {
-    let header = |name| answer.headers().get(name)?.to_str().ok();
+/// How long a busy server asks to be given before a retry: by the hub's `RateLimit: "resolvers";r=0;t=55`, or by
+/// `Retry-After`.
+fn requested_wait(response: &Response<Body>) -> Option<Duration> {
+    let header = |name| response.headers().get(name)?.to_str().ok();
     let parameter = |name| header("ratelimit")?.split([';', ',']).find_map(|part| part.trim().strip_prefix(name));
     let seconds = parameter("t=").filter(|_| parameter("r=") == Some("0")).or(header("retry-after"))?;
     seconds.trim().parse().ok().map(Duration::from_secs)
@@ -171,17 +173,18 @@ fn requested_wait(answer: &Response<Body>) -> Option<Duration> {
 
 fn is_dropped(error: &ureq::Error) -> bool {
     use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-    matches!(error, ureq::Error::Io(error) if [BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof].contains(&error.kind()))
+    let ureq::Error::Io(error) = error else { return false };
+    matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
 }
 
-/// Writes as much of an answer as arrives, up to `size` bytes in all, and returns the file's new length.
-fn append(answer: Response<Body>, file: &mut File, size: u64, progress: &mut dyn FnMut(u64)) -> io::Result<u64> {
-    if answer.status() != StatusCode::PARTIAL_CONTENT {
+/// Writes as much of a response as arrives, up to `size` bytes in all, and returns the file's new length.
+fn append(response: Response<Body>, file: &mut File, size: u64, progress: &mut dyn FnMut(u64)) -> io::Result<u64> {
+    if response.status() != StatusCode::PARTIAL_CONTENT {
         file.set_len(0)?; // The server ignored the range, and starts again.
     }
     let mut done = file.metadata()?.len();
-    let mut buffer = vec![0; BUFFER];
-    let mut body = answer.into_body().into_reader().take(size - done);
+    let mut buffer = vec![0; BUFFER_BYTES];
+    let mut body = response.into_body().into_reader().take(size - done);
     while let Ok(count @ 1..) = body.read(&mut buffer) {
         file.write_all(&buffer[..count])?;
         done += count as u64;

@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use crate::error::{Error, Result};
 
-/// How long an answer may take, unless `HF_HUB_DOWNLOAD_TIMEOUT` gives more. A long download is resumed that often.
-const ANSWER_SECONDS: u32 = 60;
-const FIRST_WAIT: Duration = Duration::from_secs(1);
+/// How long a response may take, unless `HF_HUB_DOWNLOAD_TIMEOUT` gives more. A long download is resumed that often.
+const MIN_RESPONSE_TIMEOUT_SECONDS: u32 = 60;
+const INITIAL_BACKOFF: Duration = Duration::from_secs(1);
 
 /// Where hub files come from and where they are kept.
 pub struct Hub {
@@ -16,9 +16,9 @@ pub struct Hub {
     pub endpoint: String,
     pub token: Option<String>,
     pub offline: bool,
-    pub answer_limit: Duration,
-    /// Before a request is tried again for the first time.
-    pub first_wait: Duration,
+    pub response_timeout: Duration,
+    /// The wait before the first retry.
+    pub initial_backoff: Duration,
 }
 
 impl Hub {
@@ -58,8 +58,8 @@ impl Hub {
                 .into(),
             token: token.filter(|token| !token.is_empty() && !is_set("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
             offline: is_set("HF_HUB_OFFLINE") || is_set("TRANSFORMERS_OFFLINE"),
-            answer_limit: Duration::from_secs(ANSWER_SECONDS.max(seconds).into()),
-            first_wait: FIRST_WAIT,
+            response_timeout: Duration::from_secs(MIN_RESPONSE_TIMEOUT_SECONDS.max(seconds).into()),
+            initial_backoff: INITIAL_BACKOFF,
         })
     }
 }

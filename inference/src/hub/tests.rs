@@ -1,8 +1,12 @@
+//! Downloads and the cache, against a mock hub on the loopback interface.
+
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
 
+use super::snapshot::DEFAULT_REVISION;
 use super::*;
 use crate::ErrorKind;
 
@@ -10,9 +14,9 @@ const TIMM_CONFIG: &str = r#"{"architecture": "vit_tiny_patch16_224"}"#;
 /// Of the text `weights`.
 const WEIGHTS_SHA256: &str = "9a129038d9a00aed0cf6a7ea059ca50a813449061ab87848cf1a13eafdf33b2c";
 
-/// The hub's answer to a request, for its one model, `owner/model`. The config is behind a redirect within the hub.
+/// The hub's response to a request, for its one model, `owner/model`. The config is behind a redirect within the hub.
 /// The weights are on a file server, which drops every connection after three bytes.
-fn answer(address: &str, head: &[String], weights: &str) -> String {
+fn response(address: &str, head: &[String], weights: &str) -> String {
     let start = head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok());
     let (status, headers, length, body) = match head[0].split(' ').nth(1).unwrap() {
         "/owner/model/resolve/main/config.json" | "/owner/model/resolve/c0ffee/config.json" => {
@@ -20,8 +24,8 @@ fn answer(address: &str, head: &[String], weights: &str) -> String {
         }
         "/small" => (200, "x-repo-commit: c0ffee\r\netag: W/\"abc\"".to_owned(), TIMM_CONFIG.len(), TIMM_CONFIG),
         "/owner/model/resolve/c0ffee/model.safetensors" => {
-            let facts = format!("x-repo-commit: c0ffee\r\nx-linked-etag: \"{WEIGHTS_SHA256}\"\r\nx-linked-size: 7");
-            (302, format!("{facts}\r\nlocation: {address}/large"), 0, "")
+            let metadata = format!("x-repo-commit: c0ffee\r\nx-linked-etag: \"{WEIGHTS_SHA256}\"\r\nx-linked-size: 7");
+            (302, format!("{metadata}\r\nlocation: {address}/large"), 0, "")
         }
         "/large" => {
             let rest = &weights[start.unwrap_or(0)..];
@@ -38,8 +42,8 @@ fn serve(weights: &'static str) -> (String, mpsc::Receiver<String>) {
     serve_after(&[], weights)
 }
 
-/// Its first answers have the statuses and headers in `troubles`.
-fn serve_after(troubles: &'static [&'static str], weights: &'static str) -> (String, mpsc::Receiver<String>) {
+/// Its first answers have the statuses and headers in `failures`.
+fn serve_after(failures: &'static [&'static str], weights: &'static str) -> (String, mpsc::Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
     let (log, requests) = mpsc::channel();
@@ -49,10 +53,10 @@ fn serve_after(troubles: &'static [&'static str], weights: &'static str) -> (Str
             let lines = BufReader::new(&stream).lines().map_while(|line| line.ok().filter(|line| !line.is_empty()));
             let head: Vec<_> = lines.collect();
             log.send(head.join("\n")).ok();
-            let trouble = troubles.get(index).filter(|trouble| !trouble.is_empty());
-            let trouble =
-                trouble.map(|head| format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n"));
-            stream.write_all(trouble.unwrap_or_else(|| answer(&own, &head, weights)).as_bytes()).ok();
+            let failure = failures.get(index).filter(|failure| !failure.is_empty());
+            let failure =
+                failure.map(|head| format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n"));
+            stream.write_all(failure.unwrap_or_else(|| response(&own, &head, weights)).as_bytes()).ok();
         }
     });
     (address, requests)
@@ -60,18 +64,18 @@ fn serve_after(troubles: &'static [&'static str], weights: &'static str) -> (Str
 
 fn hub(cache: &Path, endpoint: &str) -> Hub {
     let usual = Hub::from_variables(|_| None, Some(cache.into())).unwrap();
-    Hub { cache: cache.to_owned(), endpoint: endpoint.to_owned(), first_wait: Duration::from_millis(1), ..usual }
+    Hub { cache: cache.to_owned(), endpoint: endpoint.to_owned(), initial_backoff: Duration::from_millis(1), ..usual }
 }
 
 #[test]
 fn a_busy_hub_is_asked_again_but_not_for_ever() {
     let cache = tempfile::tempdir().unwrap();
-    let fetch = |troubles: &'static [&'static str]| {
-        let (address, requests) = serve_after(troubles, "weights");
+    let fetch = |failures: &'static [&'static str]| {
+        let (address, requests) = serve_after(failures, "weights");
         let fetched = hub(&cache.path().join(address.replace('/', "")), &address).snapshot("owner/model", &mut |_| {});
         (fetched.map_err(|error| error.to_string()), requests.try_iter().count())
     };
-    // An empty trouble is a sound answer, so the last meets the download itself.
+    // An empty failure is a normal response, so the last meets the download itself.
     assert!(fetch(&["429 -\r\nretry-after: 0", "503 -", "", "", "502 -"]).0.is_ok());
     assert!(matches!(fetch(&["503 -"; 9]), (Err(cause), 6) if cause.contains("503")));
     assert!(
@@ -102,12 +106,12 @@ fn folders_and_the_token_are_found_as_the_hubs_own_client_finds_them() {
 }
 
 #[test]
-fn a_cached_file_that_has_rotted_is_fetched_again_or_refused() {
+fn a_cached_file_that_is_corrupt_is_fetched_again_or_refused() {
     let cache = tempfile::tempdir().unwrap();
     let (address, _requests) = serve("weights");
     let folder = hub(cache.path(), &address).snapshot("owner/model", &mut |_| {}).unwrap();
-    let mut rotten = File::create(folder.join(WEIGHTS)).unwrap();
-    rotten.write_all(b"weig\0\0\0").and_then(|()| rotten.set_modified(SystemTime::UNIX_EPOCH)).unwrap();
+    let mut corrupt = File::create(folder.join(WEIGHTS)).unwrap();
+    corrupt.write_all(b"weig\0\0\0").and_then(|()| corrupt.set_modified(SystemTime::UNIX_EPOCH)).unwrap();
 
     let offline = Hub { offline: true, ..hub(cache.path(), &address) }.snapshot("owner/model", &mut |_| {});
     for error in [offline.unwrap_err(), ModelFiles::local(folder.to_str().unwrap()).unwrap_err()] {
@@ -128,7 +132,8 @@ fn resumes_with_progress_and_then_leaves_the_network_alone() {
     assert_eq!(std::fs::read(folder.join(WEIGHTS)).unwrap(), b"weights");
     assert_eq!(last, Some((WEIGHTS.to_owned(), 7, 7)));
 
-    assert!(requests.try_iter().count() > 0);
+    // The config takes a HEAD and a GET, each redirected once. The weights take a HEAD, and three redirected GETs.
+    assert_eq!(requests.try_iter().count(), 4 + 1 + 3 * 2);
     assert_eq!(hub.snapshot("owner/model", &mut |_| {}).unwrap(), folder);
     assert_eq!(requests.try_iter().count(), 0);
 }
@@ -149,7 +154,7 @@ fn a_deleted_file_is_fetched_again() {
     let hub = hub(cache.path(), &address);
     let weights = hub.snapshot("owner/model", &mut |_| {}).unwrap().join(WEIGHTS);
     // The error for a damaged file names the link, and advises deleting it.
-    fs::write(&weights, "rot").unwrap();
+    fs::write(&weights, "bad").unwrap();
     for path in [weights.clone(), weights.canonicalize().unwrap()] {
         fs::remove_file(path).unwrap();
         hub.snapshot("owner/model", &mut |_| {}).unwrap();

@@ -1,62 +1,37 @@
-//! A model as every back end sees it, whatever layout its file has. Large tensors stay on disk until a back end
-//! packs them.
+//! A model's towers and layers as every back end sees them, whatever layout its file has.
 
-mod checkpoint;
-mod config;
-mod layouts;
-mod pytorch;
-mod source;
-
-pub use checkpoint::Tensor;
-pub use config::{Config, Normalisation};
-pub use source::{Bytes, Source};
-
+use super::checkpoint::Tensor;
+use super::config::Normalisation;
 use crate::error::Result;
-
-pub const CONFIG: &str = "config.json";
-pub const PREPROCESSOR: &str = "preprocessor_config.json";
-pub const TOKENIZER: &str = "tokenizer.json";
-pub const WEIGHTS: &str = "model.safetensors";
+use crate::math::dot;
 
 /// An image tower, and what turns its feature vector into a score.
 pub struct Model {
     pub image: ImageTower,
-    pub judge: Judge,
+    pub scoring: Scoring,
     /// Says whether stored prompt vectors, or a trained head, belong to these weights.
     pub fingerprint: u64,
 }
 
-pub enum Judge {
-    /// Compare with prompts.
-    Text(Box<TextTower>),
-    /// A trained head over the class token.
+/// How an image feature becomes a score.
+pub enum Scoring {
+    /// By its similarity to the embeddings of prompts.
+    ZeroShot(Box<TextTower>),
+    /// By a trained head over the class token.
     Classifier(Linear),
 }
 
-impl Model {
-    pub fn open(source: &Source) -> Result<Self> {
-        if source.memory.is_none() && !source.path.is_dir() {
-            return pytorch::open(&source.path);
-        }
-        let config = Config::read(source)?;
-        let file = source.weights()?;
-        match config {
-            Config::Siglip(config) => layouts::siglip(&file, &config, Normalisation::read(source)?),
-            Config::Transformers(config) => layouts::transformers(&file, &config, Normalisation::read(source)?),
-            Config::Timm(config) => layouts::timm(&file, &config),
-        }
-    }
-}
-
+/// A vision transformer (ViT).
 pub struct ImageTower {
     pub patches: Patches,
-    /// From a patch's values, ordered by channel, row and column.
+    /// The patch embedding. Its input is a patch's values, ordered by channel, row and column.
     pub embedding: Linear,
-    /// One row a token. A class token is treated as a patch of zeros, and its value is folded into row 0.
+    /// The position embeddings, one row a token. A class token is treated as a patch of zeros, and its value is folded
+    /// into row 0.
     pub positions: Vec<f32>,
     pub encoder: Encoder,
     /// Without one, the feature is the class token.
-    pub pool: Option<Pool>,
+    pub pool: Option<AttentionPool>,
 }
 
 impl ImageTower {
@@ -66,7 +41,7 @@ impl ImageTower {
     }
 }
 
-/// How often a pass merges tokens.
+/// How many times a forward pass merges tokens.
 pub const MERGES: usize = 2;
 /// The blocks that do so in a model of the given depth. In SigLIP, merging before the fourth ruins the ranking.
 const MERGING_BLOCKS: [usize; MERGES] = [5, 8];
@@ -83,15 +58,15 @@ pub struct Patches {
     /// Pixels along a patch's side.
     pub size: usize,
     /// Patches along a tile's side.
-    pub across: usize,
+    pub per_side: usize,
     /// 1 with a class token, or else 0.
-    pub leading: usize,
+    pub class_tokens: usize,
     pub normalisation: Normalisation,
 }
 
 impl Patches {
     pub fn tile_size(&self) -> usize {
-        self.size * self.across
+        self.size * self.per_side
     }
 
     pub fn tile_bytes(&self) -> usize {
@@ -99,16 +74,18 @@ impl Patches {
     }
 
     pub fn tokens(&self) -> usize {
-        self.leading + self.across.pow(2)
+        self.class_tokens + self.per_side.pow(2)
     }
 
+    /// The numbers in one patch: three channels a pixel.
     pub fn values(&self) -> usize {
         3 * self.size.pow(2)
     }
 }
 
+/// SigLIP's text encoder.
 pub struct TextTower {
-    /// One row a vocabulary entry.
+    /// The token embeddings, one row a vocabulary entry.
     pub vocabulary: Tensor,
     pub positions: Vec<f32>,
     pub encoder: Encoder,
@@ -123,8 +100,10 @@ pub struct Encoder {
     pub final_norm: Norm,
 }
 
+/// The dimensions and activation function of an encoder.
 #[derive(Clone, Copy)]
 pub struct Shape {
+    /// The embedding dimension.
     pub width: usize,
     /// The width inside an MLP.
     pub hidden: usize,
@@ -134,7 +113,9 @@ pub struct Shape {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gelu {
+    /// The tanh approximation.
     Tanh,
+    /// The exact form.
     Erf,
 }
 
@@ -153,7 +134,7 @@ pub struct Mlp {
 }
 
 /// SigLIP's pooling: one learnt query attends to every token.
-pub struct Pool {
+pub struct AttentionPool {
     /// Already projected, since it never changes.
     pub query: Vec<f32>,
     /// Keys and values, side by side.
@@ -162,6 +143,7 @@ pub struct Pool {
     pub mlp: Mlp,
 }
 
+/// The parameters of a layer norm.
 #[derive(Clone)]
 pub struct Norm {
     pub gain: Vec<f32>,
@@ -174,7 +156,7 @@ pub struct Linear {
     pub inputs: usize,
     pub bias: Vec<f32>,
     /// Equally large parts of W, stacked.
-    parts: Vec<Tensor>,
+    pub(super) parts: Vec<Tensor>,
 }
 
 impl Linear {
@@ -188,9 +170,9 @@ impl Linear {
         let part_len = self.parts[0].len();
         while !rows.is_empty() {
             let len = rows.len().min(part_len - start % part_len);
-            let (now, rest) = rows.split_at_mut(len);
-            self.parts[start / part_len].slice(start % part_len, len).read_into(now)?;
-            start = start + len;
+            let (filled, rest) = rows.split_at_mut(len);
+            self.parts[start / part_len].slice(start % part_len, len).read_into(filled)?;
+            start += len;
             rows = rest;
         }
         Ok(())
@@ -206,13 +188,4 @@ impl Linear {
     pub fn apply(&self, input: &[f32]) -> Result<Vec<f32>> {
         Ok(self.read()?.chunks(self.inputs).zip(&self.bias).map(|(row, bias)| dot(row, input) + bias).collect())
     }
-}
-
-pub fn dot(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-pub fn normalise(vector: &mut [f32]) {
-    let length = dot(vector, vector).sqrt().max(f32::MIN_POSITIVE);
-    vector.iter_mut().for_each(|value| *value /= length);
 }

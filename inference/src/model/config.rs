@@ -1,10 +1,11 @@
 //! The facts about a model that its tensors' shapes do not give, from its JSON files.
 
+use bytemuck::{Pod, Zeroable};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{CONFIG, PREPROCESSOR, Source};
+use super::source::{CONFIG, PREPROCESSOR, Source};
 use crate::error::{Error, Result};
 
 /// A config.json of one of the three supported layouts.
@@ -62,9 +63,20 @@ impl Normalisation {
     }
 
     /// The same map as `level * scale + offset`.
-    pub fn scale_and_offset(&self) -> ([f32; 3], [f32; 3]) {
-        (self.deviation.map(|d| 1.0 / (255.0 * d)), [0, 1, 2].map(|c| -self.mean[c] / self.deviation[c]))
+    pub fn pixel_transform(&self) -> PixelTransform {
+        PixelTransform {
+            scale: self.deviation.map(|deviation| 1.0 / (255.0 * deviation)),
+            offset: [0, 1, 2].map(|channel| -self.mean[channel] / self.deviation[channel]),
+        }
     }
+}
+
+/// `level * scale + offset` for each colour channel. kernels/patches.cu reads it as six floats.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct PixelTransform {
+    pub scale: [f32; 3],
+    pub offset: [f32; 3],
 }
 
 impl Config {

@@ -1,14 +1,16 @@
 //! PanoTree's scorer as it is published: a timm training checkpoint. Its pickle is parsed and never run.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use pytorch_reader::{DType, PytorchReader};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
+use super::architecture::Model;
 use super::checkpoint::Checkpoint;
 use super::config::{Normalisation, TimmConfig};
-use super::{Model, layouts};
+use super::layouts;
 use crate::error::{Error, Result, one_line};
 
 /// The statistics of the pictures that PanoTree's scorer was trained on. The checkpoint does not record them.
@@ -21,6 +23,7 @@ pub fn open(path: &Path) -> Result<Model> {
         let cause = one_line(error);
         unsupported(format!("it is not a whole PyTorch checkpoint; a Git LFS pointer needs `git lfs pull` ({cause})"))
     })?;
+
     let mut tensors = Vec::new();
     for (name, tensor) in reader.tensors() {
         let dtype = match tensor.dtype() {
@@ -33,13 +36,15 @@ pub fn open(path: &Path) -> Result<Model> {
         // Training on several GPUs adds this prefix.
         tensors.push((name.trim_start_matches("module."), dtype, tensor.shape(), bytes));
     }
+
     let views = tensors
         .iter()
         .map(|(name, dtype, shape, bytes)| TensorView::new(*dtype, shape.to_vec(), bytes).map(|view| (*name, view)));
     let converted =
         views.collect::<std::result::Result<Vec<_>, _>>().and_then(|views| safetensors::serialize(views, None));
-    let file =
-        Checkpoint::in_memory(path, std::sync::Arc::new(converted.map_err(|error| Error::damaged(path, error))?))?;
+    let converted = converted.map_err(|error| Error::damaged(path, error))?;
+    let file = Checkpoint::in_memory(path, Arc::new(converted))?;
+
     // The name only vouches for a plain ViT. Its sizes come from the tensors.
     let config =
         TimmConfig { architecture: "vit_base_patch16_224".into(), global_pool: None, pretrained_cfg: PANOTREE };

@@ -3,18 +3,19 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::{fmt, fs};
 
 use belvedere_cache::{Key, file_stamp};
 
-use super::checkpoint::Checkpoint;
-use super::{CONFIG, PREPROCESSOR, WEIGHTS};
+use super::checkpoint::{Bytes, Checkpoint};
 use crate::error::{Error, Result};
 
-/// A file's content, shared with its owner.
-pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+pub const CONFIG: &str = "config.json";
+pub const PREPROCESSOR: &str = "preprocessor_config.json";
+pub const TOKENIZER: &str = "tokenizer.json";
+pub const WEIGHTS: &str = "model.safetensors";
 
+/// A model's folder, or its PyTorch checkpoint.
 #[derive(Clone)]
 pub struct Source {
     /// For files in memory, what messages call their folder.

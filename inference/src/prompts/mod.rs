@@ -11,7 +11,7 @@ use safetensors::{Dtype, SafeTensors};
 use crate::error::{Error, Result};
 use crate::head::Head;
 use crate::hub::ModelFiles;
-use crate::model::{Judge, Model, TextTower};
+use crate::model::{Model, Scoring, TextTower};
 
 /// One tensor a default prompt, named by its text, and the fingerprint of the model that made them.
 const STORED: &[u8] = include_bytes!("vectors.safetensors");
@@ -36,20 +36,26 @@ pub struct Prompts {
     pub wanted: Vec<String>,
     /// These join the default unwanted prompts.
     pub avoid: Vec<String>,
-    /// If there is one, it judges in place of all prompts.
+    /// If there is one, it scores in place of all prompts.
     pub head: Option<Head>,
 }
 
+/// The wanted and the unwanted prompts, defaults included.
+#[derive(Debug, PartialEq)]
+struct Texts<'a> {
+    wanted: Vec<&'a str>,
+    unwanted: Vec<&'a str>,
+}
+
 impl Prompts {
-    /// The wanted and the unwanted prompts, defaults included.
-    fn texts(&self) -> (Vec<&str>, Vec<&str>) {
+    fn texts(&self) -> Texts<'_> {
         let defaults = match self.subject {
             Subject::World => defaults::WORLD,
             Subject::Object => defaults::OBJECT,
         };
         let wanted = self.wanted.iter().map(String::as_str).collect();
         let unwanted = defaults.unwanted.iter().copied().chain(self.avoid.iter().map(String::as_str)).collect();
-        (if self.wanted.is_empty() { defaults.wanted.to_vec() } else { wanted }, unwanted)
+        Texts { wanted: if self.wanted.is_empty() { defaults.wanted.to_vec() } else { wanted }, unwanted }
     }
 
     /// The vector whose dot product with a unit image embedding is the logit of the score.
@@ -58,18 +64,19 @@ impl Prompts {
         files: &ModelFiles,
         tower: &TextTower,
         fingerprint: u64,
-        omissions: &mut Vec<String>,
+        truncation_warnings: &mut Vec<String>,
     ) -> Result<Vec<f32>> {
-        let (wanted, unwanted) = self.texts();
+        let Texts { wanted, unwanted } = self.texts();
         let mut vectors = stored(fingerprint);
         let missing: Vec<_> = wanted.iter().chain(&unwanted).copied().filter(|t| !vectors.contains_key(*t)).collect();
         if !missing.is_empty() {
             // The user can do nothing about a default prompt.
             let is_own = |text: &str| self.wanted.iter().chain(&self.avoid).any(|own| own == text);
-            let mut on_cut = |text: &str, line| omissions.extend(is_own(text).then_some(line));
-            let computed = text::embed(&files.source, tower, &missing, &mut on_cut)?;
+            let mut on_truncated = |text: &str, warning| truncation_warnings.extend(is_own(text).then_some(warning));
+            let computed = text::embed(&files.source, tower, &missing, &mut on_truncated)?;
             vectors.extend(missing.into_iter().map(str::to_owned).zip(computed));
         }
+
         let mean = |texts: &[&str], i: usize| texts.iter().map(|t| vectors[*t][i]).sum::<f32>() / texts.len() as f32;
         Ok((0..tower.head.outputs()).map(|i| defaults::SHARPNESS * (mean(&wanted, i) - mean(&unwanted, i))).collect())
     }
@@ -78,8 +85,8 @@ impl Prompts {
 /// The stored vectors by prompt, or none if they came from another model.
 fn stored(fingerprint: u64) -> HashMap<String, Vec<f32>> {
     let Ok(file) = SafeTensors::deserialize(STORED) else { return HashMap::new() };
-    let maker = SafeTensors::read_metadata(STORED).ok().and_then(|(_, header)| header.metadata().clone());
-    if maker.and_then(|mut entries| entries.remove(FINGERPRINT)) != Some(format!("{fingerprint:016x}")) {
+    let metadata = SafeTensors::read_metadata(STORED).ok().and_then(|(_, header)| header.metadata().clone());
+    if metadata.and_then(|mut entries| entries.remove(FINGERPRINT)) != Some(format!("{fingerprint:016x}")) {
         return HashMap::new();
     }
     file.iter().map(|(text, tensor)| (text.to_owned(), bytemuck::pod_collect_to_vec(tensor.data()))).collect()
@@ -91,9 +98,9 @@ fn default_texts() -> Vec<&'static str> {
 
 fn text_tower(files: &ModelFiles) -> Result<(Box<TextTower>, u64)> {
     let model = Model::open(&files.source)?;
-    match model.judge {
-        Judge::Text(tower) => Ok((tower, model.fingerprint)),
-        Judge::Classifier(_) => Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
+    match model.scoring {
+        Scoring::ZeroShot(tower) => Ok((tower, model.fingerprint)),
+        Scoring::Classifier(_) => Err(Error::PromptsWithClassifier { model: files.name().to_owned() }),
     }
 }
 
@@ -118,14 +125,17 @@ pub fn default_prompt_file(files: &ModelFiles) -> Result<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::dot;
+    use crate::math::dot;
 
     #[test]
     fn wanted_prompts_replace_and_avoided_ones_add() {
         let prompts =
             Prompts { subject: Subject::Object, wanted: vec!["a door".into()], avoid: vec!["fog".into()], head: None };
-        assert_eq!(prompts.texts(), (vec!["a door"], [defaults::OBJECT.unwanted, &["fog"]].concat()));
-        assert_eq!(Prompts::default().texts().0, defaults::WORLD.wanted);
+        assert_eq!(
+            prompts.texts(),
+            Texts { wanted: vec!["a door"], unwanted: [defaults::OBJECT.unwanted, &["fog"]].concat() }
+        );
+        assert_eq!(Prompts::default().texts().wanted, defaults::WORLD.wanted);
     }
 
     #[test]

@@ -39,14 +39,14 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-/// Requires unit rows whose cosine with the expected unit rows is at least `least`.
+/// Requires unit rows whose cosine with the expected unit rows is at least `min_cosine`.
 #[track_caller]
-pub fn assert_aligned(actual: &[f32], expected: &[f32], dimension: usize, least: f32) {
+pub fn assert_aligned(actual: &[f32], expected: &[f32], dimension: usize, min_cosine: f32) {
     assert_eq!(actual.len(), expected.len());
     for (row, (actual, expected)) in actual.chunks(dimension).zip(expected.chunks(dimension)).enumerate() {
         let cosine = dot(actual, expected);
         println!("row {row}: cosine {cosine:.7}");
-        assert!((dot(actual, actual) - 1.0).abs() < 1e-4 && cosine >= least, "row {row}: cosine {cosine}");
+        assert!((dot(actual, actual) - 1.0).abs() < 1e-4 && cosine >= min_cosine, "row {row}: cosine {cosine}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Compiles the stand-ins. The whole product's tests use this file too.
+//! Compiles the mocks. The tests of the whole command use this file too.
 
 use std::process::Command;
 

@@ -1,6 +1,6 @@
-// A strict stand-in for cuBLASLt: D = epilogue(alpha Aᵀ B + beta C), column-major, in f16 or FP8 with f32 sums.
+// A strict mock of cuBLASLt: D = epilogue(alpha Aᵀ B + beta C), column-major, in f16 or FP8 with f32 sums.
 //
-// STAND_IN_WRONG_TYPE plants a fault in the products whose operands have that type: 2 for f16, or 28 for FP8.
+// STAND_IN_WRONG_TYPE plants a fault in the GEMMs whose operands have that type: 2 for f16, or 28 for FP8.
 #include <cmath>
 #include <cstring>
 #include <vector>

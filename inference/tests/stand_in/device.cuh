@@ -150,25 +150,25 @@ DEVICE float2 unpack(Half2 pair) {
     return {halves[0], halves[1]};
 }
 
-using Byte2 = unsigned short;
+using Fp8x2 = unsigned short;
 
-DEVICE Byte2 pack_fp8(float first, float second) {
+DEVICE Fp8x2 pack_fp8(float first, float second) {
     emulation::require(FP8, "the kernels were compiled without FP8");
     return encode_fp8(first) | encode_fp8(second) << 8;
 }
 
 DEVICE float fast_exp2(float x) { return exp2f(x); }
 
-DEVICE float swap_lanes(float value, int distance) { return emulation::exchange(value)[threadIdx.x % 32 ^ distance]; }
+DEVICE float shuffle_xor(float value, int distance) { return emulation::exchange(value)[threadIdx.x % 32 ^ distance]; }
 
-DEVICE void start_copy(void* shared, const void* global) {
+DEVICE void copy_async(void* shared, const void* global) {
     const uintptr_t bits = reinterpret_cast<uintptr_t>(shared) | reinterpret_cast<uintptr_t>(global);
     emulation::require(bits % 16 == 0, "a copy is not aligned");
     memset(shared, 0xff, 16);
     emulation::threads[threadIdx.x].copies.emplace_back(shared, global);
 }
 
-DEVICE void finish_copies() {
+DEVICE void wait_for_copies() {
     for (auto [to, from] : std::exchange(emulation::threads[threadIdx.x].copies, {})) memcpy(to, from, 16);
 }
 
@@ -178,7 +178,7 @@ DEVICE void load_matrices_transposed(Half2 (&m)[4], const void* row) { emulation
 
 // Element (row, k) of a is in lane 4 (row % 8) + k % 8 / 2, register row / 8 + 2 (k / 8).
 // Element (k, column) of b is in lane 4 column + k % 8 / 2, register k / 8.
-DEVICE void multiply_add(float (&c)[4], const Half2 (&a)[4], Half2 b0, Half2 b1) {
+DEVICE void mma_16x8x16(float (&c)[4], const Half2 (&a)[4], Half2 b0, Half2 b1) {
     struct Fragments {
         float2 a[4], b[2];
     };

@@ -1,4 +1,4 @@
-// A strict stand-in for libcuda: one GPU, and host memory for device memory.
+// A strict mock of libcuda: one GPU, and host memory for device memory.
 //
 // Exported memory is a file with its bytes from offset 4096, as lavapipe's is. stand_in.h lists the words before them.
 // An exported timeline semaphore is a file that holds its value.
@@ -210,7 +210,7 @@ int cuEventRecord(Event* event, Stream* stream) {
     REQUIRE(!event->stream && !capture);
     event->stream = stream;
     const int status = enqueue(stream, [=] { event->stream = nullptr; });
-    // A card that waits for nothing has done its work before the host asks.
+    // A GPU that waits for nothing has done its work before the host asks.
     return status || !getenv("STAND_IN_SKIPS_WAITS") ? status : cuStreamQuery(stream);
 }
 
@@ -257,7 +257,7 @@ int cuMemcpyDtoHAsync_v2(void* to, uint64_t from, size_t bytes, void* on) {
     return enqueue(on, [=] { memcpy(to, reinterpret_cast<void*>(from), bytes), counters.bytes_to_host += bytes; });
 }
 
-// The NVRTC stand-in's "machine code" is the path of a shared library.
+// The NVRTC mock's "machine code" is the path of a shared library.
 int cuModuleLoadData(void** module, const char* path) {
     void* library = dlopen(path, RTLD_NOW);
     return library ? create(module, library) : INVALID_VALUE;

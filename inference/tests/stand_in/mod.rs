@@ -1,4 +1,4 @@
-//! Builds and loads the stand-ins for NVIDIA's libraries, and plays the renderer's part in the hand-off.
+//! Builds and loads the mocks of NVIDIA's libraries, and plays the renderer's part in the hand-off.
 
 mod build;
 
@@ -19,13 +19,13 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    /// The stand-in's counters and settings are the process's, so tests take turns.
+    /// The mock's counters and settings are the process's, so tests take turns.
     pub fn lock() -> MutexGuard<'static, Self> {
         static LOADED: LazyLock<Mutex<StandIn>> = LazyLock::new(|| Mutex::new(StandIn::build()));
         LOADED.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Changes one of the settings that the stand-ins or the back end take from the environment.
+    /// Changes one of the settings that the mocks or the back end take from the environment.
     pub fn set(name: &str, value: &str) {
         // SAFETY: every test holds the lock or waits for it, and the one that holds it is here.
         unsafe { std::env::set_var(name, value) };

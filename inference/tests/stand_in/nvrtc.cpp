@@ -1,4 +1,4 @@
-// A stand-in for NVRTC that builds the real kernel source for the CPU, with this folder's device.cuh.
+// A mock of NVRTC that builds the real kernel source for the CPU, with this folder's device.cuh.
 // Its "machine code" is the path of a shared library. COMPILER, SOURCES and OUTPUT are defined by build.rs.
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-// What the stand-ins for the driver, cuBLASLt and NVRTC share.
+// What the mocks of the driver, cuBLASLt and NVRTC share.
 #pragma once
 #include <unistd.h>
 
@@ -75,7 +75,7 @@ bool is_device_memory(uint64_t address, size_t bytes);
 // Counts objects that must be destroyed before their context.
 void count_objects(int change);
 void count_fp8_product();
-// Records the largest magnitude that a product has had to hold in 16 bits.
+// Records the largest magnitude that a GEMM has had to hold in 16 bits.
 void note_magnitude(float value);
 // Work runs only when its stream or a later event is queried, so a result read too early is wrong.
 int enqueue(void* stream, std::function<void()> work);

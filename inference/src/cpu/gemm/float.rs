@@ -1,89 +1,94 @@
-//! Matrix products in f32, blocked as in Goto and van de Geijn, "Anatomy of High-Performance Matrix Multiplication".
+//! GEMM in f32, blocked as in Goto and van de Geijn, "Anatomy of High-Performance Matrix Multiplication".
 //!
 //! The right-hand side is packed into panels of a few vectors' width. Each output is summed in the same order
 //! wherever its row lies, so a result never depends on how tokens were split.
 
-use super::matrix::{Aligned, CACHE_LINE, Matrix};
-use super::simd::Simd;
+use super::epilogue::Epilogue;
+use super::prefetch::{PanelPrefetcher, prefetch_output};
+use crate::cpu::matrix::{Aligned, Matrix};
+use crate::cpu::simd::Simd;
 
 /// Rows of a register tile. With 2 or 4 vectors each, the sums fill three quarters of the registers.
 const ROWS: usize = 6;
-/// Inputs summed in one visit to a panel: few enough for the left-hand side to stay in the second-level cache.
-const DEPTH: usize = 384;
+/// The block size along K. Inputs summed in one visit to a panel: few enough for the left-hand side to stay in the
+/// second-level cache.
+const BLOCK_DEPTH: usize = 384;
 
-/// What a product does with the values already in its output.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Output {
-    Replace,
-    Add,
-}
-
-/// A right-hand side, ordered by panel, then input, then output within the panel.
-pub struct Panels {
+/// A packed right-hand side, ordered by panel, then input, then output within the panel.
+pub struct PackedF32 {
     values: Aligned<f32>,
     /// One an output, padded like the panels.
     pub bias: Vec<f32>,
     inputs: usize,
     outputs: usize,
-    width: usize,
+    panel_width: usize,
 }
 
-impl Panels {
+impl PackedF32 {
     pub fn new<S: Simd>(_: S, inputs: usize, outputs: usize) -> Self {
         let padded = outputs.next_multiple_of(S::PANEL);
-        Self { values: Aligned::zeroed(inputs * padded), bias: vec![0.0; padded], inputs, outputs, width: S::PANEL }
+        Self {
+            values: Aligned::zeroed(inputs * padded),
+            bias: vec![0.0; padded],
+            inputs,
+            outputs,
+            panel_width: S::PANEL,
+        }
     }
 
-    /// Sets what one output takes from each input.
+    /// Sets one column: the weights of one output.
     #[inline(always)]
     pub fn set_output(&mut self, output: usize, weights: &[f32]) {
-        let panel = output / self.width;
-        let lane = output % self.width;
-        let rows = self.values[panel * self.inputs * self.width..].chunks_exact_mut(self.width);
+        let panel = output / self.panel_width;
+        let lane = output % self.panel_width;
+        let rows = self.values[panel * self.inputs * self.panel_width..].chunks_exact_mut(self.panel_width);
         rows.zip(weights).for_each(|(row, weight)| row[lane] = *weight);
     }
 
-    /// Sets what one input gives to each output.
+    /// Sets one row: the weights of one input.
     #[inline(always)]
     pub fn set_input(&mut self, input: usize, weights: &[f32]) {
-        for (panel, weights) in weights.chunks(self.width).enumerate() {
-            self.values[(panel * self.inputs + input) * self.width..][..weights.len()].copy_from_slice(weights);
+        for (panel, weights) in weights.chunks(self.panel_width).enumerate() {
+            self.values[(panel * self.inputs + input) * self.panel_width..][..weights.len()].copy_from_slice(weights);
         }
     }
 }
 
-/// Multiplies the columns of `left` from `from` onward by `right`, into the columns of `out` from `to` onward.
+/// Multiplies the columns of `left` from `left_column` onward by `right`, into the columns of `out` from `out_column`
+/// onward.
 /// The last vector is written whole, past the final output if need be.
 #[inline(always)]
-pub fn multiply<S: Simd>(
+pub fn gemm_f32<S: Simd>(
     s: S,
-    (left, from): (&Matrix, usize),
-    right: &Panels,
-    (out, to): (&mut Matrix, usize),
-    output: Output,
+    left: &Matrix,
+    left_column: usize,
+    right: &PackedF32,
+    out: &mut Matrix,
+    out_column: usize,
+    epilogue: Epilogue,
 ) {
-    assert_eq!((right.width, left.height), (S::PANEL, out.height));
+    assert_eq!((right.panel_width, left.height), (S::PANEL, out.height));
     let stride = out.stride;
     let tiles = left.height.div_ceil(ROWS);
-    for start in (0..right.inputs).step_by(DEPTH) {
-        let depth = DEPTH.min(right.inputs - start);
-        let add = output == Output::Add || start > 0;
+    for start in (0..right.inputs).step_by(BLOCK_DEPTH) {
+        let depth = BLOCK_DEPTH.min(right.inputs - start);
+        let add = epilogue == Epilogue::Add || start > 0;
         for column in (0..right.outputs).step_by(S::PANEL) {
             let onward = &right.values[column * right.inputs + start * S::PANEL..];
             let panel = &onward[..depth * S::PANEL];
             let next = onward.get(right.inputs * S::PANEL..).unwrap_or_default();
-            let mut ahead = Ahead::new(next, panel.len(), tiles);
+            let mut prefetcher = PanelPrefetcher::new(next, panel.len(), tiles);
             let bias = if start == 0 { &right.bias[column..][..S::PANEL] } else { &[0.0; 64][..S::PANEL] };
             for row in (0..left.height).step_by(ROWS) {
-                ahead.fetch(s);
+                prefetcher.step(s);
                 // Past the last row, that row is multiplied again and not stored.
                 let mut rows = [&[][..]; ROWS];
                 for (i, slot) in rows.iter_mut().enumerate() {
-                    *slot = &left.row((row + i).min(left.height - 1))[from + start..][..depth];
+                    *slot = &left.row((row + i).min(left.height - 1))[left_column + start..][..depth];
                 }
-                let out = &mut out.values[row * stride + to + column..];
-                fetch_output(s, out, stride, ROWS);
-                let tile = Tile { rows, panel, bias, add, stride, height: left.height - row };
+                let out = &mut out.values[row * stride + out_column + column..];
+                prefetch_output(s, out, stride, ROWS);
+                let tile = RegisterTile { rows, panel, bias, add, stride, height: left.height - row };
                 match (right.outputs - column).min(S::PANEL).div_ceil(S::LANES) {
                     1 => tile.run::<S, 1>(s, out),
                     2 => tile.run::<S, 2>(s, out),
@@ -95,7 +100,8 @@ pub fn multiply<S: Simd>(
     }
 }
 
-struct Tile<'a> {
+/// The operands of the micro-kernel, which keeps a block of the output in registers.
+struct RegisterTile<'a> {
     rows: [&'a [f32]; ROWS],
     panel: &'a [f32],
     bias: &'a [f32],
@@ -104,7 +110,7 @@ struct Tile<'a> {
     height: usize,
 }
 
-impl Tile<'_> {
+impl RegisterTile<'_> {
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     fn run<S: Simd, const VECTORS: usize>(&self, s: S, out: &mut [f32]) {
@@ -125,38 +131,6 @@ impl Tile<'_> {
                     let out = &mut out[j * S::LANES..];
                     s.store(if self.add { s.add(sum, s.load(out)) } else { sum }, out);
                 }
-            }
-        }
-    }
-}
-
-/// Fetches the next panel from memory in equal shares while the tiles of this one are computed. A model's weights
-/// are larger than any cache, so without this every panel starts with a stall.
-pub struct Ahead<'a, T>(std::slice::Chunks<'a, T>);
-
-impl<'a, T> Ahead<'a, T> {
-    const LINE: usize = CACHE_LINE / size_of::<T>();
-
-    #[inline(always)]
-    pub fn new(next: &'a [T], len: usize, shares: usize) -> Self {
-        Self(next[..len.min(next.len())].chunks(len.div_ceil(shares.max(1)).next_multiple_of(Self::LINE)))
-    }
-
-    #[inline(always)]
-    pub fn fetch(&mut self, s: impl Simd) {
-        for line in self.0.next().unwrap_or_default().chunks(Self::LINE) {
-            s.prefetch(&line[0]);
-        }
-    }
-}
-
-/// Fetches a tile's outputs while its sums are computed. Their rows lie too far apart for the processor to foresee.
-#[inline(always)]
-pub fn fetch_output<S: Simd>(s: S, out: &[f32], stride: usize, rows: usize) {
-    for row in 0..rows {
-        for line in (0..S::PANEL).step_by(CACHE_LINE / size_of::<f32>()) {
-            if let Some(value) = out.get(row * stride + line) {
-                s.prefetch(value);
             }
         }
     }

@@ -1,31 +1,39 @@
-//! Matrix products in int8, with a scale for each token and each output.
+//! GEMM in int8, with a scale for each token and each output.
 //!
 //! Sums are exact integers and a token's scale comes from that token alone, so a result never depends on its batch.
 
-use super::matrix::{Aligned, Matrix};
-use super::product_f32::{Ahead, Output, fetch_output};
-use super::quantise::{self, ZERO};
-use super::simd::Simd;
+use super::epilogue::Epilogue;
+use super::prefetch::{PanelPrefetcher, prefetch_output};
+use super::quantise::{self, ZERO_POINT};
+use crate::cpu::matrix::{Aligned, Matrix};
+use crate::cpu::simd::Simd;
 
 /// Weights as signed bytes, four inputs to a word, ordered by panel, then word, then output within the panel.
-pub struct BytePanels {
+pub struct PackedInt8 {
     values: Aligned<i32>,
     /// One an output, padded like the panels.
     pub bias: Vec<f32>,
     scales: Vec<f32>,
-    /// Where each sum starts, to cancel the offset that makes activations unsigned.
-    starts: Vec<i32>,
+    /// The initial value of each sum, which cancels the zero point that makes activations unsigned.
+    compensation: Vec<i32>,
     words: usize,
     outputs: usize,
 }
 
-impl BytePanels {
+impl PackedInt8 {
     pub fn new<S: Simd>(_: S, inputs: usize, outputs: usize) -> Self {
         assert!(inputs.is_multiple_of(16) && outputs.is_multiple_of(16));
         let words = inputs / 4;
         let padded = outputs.next_multiple_of(S::PANEL);
         let values = Aligned::zeroed(words * padded);
-        Self { values, bias: vec![0.0; padded], scales: vec![0.0; padded], starts: vec![0; padded], words, outputs }
+        Self {
+            values,
+            bias: vec![0.0; padded],
+            scales: vec![0.0; padded],
+            compensation: vec![0; padded],
+            words,
+            outputs,
+        }
     }
 
     /// Sets the outputs from `first` onward, overwriting `rows`, which holds the weights of one after another.
@@ -35,12 +43,14 @@ impl BytePanels {
         for (output, weights) in (first..).zip(rows.chunks_exact_mut(4 * self.words)) {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
             self.scales[output] = quantise::weights(s, weights, bytes);
+
             let mut sum = 0_i32;
             for byte in bytes {
-                *byte ^= ZERO as u8;
+                *byte ^= ZERO_POINT as u8;
                 sum = sum.wrapping_add(i32::from(*byte as i8));
             }
-            self.starts[output] = sum.wrapping_mul(-ZERO);
+            self.compensation[output] = sum.wrapping_mul(-ZERO_POINT);
+
             let panel = self.values[output / S::PANEL * self.words * S::PANEL..].chunks_exact_mut(S::PANEL);
             panel.zip(&words).for_each(|(row, word)| row[output % S::PANEL] = *word);
         }
@@ -49,7 +59,7 @@ impl BytePanels {
 
 /// Multiplies `left` by `right`. It overwrites `left`.
 #[inline(always)]
-pub fn multiply<S: Simd>(s: S, left: &mut Matrix, right: &BytePanels, out: &mut Matrix, output: Output) {
+pub fn gemm_int8<S: Simd>(s: S, left: &mut Matrix, right: &PackedInt8, out: &mut Matrix, epilogue: Epilogue) {
     assert_eq!((left.width, left.height, out.width), (4 * right.words, out.height, right.outputs));
     let mut bytes = Matrix::<i32>::new(left.height, right.words);
     let mut scales = Vec::with_capacity(left.height);
@@ -58,35 +68,35 @@ pub fn multiply<S: Simd>(s: S, left: &mut Matrix, right: &BytePanels, out: &mut 
     }
     // Narrow sums need more registers for their parts, which leaves fewer for rows.
     if S::NARROW_SUMS {
-        multiply_bytes::<S, 4>(s, &bytes, &scales, right, out, output);
+        gemm_quantised::<S, 4>(s, &bytes, &scales, right, out, epilogue);
     } else {
-        multiply_bytes::<S, 6>(s, &bytes, &scales, right, out, output);
+        gemm_quantised::<S, 6>(s, &bytes, &scales, right, out, epilogue);
     }
 }
 
 #[inline(always)]
-fn multiply_bytes<S: Simd, const ROWS: usize>(
+fn gemm_quantised<S: Simd, const ROWS: usize>(
     s: S,
     left: &Matrix<i32>,
     scales: &[f32],
-    right: &BytePanels,
+    right: &PackedInt8,
     out: &mut Matrix,
-    output: Output,
+    epilogue: Epilogue,
 ) {
     let stride = out.stride;
     for column in (0..right.outputs).step_by(S::PANEL) {
         let (panel, next) = right.values[column * right.words..].split_at(right.words * S::PANEL);
-        let mut ahead = Ahead::new(next, panel.len(), left.height.div_ceil(ROWS));
+        let mut prefetcher = PanelPrefetcher::new(next, panel.len(), left.height.div_ceil(ROWS));
         for row in (0..left.height).step_by(ROWS) {
-            ahead.fetch(s);
+            prefetcher.step(s);
             // Past the last row, that row is multiplied again and not stored.
             let mut rows = [&[][..]; ROWS];
             for (i, slot) in rows.iter_mut().enumerate() {
                 *slot = &left.row((row + i).min(left.height - 1)).as_chunks().0[..right.words / 2];
             }
             let out = &mut out.values[row * stride + column..];
-            fetch_output(s, out, stride, ROWS);
-            let tile = Tile { rows, scales: &scales[row..], panel, right, column, output, stride };
+            prefetch_output(s, out, stride, ROWS);
+            let tile = RegisterTile { rows, scales: &scales[row..], panel, right, column, epilogue, stride };
             match (right.outputs - column).min(S::PANEL) / S::LANES {
                 1 => tile.run::<S, 1>(s, out),
                 2 => tile.run::<S, 2>(s, out),
@@ -97,29 +107,31 @@ fn multiply_bytes<S: Simd, const ROWS: usize>(
     }
 }
 
-struct Tile<'a, const ROWS: usize> {
+/// The operands of the micro-kernel, which keeps a block of the output in registers.
+struct RegisterTile<'a, const ROWS: usize> {
     rows: [&'a [[i32; 2]]; ROWS],
     /// One for each row that exists, from the tile's first.
     scales: &'a [f32],
     panel: &'a [i32],
-    right: &'a BytePanels,
+    right: &'a PackedInt8,
     column: usize,
-    output: Output,
+    epilogue: Epilogue,
     stride: usize,
 }
 
-impl<const ROWS: usize> Tile<'_, ROWS> {
+impl<const ROWS: usize> RegisterTile<'_, ROWS> {
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     fn run<S: Simd, const VECTORS: usize>(&self, s: S, out: &mut [f32]) {
         let columns = self.column..self.column + VECTORS * S::LANES;
-        let starts = &self.right.starts[columns.clone()];
+        let compensation = &self.right.compensation[columns.clone()];
         let scales = &self.right.scales[columns.clone()];
         let bias = &self.right.bias[columns];
+
         let mut sums = [[s.splat_word(0); VECTORS]; ROWS];
         for i in 0..ROWS {
             for j in 0..VECTORS {
-                sums[i][j] = s.load_words(&starts[j * S::LANES..]);
+                sums[i][j] = s.load_words(&compensation[j * S::LANES..]);
             }
         }
         for (k, weights) in (0..self.rows[0].len()).zip(self.panel.chunks_exact(2 * S::PANEL)) {
@@ -138,7 +150,7 @@ impl<const ROWS: usize> Tile<'_, ROWS> {
                     let scale = s.mul(s.splat(scale), s.load(&scales[j * S::LANES..]));
                     let out = &mut out[j * S::LANES..];
                     let value = s.mul_add(s.to_floats(sums[i][j]), scale, s.load(&bias[j * S::LANES..]));
-                    s.store(if self.output == Output::Add { s.add(value, s.load(out)) } else { value }, out);
+                    s.store(if self.epilogue == Epilogue::Add { s.add(value, s.load(out)) } else { value }, out);
                 }
             }
         }

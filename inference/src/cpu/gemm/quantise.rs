@@ -1,13 +1,17 @@
-//! Rounds a row of activations or weights to bytes, with one scale for the row.
+//! Quantises a row of activations or weights to int8, with one scale for the row.
 //!
 //! A ViT has a few channels far larger than the rest, which would leave the others only a few levels. So both sides
-//! of a product are first turned by the same orthogonal matrix, random signs and then a Hadamard transform. That
+//! of a GEMM are first rotated by the same orthogonal matrix, random signs and then a Hadamard transform. That
 //! keeps every dot product and spreads each outlier over a whole block (Ashkboos et al., "QuaRot", 2024).
 
-use super::simd::{MAX_LANES, Simd};
+use crate::cpu::simd::{MAX_LANES, Simd};
 
 /// The byte that stands for zero.
-pub const ZERO: i32 = 128;
+pub const ZERO_POINT: i32 = 128;
+/// The largest magnitude of a quantised value.
+const MAX_LEVEL: f32 = 127.0;
+/// Keeps the reciprocal finite for a row of zeros.
+const MIN_STEP: f32 = 1e-20;
 
 /// Fixed pseudo-random signs. Without them, a row's mean would gather in one output of the transform.
 static SIGNS: [f32; 16 * MAX_LANES] = {
@@ -35,18 +39,18 @@ static BUTTERFLIES: [[f32; MAX_LANES]; 4] = {
     signs
 };
 
-/// Quantises activations, overwriting them. Returns the value of one level.
+/// Quantises activations, overwriting them. Returns the scale: the value of one level.
 #[inline(always)]
 pub fn activations<S: Simd>(s: S, row: &mut [f32], bytes: &mut [u8]) -> f32 {
-    let (largest, gain) = rotate(s, row);
-    round(s, row, largest / 127.0, bytes) / gain
+    let Rotated { max_abs, gain } = rotate(s, row);
+    round(s, row, max_abs / MAX_LEVEL, bytes) / gain
 }
 
 /// The same for weights, which must also keep [`Simd::dot`] from overflowing.
 #[inline(always)]
 pub fn weights<S: Simd>(s: S, row: &mut [f32], bytes: &mut [u8]) -> f32 {
-    let (largest, gain) = rotate(s, row);
-    let step = if S::NARROW_SUMS { narrow_step(s, row) } else { largest / 127.0 };
+    let Rotated { max_abs, gain } = rotate(s, row);
+    let step = if S::NARROW_SUMS { narrow_step(s, row) } else { max_abs / MAX_LEVEL };
     round(s, row, step, bytes) / gain
 }
 
@@ -54,32 +58,38 @@ pub fn weights<S: Simd>(s: S, row: &mut [f32], bytes: &mut [u8]) -> f32 {
 /// overflow if the positive ones come to at most 128 levels, and the negative ones too. Rounding may add 2.
 #[inline(always)]
 fn narrow_step<S: Simd>(s: S, row: &[f32]) -> f32 {
-    let mut largest = s.splat(0.0);
+    let mut max = s.splat(0.0);
     for values in row.chunks_exact(S::LANES) {
         let values = s.load(values);
         let positive = s.max(values, s.splat(0.0));
         for part in [positive, s.sub(positive, values)] {
             let pairs = s.add(part, s.swap(part, 1));
-            largest = s.max(largest, s.add(pairs, s.swap(pairs, 4)));
+            max = s.max(max, s.add(pairs, s.swap(pairs, 4)));
         }
     }
-    s.largest(largest) / 126.0
+    s.reduce_max(max) / 126.0
 }
 
 #[inline(always)]
 fn round<S: Simd>(s: S, row: &[f32], step: f32, bytes: &mut [u8]) -> f32 {
-    let step = step.max(1e-20);
+    let step = step.max(MIN_STEP);
     let scale = s.splat(step.recip());
-    let zero = s.splat(ZERO as f32);
+    let zero = s.splat(ZERO_POINT as f32);
     for (values, bytes) in row.chunks_exact(S::LANES).zip(bytes.chunks_exact_mut(S::LANES)) {
         s.store_bytes(s.mul_add(s.load(values), scale, zero), bytes);
     }
     step
 }
 
-/// Turns the row in the largest blocks that divide it. Returns its largest magnitude, and how much its length grew.
+struct Rotated {
+    max_abs: f32,
+    /// The factor by which the row's length grew.
+    gain: f32,
+}
+
+/// Rotates the row in the largest blocks that divide it.
 #[inline(always)]
-fn rotate<S: Simd>(s: S, row: &mut [f32]) -> (f32, f32) {
+fn rotate<S: Simd>(s: S, row: &mut [f32]) -> Rotated {
     match (row.len() / S::LANES).trailing_zeros() {
         4.. => rotate_blocks::<S, 16>(s, row),
         2.. => rotate_blocks::<S, 4>(s, row),
@@ -89,8 +99,8 @@ fn rotate<S: Simd>(s: S, row: &mut [f32]) -> (f32, f32) {
 
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "constant indices keep the block in registers")]
-fn rotate_blocks<S: Simd, const VECTORS: usize>(s: S, row: &mut [f32]) -> (f32, f32) {
-    let mut largest = s.splat(0.0);
+fn rotate_blocks<S: Simd, const VECTORS: usize>(s: S, row: &mut [f32]) -> Rotated {
+    let mut max = s.splat(0.0);
     for block in row.chunks_exact_mut(VECTORS * S::LANES) {
         let mut v = [s.splat(0.0); VECTORS];
         for i in 0..VECTORS {
@@ -104,11 +114,11 @@ fn rotate_blocks<S: Simd, const VECTORS: usize>(s: S, row: &mut [f32]) -> (f32, 
         butterflies::<S, VECTORS, 4>(s, &mut v);
         butterflies::<S, VECTORS, 8>(s, &mut v);
         for i in 0..VECTORS {
-            largest = s.max(largest, s.abs(v[i]));
+            max = s.max(max, s.abs(v[i]));
             s.store(v[i], &mut block[i * S::LANES..]);
         }
     }
-    (s.largest(largest), ((VECTORS * S::LANES) as f32).sqrt())
+    Rotated { max_abs: s.reduce_max(max), gain: ((VECTORS * S::LANES) as f32).sqrt() }
 }
 
 /// One stage of the transform, between vectors `DISTANCE` apart.

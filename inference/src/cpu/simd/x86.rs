@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::simd::{Simd, lanes, lanes_mut};
+use super::vector::{Simd, lanes, lanes_mut};
 
 /// Defines methods whose bodies are intrinsics.
 macro_rules! intrinsics {

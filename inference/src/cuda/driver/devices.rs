@@ -3,12 +3,12 @@
 use cudarc::driver::result::{self, device};
 use cudarc::driver::sys::{CUdevice_attribute, CUresult};
 
-use super::driver::Doing;
-use super::libraries::{CublasLt, MAJOR_VERSIONS, Nvrtc, Toolkit, driver_version};
+use super::error::ErrorContext;
+use super::libraries::{CublasLt, MIN_CUDA_MAJOR, Nvrtc, ToolkitLibrary, driver_version};
 use crate::error::{Error, Result};
 
 /// The kernels use asynchronous copies and matrix shapes that came with Ampere.
-const OLDEST_CARD: (u32, u32) = (8, 0);
+const MIN_COMPUTE_CAPABILITY: (u32, u32) = (8, 0);
 
 /// A GPU that can score tiles.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct CudaDevice {
 
 impl CudaDevice {
     /// Whether its tensor cores multiply FP8, and NVRTC can compile for that.
-    pub(super) fn has_fp8(&self) -> bool {
+    pub(in crate::cuda) fn has_fp8(&self) -> bool {
         const ADA: (u32, u32) = (8, 9);
         const FIRST_FOR_ADA: (u32, u32) = (12, 1);
         let compiles_for_ada = || Nvrtc::get().is_ok_and(|nvrtc| nvrtc.release() >= FIRST_FOR_ADA);
@@ -46,7 +46,7 @@ fn all_devices() -> Result<Vec<CudaDevice>> {
     driver_version()?;
     let count = match result::init() {
         Err(error) if error.0 == CUresult::CUDA_ERROR_NO_DEVICE => 0,
-        started => started.and_then(|()| device::get_count()).doing("start")?,
+        started => started.and_then(|()| device::get_count()).context("start")?,
     };
     (0..count as usize).map(describe).collect()
 }
@@ -56,12 +56,13 @@ pub fn cuda_devices() -> Result<Vec<CudaDevice>> {
     let unusable = |cause: String, fix| Error::CudaUnusable { cause, fix };
     let version = driver_version()?;
     let major = version / 1000;
-    if major < MAJOR_VERSIONS[1] {
+    if major < MIN_CUDA_MAJOR {
         let cause = format!("the driver supports only CUDA {major}.{}", version % 1000 / 10);
         return Err(unusable(cause, "install NVIDIA driver 525 or later"));
     }
+
     let (usable, old): (Vec<_>, Vec<_>) =
-        all_devices()?.into_iter().partition(|gpu| gpu.compute_capability >= OLDEST_CARD);
+        all_devices()?.into_iter().partition(|gpu| gpu.compute_capability >= MIN_COMPUTE_CAPABILITY);
     if usable.is_empty() {
         return Err(match old.first() {
             Some(gpu) => unusable(format!("{} is too old", gpu.name), "use a card of compute capability 8.0 or later"),
@@ -76,27 +77,20 @@ pub fn cuda_devices() -> Result<Vec<CudaDevice>> {
 
 fn describe(ordinal: usize) -> Result<CudaDevice> {
     use CUdevice_attribute::*;
-    let query = || {
-        let gpu = device::get(ordinal as i32)?;
+    const ACTION: &str = "describe a GPU";
+    let gpu = device::get(ordinal as i32).context(ACTION)?;
+    // SAFETY: `gpu` came from the driver.
+    let attribute = |name| unsafe { device::get_attribute(gpu, name) }.context(ACTION);
+
+    let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    Ok(CudaDevice {
+        ordinal,
+        compute_capability: (major as u32, minor as u32),
+        multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
         // SAFETY: `gpu` came from the driver.
-        let (major, minor, multiprocessors, memory) = unsafe {
-            (
-                device::get_attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-                device::get_attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-                device::get_attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-                device::total_mem(gpu)?,
-            )
-        };
-        let name = device::get_name(gpu)?;
-        let uuid = bytemuck::cast(device::get_uuid(gpu)?.bytes);
-        Ok::<_, result::DriverError>(CudaDevice {
-            ordinal,
-            name,
-            uuid,
-            compute_capability: (major as u32, minor as u32),
-            memory: memory as u64,
-            multiprocessors: multiprocessors as usize,
-        })
-    };
-    query().doing("describe a GPU")
+        memory: unsafe { device::total_mem(gpu) }.context(ACTION)? as u64,
+        name: device::get_name(gpu).context(ACTION)?,
+        uuid: bytemuck::cast(device::get_uuid(gpu).context(ACTION)?.bytes),
+    })
 }

@@ -18,8 +18,9 @@ use libloading::Library;
 
 use crate::error::{Error, Result};
 
-/// The major versions of CUDA whose interfaces the back end keeps to, newest first.
-pub const MAJOR_VERSIONS: [u32; 2] = [13, 12];
+/// The major versions of CUDA whose interfaces the back end keeps to.
+pub const MIN_CUDA_MAJOR: u32 = 12;
+const MAX_CUDA_MAJOR: u32 = 13;
 
 /// A struct with a pointer to each function, and the library that they are in.
 macro_rules! functions {
@@ -87,10 +88,11 @@ functions!(CublasLt {
 });
 
 /// A library that comes with the toolkit, and not with the driver.
-pub trait Toolkit: Sized + Sync + 'static {
+pub trait ToolkitLibrary: Sized + Sync + 'static {
     const NAME: &str;
-    /// The Python package that has it, for each of [`MAJOR_VERSIONS`].
-    const PACKAGES: [&str; 2];
+    /// The Python packages that have it.
+    const CUDA_13_PACKAGE: &str;
+    const CUDA_12_PACKAGE: &str;
 
     /// With the major version of CUDA that it was built for.
     fn open_versioned(file: &Path) -> Option<(Self, u32)>;
@@ -102,18 +104,20 @@ pub trait Toolkit: Sized + Sync + 'static {
         if let Some(loaded) = Self::cell().get() {
             return Ok(loaded);
         }
-        let newest = driver_version().map_or(MAJOR_VERSIONS[0], |version| version / 1000);
+
+        let newest = driver_version().map_or(MAX_CUDA_MAJOR, |version| version / 1000);
         let mut unusable = None;
         for file in candidates(Self::NAME, newest) {
             match Self::open_versioned(&file) {
-                Some((library, major)) if (MAJOR_VERSIONS[1]..=newest).contains(&major) => {
+                Some((library, major)) if (MIN_CUDA_MAJOR..=newest).contains(&major) => {
                     return Ok(Self::cell().get_or_init(|| library));
                 }
                 Some((_, major)) => unusable = unusable.or(Some((file, major))),
                 None => {}
             }
         }
-        let package = Self::PACKAGES[usize::from(newest < MAJOR_VERSIONS[0])];
+
+        let package = if newest < MAX_CUDA_MAJOR { Self::CUDA_12_PACKAGE } else { Self::CUDA_13_PACKAGE };
         Err(match unusable {
             None => Error::MissingLibrary { library: Self::NAME, package },
             Some((file, major)) => Error::CudaUnusable {
@@ -134,9 +138,10 @@ impl Nvrtc {
     }
 }
 
-impl Toolkit for Nvrtc {
+impl ToolkitLibrary for Nvrtc {
     const NAME: &str = "libnvrtc";
-    const PACKAGES: [&str; 2] = ["nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12"];
+    const CUDA_13_PACKAGE: &str = "nvidia-cuda-nvrtc";
+    const CUDA_12_PACKAGE: &str = "nvidia-cuda-nvrtc-cu12";
 
     fn open_versioned(file: &Path) -> Option<(Self, u32)> {
         let nvrtc = Self::open(file)?;
@@ -155,9 +160,10 @@ impl Toolkit for Nvrtc {
     }
 }
 
-impl Toolkit for CublasLt {
+impl ToolkitLibrary for CublasLt {
     const NAME: &str = "libcublasLt";
-    const PACKAGES: [&str; 2] = ["nvidia-cublas", "nvidia-cublas-cu12"];
+    const CUDA_13_PACKAGE: &str = "nvidia-cublas";
+    const CUDA_12_PACKAGE: &str = "nvidia-cublas-cu12";
 
     fn open_versioned(file: &Path) -> Option<(Self, u32)> {
         let library = Self::open(file)?;
@@ -182,7 +188,7 @@ pub fn cuda_libraries() -> Vec<(&'static str, Option<PathBuf>)> {
 }
 
 /// Changes when the driver or a library does.
-pub fn stamps() -> impl Hash {
+pub fn file_stamps() -> impl Hash {
     Vec::from_iter(cuda_libraries().into_iter().map(|(_, path)| path.as_deref().map(file_stamp)))
 }
 
@@ -212,20 +218,21 @@ fn file_of(library: &Library, symbol: &str) -> Option<PathBuf> {
     }
 }
 
-/// The files to try: in the folders of `BELVEDERE_CUDA_LIBS`, on the loader's path, and in the usual folders.
+/// The files to try: in the folders of `BELVEDERE_CUDA_LIBS`, on the loader's path, and in the default folders.
 fn candidates(library: &str, newest: u32) -> impl Iterator<Item = PathBuf> {
-    let versions = MAJOR_VERSIONS.into_iter().filter(|&major| major <= newest);
+    let versions = (MIN_CUDA_MAJOR..=MAX_CUDA_MAJOR.min(newest)).rev();
     let names: Vec<_> =
         versions.map(|major| format!("{library}.so.{major}")).chain([format!("{library}.so")]).collect();
+
     let named = env::var_os("BELVEDERE_CUDA_LIBS").unwrap_or_default();
     let named: Vec<PathBuf> = env::split_paths(&named).filter(|folder| folder.is_dir()).collect();
     // The loader looks for a name that has no folder.
-    let folders = named.into_iter().chain([PathBuf::new()]).chain(std::iter::once_with(usual_folders).flatten());
+    let folders = named.into_iter().chain([PathBuf::new()]).chain(std::iter::once_with(default_folders).flatten());
     folders.flat_map(move |folder| Vec::from_iter(names.iter().map(|name| folder.join(name))))
 }
 
 /// Where toolkits, conda and pip put the libraries. The active environment comes first.
-fn usual_folders() -> Vec<PathBuf> {
+fn default_folders() -> Vec<PathBuf> {
     let paths = |name| env::var_os(name).map_or(Vec::new(), |list| env::split_paths(&list).collect());
     let home = env::home_dir().unwrap_or_default();
     let mut prefixes = ["VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"].map(paths).concat();
@@ -254,7 +261,9 @@ mod tests {
     #[test]
     fn finds_the_folders_of_python_packages() {
         let prefix = tempfile::Builder::new().prefix("venv[1]").tempdir().unwrap();
+
         let packages = ["lib/python3.11/site-packages/nvidia/cu13/lib", "lib/python3/dist-packages/nvidia/cublas/lib"];
+
         let packages = packages.map(|folder| prefix.path().join(folder));
         packages.iter().for_each(|folder| std::fs::create_dir_all(folder).unwrap());
         let found = library_folders(&[prefix.path().to_owned()], &[]);

@@ -1,4 +1,4 @@
-//! Compiles the kernels with NVRTC, for one model's shape and one card.
+//! Compiles the kernels with NVRTC, for one model's shape and one GPU.
 //!
 //! The result is machine code: PTX from an NVRTC newer than the driver would not load.
 
@@ -8,12 +8,12 @@ use std::ptr::null_mut;
 use belvedere_cache::Key;
 use cudarc::nvrtc::sys::{nvrtcProgram, nvrtcResult};
 
-use super::libraries::{self, Nvrtc, Toolkit};
+use crate::cuda::driver::libraries::{self, Nvrtc, ToolkitLibrary};
 use crate::error::{Error, Result, one_line};
 use crate::model::{MERGES, Patches};
 
 macro_rules! files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../kernels/", $name)))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../kernels/", $name)))),*] };
 }
 
 const HEADERS: [(&str, &str); 2] = files!("device.cuh", "rows.cuh");
@@ -24,48 +24,53 @@ const KERNELS: [(&str, &str); 7] =
 pub const THREADS: usize = 128;
 /// A pass has about one tile for each multiprocessor, so the block that merges a tile's tokens is large.
 pub const MERGE_THREADS: usize = 512;
+/// The rows of a tensor core's fragment.
+pub const QUERIES_PER_WARP: usize = 16;
+const MAX_ATTENTION_WARPS: usize = 8;
 
 /// What the kernels are compiled for.
 #[derive(Clone, Copy)]
-pub struct Specialisation {
+pub struct KernelConfig {
     pub patches: Patches,
     pub width: usize,
     /// The tokens that each merge removes, or zero if none does.
-    pub merged: usize,
+    pub tokens_per_merge: usize,
     /// Whether they can write FP8.
     pub fp8: bool,
     pub compute_capability: (u32, u32),
 }
 
-impl Specialisation {
-    /// How often a pass may merge tokens.
+impl KernelConfig {
+    /// How many times a pass may merge tokens.
     pub fn merges(&self) -> usize {
-        if self.merged > 0 { MERGES } else { 0 }
+        if self.tokens_per_merge > 0 { MERGES } else { 0 }
     }
 
     /// A tile's tokens after this many `merges`.
     pub fn tokens(&self, merges: usize) -> usize {
-        self.patches.tokens() - merges * self.merged
+        self.patches.tokens() - merges * self.tokens_per_merge
     }
 
-    /// Warps in an attention block. Each takes 16 queries; the fewest blocks of up to 8 warps share them evenly.
+    /// Warps in an attention block. The queries are shared evenly among as few blocks as can hold them.
     pub fn attention_warps(&self, merges: usize) -> usize {
-        let warps = self.tokens(merges).div_ceil(16);
-        warps.div_ceil(warps.div_ceil(8))
+        let warps = self.tokens(merges).div_ceil(QUERIES_PER_WARP);
+        let blocks = warps.div_ceil(MAX_ATTENTION_WARPS);
+        warps.div_ceil(blocks)
     }
 
     fn options(&self) -> Vec<String> {
         let constants = [
             ("WIDTH", self.width),
             ("TOKENS", self.patches.tokens()),
-            ("PATCH", self.patches.size),
-            ("ACROSS", self.patches.across),
-            ("LEADING", self.patches.leading),
-            ("MERGED", self.merged),
+            ("PATCH_SIZE", self.patches.size),
+            ("PATCHES_PER_SIDE", self.patches.per_side),
+            ("CLASS_TOKENS", self.patches.class_tokens),
+            ("TOKENS_PER_MERGE", self.tokens_per_merge),
             ("FP8", self.fp8.into()),
             ("THREADS", THREADS),
             ("MERGE_THREADS", MERGE_THREADS),
         ];
+
         let (major, minor) = self.compute_capability;
         let mut options = vec![format!("--gpu-architecture=sm_{major}{minor}"), "--std=c++17".to_owned()];
         options.extend(constants.map(|(name, value)| format!("-D{name}={value}")));
@@ -76,7 +81,7 @@ impl Specialisation {
 
     /// Names the machine code by its source, its options and the compiler.
     pub fn key(&self) -> Key {
-        Key::new("kernels", (HEADERS, KERNELS, self.options(), libraries::stamps()))
+        Key::new("kernels", (HEADERS, KERNELS, self.options(), libraries::file_stamps()))
     }
 
     /// One module with every kernel.
@@ -87,6 +92,7 @@ impl Specialisation {
         let files: Vec<_> =
             HEADERS.iter().chain(&KERNELS).map(|(name, text)| (c_string(name), c_string(text))).collect();
         let (names, texts): (Vec<_>, Vec<_>) = files.iter().map(|(name, text)| (name.as_ptr(), text.as_ptr())).unzip();
+
         let options: Vec<CString> = self.options().iter().map(|option| c_string(option)).collect();
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
 
@@ -109,19 +115,19 @@ impl Specialisation {
                 let log = program.output(nvrtc.log_size, nvrtc.log)?;
                 let (major, minor) = self.compute_capability;
                 let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-                return Err(failed(one_line(format!("{status:?} for sm_{major}{minor}: {log}"))));
+                return Err(compile_error(one_line(format!("{status:?} for sm_{major}{minor}: {log}"))));
             }
             program.output(nvrtc.cubin_size, nvrtc.cubin)
         }
     }
 }
 
-fn failed(cause: String) -> Error {
+fn compile_error(cause: String) -> Error {
     Error::Cuda { action: "compile its kernels", cause }
 }
 
 fn check(status: nvrtcResult) -> Result<()> {
-    if status == nvrtcResult::NVRTC_SUCCESS { Ok(()) } else { Err(failed(format!("{status:?}"))) }
+    if status == nvrtcResult::NVRTC_SUCCESS { Ok(()) } else { Err(compile_error(format!("{status:?}"))) }
 }
 
 struct Program {
@@ -161,11 +167,16 @@ mod tests {
         let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap();
         assert_eq!(folder.count(), HEADERS.len() + KERNELS.len(), "a file in kernels/ is not listed");
 
-        let patches = Patches { size: 16, across: 14, leading: 0, normalisation: Default::default() };
-        let siglip =
-            |card| Specialisation { patches, width: 768, merged: 39, fp8: card >= (8, 9), compute_capability: card };
-        let patches = Patches { across: 24, leading: 1, ..patches };
-        let large_classifier = Specialisation { patches, width: 1024, merged: 0, fp8: false, ..siglip((9, 0)) };
+        let patches = Patches { size: 16, per_side: 14, class_tokens: 0, normalisation: Default::default() };
+        let siglip = |capability| KernelConfig {
+            patches,
+            width: 768,
+            tokens_per_merge: 39,
+            fp8: capability >= (8, 9),
+            compute_capability: capability,
+        };
+        let patches = Patches { per_side: 24, class_tokens: 1, ..patches };
+        let large_classifier = KernelConfig { patches, width: 1024, tokens_per_merge: 0, fp8: false, ..siglip((9, 0)) };
         for wanted in
             [(8, 0), (8, 6), (8, 9), (9, 0), (10, 0), (12, 0)].map(siglip).into_iter().chain([large_classifier])
         {

@@ -6,17 +6,18 @@ use belvedere_cache::Cache;
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUfunction};
 
-use super::compile::{MERGE_THREADS, Specialisation, THREADS};
-use super::driver::{Buffer, Doing, Gpu, Owned};
-use super::weights::{Norm, Readout};
+use super::compile::{KernelConfig, MERGE_THREADS, QUERIES_PER_WARP, THREADS};
+use super::parameters::{Norm, Readout};
+use crate::cuda::driver::{Buffer, ErrorContext, Gpu, Owned};
 use crate::error::Result;
 
 /// The width of an attention head, for which the kernel is written.
 pub const HEAD_WIDTH: usize = 64;
 /// The f16 values that a thread loads at once.
-const WORD: usize = 8;
+const VALUES_PER_LOAD: usize = 8;
+const WARP_SIZE: usize = 32;
 /// Rows in a block of the kernels that give each row to a warp.
-const BLOCK_ROWS: usize = THREADS / 32;
+const BLOCK_ROWS: usize = THREADS / WARP_SIZE;
 
 /// How a matrix's numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,9 +29,24 @@ pub enum Format {
 
 /// Rows of a matrix on the device: where the first is, and how many values lie between one and the next.
 #[derive(Clone, Copy)]
-pub struct Rows {
+pub struct StridedRows {
     pub address: u64,
     pub stride: usize,
+}
+
+/// The queries of an attention kernel.
+#[derive(Clone, Copy)]
+pub struct Queries {
+    pub rows: StridedRows,
+    pub per_tile: usize,
+}
+
+/// Each tile's feature, as a row of a matrix.
+#[derive(Clone, Copy)]
+pub struct Features<'a> {
+    pub matrix: &'a Buffer,
+    /// The rows from one tile's feature to the next.
+    pub row_step: usize,
 }
 
 /// The tokens of each tile, once they have merged so many times.
@@ -42,8 +58,9 @@ pub struct Sequence<'a> {
     pub sizes: Option<&'a Buffer>,
 }
 
+/// The compiled kernels, loaded on a GPU.
 pub struct Module {
-    pub specialisation: Specialisation,
+    pub config: KernelConfig,
     patches: CUfunction,
     layer_norm: CUfunction,
     /// By the number of merges.
@@ -57,28 +74,29 @@ pub struct Module {
 
 impl Module {
     /// From the cache, or else compiled and kept there. A GPU is current.
-    pub fn new(specialisation: Specialisation, cache: &Cache) -> Result<Self> {
-        let key = specialisation.key();
-        if let Some(Ok(module)) = cache.read(key).map(|code| Self::load(specialisation, &code)) {
+    pub fn new(config: KernelConfig, cache: &Cache) -> Result<Self> {
+        let key = config.key();
+        if let Some(Ok(module)) = cache.read(key).map(|code| Self::load(config, &code)) {
             return Ok(module);
         }
-        let code = specialisation.compile()?;
-        Self::load(specialisation, &code).inspect(|_| cache.write(key, &code))
+        let code = config.compile()?;
+        Self::load(config, &code).inspect(|_| cache.write(key, &code))
     }
 
-    fn load(specialisation: Specialisation, code: &[u8]) -> Result<Self> {
+    fn load(config: KernelConfig, code: &[u8]) -> Result<Self> {
         const ACTION: &str = "load its kernels";
         // SAFETY: `code` is a whole module, which is paired with the call that unloads it.
-        let loaded =
-            unsafe { Owned::new(result::module::load_data(code.as_ptr().cast()).doing(ACTION)?, sys::cuModuleUnload) };
+        let loaded = unsafe {
+            Owned::new(result::module::load_data(code.as_ptr().cast()).context(ACTION)?, sys::cuModuleUnload)
+        };
         let function = |name: &str| {
             let name = CString::new(name).expect("a kernel's name has no zero byte");
             // SAFETY: the module is loaded, and stays so for as long as its functions are kept.
-            unsafe { result::module::get_function(loaded.handle, name) }.doing(ACTION)
+            unsafe { result::module::get_function(loaded.handle, name) }.context(ACTION)
         };
-        let merges = specialisation.merges();
+        let merges = config.merges();
         Ok(Self {
-            specialisation,
+            config,
             patches: function("patches")?,
             layer_norm: function("layer_norm")?,
             attention: (0..=merges).map(|merges| function(&format!("attention_{merges}"))).collect::<Result<_>>()?,
@@ -96,13 +114,14 @@ impl Module {
     }
 }
 
+/// Launches a module's kernels on a stream.
 #[derive(Clone, Copy)]
 pub struct Kernels<'a> {
     module: &'a Module,
     gpu: &'a Gpu,
 }
 
-fn address(buffer: Option<&Buffer>) -> u64 {
+fn address_or_null(buffer: Option<&Buffer>) -> u64 {
     buffer.map_or(0, |buffer| buffer.handle)
 }
 
@@ -110,12 +129,14 @@ impl Kernels<'_> {
     pub fn patches(
         &self,
         addresses: &Buffer,
-        [levels, positions]: [&Buffer; 2],
+        pixel_transform: &Buffer,
+        positions: &Buffer,
         tiles: usize,
-        [out, residual]: [&Buffer; 2],
+        out: &Buffer,
+        residual: &Buffer,
     ) -> Result<()> {
-        let arguments = [addresses, levels, positions, out, residual].map(|buffer| buffer.handle);
-        self.launch(self.module.patches, [self.module.specialisation.tokens(0), tiles, 1], THREADS, arguments)
+        let arguments = [addresses, pixel_transform, positions, out, residual].map(|buffer| buffer.handle);
+        self.launch(self.module.patches, [self.module.config.tokens(0), tiles, 1], THREADS, arguments)
     }
 
     pub fn layer_norm(&self, input: &Buffer, norm: &Norm, rows: usize, format: Format, out: &Buffer) -> Result<()> {
@@ -125,35 +146,35 @@ impl Kernels<'_> {
         self.launch(self.module.layer_norm, [rows.div_ceil(BLOCK_ROWS), 1, 1], THREADS, arguments)
     }
 
-    /// `count` queries a tile attend to the `keys` of its `sequence`.
+    /// Each tile's queries attend to the `keys` of its `sequence`. A token's values follow its keys.
     pub fn attention(
         &self,
-        (queries, count): (Rows, usize),
-        keys: Rows,
+        queries: Queries,
+        keys: StridedRows,
         sequence: Sequence,
         format: Format,
         out: &Buffer,
     ) -> Result<()> {
-        let Module { specialisation, attention, .. } = self.module;
-        let warps = specialisation.attention_warps(sequence.merges);
-        let pairs = |rows: Rows| rows.stride as u64 / 2;
+        let Module { config, attention, .. } = self.module;
+        let warps = config.attention_warps(sequence.merges);
+        let pairs = |rows: StridedRows| rows.stride as u64 / 2;
         let arguments = [
-            queries.address,
-            pairs(queries),
-            count as u64,
+            queries.rows.address,
+            pairs(queries.rows),
+            queries.per_tile as u64,
             keys.address,
             pairs(keys),
-            address(sequence.sizes),
+            address_or_null(sequence.sizes),
             (format == Format::Fp8).into(),
             out.handle,
         ];
-        let grid = [count.div_ceil(16 * warps), specialisation.width / HEAD_WIDTH, sequence.tiles];
-        self.launch(attention[sequence.merges], grid, 32 * warps, arguments)
+        let grid = [queries.per_tile.div_ceil(QUERIES_PER_WARP * warps), config.width / HEAD_WIDTH, sequence.tiles];
+        self.launch(attention[sequence.merges], grid, WARP_SIZE * warps, arguments)
     }
 
-    pub fn merge(&self, input: &Buffer, sequence: Sequence, [out, out_sizes]: [&Buffer; 2]) -> Result<()> {
-        let count = self.module.specialisation.tokens(sequence.merges) as u64;
-        let arguments = [input.handle, address(sequence.sizes), count, out.handle, out_sizes.handle];
+    pub fn merge(&self, input: &Buffer, sequence: Sequence, out: &Buffer, out_sizes: &Buffer) -> Result<()> {
+        let count = self.module.config.tokens(sequence.merges) as u64;
+        let arguments = [input.handle, address_or_null(sequence.sizes), count, out.handle, out_sizes.handle];
         self.launch(self.module.merge, [sequence.tiles, 1, 1], MERGE_THREADS, arguments)
     }
 
@@ -164,14 +185,15 @@ impl Kernels<'_> {
 
     pub fn readout(
         &self,
-        (features, row_step): (&Buffer, usize),
+        features: Features,
         readout: &Readout,
         tiles: usize,
-        [scores, embeddings]: [&Buffer; 2],
+        scores: &Buffer,
+        embeddings: &Buffer,
     ) -> Result<()> {
         let arguments = [
-            features.handle,
-            row_step as u64,
+            features.matrix.handle,
+            features.row_step as u64,
             readout.weights.handle,
             readout.bias.handle,
             readout.classes as u64,
@@ -185,15 +207,15 @@ impl Kernels<'_> {
 
     /// `count` is a multiple of eight.
     pub fn to_fp8(self, halves: &Buffer, count: usize, scale: f32, out: &Buffer) -> Result<()> {
-        let arguments = [halves.handle, (count / WORD) as u64, scale.to_bits().into(), out.handle];
-        self.launch(self.module.to_fp8, [(count / WORD).div_ceil(THREADS), 1, 1], THREADS, arguments)
+        let arguments = [halves.handle, (count / VALUES_PER_LOAD) as u64, scale.to_bits().into(), out.handle];
+        self.launch(self.module.to_fp8, [(count / VALUES_PER_LOAD).div_ceil(THREADS), 1, 1], THREADS, arguments)
     }
 
     /// Every argument travels as 64 bits. The driver copies as many bytes as the kernel declares, and CUDA's hosts
     /// are little-endian, so a 32-bit parameter gets the low half.
     fn launch<const N: usize>(
         &self,
-        f: CUfunction,
+        function: CUfunction,
         grid: [usize; 3],
         threads: usize,
         mut values: [u64; N],
@@ -203,6 +225,7 @@ impl Kernels<'_> {
         let block = (threads as u32, 1, 1);
         // SAFETY: each method above lists its kernel's parameters in order, and they are copied during the call.
         // Kernels reach only device memory.
-        unsafe { result::launch_kernel(f, grid, block, 0, self.gpu.stream(), &mut pointers) }.doing("launch a kernel")
+        unsafe { result::launch_kernel(function, grid, block, 0, self.gpu.stream(), &mut pointers) }
+            .context("launch a kernel")
     }
 }
