@@ -1,22 +1,37 @@
 //! The one way into a [`Scene`]: every importer feeds this builder, which validates once.
 
-use glam::{DAffine3, DVec3, Vec4};
+use glam::{DAffine3, Vec4};
 use rayon::prelude::*;
 
 use crate::error::indexed;
-use crate::geometry::PreparedMesh;
+use crate::heuristics::{backdrop, shell, up_axis};
+use crate::mesh::prepare::PreparedMesh;
+use crate::tables::Tables;
+use crate::warning::code;
 use crate::{
     Authored, Bounds, Error, Geometry, Instance, Instances, Material, MeshData, Scene, Texture, Topology, Up, Warning,
-    backdrop, limits, shell, subject, upright,
+    limits,
 };
+
+/// Further warnings with the same code are summed up in one.
+const MAX_WARNINGS_PER_CODE: usize = 12;
+/// The colour of lines and points that have none: a dark blue.
+const DEFAULT_LINE_COLOR: Vec4 = Vec4::new(0.03, 0.05, 0.09, 1.0);
+
+/// The indices of the materials for meshes that name none. Each is added when it is first needed.
+#[derive(Default)]
+struct DefaultMaterials {
+    triangles: Option<u32>,
+    vertex_colored: Option<u32>,
+    lines_and_points: Option<u32>,
+}
 
 /// Collects textures, materials, meshes and instances. Each `add_` method returns the index of what it added.
 #[derive(Default)]
 pub struct SceneBuilder {
     /// Lights, cameras and the like.
     pub authored: Authored,
-    /// The rows of [`SceneBuilder::default_material`], once they are needed.
-    defaults: [Option<u32>; 3],
+    default_materials: DefaultMaterials,
     textures: Vec<Texture>,
     materials: Vec<Material>,
     meshes: Vec<MeshData>,
@@ -45,11 +60,16 @@ impl SceneBuilder {
         Ok(self.materials.len() as u32 - 1)
     }
 
-    /// The material for a mesh that names none: clay, white under vertex colours, or ink for lines and points.
+    /// The material for a mesh that names none: light grey, white under vertex colours, or dark blue for lines and points.
     pub fn default_material(&mut self, mesh: &MeshData) -> u32 {
-        let kind = if !mesh.colors.is_empty() { 1 } else { 2 * usize::from(mesh.topology != Topology::Triangles) };
-        *self.defaults[kind].get_or_insert_with(|| {
-            let base_color = [Material::default().base_color, Vec4::ONE, Vec4::new(0.03, 0.05, 0.09, 1.0)][kind];
+        let (index, base_color) = if !mesh.colors.is_empty() {
+            (&mut self.default_materials.vertex_colored, Vec4::ONE)
+        } else if mesh.topology == Topology::Triangles {
+            (&mut self.default_materials.triangles, Material::default().base_color)
+        } else {
+            (&mut self.default_materials.lines_and_points, DEFAULT_LINE_COLOR)
+        };
+        *index.get_or_insert_with(|| {
             self.materials.push(Material { base_color, ..Material::default() });
             self.materials.len() as u32 - 1
         })
@@ -92,77 +112,40 @@ impl SceneBuilder {
         }
     }
 
-    /// Turns all that has been added, so that `up` becomes +Y.
+    /// Rotates all that has been added, so that `up` becomes +Y.
     pub fn turn_upright(&mut self, up: Up) {
         self.instances.transforms_mut().iter_mut().for_each(|transform| *transform = up.rotation() * *transform);
-        self.authored.turn(&up.rotation());
+        self.authored.rotate(&up.rotation());
     }
 
-    /// Turns all that has been added by its shape. Where that says little, the format's `usual` axis stands.
+    /// Rotates all that has been added by its shape. Where that says little, the format's `usual` axis stands.
     pub(crate) fn guess_upright(&mut self, usual: Up) {
-        let stride = (self.drawn_count as usize / 100_000).max(1);
-        let mut samples = Vec::new();
-        for (&mesh, transform) in self.instances.meshes().iter().zip(self.instances.transforms()) {
-            let mesh = &self.meshes[mesh as usize];
-            let point = |&index: &u32| transform.transform_point3(mesh.positions[index as usize].as_dvec3());
-            for corners in mesh.indices.chunks_exact(mesh.topology.corners()).step_by(stride) {
-                let normal = match corners {
-                    [a, b, c] => (point(b) - point(a)).cross(point(c) - point(a)),
-                    _ => mesh
-                        .normals
-                        .get(corners[0] as usize)
-                        .map_or(DVec3::ZERO, |normal| normal.as_dvec3().normalize_or_zero()),
-                };
-                samples.extend(corners.iter().map(|corner| (point(corner), normal)));
-            }
-        }
-        let reach = subject::reach(&Vec::from_iter(samples.iter().map(|sample| sample.0)));
-        samples.retain(|sample| reach.contains(sample.0));
-        // OBJ files are nearly all Y-up. STL and PLY files are Z-up more often than not.
-        let lead = upright::z_over_y(&samples) + if usual == Up::Z { 0.35 } else { -1.2 };
-        let (up, other) = if lead > 0.0 { (Up::Z, "y") } else { (Up::Y, "z") };
-        if lead.abs() < 0.3 {
+        let up_axis::Guess { up, is_uncertain } =
+            up_axis::guess(&self.meshes, &self.instances, self.drawn_count, usual);
+        if is_uncertain {
+            let other = if up == Up::Z { "y" } else { "z" };
             let message = format!(
                 "the file does not say which way is up, and {up:?} was guessed; if it lies on its side, use --up {other}"
             );
-            self.warn(Warning::new("up-axis", message));
+            self.warn(Warning::new(code::UP_AXIS, message));
         }
         self.turn_upright(up);
     }
 
     /// Records something that was worked round. A repeated warning is kept once, and of one kind only the first few.
     pub fn warn(&mut self, warning: Warning) {
-        const MAX_WARNINGS: usize = 12;
-        match self.warnings.iter().filter(|known| known.code == warning.code).count() {
-            ..MAX_WARNINGS if !self.warnings.contains(&warning) => self.warnings.push(warning),
-            MAX_WARNINGS => self
-                .warnings
-                .push(Warning::new(&warning.code, format!("there are more warnings of the kind {}", warning.code))),
-            _ => {}
+        let count = self.warnings.iter().filter(|known| known.code == warning.code).count();
+        if count < MAX_WARNINGS_PER_CODE && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        } else if count == MAX_WARNINGS_PER_CODE {
+            let message = format!("there are more warnings of the kind {}", warning.code);
+            self.warnings.push(Warning::new(&warning.code, message));
         }
     }
 
-    /// Gives a shell in the largest instance's mesh an instance of its own, unless that mesh has others.
+    /// See [`shell::separate`].
     pub(crate) fn separate_shell(&mut self) {
-        let size =
-            |mesh: &MeshData| Bounds::of(mesh.indices.iter().map(|&index| mesh.positions[index as usize].as_dvec3()));
-        let (boxes, instances): (Vec<Bounds>, _) = (self.meshes.par_iter().map(size).collect(), &mut self.instances);
-        let radius = |i: usize| boxes[instances.meshes()[i] as usize].transformed(&instances.transforms()[i]).radius();
-        let Some(largest) =
-            (0..instances.len()).filter(|&i| radius(i).is_finite()).max_by(|&a, &b| radius(a).total_cmp(&radius(b)))
-        else {
-            return;
-        };
-        let mesh = instances.meshes()[largest];
-        let transform = instances.transforms()[largest];
-        if instances.meshes().iter().filter(|&&other| other == mesh).count() == 1
-            && let Some(shell) = shell::take(&mut self.meshes[mesh as usize])
-        {
-            let mask = instances.masks()[largest];
-            let channel = instances.channels()[largest];
-            instances.push(Instance { mesh: self.meshes.len() as u32, transform, mask, channel });
-            self.meshes.push(shell);
-        }
+        shell::separate(&mut self.meshes, &mut self.instances);
     }
 
     /// Builds the clusters and the BVH.
@@ -170,18 +153,29 @@ impl SceneBuilder {
         let _span = tracing::info_span!("clusters and BVH").entered();
         if self.invalid_count > 0 {
             let message = format!("{} primitives have a NaN or infinite corner and were left out", self.invalid_count);
-            self.warn(Warning::new("invalid-geometry", message));
+            self.warn(Warning::new(code::INVALID_GEOMETRY, message));
         }
+
         let mut geometry = Geometry::default();
         let prepare = |mut mesh: MeshData| {
-            self.materials[mesh.material as usize].tangent_uv_set().inspect(|&set| mesh.add_tangents(set));
+            if let Some(uv_set) = self.materials[mesh.material as usize].tangent_uv_set() {
+                mesh.add_tangents(uv_set);
+            }
             PreparedMesh::new(mesh)
         };
         for mesh in self.meshes.into_par_iter().map(prepare).collect::<Vec<_>>() {
             geometry.append(mesh);
         }
-        backdrop::mark(&geometry, &self.materials, &mut self.instances);
-        let scene = Scene::new(geometry, self.materials, self.textures, self.instances, self.authored, self.warnings);
+
+        let mut tables = Tables {
+            geometry: geometry.into(),
+            materials: self.materials.into(),
+            textures: self.textures.into(),
+            instances: self.instances,
+            authored: self.authored,
+        };
+        backdrop::mark(&mut tables);
+        let scene = Scene::new(tables, self.warnings);
         let extent = scene.subject().radius();
         if scene.subject().is_empty() || !extent.is_normal() { Err(Error::NoGeometry) } else { Ok(scene) }
     }

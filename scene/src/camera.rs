@@ -34,9 +34,9 @@ impl Camera {
     }
 
     /// The camera of a node that looks along its -Z, if that is a usable one.
-    pub(crate) fn placed(transform: &glam::DAffine3, fov: f64) -> Option<Self> {
-        let [ahead, up] = [DVec3::NEG_Z, DVec3::Y].map(|axis| (transform.matrix3 * axis).normalize_or_zero());
-        let camera = Self { position: transform.translation, target: transform.translation + ahead, up, fov };
+    pub(crate) fn from_transform(transform: &glam::DAffine3, fov: f64) -> Option<Self> {
+        let [forward, up] = [DVec3::NEG_Z, DVec3::Y].map(|axis| (transform.matrix3 * axis).normalize_or_zero());
+        let camera = Self { position: transform.translation, target: transform.translation + forward, up, fov };
         camera.fault().is_none().then_some(camera)
     }
 

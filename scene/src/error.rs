@@ -1,8 +1,6 @@
-//! What can go wrong with a scene, fatally or not.
+//! The errors that stop a scene from loading.
 
 use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
 
 /// Why a scene cannot be built. Each message gives the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -30,13 +28,15 @@ pub enum Error {
     Limit { what: &'static str, amount: u64, most: u64 },
 }
 
+/// What was found, and the fix, for a model in a format that has no importer.
 pub(crate) const OTHER_FORMAT: &str = "a 3D file in another format";
 pub(crate) const EXPORT: &str = "export it as glTF, FBX, OBJ, PLY or STL";
 
 impl Error {
     /// The user asked for a part that the file does not have.
     pub(crate) fn no_such(what: &str, wanted: &str, known: impl Iterator<Item: AsRef<str>>) -> Self {
-        let known: Vec<String> = known.take(20).map(|name| format!("{:?}", name.as_ref())).collect();
+        const MAX_LISTED: usize = 20;
+        let known: Vec<String> = known.take(MAX_LISTED).map(|name| format!("{:?}", name.as_ref())).collect();
         let fix =
             if known.is_empty() { "leave that choice out".into() } else { format!("choose from {}", known.join(", ")) };
         Self::Choice(format!("it has no {what} {wanted:?}; {fix}"))
@@ -53,22 +53,6 @@ pub struct LoadError {
     pub cause: Error,
     /// As [`crate::Scene::side_files`], up to the failure.
     pub side_files: Vec<PathBuf>,
-}
-
-/// Something that the user should know about a result that was delivered anyway.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Warning {
-    /// A stable name for programs to match, such as `missing-texture`.
-    pub code: String,
-    /// One line for a person.
-    pub message: String,
-}
-
-impl Warning {
-    /// A warning of the kind `code`.
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
-    }
 }
 
 /// Looks up an index that came from a file.

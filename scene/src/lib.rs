@@ -2,53 +2,47 @@
 //!
 //! [`load`] reads a file; [`SceneBuilder`] takes meshes from memory. Both give a [`Scene`], whose geometry is
 //! immutable and whose instances can change.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `load/` | Files to calls on the builder: format detection, side files, images, and an importer for each format |
+//! | `builder` | Validates what it is given, and makes the scene |
+//! | `mesh/` | The processing of one mesh: validation, normals, welding, clusters |
+//! | `tables/` | What a scene stores: geometry, materials, textures, instances, lights and cameras |
+//! | `heuristics/` | Guesses at what a file does not say: the subject, the backdrop and the up axis |
+//! | `bvh/`, `ray/` | Bounding volume hierarchies, and the ray queries that use them |
+//! | `limits`, `error`, `warning` | What is refused, and what the user is told |
 
-mod authored;
-mod backdrop;
 mod bounds;
 mod builder;
 mod bvh;
 mod camera;
-mod cluster;
 mod error;
-mod file_kind;
-mod flat_bvh;
-mod formats;
-mod geometry;
-mod images;
-mod instances;
+mod heuristics;
 pub mod limits;
 mod load;
-mod material;
 mod mesh;
-mod normals;
 mod ray;
 mod scene;
 pub mod shapes;
-mod shell;
-mod source;
-mod subject;
-mod texture;
-mod upright;
-mod wide_bvh;
-mod wide_rays;
+mod tables;
+mod warning;
 
-pub use authored::{Authored, Light};
 pub use bounds::Bounds;
 pub use builder::SceneBuilder;
-pub use bvh::{Bvh, BvhNode};
+pub use bvh::binary::{Bvh, BvhNode};
+pub use bvh::flat::{FlatBvh, PlacedTriangle};
 pub use camera::Camera;
-pub use cluster::Cluster;
-pub use error::{Error, LoadError, Warning};
-pub use file_kind::{FileKind, MODEL_EXTENSIONS};
-pub use flat_bvh::{FlatBvh, PlacedTriangle};
-pub use geometry::{Geometry, Mesh};
-pub use instances::{Instance, Instances, visibility};
-pub use load::{LoadOptions, load, load_upload};
-pub use material::{AlphaMode, Material, Sampler, Shading, TextureRef, TextureSlot, Wrap};
-pub use mesh::{MeshData, Topology};
-pub use ray::{Hit, RayQuery};
+pub use error::{Error, LoadError};
+pub use heuristics::up_axis::Up;
+pub use load::{FileKind, LoadOptions, MODEL_EXTENSIONS, Neighbours, load, load_upload};
+pub use mesh::cluster::Cluster;
+pub use mesh::data::{MeshData, Topology};
+pub use ray::query::{Hit, RayQuery};
 pub use scene::Scene;
-pub use source::Neighbours;
-pub use texture::{Encoding, Texture, linear_to_srgb, srgb_to_linear};
-pub use upright::Up;
+pub use tables::authored::{Authored, Light};
+pub use tables::geometry::{Geometry, Mesh};
+pub use tables::instances::{Instance, Instances, visibility};
+pub use tables::material::{AlphaMode, Material, Sampler, Shading, TextureRef, TextureSlot, Wrap};
+pub use tables::texture::{Encoding, Texture, linear_to_srgb, srgb_to_linear};
+pub use warning::Warning;

@@ -1,8 +1,8 @@
-//! The most that a scene may ask for. Each limit is checked before the memory is allocated.
+//! The limits on a scene's size. Each limit is checked before the memory is allocated.
 
 use crate::Error;
 
-/// A named ceiling on one quantity.
+/// A named upper bound on one quantity.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
     /// What is counted, as it reads in a message.

@@ -6,132 +6,96 @@ use std::sync::{Arc, OnceLock};
 
 use glam::{DAffine3, DVec3};
 
-use crate::wide_rays::WideRays;
-use crate::{Authored, Bounds, Bvh, FlatBvh, Geometry, Instances, Material, Texture, Warning, subject, visibility};
+use crate::heuristics::subject;
+use crate::mesh::prepare::EXTREME_POINTS;
+use crate::ray::flatten::flatten;
+use crate::ray::two_level::{TopLevel, invert};
+use crate::ray::wide::WideRayCaster;
+use crate::tables::Tables;
+use crate::{
+    Authored, Bounds, Bvh, Camera, FlatBvh, Geometry, Hit, Instances, Material, RayQuery, Texture, Warning, visibility,
+};
+
+/// Building the wide BVH costs about as much for each triangle as it saves on this many rays.
+const RAYS_PER_TRIANGLE: u64 = 2;
 
 /// Everything that is drawn and searched. A clone shares the geometry and textures, and has instances of its own.
 #[derive(Clone, Debug)]
 pub struct Scene {
-    geometry: Arc<Geometry>,
-    materials: Arc<[Material]>,
-    textures: Arc<[Texture]>,
-    instances: Instances,
-    authored: Authored,
+    tables: Tables,
     warnings: Vec<Warning>,
     side_files: Vec<PathBuf>,
     entry: Option<String>,
     derived: Arc<Derived>,
-    on_demand: Arc<OnDemand>,
+    lazy: Arc<LazyBvhs>,
     id: u64,
 }
 
-/// What follows from the instance table, and is built when it is first asked for.
+/// The BVHs that are built on first use, and dropped when an instance changes.
 #[derive(Debug, Default)]
-struct OnDemand {
+struct LazyBvhs {
     flat: OnceLock<Option<Arc<FlatBvh>>>,
-    wide: OnceLock<WideRays>,
+    wide: OnceLock<WideRayCaster>,
 }
 
-/// What follows from the instance table.
+/// What is computed again whenever the instance table changes.
 #[derive(Debug)]
 struct Derived {
     instance_bounds: Vec<Bounds>,
-    inverses: Vec<DAffine3>,
     bounds: Bounds,
     subject: Bounds,
     subject_instances: Vec<usize>,
-    top: Bvh,
+    top_level: TopLevel,
     revision: u64,
 }
 
 impl Derived {
-    fn new(geometry: &Geometry, instances: &Instances, before: Option<&Self>) -> Self {
+    fn new(tables: &Tables, previous: Option<&Self>) -> Self {
         static REVISIONS: AtomicU64 = AtomicU64::new(0);
-        let mesh = |instance: usize| &geometry.meshes[instances.meshes()[instance] as usize];
-        let instance_bounds: Vec<Bounds> = (instances.transforms().iter().enumerate())
-            .map(|(i, transform)| match mesh(i).index_count > 0 && transform.is_finite() {
-                true => mesh(i).bounds.transformed(transform),
-                false => Bounds::EMPTY,
-            })
-            .collect();
+        let instances = &tables.instances;
+        let bounds_of = |(i, transform): (usize, &DAffine3)| match tables.mesh_of(i) {
+            mesh if mesh.index_count > 0 && transform.is_finite() => mesh.bounds.transformed(transform),
+            _ => Bounds::EMPTY,
+        };
+        let instance_bounds: Vec<Bounds> = instances.transforms().iter().enumerate().map(bounds_of).collect();
         let inverses: Vec<DAffine3> = instances.transforms().iter().map(invert).collect();
-        let present = (0..instances.len()).filter(|&i| !instance_bounds[i].is_empty());
-        let seen: Vec<usize> = present.clone().filter(|&i| instances.masks()[i] & visibility::CAMERA != 0).collect();
-        let bounds = seen.iter().fold(Bounds::EMPTY, |bounds, &i| bounds.union(instance_bounds[i]));
-        let chosen: Vec<usize> =
-            seen.iter().copied().filter(|&i| instances.masks()[i] & visibility::SUBJECT != 0).collect();
-        let subject_instances = if chosen.is_empty() { seen } else { chosen };
-        let has_stayed = |before: &&Self| {
-            before.subject_instances == subject_instances
-                && (subject_instances.iter())
-                    .all(|&i| (before.inverses[i], before.instance_bounds[i]) == (inverses[i], instance_bounds[i]))
-        };
-        // This samples triangles, which is too slow for each frame in which something else moves.
-        let measure = || subject::bounds(geometry, instances, &subject_instances);
-        let subject = before.filter(has_stayed).map_or_else(measure, |before| before.subject);
 
-        let origin = origin(subject);
-        // The BVH is in f32, and takes differences.
-        let fits = |Bounds { min, max }: Bounds| {
-            [min, max].iter().all(|&corner| (corner - origin).abs().cmplt(DVec3::splat(1e37)).all())
+        let has_bit = |i: usize, bit: u8| instances.masks()[i] & bit != 0;
+        let visible: Vec<usize> = (0..instances.len())
+            .filter(|&i| !instance_bounds[i].is_empty() && has_bit(i, visibility::CAMERA))
+            .collect();
+        let bounds = visible.iter().fold(Bounds::EMPTY, |bounds, &i| bounds.union(instance_bounds[i]));
+
+        let marked: Vec<usize> = visible.iter().copied().filter(|&i| has_bit(i, visibility::SUBJECT)).collect();
+        let subject_instances = if marked.is_empty() { visible } else { marked };
+        let has_same_subject = |previous: &Self| {
+            let is_unmoved = |&i: &usize| {
+                previous.top_level.inverse_transforms[i] == inverses[i]
+                    && previous.instance_bounds[i] == instance_bounds[i]
+            };
+            previous.subject_instances == subject_instances && subject_instances.iter().all(is_unmoved)
         };
-        let is_traced = |&i: &usize| mesh(i).root_node.is_some() && inverses[i].is_finite() && fits(instance_bounds[i]);
-        let traced: Vec<usize> = present.filter(is_traced).collect();
-        let relative = |&i: &usize| {
-            let Bounds { min, max } = instance_bounds[i];
-            // Rounding to f32 must not shrink the box.
-            let slack = (min - origin).abs().max((max - origin).abs()).max_element() * 1e-6;
-            ((min - origin - slack).as_vec3(), (max - origin + slack).as_vec3())
+        let subject = match previous {
+            // Measuring samples triangles, which is too slow for each frame in which something else moves.
+            Some(previous) if has_same_subject(previous) => previous.subject,
+            _ => subject::bounds(tables, &subject_instances),
         };
-        let top = Bvh::build(&traced.iter().map(relative).collect::<Vec<_>>(), 1, |i| traced[i as usize] as u32);
-        Self {
-            instance_bounds,
-            inverses,
-            bounds,
-            subject,
-            subject_instances,
-            top,
-            revision: REVISIONS.fetch_add(1, Ordering::Relaxed),
-        }
+
+        let origin = if subject.is_empty() { DVec3::ZERO } else { subject.center() };
+        let top_level = TopLevel::new(tables, &instance_bounds, inverses, origin);
+        let revision = REVISIONS.fetch_add(1, Ordering::Relaxed);
+        Self { instance_bounds, bounds, subject, subject_instances, top_level, revision }
     }
-}
-
-/// The inverse, also of a transform that flattens one axis, which is given a negligible thickness.
-fn invert(transform: &DAffine3) -> DAffine3 {
-    let mut thick = *transform;
-    for axis in 0..3 {
-        let a = transform.matrix3.col((axis + 1) % 3);
-        let b = transform.matrix3.col((axis + 2) % 3);
-        if transform.matrix3.col(axis) == DVec3::ZERO {
-            *thick.matrix3.col_mut(axis) = a.cross(b).normalize_or_zero() * a.length() * 1e-6;
-        }
-    }
-    if thick.matrix3.determinant().is_normal() { thick.inverse() } else { DAffine3::NAN }
-}
-
-fn origin(subject: Bounds) -> DVec3 {
-    if subject.is_empty() { DVec3::ZERO } else { subject.center() }
 }
 
 impl Scene {
-    pub(crate) fn new(
-        geometry: Geometry,
-        materials: Vec<Material>,
-        textures: Vec<Texture>,
-        instances: Instances,
-        authored: Authored,
-        warnings: Vec<Warning>,
-    ) -> Self {
-        let derived = Derived::new(&geometry, &instances, None);
+    pub(crate) fn new(tables: Tables, warnings: Vec<Warning>) -> Self {
+        let derived = Derived::new(&tables, None);
         Self {
             id: derived.revision,
             derived: derived.into(),
-            on_demand: Arc::default(),
-            geometry: geometry.into(),
-            materials: materials.into(),
-            textures: textures.into(),
-            instances,
-            authored,
+            lazy: Arc::default(),
+            tables,
             warnings,
             side_files: Vec::new(),
             entry: None,
@@ -154,7 +118,7 @@ impl Scene {
 
     /// Lights, cameras and the like.
     pub fn authored(&self) -> &Authored {
-        &self.authored
+        &self.tables.authored
     }
 
     /// Moves, adds or hides instances, then rebuilds the bounds and the top of the BVH.
@@ -162,29 +126,29 @@ impl Scene {
     /// # Panics
     /// If an added instance names a mesh that the scene does not have.
     pub fn edit_instances(&mut self, edit: impl FnOnce(&mut Instances)) {
-        edit(&mut self.instances);
-        self.derived = Derived::new(&self.geometry, &self.instances, Some(&self.derived)).into();
-        self.on_demand = Arc::default();
+        edit(&mut self.tables.instances);
+        self.derived = Derived::new(&self.tables, Some(&self.derived)).into();
+        self.lazy = Arc::default();
     }
 
     /// Vertices, meshes, clusters and the bottom of the BVH.
     pub fn geometry(&self) -> &Geometry {
-        &self.geometry
+        &self.tables.geometry
     }
 
     /// The material table.
     pub fn materials(&self) -> &[Material] {
-        &self.materials
+        &self.tables.materials
     }
 
     /// The textures that the materials name.
     pub fn textures(&self) -> &[Texture] {
-        &self.textures
+        &self.tables.textures
     }
 
     /// The instance table.
     pub fn instances(&self) -> &Instances {
-        &self.instances
+        &self.tables.instances
     }
 
     /// Each instance's box in the scene; empty for one that has nothing to draw.
@@ -195,32 +159,26 @@ impl Scene {
 
     /// Each instance's transform from the scene's space to its mesh's.
     pub fn inverse_transforms(&self) -> &[DAffine3] {
-        &self.derived.inverses
+        &self.derived.top_level.inverse_transforms
     }
 
     /// The top of the BVH. Its items are instances, and its boxes are relative to [`Scene::origin`].
     pub fn top_level(&self) -> &Bvh {
-        &self.derived.top
+        &self.derived.top_level.bvh
     }
 
     /// One tree over every placed triangle, unless the scene is too large for that. The first call after an edit builds it.
     pub fn flat_bvh(&self) -> Option<&Arc<FlatBvh>> {
-        let flat = &self.on_demand.flat;
+        let flat = &self.lazy.flat;
         // It is built outside the cell: a rayon thread that waits inside could take up another job that needs it.
-        let built = flat.get().is_none().then(|| FlatBvh::new(self).map(Arc::new));
+        let build = || flatten(&self.tables, &self.derived.top_level, self.instance_bounds(), self.subject().radius());
+        let built = flat.get().is_none().then(|| build().map(Arc::new));
         flat.get_or_init(|| built.flatten()).as_ref()
-    }
-
-    pub(crate) fn wide_rays(&self) -> Option<&WideRays> {
-        let flat = self.flat_bvh()?;
-        // The copy must not hold the cell that holds it.
-        let copy = || Self { on_demand: Arc::default(), ..self.clone() };
-        Some(self.on_demand.wide.get_or_init(|| WideRays::new(copy(), flat.clone())))
     }
 
     /// A point near the subject. Positions relative to it keep their precision in f32.
     pub fn origin(&self) -> DVec3 {
-        origin(self.derived.subject)
+        self.derived.top_level.origin
     }
 
     /// The box round everything that cameras see.
@@ -228,7 +186,7 @@ impl Scene {
         self.derived.bounds
     }
 
-    /// The box round what the scene is about, without far strays and ground that runs to the horizon.
+    /// The box round what the scene is about, without distant outliers and ground that runs to the horizon.
     pub fn subject(&self) -> Bounds {
         self.derived.subject
     }
@@ -250,22 +208,46 @@ impl Scene {
 
     /// Triangles, lines and points at full detail, with every instance counted.
     pub fn primitive_count(&self) -> u64 {
-        let meshes = self.instances.meshes().iter().map(|&mesh| &self.geometry.meshes[mesh as usize]);
-        meshes.map(|mesh| u64::from(mesh.index_count) / mesh.topology.corners() as u64).sum()
+        self.tables.primitive_count()
     }
 
-    /// Vertices of the subject, in the scene's space: all of them, or about `most` taken evenly and the outermost.
-    pub fn subject_points(&self, most: usize) -> Vec<DVec3> {
+    /// Vertices of the subject, in the scene's space: all of them, or about `max_count` taken evenly and the outermost.
+    pub fn subject_points(&self, max_count: usize) -> Vec<DVec3> {
+        let instances = &self.derived.subject_instances;
+        let sampled = subject::sample_primitives(&self.tables, instances, max_count.div_ceil(3)).flatten();
+        let outermost = subject::extreme_points(&self.tables, instances, max_count.div_ceil(EXTREME_POINTS));
         let within = self.subject().grown(self.subject().radius() * 1e-6);
-        subject::primitives(&self.geometry, &self.instances, &self.derived.subject_instances, most.div_ceil(3))
-            .flatten()
-            .chain(subject::extremes(
-                &self.geometry,
-                &self.instances,
-                &self.derived.subject_instances,
-                most.div_ceil(26),
-            ))
-            .filter(|&point| within.contains(point))
-            .collect()
+        sampled.chain(outermost).filter(|&point| within.contains(point)).collect()
+    }
+}
+
+impl RayQuery for Scene {
+    fn subject(&self) -> Bounds {
+        self.derived.subject
+    }
+
+    fn playable(&self) -> Bounds {
+        subject::playable(self.derived.subject, self.tables.authored.colliders)
+    }
+
+    fn cameras(&self) -> &[Camera] {
+        &self.tables.authored.cameras
+    }
+
+    fn cast(&self, origin: DVec3, direction: DVec3, max_distance: f64) -> Option<Hit> {
+        self.derived.top_level.cast(&self.tables, origin, direction, max_distance)
+    }
+
+    fn leaves_solid(&self, origin: DVec3, direction: DVec3, max_distance: f64) -> bool {
+        self.derived.top_level.leaves_solid(&self.tables, origin, direction, max_distance)
+    }
+
+    fn accelerated(&self, rays: usize) -> Option<&dyn RayQuery> {
+        if self.primitive_count() * RAYS_PER_TRIANGLE > rays as u64 {
+            return None;
+        }
+        let flat = self.flat_bvh()?;
+        let build = || WideRayCaster::new(self.tables.clone(), flat.clone(), self.subject(), self.origin());
+        Some(self.lazy.wide.get_or_init(build))
     }
 }

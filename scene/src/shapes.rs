@@ -15,7 +15,8 @@ pub fn grid(columns: u32, rows: u32, surface: impl Fn(Vec2) -> (Vec3, Vec3)) -> 
         .collect();
     let (positions, normals) = uvs.iter().map(|&uv| surface(uv)).unzip();
     let indices = cells(columns, rows).flat_map(|(x, y)| {
-        let (top, bottom) = (y * (columns + 1) + x, (y + 1) * (columns + 1) + x);
+        let top = y * (columns + 1) + x;
+        let bottom = top + columns + 1;
         [top, bottom, top + 1, top + 1, bottom, bottom + 1]
     });
     MeshData { indices: indices.collect(), positions, normals, uvs: [uvs, vec![]], ..MeshData::default() }

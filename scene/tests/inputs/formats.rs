@@ -113,12 +113,14 @@ fn missing_normals_are_smooth_on_curves_and_sharp_at_edges_whatever_the_winding(
         let unpack = |[x, y, z, _]: [i16; 4]| Vec3::new(x.into(), y.into(), z.into()) / 32767.0;
         Vec::from_iter(scene.geometry().normals.iter().copied().map(unpack).zip(scene.geometry().positions.clone()))
     };
-    assert!(normals(shapes::cube()).iter().all(|(normal, _)| normal.abs().max_element() == 1.0));
-    assert!(
-        normals(shapes::sphere(32))
-            .iter()
-            .all(|(normal, point)| *normal == Vec3::ZERO || normal.dot(*point).abs() > 0.999)
-    );
+    let cube = normals(shapes::cube());
+    assert!(cube.len() >= 24 && cube.iter().all(|(normal, _)| normal.abs().max_element() == 1.0));
+
+    // Only the triangles with no area, at the two poles, may be left without a normal.
+    let (missing, smooth): (Vec<_>, Vec<_>) =
+        normals(shapes::sphere(32)).into_iter().partition(|(normal, _)| *normal == Vec3::ZERO);
+    assert!(missing.iter().all(|(_, point)| point.y.abs() > 0.98));
+    assert!(smooth.len() >= 32 * 15 && smooth.iter().all(|(normal, point)| normal.dot(*point).abs() > 0.999));
 }
 
 #[test]
@@ -198,11 +200,11 @@ fn an_archive_gives_its_best_model_or_the_one_that_is_named() {
 }
 
 #[test]
-fn a_stray_does_not_lay_an_stl_on_its_side() {
-    let stray = [Vec3::new(0.0, 0.0, -5000.0), Vec3::new(9.0, 0.0, -5000.0), Vec3::new(0.0, 9.0, -5000.0)];
+fn an_outlier_does_not_lay_an_stl_on_its_side() {
+    let outlier = [Vec3::new(0.0, 0.0, -5000.0), Vec3::new(9.0, 0.0, -5000.0), Vec3::new(0.0, 9.0, -5000.0)];
     let Bounds { min, max } = robot().scene().subject();
     assert_box(
-        open(&[("a.stl", &binary_stl(&[triangles(|p| p), vec![stray]].concat()))]).subject(),
+        open(&[("a.stl", &binary_stl(&[triangles(|p| p), vec![outlier]].concat()))]).subject(),
         min.into(),
         max.into(),
     );

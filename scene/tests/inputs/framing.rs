@@ -46,8 +46,17 @@ fn quantized_positions_count_and_wrong_limits_do_not() {
     assert_box(file.scene().subject(), [-3.0, -1.0, -1.0], [3.0, 1.0, 1.0]);
 }
 
+/// Something to add beside the subject.
+struct Extra<'a> {
+    mesh: MeshData,
+    material: &'a serde_json::Value,
+    scale: f64,
+    translation: [f64; 3],
+    is_sky: bool,
+}
+
 #[test]
-fn strays_domes_and_grounds_leave_the_subject_as_it_is() {
+fn outliers_domes_and_grounds_leave_the_subject_as_it_is() {
     let sliver =
         MeshData { positions: vec![Vec3::ZERO, Vec3::X * 0.1, Vec3::Y], indices: vec![0, 1, 2], ..Default::default() };
     let ground = |cells| shapes::grid(cells, cells, |uv| (Vec3::new(uv.x - 0.5, 0.0, uv.y - 0.5), Vec3::Y));
@@ -57,15 +66,18 @@ fn strays_domes_and_grounds_leave_the_subject_as_it_is() {
     };
     let lit = json!({});
     let unlit = json!({"doubleSided": true, "extensions": {"KHR_materials_unlit": {}}});
+    let below = [0.0, -0.5, 0.0];
+    let not_sky = |mesh, scale, translation| Extra { mesh, material: &lit, scale, translation, is_sky: false };
+    let sky = |mesh, material, scale| Extra { mesh, material, scale, translation: [0.0; 3], is_sky: true };
     let extras = [
-        (sliver, &lit, 1.0, [5000.0, 0.0, 0.0], false),
-        (ground(1), &lit, 5000.0, [0.0, -0.5, 0.0], false),
-        (ground(100), &lit, 200.0, [0.0, -0.5, 0.0], false),
-        (turned_in(shapes::sphere(64)), &lit, 50.0, [0.0; 3], true),
-        (shapes::sphere(64), &unlit, 4.5, [0.0; 3], true),
-        (turned_in(shapes::cube()), &unlit, 40.0, [0.0; 3], true),
+        not_sky(sliver, 1.0, [5000.0, 0.0, 0.0]),
+        not_sky(ground(1), 5000.0, below),
+        not_sky(ground(100), 200.0, below),
+        sky(turned_in(shapes::sphere(64)), &lit, 50.0),
+        sky(shapes::sphere(64), &unlit, 4.5),
+        sky(turned_in(shapes::cube()), &unlit, 40.0),
     ];
-    for (index, (mesh, material, scale, translation, is_sky)) in extras.into_iter().enumerate() {
+    for (index, Extra { mesh, material, scale, translation, is_sky }) in extras.into_iter().enumerate() {
         for mut file in [cube(), robot()] {
             let expected = file.scene().subject();
             let material = file.push("materials", material.clone());
@@ -121,15 +133,15 @@ fn inward_sphere(radius: f32) -> MeshData {
 }
 
 #[test]
-fn a_dome_is_found_beside_a_stray_and_within_the_subjects_own_mesh() {
+fn a_dome_is_found_beside_an_outlier_and_within_the_subjects_own_mesh() {
     let mut file = robot();
     let mut merged = inward_sphere(100.0);
     let expected = file.scene().subject();
     let sliver =
         MeshData { positions: vec![Vec3::ZERO, Vec3::X, Vec3::Y], indices: vec![0, 1, 2], ..Default::default() };
-    let [dome, stray] = [&merged, &sliver].map(|mesh| file.mesh(mesh, None));
+    let [dome, outlier] = [&merged, &sliver].map(|mesh| file.mesh(mesh, None));
     file.root(json!({"mesh": dome}));
-    file.root(json!({"mesh": stray, "translation": [5000, 0, 0]}));
+    file.root(json!({"mesh": outlier, "translation": [5000, 0, 0]}));
     assert_eq!(file.scene().subject(), expected);
 
     let cube = shapes::cube();

@@ -13,10 +13,10 @@ use crate::common::*;
 use crate::formats::{FBX, MTL, OBJ, PLY, binary_stl, text_stl};
 
 /// Refuses what no file of a few kilobytes has a right to, which aborts the test.
-struct Bounded;
+struct LimitedAllocator;
 
 // SAFETY: all the work is the system allocator's.
-unsafe impl GlobalAlloc for Bounded {
+unsafe impl GlobalAlloc for LimitedAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
         if layout.size() > 512 << 20 { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
@@ -29,7 +29,7 @@ unsafe impl GlobalAlloc for Bounded {
 }
 
 #[global_allocator]
-static ALLOCATOR: Bounded = Bounded;
+static ALLOCATOR: LimitedAllocator = LimitedAllocator;
 
 /// A file that reaches most of the glTF importer.
 fn rich() -> Gltf {
@@ -168,8 +168,8 @@ fn mutated_files_load_or_fail_cleanly() {
 #[test]
 fn an_instance_beyond_f32_is_left_out_of_the_bvh() {
     let mut file = robot();
-    let stray = file.mesh(&belvedere_scene::shapes::quad(), None);
-    file.root(serde_json::json!({"mesh": stray, "translation": [1e60, 0, 0]}));
+    let outlier = file.mesh(&belvedere_scene::shapes::quad(), None);
+    file.root(serde_json::json!({"mesh": outlier, "translation": [1e60, 0, 0]}));
     assert_eq!(file.scene().top_level().items.len(), robot().scene().instances().len());
 }
 

@@ -14,21 +14,23 @@ fn assert_same_answers(scene: &Scene) -> usize {
     let mut rng = fastrand::Rng::with_seed(1);
     let radius = scene.subject().radius();
     let mut point = || DVec3::new(rng.f64(), rng.f64(), rng.f64());
-    let [mut hits, mut leaving, mut different] = [0; 3];
+    let mut hits = 0;
+    let mut leaving = 0;
+    let mut different = 0;
     for ray in 0..RAYS {
         let origin = min + (max - min) * point();
         let direction = if ray % 10 == 0 { DVec3::NEG_Y } else { (point() - 0.5).normalize() };
-        let reach = if ray % 3 == 0 { radius * 0.3 } else { f64::INFINITY };
-        let is_same = match (scene.cast(origin, direction, reach), wide.cast(origin, direction, reach)) {
+        let max_distance = if ray % 3 == 0 { radius * 0.3 } else { f64::INFINITY };
+        let is_same = match (scene.cast(origin, direction, max_distance), wide.cast(origin, direction, max_distance)) {
             (Some(a), Some(b)) => {
                 hits += 1;
                 (a.distance - b.distance).abs() < 1e-4 * radius && a.normal.dot(b.normal) > 0.999 && a.back == b.back
             }
             (a, b) => a.is_none() && b.is_none(),
         };
-        let leaves = scene.leaves_solid(origin, direction, reach);
+        let leaves = scene.leaves_solid(origin, direction, max_distance);
         leaving += usize::from(leaves);
-        different += usize::from(!is_same || leaves != wide.leaves_solid(origin, direction, reach));
+        different += usize::from(!is_same || leaves != wide.leaves_solid(origin, direction, max_distance));
     }
     // A ray that grazes an edge may round either way.
     assert!(different <= RAYS / 1000 && hits > RAYS / 10, "{different} differ, of {hits} that hit");
@@ -39,12 +41,14 @@ fn assert_same_answers(scene: &Scene) -> usize {
 fn both_trees_give_the_same_answers() {
     for scene in [island().scene(), room().scene(), forest(20, Leaves::CutOut)] {
         assert_same_answers(&scene);
+        let wide = scene.accelerated(usize::MAX).unwrap();
+        assert_eq!((wide.subject(), wide.playable()), (scene.subject(), scene.playable()));
     }
     assert!(assert_same_answers(&blocks(100, 2)) > RAYS / 100);
 }
 
 #[test]
-fn so_they_do_after_instances_are_mirrored_scaled_moved_and_hidden() {
+fn both_trees_agree_after_instances_are_mirrored_scaled_moved_and_hidden() {
     for scale in [1e-12, 1e12] {
         let mut scene = blocks(100, 2);
         assert!(scene.accelerated(usize::MAX).is_some());

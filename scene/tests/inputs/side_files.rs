@@ -118,10 +118,8 @@ fn an_upload_reads_only_what_is_its_own() {
             assert_eq!(texel(&scene).is_some(), is_own, "{reference} beside {other}");
             assert!(is_own || scene.warnings()[0].message.contains("another model's"));
             let rooted = LoadOptions { asset_root: Some(root.path().into()), ..usual.clone() };
-            assert!(
-                texel(&load_upload(&path, &rooted, &mut neighbours).unwrap()).is_some()
-                    && texel(&load(&path, &usual).unwrap()).is_some()
-            );
+            assert_eq!(texel(&load_upload(&path, &rooted, &mut neighbours).unwrap()), Some([7, 0, 0, 255]));
+            assert_eq!(texel(&load(&path, &usual).unwrap()), Some([7, 0, 0, 255]));
         }
     }
     let root = folder(&[("a.glb", &textured("link.png").to_glb()), ("b/b.obj", b""), ("b/private.png", &png(7))]);

@@ -1,0 +1,6 @@
+//! Guesses at what a file does not say: what the scene is about, what is only a backdrop, and which way is up.
+
+pub mod backdrop;
+pub mod shell;
+pub mod subject;
+pub mod up_axis;

@@ -1,0 +1,10 @@
+//! A binary STL has no signature, so it is known by its length, which its header's count of triangles gives.
+
+pub const HEADER_BYTES: usize = 84;
+pub const RECORD_BYTES: usize = 50;
+
+/// How long a binary file with this header should be.
+pub fn declared_length(head: &[u8]) -> Option<u64> {
+    let count = u32::from_le_bytes(*head.get(80..)?.first_chunk()?);
+    Some(HEADER_BYTES as u64 + RECORD_BYTES as u64 * u64::from(count))
+}

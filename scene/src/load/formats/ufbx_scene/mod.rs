@@ -1,0 +1,137 @@
+//! Imports a scene through ufbx, which reads both FBX and OBJ. It never opens a file itself.
+
+mod materials;
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use glam::{DAffine3, DVec3, Vec2};
+
+use self::materials::rgb;
+use crate::limits::Limit;
+use crate::load::import::{ImportContext, NodeRole};
+use crate::{Bounds, Camera, Error, Instance, MeshData, Topology, limits, srgb_to_linear};
+
+pub fn parse(file: &[u8], options: ufbx::LoadOpts) -> Result<ufbx::SceneRoot, Error> {
+    // Arrays are compressed, so a small file can ask for any amount.
+    let memory_limit = file.len().saturating_mul(limits::ARCHIVE_EXPANSION.most as usize).saturating_add(256 << 20);
+    let allocator = || ufbx::AllocatorOpts { memory_limit, ..Default::default() };
+    let options = ufbx::LoadOpts {
+        temp_allocator: allocator(),
+        result_allocator: allocator(),
+        node_depth_limit: limits::NODE_DEPTH.most as u32,
+        index_error_handling: ufbx::IndexErrorHandling::AbortLoading,
+        ..options
+    };
+    ufbx::load_memory(file, options).map_err(describe)
+}
+
+pub fn describe(error: ufbx::Error) -> Error {
+    Error::Damaged(match error.type_ {
+        ufbx::ErrorType::NodeDepthLimit => {
+            let Limit { what, most } = limits::NODE_DEPTH;
+            return Error::Limit { what, amount: most + 1, most };
+        }
+        ufbx::ErrorType::TruncatedFile => "it is truncated".into(),
+        ufbx::ErrorType::BadIndex => format!("an index is out of range: {}", error.info()),
+        ufbx::ErrorType::MemoryLimit => "it asks for far more memory than its size explains".into(),
+        ufbx::ErrorType::Unknown => "a statement is malformed or cut short, or an index is out of range".into(),
+        _ => format!("it does not parse: {} {}", &*error.description, error.info()).trim_end().into(),
+    })
+}
+
+pub fn add(scene: &ufbx::Scene, context: &mut ImportContext) -> Result<(), Error> {
+    limits::NODES.check(scene.nodes.len() as u64)?;
+    let materials = materials::import(scene, context)?;
+    let srgb_colors =
+        scene.metadata.file_format == ufbx::FileFormat::Obj || scene.metadata.exporter != ufbx::Exporter::FbxSdk;
+
+    let mut roles = vec![NodeRole::Drawn; scene.nodes.len()];
+    let mut added_parts = HashMap::new();
+    // Parents come first.
+    for node in &scene.nodes {
+        let inherited = node.parent.as_ref().map_or(NodeRole::Drawn, |parent| roles[parent.element.typed_id as usize]);
+        let own = context.node_role(&node.element.name);
+        let role = if node.visible { own.max(inherited) } else { NodeRole::Hidden };
+        roles[node.element.typed_id as usize] = role;
+
+        let transform = affine(&node.geometry_to_world);
+        if let Some(camera) = node.camera.as_ref().filter(|_| role == NodeRole::Drawn) {
+            context.builder.authored.cameras.extend(Camera::from_transform(&transform, camera.field_of_view_deg.y));
+        }
+
+        let Some(mesh) = node.mesh.as_ref().filter(|_| role != NodeRole::Hidden) else { continue };
+        let transform = if mesh.skinned_is_local { transform } else { DAffine3::IDENTITY };
+        if role == NodeRole::Collider {
+            context.builder.add_collider(Bounds::of(mesh.vertices.iter().map(point)).transformed(&transform));
+            continue;
+        }
+
+        for part in &mesh.material_parts {
+            let material =
+                node.materials.as_ref().get(part.index as usize).map(|used| materials[used.element.typed_id as usize]);
+            let key = (mesh.element.typed_id, part.index, material);
+            if let Entry::Vacant(entry) = added_parts.entry(key) {
+                let mut added = Vec::new();
+                for topology in [Topology::Triangles, Topology::Lines, Topology::Points] {
+                    let Some((mut data, offset)) = read_part(mesh, part, topology, srgb_colors)? else { continue };
+                    data.material = material.flatten().unwrap_or_else(|| context.builder.default_material(&data));
+                    added.push((context.builder.add_mesh(data.with_smooth_normals())?, offset));
+                }
+                entry.insert(added);
+            }
+            for &(mesh, offset) in &added_parts[&key] {
+                context.builder.add_instance(Instance::new(mesh, transform * offset))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A part's faces of one kind, if it has any, and where they lie in the mesh's space.
+fn read_part(
+    mesh: &ufbx::Mesh,
+    part: &ufbx::MeshPart,
+    topology: Topology,
+    srgb_colors: bool,
+) -> Result<Option<(MeshData, DAffine3)>, Error> {
+    limits::VERTICES.check(part.num_triangles as u64 * 3)?;
+    let mut corners = Vec::new();
+    let mut triangles = Vec::new();
+    for face in part.face_indices.iter().map(|&face| mesh.faces[face as usize]) {
+        if topology == Topology::Triangles && face.num_indices >= 3 {
+            ufbx::triangulate_face_vec(&mut triangles, mesh, face);
+            corners.extend(triangles.iter().map(|&corner| corner as usize));
+        } else if face.num_indices as usize == topology.corners() {
+            corners.extend((face.index_begin as usize..).take(topology.corners()));
+        }
+    }
+    if corners.is_empty() {
+        return Ok(None);
+    }
+
+    let each = |exists: bool| corners.iter().copied().filter(move |_| exists);
+    let uv = |i: usize| Vec2::new(mesh.vertex_uv[i].x as f32, 1.0 - mesh.vertex_uv[i].y as f32);
+    let color = |i: usize| {
+        let color = rgb(mesh.vertex_color[i]);
+        if srgb_colors { color.map(srgb_to_linear) } else { color }.extend(1.0)
+    };
+    let mut data = MeshData {
+        topology,
+        indices: (0..corners.len() as u32).collect(),
+        normals: each(mesh.skinned_normal.exists).map(|i| point(&mesh.skinned_normal[i]).as_vec3()).collect(),
+        uvs: [each(mesh.vertex_uv.exists).map(uv).collect(), Vec::new()],
+        colors: each(mesh.vertex_color.exists).map(color).collect(),
+        ..MeshData::default()
+    };
+    let offset = data.set_positions(each(true).map(|i| point(&mesh.skinned_position[i])).collect());
+    Ok(Some((data, offset)))
+}
+
+fn point(vector: &ufbx::Vec3) -> DVec3 {
+    DVec3::new(vector.x, vector.y, vector.z)
+}
+
+fn affine(m: &ufbx::Matrix) -> DAffine3 {
+    DAffine3::from_cols_array(&[m.m00, m.m10, m.m20, m.m01, m.m11, m.m21, m.m02, m.m12, m.m22, m.m03, m.m13, m.m23])
+}

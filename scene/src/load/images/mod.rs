@@ -1,0 +1,210 @@
+//! Decodes the images that an importer's materials use, in parallel and within the texel budget.
+
+mod decode;
+
+use std::borrow::Cow;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+
+use glam::Vec3;
+use image::{Rgba, RgbaImage, imageops};
+use rayon::prelude::*;
+
+pub use self::decode::ImageFile;
+use crate::warning::code;
+use crate::{Encoding, Error, Material, SceneBuilder, Texture, TextureRef, TextureSlot, Warning, limits};
+
+/// Every device holds this many layers in one array.
+const MAX_TEXTURES_PER_SIZE: u32 = 2048;
+/// An image whose red and blue differ by less everywhere is grey: a height map, and no normal map.
+const GREY_TOLERANCE: u8 = 16;
+const FLAT_NORMAL: Rgba<u8> = Rgba([128, 128, 255, 255]);
+
+/// Another image, whose alpha or else grey level replaces one channel of a texture.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Overlay {
+    pub image: usize,
+    pub channel: usize,
+}
+
+/// An image and the way in which it is used. One image used in two ways becomes two textures.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TextureRequest {
+    /// The importer's own number for it.
+    pub image: usize,
+    pub encoding: Encoding,
+    pub nearest: bool,
+    pub overlay: Option<Overlay>,
+    /// The image gives only its size, to a white ground for the overlay.
+    pub is_white: bool,
+    /// The format does not tell a normal map from a height map. The latter is taken as flat.
+    pub may_be_height_map: bool,
+}
+
+impl TextureRequest {
+    pub fn new(image: usize, encoding: Encoding) -> Self {
+        Self { image, encoding, nearest: false, overlay: None, is_white: false, may_be_height_map: false }
+    }
+
+    fn images(&self) -> impl Iterator<Item = usize> {
+        self.overlay.map(|overlay| overlay.image).into_iter().chain([self.image])
+    }
+}
+
+/// Collects requests while materials are converted.
+#[derive(Default)]
+pub struct TextureLoader {
+    requests: Vec<TextureRequest>,
+    known: HashMap<TextureRequest, u32>,
+}
+
+impl TextureLoader {
+    /// The number to put in a [`TextureRef`] until [`TextureLoader::finish`] replaces it.
+    pub fn request(&mut self, request: TextureRequest) -> u32 {
+        *self.known.entry(request).or_insert_with(|| {
+            self.requests.push(request);
+            self.requests.len() as u32 - 1
+        })
+    }
+
+    /// Adds the textures and the materials, and gives the materials' indices. An image that is missing or does not
+    /// decode is left out, with a warning.
+    pub fn finish<'a>(
+        self,
+        materials: Vec<Material>,
+        open: impl FnMut(usize) -> ImageFile<'a>,
+        builder: &mut SceneBuilder,
+    ) -> Result<Vec<u32>, Error> {
+        limits::TEXTURES.check(self.requests.len() as u64)?;
+        let files = self.open_files(open)?;
+        self.check_pixel_limits(&files)?;
+        let sizes = self.sizes(&files, builder);
+
+        let mut textures = Vec::new();
+        let mut pending = self.requests.iter().zip(sizes).peekable();
+        while pending.peek().is_some() {
+            // Many cores must not each hold a huge image at once.
+            let mut batch = Vec::new();
+            let mut pixels = 0;
+            while let Some((request, size)) = pending.next_if(|_| pixels < limits::IMAGE_PIXELS.most) {
+                pixels += files[&request.image].pixel_count();
+                batch.push((request, size));
+            }
+            let decoded: Vec<_> = batch.into_par_iter().map(|(request, size)| texture(&files, request, size)).collect();
+            for (texture, warning) in decoded {
+                warning.into_iter().for_each(|warning| builder.warn(warning));
+                textures.push(texture.map(|texture| builder.add_texture(texture)));
+            }
+        }
+        materials.into_iter().map(|material| builder.add_material(resolve_textures(material, &textures))).collect()
+    }
+
+    /// Opens each image once.
+    fn open_files<'a>(
+        &self,
+        mut open: impl FnMut(usize) -> ImageFile<'a>,
+    ) -> Result<BTreeMap<usize, ImageFile<'a>>, Error> {
+        let mut files = BTreeMap::new();
+        let mut bytes = 0;
+        for image in self.requests.iter().flat_map(TextureRequest::images) {
+            if let Entry::Vacant(entry) = files.entry(image) {
+                let file: &ImageFile = entry.insert(open(image));
+                bytes += if let Ok(Cow::Owned(read)) = &file.bytes { read.len() as u64 } else { 0 };
+                limits::FILE_BYTES.check(bytes)?;
+            }
+        }
+        Ok(files)
+    }
+
+    fn check_pixel_limits(&self, files: &BTreeMap<usize, ImageFile>) -> Result<(), Error> {
+        let mut total = 0;
+        for image in self.requests.iter().flat_map(TextureRequest::images) {
+            let pixels = files[&image].pixel_count();
+            limits::IMAGE_PIXELS.check(pixels)?;
+            total += pixels;
+        }
+        limits::ALL_PIXELS.check(total)
+    }
+
+    /// Each texture's size class, within the texel budget.
+    fn sizes(&self, files: &BTreeMap<usize, ImageFile>, builder: &mut SceneBuilder) -> Vec<u32> {
+        let stored: Vec<_> =
+            self.requests.iter().map(|request| files[&request.image].dimensions().unwrap_or_default()).collect();
+        let wanted = || stored.iter().map(|&(width, height)| Texture::size_for(width, height));
+        let texels = |cap: u32| wanted().map(|size| u64::from(size.min(cap)).pow(2)).sum::<u64>();
+        let cap = Texture::SIZES.into_iter().rfind(|&cap| texels(cap) <= limits::TEXELS).unwrap_or(Texture::SIZES[0]);
+        if stored.iter().any(|&(width, height)| width.max(height) > cap + cap / 4) {
+            builder.warn(Warning::new(
+                code::TEXTURES_REDUCED,
+                format!("textures were scaled down to {cap} pixels to fit in memory"),
+            ));
+        }
+
+        // A class that is full overflows into the next.
+        let mut counts = HashMap::new();
+        let with_room = |size: u32| {
+            let count: &mut u32 = counts.entry(size.min(cap)).or_default();
+            *count += 1;
+            size.min(cap) << u32::from(*count > MAX_TEXTURES_PER_SIZE)
+        };
+        wanted().map(with_room).collect()
+    }
+}
+
+/// The texture, unless its image is missing, and a warning about either of its images.
+fn texture(
+    files: &BTreeMap<usize, ImageFile>,
+    request: &TextureRequest,
+    size: u32,
+) -> (Option<Texture>, Option<Warning>) {
+    let decode = |image: usize| {
+        let missing = |cause| {
+            Warning::new(code::MISSING_TEXTURE, format!("drawn without the image {}: {cause}", files[&image].name))
+        };
+        files[&image].decode().map_err(missing)
+    };
+    let mut pixels = match decode(request.image) {
+        Ok(pixels) => pixels,
+        Err(warning) => return (None, Some(warning)),
+    };
+    if request.is_white {
+        pixels.fill(255);
+    }
+    let overlaid = request
+        .overlay
+        .map(|Overlay { image, channel }| decode(image).map(|other| copy_channel(&mut pixels, &other, channel)));
+    if request.may_be_height_map && pixels.pixels().all(|pixel| pixel[0].abs_diff(pixel[2]) < GREY_TOLERANCE) {
+        pixels = RgbaImage::from_pixel(1, 1, FLAT_NORMAL);
+    }
+    (Some(Texture::new(pixels, size, request.encoding, request.nearest)), overlaid.and_then(Result::err))
+}
+
+fn copy_channel(pixels: &mut RgbaImage, other: &RgbaImage, channel: usize) {
+    let source = if channel == 3 && other.pixels().any(|pixel| pixel[3] < 255) { 3 } else { 1 };
+    // A colour image that is named as its own opacity, and has no alpha, is opaque.
+    if source == 3 || pixels != other {
+        let other = imageops::resize(other, pixels.width(), pixels.height(), imageops::FilterType::Triangle);
+        pixels.pixels_mut().zip(other.pixels()).for_each(|(pixel, other)| pixel[channel] = other[source]);
+    }
+}
+
+/// Replaces the numbers of requests by those of `textures`.
+fn resolve_textures(mut material: Material, textures: &[Option<u32>]) -> Material {
+    // These factors are meant to be cut down by their textures, and alone would give a lamp, a mirror or glaring white.
+    let is_missing = |slot: TextureSlot| {
+        material.textures[slot as usize].is_some_and(|used| textures[used.texture as usize].is_none())
+    };
+    if is_missing(TextureSlot::BaseColor) {
+        material.base_color *= Material::default().base_color;
+    }
+    if is_missing(TextureSlot::Emissive) {
+        material.emissive = Vec3::ZERO;
+    }
+    if is_missing(TextureSlot::Finish) {
+        material.metallic = 0.0;
+    }
+    for slot in &mut material.textures {
+        *slot = slot.and_then(|used| Some(TextureRef { texture: textures[used.texture as usize]?, ..used }));
+    }
+    material
+}

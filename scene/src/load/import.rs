@@ -1,0 +1,119 @@
+//! What every importer works with, and the load options that apply to several formats.
+
+use globset::GlobSet;
+
+use super::detect::format::Format;
+use super::options::LoadOptions;
+use super::source::Resolver;
+use crate::warning::code;
+use crate::{Error, SceneBuilder, Warning};
+
+pub struct ImportContext<'a, 'b> {
+    pub file_name: &'a str,
+    pub options: &'a LoadOptions,
+    pub resolver: &'a mut Resolver<'b>,
+    pub builder: &'a mut SceneBuilder,
+    /// The folders of an OBJ file's material libraries, where their images may lie.
+    pub library_folders: Vec<String>,
+    hide_patterns: GlobSet,
+    /// Whether each of those has matched a name.
+    matched: Vec<bool>,
+    /// Whether the file had an animation to pose the scene by.
+    is_posed: bool,
+}
+
+/// What a node's name says about it. A child takes the later of its own and its parent's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NodeRole {
+    Drawn,
+    /// It is not drawn, and tells where visitors can go.
+    Collider,
+    Hidden,
+}
+
+/// A moment of an animation.
+pub struct Pose {
+    /// An index into the file's animations.
+    pub animation: usize,
+    /// In seconds.
+    pub time: f64,
+}
+
+impl<'a, 'b> ImportContext<'a, 'b> {
+    pub fn new(
+        file_name: &'a str,
+        options: &'a LoadOptions,
+        resolver: &'a mut Resolver<'b>,
+        builder: &'a mut SceneBuilder,
+    ) -> Result<Self, Error> {
+        let hide_patterns = options.hide_patterns()?;
+        let matched = vec![false; hide_patterns.len()];
+        Ok(Self {
+            file_name,
+            options,
+            resolver,
+            builder,
+            library_folders: Vec::new(),
+            hide_patterns,
+            matched,
+            is_posed: false,
+        })
+    }
+
+    pub fn node_role(&mut self, name: &str) -> NodeRole {
+        let matches = self.hide_patterns.matches(name);
+        matches.iter().for_each(|&pattern| self.matched[pattern] = true);
+        if !matches.is_empty() {
+            NodeRole::Hidden
+        } else if is_collider_name(name) {
+            NodeRole::Collider
+        } else {
+            NodeRole::Drawn
+        }
+    }
+
+    /// The pose that the options ask for, if any, among the animations with these `names`.
+    pub fn pose<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> Result<Option<Pose>, Error> {
+        let LoadOptions { time, animation, .. } = self.options;
+        let names = Vec::from_iter(names);
+        self.is_posed = !names.is_empty() && (time.is_some() || animation.is_some());
+        if !self.is_posed {
+            return Ok(None);
+        }
+        let animation = animation.as_deref().map_or(Ok(0), |wanted| choose("animation", wanted, &names))?;
+        Ok(Some(Pose { animation, time: time.unwrap_or(0.0) }))
+    }
+
+    /// Ends an import, with a warning for each option that had no effect.
+    pub fn warn_of_unused_options(self, format: Format) {
+        let LoadOptions { hide, scene, variant, time, animation, .. } = self.options;
+        let mut warn = |message: &str| self.builder.warn(Warning::new(code::UNUSED_OPTION, message));
+        for (pattern, _) in hide.iter().zip(&self.matched).filter(|(_, matched)| !**matched) {
+            warn(&format!("no node's name matches {pattern:?}"));
+        }
+        if (time.is_some() || animation.is_some()) && !self.is_posed {
+            warn("the file has no animation to take a pose from");
+        }
+        if (scene.is_some() || variant.is_some()) && format != Format::Gltf {
+            warn("only glTF files have scenes and variants to choose from");
+        }
+    }
+}
+
+/// By the naming conventions of Godot and Unreal Engine.
+fn is_collider_name(name: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
+    let starts_with = |prefixes: [&str; 2]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    ["-colonly", "-convcolonly"].iter().any(|suffix| stem.ends_with(suffix))
+        || starts_with(["UCX_", "UBX_"])
+        // These two also start the names of a pistol and a camouflage, so they need their number.
+        || starts_with(["USP_", "UCP_"]) && stem[4..].ends_with('_')
+}
+
+/// The index of the item that `wanted` gives by name or by number.
+pub fn choose(what: &str, wanted: &str, names: &[&str]) -> Result<usize, Error> {
+    let numbered = wanted.parse().ok().filter(|&index| index < names.len());
+    let label = |(index, name): (usize, &&str)| if name.is_empty() { index.to_string() } else { name.to_string() };
+    let missing = || Error::no_such(what, wanted, names.iter().enumerate().map(label));
+    names.iter().position(|name| *name == wanted).or(numbered).ok_or_else(missing)
+}
