@@ -29,9 +29,9 @@ impl Model {
     }
 
     /// Adds the triangles of `mesh`.
-    pub fn solid(&mut self, mesh: &MeshData, place: Affine3A, color: u32) -> &mut Self {
+    pub fn solid(&mut self, mesh: &MeshData, transform: Affine3A, color: u32) -> &mut Self {
         for triangle in mesh.indices.as_chunks::<3>().0 {
-            self.triangle(triangle.map(|index| place.transform_point3(mesh.positions[index as usize])), rgb(color));
+            self.triangle(triangle.map(|index| transform.transform_point3(mesh.positions[index as usize])), rgb(color));
         }
         self
     }
@@ -39,14 +39,14 @@ impl Model {
     /// Adds a box that stands on `base`.
     pub fn block(&mut self, base: [f32; 3], size: [f32; 3], color: u32) -> &mut Self {
         let half = Vec3::from(size) * 0.5;
-        let place = Affine3A::from_translation(Vec3::from(base) + Vec3::Y * half.y) * Affine3A::from_scale(half);
-        self.solid(&shapes::cube(), place, color)
+        let transform = Affine3A::from_translation(Vec3::from(base) + Vec3::Y * half.y) * Affine3A::from_scale(half);
+        self.solid(&shapes::cube(), transform, color)
     }
 
     /// Adds a faceted ellipsoid.
     pub fn ball(&mut self, center: [f32; 3], radii: [f32; 3], color: u32) -> &mut Self {
-        let place = Affine3A::from_translation(center.into()) * Affine3A::from_scale(radii.into());
-        self.solid(&shapes::sphere(7), place, color)
+        let transform = Affine3A::from_translation(center.into()) * Affine3A::from_scale(radii.into());
+        self.solid(&shapes::sphere(7), transform, color)
     }
 
     /// Adds a solid of revolution. `profile` lists radii and heights, from the top down.

@@ -1,4 +1,4 @@
-//! A small world and a small object.
+//! A small world: a furnished room.
 
 use glam::Vec3;
 use image::{Rgba, RgbaImage};
@@ -28,14 +28,14 @@ pub fn room() -> Gltf {
     block.block([0.0; 3], [0.8; 3], 0xb9793a).ball([0.0, 1.1, 0.0], [0.35; 3], 0x3f8f4a);
     let mesh = file.mesh(&block.0, paint);
     for i in 0..10 {
-        let place = Vec3::new(4.8 * (i as f32 * 2.4).cos(), 0.0, 2.2 * (i as f32 * 2.4).sin());
-        file.root(json!({"name": format!("crate {i}"), "mesh": mesh, "translation": place}));
+        let position = Vec3::new(4.8 * (i as f32 * 2.4).cos(), 0.0, 2.2 * (i as f32 * 2.4).sin());
+        file.root(json!({"name": format!("crate {i}"), "mesh": mesh, "translation": position}));
     }
 
-    let checks =
+    let checkerboard =
         |a: [u8; 4], b: [u8; 4]| RgbaImage::from_fn(64, 64, |x, y| Rgba(if (x / 8 + y / 8) % 2 == 0 { a } else { b }));
-    let rug = file.texture(&checks([150, 30, 40, 255], [235, 220, 190, 255]));
-    let screen = file.texture(&checks([40, 60, 110, 255], [40, 60, 110, 0]));
+    let rug = file.texture(&checkerboard([150, 30, 40, 255], [235, 220, 190, 255]));
+    let screen = file.texture(&checkerboard([40, 60, 110, 255], [40, 60, 110, 0]));
     let lying = [-0.5_f32.sqrt(), 0.0, 0.0, 0.5_f32.sqrt()];
     let sheets = [
         ("OPAQUE", json!({"baseColorTexture": {"index": rug}}), [0.0, 0.02, 0.0], lying),
@@ -49,25 +49,5 @@ pub fn room() -> Gltf {
         let mesh = file.mesh(&belvedere_scene::shapes::quad(), Some(material));
         file.root(json!({"mesh": mesh, "translation": translation, "rotation": rotation, "scale": [1.3, 1.3, 1.3]}));
     }
-    file
-}
-
-/// A toy robot, about 2.6 high, that stands at the origin and faces +Z.
-pub fn robot() -> Gltf {
-    let mut robot = Model::default();
-    robot.block([0.0, 0.7, 0.0], [1.0, 0.95, 0.6], 0xd9822b).block([0.0, 1.72, 0.0], [0.8, 0.6, 0.6], 0xb8c2cc);
-    robot.block([0.0, 1.0, 0.3], [0.6, 0.4, 0.04], 0x23303d).block([0.0, 1.82, 0.3], [0.4, 0.07, 0.04], 0x23303d);
-    robot.block([0.0, 1.6, 0.0], [0.06, 0.9, 0.06], 0x555b63).ball([0.0, 2.52, 0.0], [0.08; 3], 0xd0312d);
-    for side in [-1.0, 1.0] {
-        robot.ball([side * 0.2, 2.1, 0.3], [0.12, 0.12, 0.05], 0xffffff);
-        robot.ball([side * 0.2, 2.1, 0.34], [0.06, 0.06, 0.04], 0x101418);
-        robot.block([side * 0.63, 0.8, 0.0], [0.22, 0.8, 0.26], 0xb8c2cc);
-        robot.block([side * 0.27, 0.15, 0.0], [0.26, 0.55, 0.3], 0x555b63);
-        robot.block([side * 0.27, 0.0, 0.1], [0.36, 0.15, 0.56], 0xd9822b);
-    }
-    let mut file = Gltf::default();
-    let paint = file.paint(0.5);
-    let mesh = file.mesh(&robot.0, Some(paint));
-    file.root(json!({"name": "robot", "mesh": mesh}));
     file
 }

@@ -1,4 +1,4 @@
-//! Vision transformers with seeded weights, for machines that cannot download real ones.
+//! Vision transformers with seeded random weights, for machines that cannot download real ones.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,7 +9,7 @@ use safetensors::tensor::TensorView;
 use serde_json::json;
 use tempfile::TempDir;
 
-/// Uniform numbers in -1..1.
+/// Uniform numbers in -1..1, from a linear congruential generator.
 pub fn noise(seed: u64) -> impl Iterator<Item = f32> {
     let next =
         |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
@@ -18,7 +18,8 @@ pub fn noise(seed: u64) -> impl Iterator<Item = f32> {
 
 /// Tiles of noise, each with a colour of its own so that their embeddings differ.
 pub fn tiles(seed: u64, count: usize, size: u32) -> Vec<u8> {
-    let (bytes, tints): (_, Vec<_>) = (4 * size.pow(2) as usize, noise(!seed).take(4 * count).collect());
+    let bytes = 4 * size.pow(2) as usize;
+    let tints: Vec<f32> = noise(!seed).take(4 * count).collect();
     (0..count * bytes)
         .zip(noise(seed))
         .map(|(i, n)| (128.0 + 80.0 * tints[i / bytes * 4 + i % 4] + 45.0 * n) as u8)

@@ -1,4 +1,4 @@
-//! A loaded scene as the plainest glTF, which other renderers can read.
+//! Exports a loaded scene as core glTF, which other renderers can read.
 
 use belvedere_scene::{AlphaMode, Material, Mesh, MeshData, Scene, Shading, TextureSlot};
 use glam::{DMat4, Vec3, Vec4};
@@ -15,10 +15,10 @@ pub fn plain_copy(scene: &Scene) -> Gltf {
         file.texture(&image.expect("a texture's first level is whole"));
     }
     for material in scene.materials() {
-        file.push("materials", describe(material));
+        file.push("materials", material_json(material));
     }
     let add =
-        |mesh: &Mesh| (mesh.index_count > 0).then(|| file.mesh(&unpack(scene, mesh), Some(mesh.material as usize)));
+        |mesh: &Mesh| (mesh.index_count > 0).then(|| file.mesh(&mesh_data(scene, mesh), Some(mesh.material as usize)));
     let meshes: Vec<Option<usize>> = scene.geometry().meshes.iter().map(add).collect();
     for (&mesh, &transform) in scene.instances().meshes().iter().zip(scene.instances().transforms()) {
         if let Some(mesh) = meshes[mesh as usize] {
@@ -28,7 +28,7 @@ pub fn plain_copy(scene: &Scene) -> Gltf {
     file
 }
 
-fn describe(material: &Material) -> Value {
+fn material_json(material: &Material) -> Value {
     let is_metallic = material.shading == Shading::MetallicRoughness;
     let core = json!({
         "baseColorFactor": material.base_color,
@@ -42,7 +42,10 @@ fn describe(material: &Material) -> Value {
     });
     match material.alpha {
         AlphaMode::Opaque => {}
-        AlphaMode::Mask(cutoff) => (json["alphaMode"], json["alphaCutoff"]) = ("MASK".into(), cutoff.into()),
+        AlphaMode::Mask(cutoff) => {
+            json["alphaMode"] = "MASK".into();
+            json["alphaCutoff"] = cutoff.into();
+        }
         AlphaMode::Blend => json["alphaMode"] = "BLEND".into(),
     }
     if material.shading == Shading::Unlit {
@@ -64,11 +67,12 @@ fn describe(material: &Material) -> Value {
     json
 }
 
-fn unpack(scene: &Scene, mesh: &Mesh) -> MeshData {
+fn mesh_data(scene: &Scene, mesh: &Mesh) -> MeshData {
     let geometry = scene.geometry();
     let material = &scene.materials()[mesh.material as usize];
     let indices = geometry.mesh_indices(mesh);
-    let [first, last] = [indices.iter().min(), indices.iter().max()].map(|index| *index.unwrap_or(&0));
+    let first = indices.iter().copied().min().unwrap_or(0);
+    let last = indices.iter().copied().max().unwrap_or(0);
     let range = || first as usize..=last as usize;
     let normal = |&[x, y, z, _]: &[i16; 4]| Vec3::new(x.into(), y.into(), z.into()).try_normalize();
     // A set's transform goes into its coordinates.

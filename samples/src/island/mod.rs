@@ -18,6 +18,21 @@ const HARBOUR: Vec2 = Vec2::new(-1.0, 19.0);
 const COTTAGES: [[f32; 2]; 7] =
     [[-11.0, 10.0], [-5.5, 6.0], [1.5, 5.0], [7.5, 8.0], [-12.5, 2.5], [-3.0, -1.5], [-17.0, 14.0]];
 
+/// A mesh in its place.
+struct Node {
+    mesh: usize,
+    translation: Vec3,
+    /// About +Y, in radians.
+    yaw: f32,
+    scale: f32,
+}
+
+impl Node {
+    fn new(mesh: usize, translation: Vec3, yaw: f32) -> Self {
+        Self { mesh, translation, yaw, scale: 1.0 }
+    }
+}
+
 /// The ground's height above the sea.
 fn height(at: Vec2) -> f32 {
     let hill = |x: f32, z: f32, radius: f32| (-at.distance_squared(Vec2::new(x, z)) / radius.powi(2)).exp();
@@ -72,39 +87,39 @@ pub fn island() -> Gltf {
     let water = file.paint(0.35);
     let sea = file.mesh(&sea().0, Some(water));
     let mut add = |model: Model| file.mesh(&model.0, Some(matte));
-    let mut nodes = vec![(sea, Vec3::ZERO, 0.0, 1.0), (add(terrain(&mut rng)), Vec3::ZERO, 0.0, 1.0)];
+    let mut nodes = vec![Node::new(sea, Vec3::ZERO, 0.0), Node::new(add(terrain(&mut rng)), Vec3::ZERO, 0.0)];
     let facing_harbour = |at: Vec2| (HARBOUR - at).yx().to_angle();
 
-    nodes.push((add(props::lighthouse()), on_ground(LIGHTHOUSE), facing_harbour(LIGHTHOUSE), 1.0));
+    nodes.push(Node::new(add(props::lighthouse()), on_ground(LIGHTHOUSE), facing_harbour(LIGHTHOUSE)));
     let paints = [(0xf4efe6, 0xc8402f), (0xf2c75c, 0x3f5d7a), (0x9cc7dd, 0xb5552f), (0xe59a86, 0x4a4f5a)];
     let cottages = paints.map(|(walls, roof)| add(props::cottage(walls, roof)));
     for (at, &mesh) in COTTAGES.map(Vec2::from).into_iter().zip(cottages.iter().cycle()) {
-        nodes.push((mesh, on_ground(at) + Vec3::Y * 0.2, facing_harbour(at), 1.0));
+        nodes.push(Node::new(mesh, on_ground(at) + Vec3::Y * 0.2, facing_harbour(at)));
     }
-    nodes.push((add(props::jetty()), Vec3::new(-2.0, 0.0, 10.5), 0.1, 1.0));
-    for (hull, x, z, turn) in [(0xc8402f, 1.6, 19.5, 0.3), (0x2f6fa8, -4.2, 20.5, -0.2), (0xf2c75c, 12.0, 25.0, 1.1)] {
-        nodes.push((add(props::boat(hull)), Vec3::new(x, 0.0, z), turn, 1.0));
+    nodes.push(Node::new(add(props::jetty()), Vec3::new(-2.0, 0.0, 10.5), 0.1));
+    for (hull, x, z, yaw) in [(0xc8402f, 1.6, 19.5, 0.3), (0x2f6fa8, -4.2, 20.5, -0.2), (0xf2c75c, 12.0, 25.0, 1.1)] {
+        nodes.push(Node::new(add(props::boat(hull)), Vec3::new(x, 0.0, z), yaw));
     }
 
     let pine = add(props::pine());
     let rock = add(props::rock());
     let trees = [0x6fae45, 0x8cbf4a, 0xe2a23b, 0xf0a6b8].map(|leaves| add(props::tree(leaves)));
-    let mut taken: Vec<(Vec2, f32)> = nodes[2..].iter().map(|node| (node.1.xz(), 4.2)).collect();
+    let mut taken: Vec<(Vec2, f32)> = nodes[2..].iter().map(|node| (node.translation.xz(), 4.2)).collect();
     for _ in 0..1500 {
         let at = (Vec2::new(rng.f32(), rng.f32()) * 2.0 - 1.0) * EXTENT;
         let mesh = match height(at) {
-            _ if taken.iter().any(|&(other, room)| at.distance(other) < room) => continue,
+            _ if taken.iter().any(|&(other, clearance)| at.distance(other) < clearance) => continue,
             -0.4..0.3 if at.distance(HARBOUR) > 10.0 && rng.f32() < 0.6 => rock,
             0.9..9.5 if at.y < -4.0 => pine,
             0.9..4.5 if at.distance(HARBOUR) > 13.0 => trees[rng.usize(..trees.len())],
             _ => continue,
         };
         taken.push((at, 2.2));
-        nodes.push((mesh, on_ground(at), rng.f32() * TAU, 0.7 + 0.55 * rng.f32()));
+        nodes.push(Node { mesh, translation: on_ground(at), yaw: rng.f32() * TAU, scale: 0.7 + 0.55 * rng.f32() });
     }
 
-    for (mesh, translation, turn, scale) in nodes {
-        let rotation = Quat::from_rotation_y(turn);
+    for Node { mesh, translation, yaw, scale } in nodes {
+        let rotation = Quat::from_rotation_y(yaw);
         let scale = Vec3::splat(scale);
         file.root(json!({"mesh": mesh, "translation": translation, "rotation": rotation, "scale": scale}));
     }

@@ -1,22 +1,22 @@
 //! Scenes that are large in one way each.
 
+mod forest;
+mod terrain;
+
 use belvedere_scene::{Instance, Material, MeshData, Scene, SceneBuilder, shapes};
 use fastrand::Rng;
-use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Vec2, Vec4};
 
-pub use crate::forest::{Leaves, forest};
+pub use self::forest::Leaves;
+use self::terrain::height_field;
 
-pub(crate) const WITHIN_LIMITS: &str = "a stress scene is within the limits";
+const WITHIN_LIMITS: &str = "a stress scene is within the limits";
 
 /// Rolling hills 100 across, as one mesh of about `triangles` triangles. Their shape is the same at any count.
 pub fn hills(triangles: u64) -> MeshData {
     let side = ((triangles / 2).isqrt() as u32).max(1);
     let height = |at: Vec2| 4.0 * (at.x * 0.13).sin() * (at.y * 0.11).cos() + 0.6 * (at.x * 0.9 + at.y * 0.7).sin();
-    shapes::grid(side, side, |uv| {
-        let at = (uv - 0.5) * 100.0;
-        let slope = |step: Vec2| (height(at + step * 0.01) - height(at - step * 0.01)) / 0.02;
-        (Vec3::new(at.x, height(at), at.y), Vec3::new(-slope(Vec2::X), 1.0, -slope(Vec2::Y)).normalize())
-    })
+    height_field(side, 100.0, 0.01, height)
 }
 
 /// The [`hills`] as a scene.
@@ -41,10 +41,16 @@ pub fn blocks(count: u32, materials: u32) -> Scene {
     }
     for index in 0..count {
         let height = 0.5 + 4.0 * rng.f64().powi(4);
-        let place =
+        let translation =
             DAffine3::from_translation(DVec3::new(f64::from(index % side * 4), height, f64::from(index / side * 4)));
-        let instance = Instance::new(rng.u32(..materials), place * DAffine3::from_scale(DVec3::new(1.0, height, 1.0)));
+        let instance =
+            Instance::new(rng.u32(..materials), translation * DAffine3::from_scale(DVec3::new(1.0, height, 1.0)));
         builder.add_instance(instance).expect(WITHIN_LIMITS);
     }
     builder.finish().expect(WITHIN_LIMITS)
+}
+
+/// `count` trees of 1,500 leaves each, on rolling ground.
+pub fn forest(count: u32, leaves: Leaves) -> Scene {
+    forest::build(count, leaves).expect(WITHIN_LIMITS)
 }
