@@ -60,7 +60,8 @@ impl SceneBuilder {
         Ok(self.materials.len() as u32 - 1)
     }
 
-    /// The material for a mesh that names none: light grey, white under vertex colours, or dark blue for lines and points.
+    /// The material for a mesh that names none: light grey, white under vertex colours, or dark blue for lines and
+    /// points.
     pub fn default_material(&mut self, mesh: &MeshData) -> u32 {
         let (index, base_color) = if !mesh.colors.is_empty() {
             (&mut self.default_materials.vertex_colored, Vec4::ONE)

@@ -167,7 +167,8 @@ impl Scene {
         &self.derived.top_level.bvh
     }
 
-    /// One tree over every placed triangle, unless the scene is too large for that. The first call after an edit builds it.
+    /// One tree over every placed triangle, unless the scene is too large for that. The first call after an edit builds
+    /// it.
     pub fn flat_bvh(&self) -> Option<&Arc<FlatBvh>> {
         let flat = &self.lazy.flat;
         // It is built outside the cell: a rayon thread that waits inside could take up another job that needs it.

@@ -1,8 +1,8 @@
 //! One tree over every placed triangle.
 //!
 //! Exporters split a world by material, so the boxes of its instances overlap nearly everywhere, and a ray through the
-//! two-level BVH walks most of their trees in turn. A flat tree is walked once. It costs memory for every copy of a mesh
-//! and must be built again when an instance moves, so it serves only work with many rays.
+//! two-level BVH walks most of their trees in turn. A flat tree is walked once. It costs memory for every copy of a
+//! mesh and must be built again when an instance moves, so it serves only work with many rays.
 
 use glam::Vec3;
 

@@ -97,8 +97,8 @@ impl WideBvh {
         builder.wide
     }
 
-    /// Visits the `faces` that a ray hits, roughly from near to far. `visit` takes the ray's maximum distance and returns
-    /// the new one, or ends the traversal.
+    /// Visits the `faces` that a ray hits, roughly from near to far. `visit` takes the ray's maximum distance and
+    /// returns the new one, or ends the traversal.
     #[inline(always)]
     pub fn traverse<S: Simd>(
         &self,

@@ -11,7 +11,8 @@ const MAX_INDICES: usize = 6_000_000;
 /// A shell's radius, over that of what it encloses.
 const MIN_RADIUS_RATIO: f64 = 3.0;
 
-/// Gives a shell in the largest instance's mesh a mesh and an instance of its own, unless that mesh has other instances.
+/// Gives a shell in the largest instance's mesh a mesh and an instance of its own, unless that mesh has other
+/// instances.
 pub fn separate(meshes: &mut Vec<MeshData>, instances: &mut Instances) {
     let mesh_bounds: Vec<Bounds> = meshes.par_iter().map(|mesh| bounds_of(mesh, &mesh.indices)).collect();
     let radius = |instance: &Instance| mesh_bounds[instance.mesh as usize].transformed(&instance.transform).radius();

@@ -26,7 +26,8 @@ const MAX_ROOM_RADIUS_RATIO: f64 = 200.0;
 /// The height of an ornament in a room, over its longest side. A level among far hills is flatter.
 const MIN_ORNAMENT_HEIGHT_RATIO: f64 = 0.4;
 
-/// The diagonal of the colliders' footprint, over the subject's. A collider on a prop or two says nothing about the rest.
+/// The diagonal of the colliders' footprint, over the subject's. A collider on a prop or two says nothing about the
+/// rest.
 const MIN_PLAYABLE_RATIO: f64 = 0.1;
 
 /// The primitives of `instances`, in the scene's space: all, or about `max_count` taken evenly. A line or a point

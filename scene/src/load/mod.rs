@@ -33,8 +33,8 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Scene, LoadError> {
     load_as(path, options, None)
 }
 
-/// The same for a file whose folder may hold other users' files. Unless it is given a root, it reads none that belong to its
-/// `neighbours`.
+/// The same for a file whose folder may hold other users' files. Unless it is given a root, it reads none that belong
+/// to its `neighbours`.
 pub fn load_upload(path: &Path, options: &LoadOptions, neighbours: &mut Neighbours) -> Result<Scene, LoadError> {
     load_as(path, options, Some(neighbours))
 }

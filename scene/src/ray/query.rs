@@ -53,11 +53,12 @@ pub trait RayQuery: Sync {
         false
     }
 
-    /// The nearest surface that a camera would see, within `max_distance` along the unit `direction`. Glass, the holes of a
-    /// cutout and the backs of one-sided faces do not count.
+    /// The nearest surface that a camera would see, within `max_distance` along the unit `direction`. Glass, the holes
+    /// of a cutout and the backs of one-sided faces do not count.
     fn cast(&self, origin: DVec3, direction: DVec3, max_distance: f64) -> Option<Hit>;
 
-    /// Whether the ray passes through the back of a one-sided face within `max_distance`, as it does from inside a solid.
+    /// Whether the ray passes through the back of a one-sided face within `max_distance`, as it does from inside a
+    /// solid.
     fn leaves_solid(&self, origin: DVec3, direction: DVec3, max_distance: f64) -> bool;
 
     /// [`RayQuery::cast`] in many directions with no limit, for geometry that is costly to reach.

@@ -52,7 +52,7 @@ pub enum TextureSlot {
     SheenColor,
     /// Its roughness, in alpha.
     SheenRoughness,
-    /// The share of light that passes through, in red.
+    /// The fraction of light that passes through, in red.
     Transmission,
     /// The volume's thickness, in green.
     Thickness,

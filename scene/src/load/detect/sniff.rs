@@ -7,7 +7,8 @@ use super::format::Format;
 use crate::load::bom::strip_bom;
 use crate::load::file::{open_file, read_head};
 
-/// These come with models in their thousands, or are old or unfinished copies of one, and are not opened to see what they hold.
+/// These come with models in their thousands, or are old or unfinished copies of one, and are not opened to see what
+/// they hold.
 const NEVER_MODELS: &str = "bak bin bmp crdownload dds exr filepart gif hdr jpeg jpg ktx2 md meta mtl orig part partial png psd tga \
     tif tiff tmp txt webp";
 

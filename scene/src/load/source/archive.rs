@@ -97,8 +97,8 @@ impl Archive {
         self.entries.keys().filter(|name| format_rank(name).is_some())
     }
 
-    /// The path of the model that is `wanted`, or else of the one in the best format, the largest and the first by name. Side
-    /// files are then found from its folder.
+    /// The path of the model that is `wanted`, or else of the one in the best format, the largest and the first by
+    /// name. Side files are then found from its folder.
     pub fn choose(&mut self, wanted: Option<&str>) -> Result<String, Error> {
         let name = match wanted.map(|wanted| wanted.replace('\\', "/")) {
             None => {

@@ -23,7 +23,8 @@ pub struct Folder<'a> {
 }
 
 impl<'a> Folder<'a> {
-    /// For the side files of `asset`, confined to `root` or else to the asset's folder. There it reads none of its `neighbours`'.
+    /// For the side files of `asset`, confined to `root` or else to the asset's folder. There it reads none of its
+    /// `neighbours`'.
     pub fn new(asset: &Path, root: Option<&Path>, neighbours: Option<&'a mut Neighbours>) -> Result<Self, Error> {
         let start = std::path::absolute(asset)?.parent().unwrap_or(asset).canonicalize()?;
         let upload = neighbours

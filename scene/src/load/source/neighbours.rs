@@ -43,9 +43,11 @@ struct Listing {
 }
 
 impl Neighbours {
-    /// Whether `path` belongs to another upload than `model`. Links must have been resolved in `path`, and in the model's folder.
+    /// Whether `path` belongs to another upload than `model`. Links must have been resolved in `path`, and in the
+    /// model's folder.
     ///
-    /// It does if it lies in a subfolder that holds another model, or if it or a folder on its way is named after another model.
+    /// It does if it lies in a subfolder that holds another model, or if it or a folder on its way is named after
+    /// another model.
     pub fn is_foreign(&mut self, model: &Path, path: &Path) -> bool {
         let Some(model_folder) = model.parent() else { return false };
         let Ok(relative) = path.strip_prefix(model_folder) else { return false };
@@ -128,8 +130,8 @@ fn word_prefixes(name: &str) -> impl Iterator<Item = &str> {
     [name].into_iter().chain(name.rmatch_indices(|c: char| !c.is_alphanumeric()).map(|(end, _)| &name[..end]))
 }
 
-/// Whether `upload` in `folder` is the model called `name`, as obj/chair.obj and source/chair.blend are chair.gltf. Different
-/// users' models often have one name, such as scene.gltf, so that alone shows nothing.
+/// Whether `upload` in `folder` is the model called `name`, as obj/chair.obj and source/chair.blend are chair.gltf.
+/// Different users' models often have one name, such as scene.gltf, so that alone shows nothing.
 fn is_other_format(name: &str, folder: &Path, upload: &Path) -> bool {
     let folder = folder.file_name().unwrap_or_default();
     let names_format = upload.extension().is_some_and(|extension| folder.eq_ignore_ascii_case(extension));

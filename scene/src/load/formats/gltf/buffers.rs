@@ -63,8 +63,8 @@ fn unpack(view: &Meshopt, source: &[u8]) -> Result<Vec<u8>, Error> {
     let damaged = || Error::Damaged("meshopt data does not decode".into());
     // The decoders assert these conditions rather than report them.
     let decode = match view.mode.as_str() {
-        "ATTRIBUTES" if stride % 4 == 0 && (4..=256).contains(&stride) => ffi::meshopt_decodeVertexBuffer,
-        "TRIANGLES" if matches!(stride, 2 | 4) && count % 3 == 0 => ffi::meshopt_decodeIndexBuffer,
+        "ATTRIBUTES" if stride.is_multiple_of(4) && (4..=256).contains(&stride) => ffi::meshopt_decodeVertexBuffer,
+        "TRIANGLES" if matches!(stride, 2 | 4) && count.is_multiple_of(3) => ffi::meshopt_decodeIndexBuffer,
         "INDICES" if matches!(stride, 2 | 4) => ffi::meshopt_decodeIndexSequence,
         _ => return Err(damaged()),
     };
@@ -72,7 +72,7 @@ fn unpack(view: &Meshopt, source: &[u8]) -> Result<Vec<u8>, Error> {
         None | Some("NONE") => None,
         Some("OCTAHEDRAL") if matches!(stride, 4 | 8) => Some(ffi::meshopt_decodeFilterOct),
         Some("QUATERNION") if stride == 8 => Some(ffi::meshopt_decodeFilterQuat),
-        Some("EXPONENTIAL") if stride % 4 == 0 => Some(ffi::meshopt_decodeFilterExp),
+        Some("EXPONENTIAL") if stride.is_multiple_of(4) => Some(ffi::meshopt_decodeFilterExp),
         Some("COLOR") if matches!(stride, 4 | 8) => Some(ffi::meshopt_decodeFilterColor),
         _ => return Err(damaged()),
     };

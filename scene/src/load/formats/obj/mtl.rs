@@ -14,8 +14,8 @@ pub const MAX_LIBRARIES: usize = 64;
 /// What exporters call the material of faces that have none.
 const NO_MATERIAL: [&str; 4] = ["", "none", "(null)", "default"];
 
-/// The text of all the `libraries`, with a definition for each of the names in `used` that they have in any letter case.
-/// Whatever is missing gets a warning.
+/// The text of all the `libraries`, with a definition for each of the names in `used` that they have in any letter
+/// case. Whatever is missing gets a warning.
 pub fn gather(libraries: &[&[u8]], used: &BTreeSet<&[u8]>, context: &mut ImportContext) -> Result<Vec<u8>, Error> {
     let (mut text, all_found) = read(libraries, !used.is_empty(), context)?;
     let definitions = definitions(&text)?;
