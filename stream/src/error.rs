@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::Token;
+use crate::limits::MIN_TOKEN_LENGTH;
 
 /// A failure. Each message gives the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -18,7 +18,7 @@ pub enum Error {
         "{0} is not loopback, so it needs a token; make one with `openssl rand -hex 32 > token`, and give both sides --token-file token"
     )]
     NeedsToken(SocketAddr),
-    #[error("a token must have at least {} characters; make one with `openssl rand -hex 32`", Token::MIN_LENGTH)]
+    #[error("a token must have at least {} characters; make one with `openssl rand -hex 32`", MIN_TOKEN_LENGTH)]
     WeakToken,
     #[error("the server refused: {0}")]
     Refused(String),

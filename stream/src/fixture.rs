@@ -36,13 +36,13 @@ pub fn with_forest(test: impl FnOnce(&mut Fixture)) {
 }
 
 /// So many metres along a path through the trees, and facing so many degrees round.
-pub fn walker(metres: f64, yaw: f64) -> Camera {
+pub fn camera_on_path(metres: f64, yaw: f64) -> Camera {
     let position = DVec3::new(1.3, 2.2, -metres);
     Camera::looking_at(position, position + DVec3::NEG_Z.rotate_y(yaw.to_radians()), 60.0)
 }
 
 impl Fixture {
-    pub fn studio(&self) -> Studio {
+    pub fn server(&self) -> Studio {
         Studio::new(&self.renderer, &self.scene, 0.0, 256 << 20).unwrap()
     }
 
@@ -56,8 +56,8 @@ impl Fixture {
         self.frames.capture(SIZE, scenery).unwrap().0.to_vec()
     }
 
-    /// The share of pixels that are plainly not those of a local frame.
-    pub fn wrong(&mut self, camera: &Camera, far: &Far) -> f64 {
+    /// The fraction of pixels that are plainly not those of a local frame.
+    pub fn wrong_pixel_fraction(&mut self, camera: &Camera, far: &Far) -> f64 {
         let split = self.draw(camera, Some(far));
         let local = self.draw(camera, None);
         let differs = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 48);

@@ -1,22 +1,27 @@
-//! A cache with a bound on its memory.
+//! A least-recently-used cache with a bound on its memory.
 
 use std::hash::Hash;
 
 use lru::LruCache;
 
 /// What even an empty entry is taken to cost, which also bounds their number.
-const OVERHEAD: usize = 8 << 10;
+const ENTRY_OVERHEAD_BYTES: usize = 8 << 10;
 
-/// Forgets the entries that have gone unused longest.
-pub struct Bounded<K, V> {
-    entries: LruCache<K, (V, usize)>,
+struct Entry<V> {
+    value: V,
     bytes: usize,
-    limit: usize,
 }
 
-impl<K: Hash + Eq, V> Bounded<K, V> {
-    pub fn new(limit: usize) -> Self {
-        Self { entries: LruCache::unbounded(), bytes: 0, limit }
+/// Evicts the entries that have gone unused longest.
+pub struct SizedLruCache<K, V> {
+    entries: LruCache<K, Entry<V>>,
+    bytes: usize,
+    max_bytes: usize,
+}
+
+impl<K: Hash + Eq, V> SizedLruCache<K, V> {
+    pub fn new(max_bytes: usize) -> Self {
+        Self { entries: LruCache::unbounded(), bytes: 0, max_bytes }
     }
 
     pub fn bytes(&self) -> usize {
@@ -25,22 +30,26 @@ impl<K: Hash + Eq, V> Bounded<K, V> {
 
     /// Counts as a use.
     pub fn get(&mut self, key: &K) -> Option<&V> {
-        self.entries.get(key).map(|entry| &entry.0)
+        self.entries.get(key).map(|entry| &entry.value)
     }
 
     pub fn peek(&self, key: &K) -> Option<&V> {
-        self.entries.peek(key).map(|entry| &entry.0)
+        self.entries.peek(key).map(|entry| &entry.value)
     }
 
     /// Adds a `value` that holds `bytes`, and returns the keys that made room for it.
     pub fn put(&mut self, key: K, value: V, bytes: usize) -> Vec<K> {
-        self.bytes += bytes + OVERHEAD;
-        self.bytes -= self.entries.put(key, (value, bytes + OVERHEAD)).map_or(0, |replaced| replaced.1);
-        let evict = || {
-            let (key, (_, bytes)) = (self.bytes > self.limit).then(|| self.entries.pop_lru())??;
-            self.bytes -= bytes;
-            Some(key)
-        };
-        std::iter::from_fn(evict).collect()
+        let bytes = bytes + ENTRY_OVERHEAD_BYTES;
+        self.bytes += bytes;
+        self.bytes -= self.entries.put(key, Entry { value, bytes }).map_or(0, |replaced| replaced.bytes);
+
+        let mut evicted = Vec::new();
+        while self.bytes > self.max_bytes
+            && let Some((key, entry)) = self.entries.pop_lru()
+        {
+            self.bytes -= entry.bytes;
+            evicted.push(key);
+        }
+        evicted
     }
 }

@@ -6,10 +6,18 @@ use glam::{DVec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
 
 /// The class with the smallest radius: 1/512 of the subject's.
-pub const MIN_CLASS: u8 = 44;
+pub const SMALLEST_CLASS: u8 = 44;
 
 /// No panorama stands further from the subject than this many of its radii.
-const FURTHEST: f64 = 1000.0;
+const MAX_DISTANCE: f64 = 1000.0;
+
+/// With depth, the grid's vertical spacing over its horizontal one. Ground is seen at a grazing angle, so height
+/// changes a view much more than a step along it.
+const VERTICAL_SPACING: f64 = 0.2;
+/// How far from its centre a panorama is reused, in cells of its grid.
+pub const MAX_REUSE_CELLS: f64 = 0.75;
+/// The same vertically, for one with depth.
+const MAX_VERTICAL_REUSE_CELLS: f64 = 2.0;
 
 /// How the far part of the scene is sent and shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -40,20 +48,19 @@ impl PanoramaId {
     /// The one that serves `position`.
     pub fn at(space: Space, position: DVec3, scheme: Scheme, class: u8, grid: u16) -> Self {
         let id = Self { scheme, class, grid, cell: [0; 3] };
-        let place = (position - space.origin).clamp_length_max(FURTHEST * space.unit) / id.spacing(space);
+        let in_cells = (position - space.origin).clamp_length_max(MAX_DISTANCE * space.unit) / id.spacing(space);
         // A centre below the eye would see far ground at a flatter angle, or from beneath.
-        let cell = if scheme == Scheme::Split { place.round().with_y(place.y.ceil()) } else { place.round() };
+        let cell = if scheme == Scheme::Split { in_cells.round().with_y(in_cells.y.ceil()) } else { in_cells.round() };
         Self { cell: cell.as_ivec3().into(), ..id }
     }
 
     pub fn exists(&self) -> bool {
         let space = Space { origin: DVec3::ZERO, unit: 1.0 };
-        self.class <= MIN_CLASS && self.grid > 0 && self.center(space).length() < 2.0 * FURTHEST
+        self.class <= SMALLEST_CLASS && self.grid > 0 && self.center(space).length() < 2.0 * MAX_DISTANCE
     }
 
     fn spacing(&self, space: Space) -> DVec3 {
-        // Ground is seen at a grazing angle, so height changes a view much more than a step along it.
-        let height = if self.scheme == Scheme::Split { 0.2 } else { 1.0 };
+        let height = if self.scheme == Scheme::Split { VERTICAL_SPACING } else { 1.0 };
         DVec3::new(1.0, height, 1.0) * self.radius(space) / f64::from(self.grid)
     }
 
@@ -72,7 +79,8 @@ impl PanoramaId {
     /// How far `position` is from its centre, such that it is close enough up to 1.
     pub fn offset(&self, space: Space, position: DVec3) -> f64 {
         let cells = (position - self.center(space)) / self.spacing(space);
-        (cells.xz().length() / 0.75).max(cells.y.abs() / if self.scheme == Scheme::Split { 2.0 } else { 0.75 })
+        let max_vertical = if self.scheme == Scheme::Split { MAX_VERTICAL_REUSE_CELLS } else { MAX_REUSE_CELLS };
+        (cells.xz().length() / MAX_REUSE_CELLS).max(cells.y.abs() / max_vertical)
     }
 }
 

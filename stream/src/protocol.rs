@@ -1,21 +1,14 @@
 //! The messages, in postcard's encoding. Each request and its reply have a QUIC stream to themselves.
 
-use belvedere_renderer::Patch;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::limits::{MAX_CHAIN_LENGTH, MAX_QUANTISER, MIN_QUANTISER};
 use crate::panorama::{PanoramaId, TileId};
 use crate::{Error, Identity};
 
 /// Changes with any message, and with the meaning of any name in one.
 pub const VERSION: u32 = 1;
-/// The most bytes in a message to the server, and in one from it.
-pub const MAX_REQUEST_BYTES: usize = 256;
-pub const MAX_REPLY_BYTES: usize = 4 * (Patch::SIDE * Patch::SIDE) as usize;
-/// The most requests that a client may have unanswered.
-pub const WINDOW: usize = 32;
-/// The most pictures that a tile is predicted from. The server encodes them all again.
-pub const MAX_CHAIN_LENGTH: usize = 3;
 
 /// A connection's first request.
 #[derive(Serialize, Deserialize)]
@@ -55,8 +48,10 @@ impl Request {
     /// Refuses one that no client would send.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let is_valid = |request: &Self| {
-            (request.tile.patch.exists() && request.tile.panorama.exists())
-                && (request.chain.len() <= MAX_CHAIN_LENGTH && (10..=51).contains(&request.quantiser))
+            request.tile.patch.exists()
+                && request.tile.panorama.exists()
+                && request.chain.len() <= MAX_CHAIN_LENGTH
+                && (MIN_QUANTISER..=MAX_QUANTISER).contains(&request.quantiser)
         };
         decode(bytes).ok().filter(is_valid).ok_or(Error::Malformed)
     }
@@ -68,7 +63,7 @@ pub struct Reply {
     /// The picture continues the request's chain.
     pub is_predicted: bool,
     pub picture: Vec<u8>,
-    /// Empty for a scheme that has none.
+    /// Empty for a mode that has none.
     pub depth: Vec<u8>,
 }
 
@@ -78,4 +73,23 @@ pub fn encode(message: &impl Serialize) -> Vec<u8> {
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     postcard::from_bytes(bytes).map_err(|_| Error::Malformed)
+}
+
+#[cfg(test)]
+mod tests {
+    use belvedere_renderer::Patch;
+
+    use super::*;
+    use crate::Scheme;
+
+    /// The bytes are worked out from postcard's specification. A change to them needs a new [`VERSION`].
+    #[test]
+    fn a_request_has_these_bytes_on_the_wire() {
+        let panorama = PanoramaId { scheme: Scheme::Published, class: 7, grid: 3, cell: [1, -1, 0] };
+        let tile = TileId { panorama, patch: Patch { level: 1, face: 2, x: 0, y: 1 } };
+        let request = Request { tile, quantiser: 32, chain: Vec::new(), digest: 300 };
+        let bytes = [1, 7, 3, 2, 1, 0, 1, 2, 0, 1, 32, 0, 0xac, 0x02];
+        assert_eq!(request.to_bytes(), bytes);
+        assert_eq!(Request::from_bytes(&bytes).unwrap(), request);
+    }
 }

@@ -1,19 +1,26 @@
-//! The client's panoramas and their tiles.
+//! The client's cache of panoramas and their tiles.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use belvedere_renderer::Patch;
 
-use crate::bounded::Bounded;
-use crate::cutoff::Leaf;
+use super::cutoff::Region;
+use crate::lru_cache::SizedLruCache;
 use crate::panorama::{PanoramaId, TileId};
 
-/// An H.264 stream of one patch: each picture, with the panorama that it is of.
-pub type Chain = Vec<(PanoramaId, Arc<[u8]>)>;
+/// One H.264 picture of a patch.
+#[derive(Clone)]
+pub struct EncodedPicture {
+    pub panorama: PanoramaId,
+    pub bytes: Arc<[u8]>,
+}
+
+/// An H.264 stream of one patch, in which each picture is predicted from the one before.
+pub type Chain = Vec<EncodedPicture>;
 
 /// A tile that has arrived.
-pub struct Held {
+pub struct CachedTile {
     /// As [`belvedere_renderer::FarTile`] has them.
     pub id: u64,
     pub texels: Vec<[u8; 4]>,
@@ -21,46 +28,68 @@ pub struct Held {
     pub chain: Chain,
 }
 
-/// What the published scheme compares before it reuses a panorama: its leaf, and a hash of its near objects.
-pub type Surroundings = (Leaf, u64);
+/// What the published mode compares before it reuses a panorama.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ReuseKey {
+    pub leaf: Region,
+    pub near_objects_hash: u64,
+}
+
+/// The panorama that a place should have, and that place's key.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub panorama: PanoramaId,
+    pub reuse_key: ReuseKey,
+}
 
 /// A panorama that has a tile, or has asked for one.
 pub struct Entry {
-    pub surroundings: Surroundings,
-    pub held: BTreeSet<Patch>,
-    pub asked: BTreeSet<Patch>,
+    pub reuse_key: ReuseKey,
+    pub cached: BTreeSet<Patch>,
+    pub requested: BTreeSet<Patch>,
+}
+
+impl Entry {
+    pub fn new(reuse_key: ReuseKey) -> Self {
+        Self { reuse_key, cached: BTreeSet::new(), requested: BTreeSet::new() }
+    }
+}
+
+/// The coarsest level of a panorama: one patch for each face.
+pub fn coarsest_patches() -> impl Iterator<Item = Patch> {
+    (0..6).map(Patch::whole)
 }
 
 pub struct Cache {
     pub panoramas: BTreeMap<PanoramaId, Entry>,
-    pub tiles: Bounded<TileId, Held>,
+    pub tiles: SizedLruCache<TileId, CachedTile>,
 }
 
 impl Cache {
     pub fn new(memory: usize) -> Self {
-        Self { panoramas: BTreeMap::new(), tiles: Bounded::new(memory) }
+        Self { panoramas: BTreeMap::new(), tiles: SizedLruCache::new(memory) }
     }
 
     /// Keeps a tile if it was asked for, and says whether it was.
-    pub fn put(&mut self, tile: TileId, held: Held) -> bool {
-        let Some(entry) = self.panoramas.get_mut(&tile.panorama).filter(|entry| entry.asked.contains(&tile.patch))
+    pub fn put(&mut self, tile: TileId, cached: CachedTile) -> bool {
+        let Some(entry) = self.panoramas.get_mut(&tile.panorama).filter(|entry| entry.requested.contains(&tile.patch))
         else {
             return false;
         };
-        entry.asked.remove(&tile.patch);
-        entry.held.insert(tile.patch);
-        let bytes = size_of_val(&held.texels[..]) + held.chain.iter().map(|link| link.1.len()).sum::<usize>();
-        for TileId { panorama, patch } in self.tiles.put(tile, held, bytes) {
-            self.panoramas.entry(panorama).and_modify(|entry| _ = entry.held.remove(&patch));
+        entry.requested.remove(&tile.patch);
+        entry.cached.insert(tile.patch);
+        let bytes = size_of_val(&cached.texels[..]) + cached.chain.iter().map(|link| link.bytes.len()).sum::<usize>();
+        for TileId { panorama, patch } in self.tiles.put(tile, cached, bytes) {
+            self.panoramas.entry(panorama).and_modify(|entry| _ = entry.cached.remove(&patch));
         }
         true
     }
 
     pub fn prune(&mut self) {
-        self.panoramas.retain(|_, entry| !(entry.held.is_empty() && entry.asked.is_empty()));
+        self.panoramas.retain(|_, entry| !(entry.cached.is_empty() && entry.requested.is_empty()));
     }
 
-    pub fn unanswered(&self) -> usize {
-        self.panoramas.values().map(|entry| entry.asked.len()).sum()
+    pub fn requests_in_flight(&self) -> usize {
+        self.panoramas.values().map(|entry| entry.requested.len()).sum()
     }
 }

@@ -1,58 +1,74 @@
-//! Which tiles to ask for, in which order.
+//! Which tiles to request, in which order.
 
 use belvedere_renderer::Patch;
 
-use super::cache::Entry;
-use super::choice::Wanted;
-use super::gaze::Gaze;
-use super::{Ask, CANDIDATES, COARSENESS, Client};
+use super::cache::{Entry, Target, coarsest_patches};
+use super::view_rays::ViewRays;
+use super::{Ask, COARSE_QUANTISER_OFFSET, Client, MAX_CANDIDATES};
 use crate::Scheme;
+use crate::limits::{MAX_CHAIN_LENGTH, MAX_REQUESTS_IN_FLIGHT};
 use crate::panorama::{PanoramaId, TileId};
-use crate::protocol::{MAX_CHAIN_LENGTH, WINDOW};
+
+/// A panorama can stand in for another whose centre lies within this many of its radii.
+const MAX_FALLBACK_DISTANCE: f64 = 0.6;
 
 impl Client {
-    /// For the present view and the predicted one: coarse before fine, from the middle of the view outwards, and none
-    /// that is held or under way.
-    pub(super) fn fetch(&mut self, time: f64, now: (Wanted, &Gaze), soon: (Wanted, &Gaze)) -> Vec<Ask> {
+    /// For the current view and the predicted one: coarse before fine, from the middle of the view outwards, and none
+    /// that is cached or in flight.
+    pub(super) fn fetch(
+        &mut self,
+        time: f64,
+        (current_target, current_view): (Target, &ViewRays),
+        (predicted_target, predicted_view): (Target, &ViewRays),
+    ) -> Vec<Ask> {
+        let mut needed = Vec::new();
+        let mut add_view = |target: Target, view: &ViewRays| {
+            let patches: Vec<_> = view.patches(self.space, target.panorama, self.level).collect();
+            let coarse = patches.iter().map(|visible| Patch::whole(visible.patch.face));
+            let fine = patches.iter().filter(|visible| visible.is_far).map(|visible| visible.patch);
+            needed.extend(coarse.chain(fine).map(|patch| (target, patch)));
+        };
         // A panorama that the camera is about to leave is not worth starting on.
-        let is_worthwhile =
-            self.cache.panoramas.contains_key(&now.0.0) || now.0.0.offset(self.space, soon.1.eye) <= 1.0;
-        let mut needs = Vec::new();
-        for (wanted, gaze) in is_worthwhile.then_some(now).into_iter().chain([soon]) {
-            let patches: Vec<_> = gaze.patches(self.space, wanted.0, self.level).collect();
-            let coarse = patches.iter().map(|(patch, _)| Patch::whole(patch.face));
-            let fine = patches.iter().filter(|(_, is_far)| *is_far).map(|(patch, _)| *patch);
-            needs.extend(coarse.chain(fine).map(|patch| (wanted, patch)));
+        let current = current_target.panorama;
+        if self.cache.panoramas.contains_key(&current) || current.offset(self.space, predicted_view.eye) <= 1.0 {
+            add_view(current_target, current_view);
         }
-        if !self.is_covered(soon.0.0) {
-            needs.extend((0..6).map(|face| (soon.0, Patch::whole(face))));
+        add_view(predicted_target, predicted_view);
+        if !self.has_fallback(predicted_target.panorama) {
+            needed.extend(coarsest_patches().map(|patch| (predicted_target, patch)));
         }
-        let room = WINDOW.saturating_sub(self.cache.unanswered());
-        needs.into_iter().filter_map(|(wanted, patch)| self.ask(wanted, patch, time)).take(room).collect()
+
+        let room = MAX_REQUESTS_IN_FLIGHT.saturating_sub(self.cache.requests_in_flight());
+        needed.into_iter().filter_map(|(target, patch)| self.request(target, patch, time)).take(room).collect()
     }
 
     /// Whether some panorama near this one is whole at the coarsest level, for a sudden turn or a lost connection.
-    fn is_covered(&self, panorama: PanoramaId) -> bool {
+    fn has_fallback(&self, panorama: PanoramaId) -> bool {
         self.cache.panoramas.iter().any(|(id, entry)| {
-            let has = |patch| entry.held.contains(&patch) || entry.asked.contains(&patch);
-            panorama.center(self.space).distance(id.center(self.space)) < 0.6 * id.radius(self.space)
-                && (0..6).map(Patch::whole).all(has)
+            let distance = panorama.center(self.space).distance(id.center(self.space));
+            distance < MAX_FALLBACK_DISTANCE * id.radius(self.space)
+                && coarsest_patches().all(|patch| entry.cached.contains(&patch) || entry.requested.contains(&patch))
         })
     }
 
-    fn ask(&mut self, (id, surroundings): Wanted, patch: Patch, time: f64) -> Option<Ask> {
-        let fresh = || Entry { surroundings, held: Default::default(), asked: Default::default() };
-        let entry = self.cache.panoramas.entry(id).or_insert_with(fresh);
-        if entry.held.contains(&patch) || !entry.asked.insert(patch) {
+    /// `None` if the tile is cached or in flight.
+    fn request(&mut self, Target { panorama, reuse_key }: Target, patch: Patch, time: f64) -> Option<Ask> {
+        let entry = self.cache.panoramas.entry(panorama).or_insert_with(|| Entry::new(reuse_key));
+        if entry.cached.contains(&patch) || !entry.requested.insert(patch) {
             return None;
         }
-        let mut neighbours = self.closest(id.center(self.space)).into_iter().take(CANDIDATES);
+
+        let mut neighbours = self.candidates(panorama.center(self.space)).into_iter().take(MAX_CANDIDATES);
         let chain =
-            neighbours.find_map(|(panorama, ..)| Some(&self.cache.tiles.peek(&TileId { panorama, patch })?.chain));
-        // With depth, neighbours are so far apart that a fine tile gains under 2%, and other clients could not share it.
-        let is_alike = id.scheme == Scheme::Published || patch.level == 0;
-        let chain = chain.filter(|chain| is_alike && chain.len() <= MAX_CHAIN_LENGTH).cloned().unwrap_or_default();
-        let quantiser = self.options.quantiser + if patch.level == 0 && self.level > 0 { COARSENESS } else { 0 };
-        Some(Ask::new(TileId { panorama: id, patch }, quantiser, chain, time))
+            neighbours.find_map(|near| Some(&self.cache.tiles.peek(&TileId { panorama: near.panorama, patch })?.chain));
+        // With depth, neighbours are so far apart that a fine tile gains under 2%, and other clients could not share
+        // it.
+        let prediction_helps = panorama.scheme == Scheme::Published || patch.level == 0;
+        let chain =
+            chain.filter(|chain| prediction_helps && chain.len() <= MAX_CHAIN_LENGTH).cloned().unwrap_or_default();
+
+        let is_placeholder = patch.level == 0 && self.level > 0;
+        let quantiser = self.options.quantiser + if is_placeholder { COARSE_QUANTISER_OFFSET } else { 0 };
+        Some(Ask::new(TileId { panorama, patch }, quantiser, chain, time))
     }
 }

@@ -1,12 +1,14 @@
 //! The client's side: which panorama to show, and which tiles to ask for.
 
-mod ask;
 mod cache;
-mod choice;
+mod cutoff;
 mod fetch;
-mod gaze;
+mod predictor;
+mod request;
+mod selection;
 #[cfg(test)]
 mod tests;
+mod view_rays;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -14,20 +16,29 @@ use belvedere_renderer::{Far, FarTile, Patch, Space};
 use belvedere_scene::{Bounds, Camera, Scene};
 use glam::DVec3;
 
-pub use ask::{Ask, Delivery};
-use cache::{Cache, Held};
-use gaze::Gaze;
-
-use crate::cutoff::{Cutoff, Lens};
-use crate::panorama::{PanoramaId, TileId};
-use crate::{Predictor, Scheme};
+use self::cache::{Cache, CachedTile};
+use self::cutoff::{CutoffTree, Intrinsics};
+pub use self::predictor::Predictor;
+pub use self::request::{Ask, Delivery};
+use self::view_rays::ViewRays;
+use crate::Scheme;
+use crate::limits::{MAX_QUANTISER, MIN_QUANTISER};
+use crate::panorama::{MAX_REUSE_CELLS, PanoramaId, TileId};
 
 /// What the coarsest level's quantiser gains. It shows only while finer tiles are on their way.
-const COARSENESS: u8 = 6;
+const COARSE_QUANTISER_OFFSET: u8 = 6;
 /// Room for a few panoramas at the coarsest level.
 const MIN_MEMORY: usize = 8 << 20;
 /// The closest panoramas that are weighed for each frame.
-const CANDIDATES: usize = 6;
+const MAX_CANDIDATES: usize = 6;
+/// How far ahead the camera is predicted, in seconds.
+const MAX_LOOKAHEAD: f64 = 1.0;
+/// The weight of each reply in the moving average of the latency.
+const LATENCY_SMOOTHING: f64 = 0.1;
+/// Texels for each pixel at which a level is sharp enough.
+const MIN_TEXEL_DENSITY: f64 = 0.9;
+/// This many views' worth of tiles must fit, or the cache would evict what it is about to ask for again.
+const MIN_CACHED_VIEWS: f64 = 3.0;
 
 /// What a client can do, and what it asks for.
 #[derive(Clone, Copy, Debug)]
@@ -52,30 +63,37 @@ impl ClientOptions {
     }
 }
 
+/// What the next frame shows.
+#[derive(Clone, Copy, PartialEq)]
+struct Shown {
+    panorama: PanoramaId,
+    /// The box whose contents the client draws.
+    near: Bounds,
+}
+
 /// Follows a camera. No call waits for anything.
 pub struct Client {
     options: ClientOptions,
     scene: Scene,
     space: Space,
-    cutoff: Option<Cutoff>,
+    cutoff: Option<CutoffTree>,
     cache: Cache,
     predictor: Predictor,
     /// Of the panoramas' pyramids.
     level: u8,
     /// Seconds from asking to receiving, smoothed.
     latency: f64,
-    /// The panorama for the next frame, and the box that is near in it.
-    shown: Option<(PanoramaId, Bounds)>,
+    shown: Option<Shown>,
     forward: DVec3,
     is_hit: bool,
-    has_news: bool,
+    has_changed: bool,
 }
 
 impl Client {
     /// Its moving instances count towards the budget as they stand now.
     pub fn new(scene: &Scene, options: ClientOptions) -> Self {
         assert!(
-            options.grid > 0 && (10..=51 - COARSENESS).contains(&options.quantiser),
+            options.grid > 0 && (MIN_QUANTISER..=MAX_QUANTISER - COARSE_QUANTISER_OFFSET).contains(&options.quantiser),
             "the options are out of range"
         );
         Self {
@@ -90,7 +108,7 @@ impl Client {
             shown: None,
             forward: DVec3::NEG_Z,
             is_hit: false,
-            has_news: false,
+            has_changed: false,
         }
     }
 
@@ -98,33 +116,42 @@ impl Client {
     /// send, most urgent first, which is nothing unless it `is_online`.
     pub fn follow(&mut self, time: f64, camera: &Camera, size: [u32; 2], is_online: bool) -> Vec<Ask> {
         // Once frames are running, none samples more than one region for the cutoff.
-        self.fit(camera, size, if self.shown.is_some() { 1 } else { usize::MAX });
+        self.fit_to_camera(camera, size, if self.shown.is_some() { 1 } else { usize::MAX });
         self.predictor.observe(time, camera);
         self.cache.prune();
-        // Without depth, a panorama is good for one or two frames, so only the very next are worth guessing at.
-        let lead = if self.options.scheme == Scheme::Split { 1.5 * self.latency + 0.2 } else { self.latency + 0.02 };
-        let ahead = self.predictor.predict(lead.min(1.0)).unwrap_or(*camera);
-        let (now, soon) = rayon::join(|| Gaze::new(&self.scene, camera, size), || Gaze::new(&self.scene, &ahead, size));
 
-        let wanted = self.wanted(now.eye);
-        let coming = self.wanted(soon.eye);
-        self.choose(&now, wanted);
+        let lookahead = match self.options.scheme {
+            Scheme::Split => 1.5 * self.latency + 0.2,
+            // Without depth, a panorama is good for one or two frames, so only the very next are worth guessing at.
+            Scheme::Published => self.latency + 0.02,
+        };
+        let predicted_camera = self.predictor.predict(lookahead.min(MAX_LOOKAHEAD)).unwrap_or(*camera);
+        let cast = |camera| ViewRays::new(&self.scene, camera, size);
+        let (current, predicted) = rayon::join(|| cast(camera), || cast(&predicted_camera));
+
+        let current_target = self.target(current.eye);
+        let predicted_target = self.target(predicted.eye);
+        self.select(&current, current_target.panorama);
         self.forward = camera.forward();
-        if is_online { self.fetch(time, (wanted, &now), (coming, &soon)) } else { Vec::new() }
-    }
-
-    /// Takes a tile at a `time` in seconds.
-    pub fn receive(&mut self, time: f64, Delivery { tile, texels, chain, asked }: Delivery) {
-        static IDS: AtomicU64 = AtomicU64::new(0);
-        if self.cache.put(tile, Held { id: IDS.fetch_add(1, Ordering::Relaxed), texels, chain }) {
-            self.latency += (time - asked - self.latency) * 0.1;
-            self.has_news |= self.shown.is_some_and(|shown| shown.0 == tile.panorama);
+        if is_online {
+            self.fetch(time, (current_target, &current), (predicted_target, &predicted))
+        } else {
+            Vec::new()
         }
     }
 
-    /// Gives up on the requests that are under way, as after a lost connection.
+    /// Takes a tile at a `time` in seconds.
+    pub fn receive(&mut self, time: f64, Delivery { tile, texels, chain, sent_at }: Delivery) {
+        static IDS: AtomicU64 = AtomicU64::new(0);
+        if self.cache.put(tile, CachedTile { id: IDS.fetch_add(1, Ordering::Relaxed), texels, chain }) {
+            self.latency += (time - sent_at - self.latency) * LATENCY_SMOOTHING;
+            self.has_changed |= self.shown.is_some_and(|shown| shown.panorama == tile.panorama);
+        }
+    }
+
+    /// Gives up on the requests that are in flight, as after a lost connection.
     pub fn forget(&mut self) {
-        self.cache.panoramas.values_mut().for_each(|entry| entry.asked.clear());
+        self.cache.panoramas.values_mut().for_each(|entry| entry.requested.clear());
     }
 
     /// What to draw the last camera with.
@@ -132,13 +159,13 @@ impl Client {
     /// # Panics
     /// If it has followed none.
     pub fn far(&self) -> Far<'_> {
-        let (panorama, near) = self.shown.expect("a camera has been followed");
-        let held = self.cache.panoramas.get(&panorama).into_iter().flat_map(|entry| &entry.held);
+        let Shown { panorama, near } = self.shown.expect("a camera has been followed");
+        let cached = self.cache.panoramas.get(&panorama).into_iter().flat_map(|entry| &entry.cached);
         let tile = |&patch: &Patch| {
-            let Held { id, texels, .. } = self.cache.tiles.peek(&TileId { panorama, patch })?;
+            let CachedTile { id, texels, .. } = self.cache.tiles.peek(&TileId { panorama, patch })?;
             Some(FarTile { patch, id: *id, texels })
         };
-        let mut tiles: Vec<FarTile> = held.filter(|patch| patch.level <= self.level).filter_map(tile).collect();
+        let mut tiles: Vec<FarTile> = cached.filter(|patch| patch.level <= self.level).filter_map(tile).collect();
         // If the device has no room for them all, those behind the viewer give way.
         tiles.sort_by_cached_key(|tile| (tile.patch.level, (tile.patch.direction().dot(self.forward) * -1e6) as i32));
         let center = panorama.center(self.space);
@@ -153,7 +180,7 @@ impl Client {
 
     /// Whether [`Client::far`] has changed since the last call.
     pub fn take_news(&mut self) -> bool {
-        std::mem::take(&mut self.has_news)
+        std::mem::take(&mut self.has_changed)
     }
 
     /// The bytes of tiles that it holds.
@@ -163,22 +190,25 @@ impl Client {
 
     /// The box that would be near for a camera whose frames have `size`, once its panorama has arrived.
     pub fn cutoff(&mut self, camera: &Camera, size: [u32; 2]) -> Bounds {
-        self.fit(camera, size, usize::MAX);
-        self.wanted(camera.position).0.cube(self.space)
+        self.fit_to_camera(camera, size, usize::MAX);
+        self.target(camera.position).panorama.cube(self.space)
     }
 
-    fn fit(&mut self, camera: &Camera, size: [u32; 2], regions: usize) {
-        let lens = Lens::new(camera, size);
+    /// Keeps the cutoff tree and the level of the tiles suited to the camera.
+    fn fit_to_camera(&mut self, camera: &Camera, size: [u32; 2], sampling_budget: usize) {
+        let intrinsics = Intrinsics::new(camera, size);
         let ClientOptions { triangles, grid, memory, .. } = self.options;
-        self.cutoff.take_if(|cutoff| !cutoff.lens.is_like(lens));
-        self.cutoff.get_or_insert_with(|| Cutoff::new(lens, triangles, 0.75 / f64::from(grid))).allowance = regions;
-        let density = |level: u8| f64::from((Patch::SIDE / 2) << level) / lens.focal;
-        // Three views' worth of tiles must fit, or the cache would forget what it is about to ask for again.
+        self.cutoff.take_if(|cutoff| !cutoff.intrinsics.is_similar(intrinsics));
+        self.cutoff
+            .get_or_insert_with(|| CutoffTree::new(intrinsics, triangles, MAX_REUSE_CELLS / f64::from(grid)))
+            .sampling_budget = sampling_budget;
+
+        let density = |level: u8| f64::from((Patch::SIDE / 2) << level) / intrinsics.focal;
         let fits = |&level: &u8| {
             let sides = size.map(|side| f64::from(side) * density(level) + 2.0 * f64::from(Patch::SIDE));
-            3.0 * 4.0 * sides[0] * sides[1] <= memory.saturating_sub(MIN_MEMORY / 2) as f64
+            MIN_CACHED_VIEWS * 4.0 * sides[0] * sides[1] <= memory.saturating_sub(MIN_MEMORY / 2) as f64
         };
-        let sharp = (0..Patch::FINEST).find(|&level| density(level) >= 0.9).unwrap_or(Patch::FINEST);
+        let sharp = (0..Patch::FINEST).find(|&level| density(level) >= MIN_TEXEL_DENSITY).unwrap_or(Patch::FINEST);
         self.level = (1..=sharp).rev().find(fits).unwrap_or(0);
     }
 }

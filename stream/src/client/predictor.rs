@@ -1,11 +1,11 @@
-//! Predicts the viewer's path, with a Kalman filter of constant velocity for its position and one for its gaze.
+//! Predicts the viewer's path, with a Kalman filter of constant velocity for its position and one for its direction.
 
 use belvedere_scene::Camera;
 use glam::{DMat2, DVec2, DVec3};
 
 /// The variance that velocity gains in a second, over that of a measurement. Only this ratio matters, so the scene's
 /// scale does not. Poses are nearly exact, and the filter settles in about a tenth of a second.
-const AGILITY: f64 = 2e6;
+const PROCESS_NOISE: f64 = 2e6;
 
 /// Follows a camera.
 #[derive(Clone, Debug, Default)]
@@ -15,35 +15,60 @@ pub struct Predictor(Option<State>);
 struct State {
     time: f64,
     camera: Camera,
-    /// The value and the rate of the position, and of the unit gaze.
-    tracks: [[DVec3; 2]; 2],
+    position: Track,
+    /// The unit direction of view.
+    forward: Track,
     /// Of a value and its rate. Every axis has the same.
     covariance: DMat2,
+}
+
+/// An estimate of a vector, and of its rate of change.
+#[derive(Clone, Copy, Debug)]
+struct Track {
+    value: DVec3,
+    rate: DVec3,
+}
+
+impl Track {
+    fn at_rest(value: DVec3) -> Self {
+        Self { value, rate: DVec3::ZERO }
+    }
+
+    fn after(self, seconds: f64) -> DVec3 {
+        self.value + self.rate * seconds
+    }
+
+    /// Advances by `step` seconds, and corrects towards what was `measured` then.
+    fn update(&mut self, step: f64, measured: DVec3, gain: DVec2) {
+        let expected = self.after(step);
+        let residual = measured - expected;
+        self.value = expected + residual * gain.x;
+        self.rate += residual * gain.y;
+    }
 }
 
 impl Predictor {
     /// Takes the camera at a `time` in seconds.
     pub fn observe(&mut self, time: f64, camera: &Camera) {
-        let measured = [camera.position, camera.forward()];
-        let fresh = || {
-            let tracks = measured.map(|value| [value, DVec3::ZERO]);
-            let covariance = DMat2::from_diagonal(DVec2::new(1.0, AGILITY));
-            State { time, camera: *camera, tracks, covariance }
-        };
-        let state = self.0.get_or_insert_with(fresh);
+        let state = self.0.get_or_insert_with(|| State {
+            time,
+            camera: *camera,
+            position: Track::at_rest(camera.position),
+            forward: Track::at_rest(camera.forward()),
+            covariance: DMat2::from_diagonal(DVec2::new(1.0, PROCESS_NOISE)),
+        });
         let step = time - state.time;
         if step <= 0.0 {
             return;
         }
-        let motion = DMat2::from_cols_array(&[1.0, 0.0, step, 1.0]);
-        let noise = DMat2::from_cols_array(&[step * step / 3.0, step / 2.0, step / 2.0, 1.0]) * (step * AGILITY);
-        let prior = motion * state.covariance * motion.transpose() + noise;
+
+        let transition = DMat2::from_cols_array(&[1.0, 0.0, step, 1.0]);
+        let noise = DMat2::from_cols_array(&[step * step / 3.0, step / 2.0, step / 2.0, 1.0]) * (step * PROCESS_NOISE);
+        let prior = transition * state.covariance * transition.transpose() + noise;
         let gain = prior.x_axis / (prior.x_axis.x + 1.0);
-        for ([value, rate], measured) in state.tracks.iter_mut().zip(measured) {
-            let expected = *value + *rate * step;
-            *value = expected + (measured - expected) * gain.x;
-            *rate = *rate + (measured - expected) * gain.y;
-        }
+
+        state.position.update(step, camera.position, gain);
+        state.forward.update(step, camera.forward(), gain);
         state.covariance = prior - DMat2::from_cols(gain * prior.x_axis.x, gain * prior.y_axis.x);
         state.time = time;
         state.camera = *camera;
@@ -51,10 +76,11 @@ impl Predictor {
 
     /// The camera so many seconds `ahead` of the last, if there was one.
     pub fn predict(&self, ahead: f64) -> Option<Camera> {
-        let State { camera, tracks, .. } = self.0.as_ref()?;
-        let [position, gaze] = tracks.map(|[value, rate]| value + rate * ahead);
-        let target = position + gaze * camera.position.distance(camera.target);
-        Some(Camera { position, target, ..*camera }).filter(|ahead| ahead.fault().is_none()).or(Some(*camera))
+        let State { camera, position, forward, .. } = self.0.as_ref()?;
+        let position = position.after(ahead);
+        let target = position + forward.after(ahead) * camera.position.distance(camera.target);
+        let predicted = Camera { position, target, ..*camera };
+        Some(if predicted.fault().is_none() { predicted } else { *camera })
     }
 }
 

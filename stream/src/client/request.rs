@@ -1,9 +1,9 @@
-//! A request that is under way, and the decoding of its reply, which any thread can do.
+//! A request that is in flight, and the decoding of its reply, which any thread can do.
 
 use belvedere_renderer::Patch;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::cache::Chain;
+use super::cache::{Chain, EncodedPicture};
 use crate::codec::{VideoDecoder, depth};
 use crate::panorama::TileId;
 use crate::protocol::{self, Reply};
@@ -14,7 +14,7 @@ pub struct Ask {
     /// What to send.
     pub request: Request,
     chain: Chain,
-    asked: f64,
+    sent_at: f64,
 }
 
 /// A decoded tile, for [`crate::Client::receive`].
@@ -22,16 +22,20 @@ pub struct Delivery {
     pub(super) tile: TileId,
     pub(super) texels: Vec<[u8; 4]>,
     pub(super) chain: Chain,
-    pub(super) asked: f64,
+    pub(super) sent_at: f64,
 }
 
 impl Ask {
-    pub(super) fn new(tile: TileId, quantiser: u8, chain: Chain, asked: f64) -> Self {
+    pub(super) fn new(tile: TileId, quantiser: u8, chain: Chain, sent_at: f64) -> Self {
         let mut digest = Xxh3::new();
-        chain.iter().for_each(|link| digest.update(&link.1));
-        let request =
-            Request { tile, quantiser, chain: chain.iter().map(|link| link.0).collect(), digest: digest.digest() };
-        Self { request, chain, asked }
+        chain.iter().for_each(|link| digest.update(&link.bytes));
+        let request = Request {
+            tile,
+            quantiser,
+            chain: chain.iter().map(|link| link.panorama).collect(),
+            digest: digest.digest(),
+        };
+        Self { request, chain, sent_at }
     }
 
     /// Decodes the server's `reply`.
@@ -42,15 +46,14 @@ impl Ask {
         let mut texels = Vec::new();
         if !picture.is_empty() {
             let mut decoder = VideoDecoder::new()?;
-            chain.iter().try_for_each(|link| decoder.skip(&link.1))?;
+            chain.iter().try_for_each(|link| decoder.skip(&link.bytes))?;
             texels = decoder.decode(&picture, [Patch::SIDE; 2])?.as_chunks().0.to_vec();
-            chain.push((tile.panorama, picture.into()));
+            chain.push(EncodedPicture { panorama: tile.panorama, bytes: picture.into() });
         }
-        texels
-            .iter_mut()
-            .zip(depth::decode(&depth).into_iter().flatten())
-            .for_each(|(texel, nearness)| texel[3] = nearness);
-        Ok(Delivery { tile, texels, chain, asked: self.asked })
+        for (texel, inverse_depth) in texels.iter_mut().zip(depth::decode(&depth).into_iter().flatten()) {
+            texel[3] = inverse_depth;
+        }
+        Ok(Delivery { tile, texels, chain, sent_at: self.sent_at })
     }
 }
 

@@ -5,93 +5,143 @@ use belvedere_scene::{Bounds, Scene};
 use glam::DVec3;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::cache::{Entry, Surroundings};
-use super::gaze::Gaze;
-use super::{CANDIDATES, Client, ClientOptions};
+use super::cache::{Entry, ReuseKey, Target, coarsest_patches};
+use super::cutoff::CutoffTree;
+use super::view_rays::{ViewRays, VisiblePatch};
+use super::{Client, ClientOptions, MAX_CANDIDATES, Shown};
 use crate::Scheme;
-use crate::cutoff::Cutoff;
-use crate::panorama::{MIN_CLASS, PanoramaId, TileId};
+use crate::panorama::{PanoramaId, SMALLEST_CLASS, TileId};
 
-/// A panorama for a place, and the surroundings of that place.
-pub type Wanted = (PanoramaId, Surroundings);
+// What a panorama costs, beside a view whose far rays all find no tile, which costs 1.
+/// A far ray that finds only the coarsest tile.
+const COARSE_TILE_COST: f64 = 0.3;
+/// A near ray that finds no tile.
+const MISSING_NEAR_TILE_COST: f64 = 0.1;
+/// Each unit of [`PanoramaId::offset`].
+const OFFSET_COST: f64 = 0.02;
+/// Not being the target. Of two that are equally near, the target is the one that is within the budget.
+const NOT_TARGET_COST: f64 = 0.002;
+
+/// Within this many radii of the shown panorama's centre, its cube is what is near.
+const MAX_SHOWN_CUBE_DISTANCE: f64 = 0.6;
+/// From this many on, the target's cube is. In between, both are.
+const MIN_TARGET_CUBE_DISTANCE: f64 = 1.2;
+
+/// A panorama that has a tile in the cache.
+pub struct Candidate<'a> {
+    pub panorama: PanoramaId,
+    entry: &'a Entry,
+    /// See [`PanoramaId::offset`].
+    offset: f64,
+}
+
+struct Rating {
+    panorama: PanoramaId,
+    cost: f64,
+    is_hit: bool,
+}
 
 impl Client {
     /// The closest panorama that may be reused at `position`, or else a new one.
-    pub(super) fn wanted(&mut self, position: DVec3) -> Wanted {
+    pub(super) fn target(&mut self, position: DVec3) -> Target {
         let cutoff = self.cutoff.as_mut().expect("it has been fitted");
         let ClientOptions { scheme, grid, .. } = self.options;
         let scene = &self.scene;
         let space = self.space;
+
         let (leaf, class) = cutoff.leaf(scene, position);
         // The leaf's class comes from samples, so each panorama's own cube is checked.
-        let own = |cutoff: &mut Cutoff| {
-            let mut smaller = (class..=MIN_CLASS).map(|class| PanoramaId::at(space, position, scheme, class, grid));
+        let new_panorama = |cutoff: &mut CutoffTree| {
+            let mut smaller =
+                (class..=SMALLEST_CLASS).map(|class| PanoramaId::at(space, position, scheme, class, grid));
             smaller.find(|&id| cutoff.allows(scene, id)).expect("the smallest is always allowed")
         };
         // With depth, the near objects are by definition those of the panorama, so only distance counts.
-        let objects = if scheme == Scheme::Published { near_objects(scene, own(cutoff).cube(space)) } else { 0 };
-        let alike = self
-            .cache
-            .panoramas
-            .iter()
-            .filter(|(_, entry)| scheme == Scheme::Split || entry.surroundings == (leaf, objects));
-        let offers = alike
+        let near_objects_hash = match scheme {
+            Scheme::Split => 0,
+            Scheme::Published => hash_near_objects(scene, new_panorama(cutoff).cube(space)),
+        };
+        let reuse_key = ReuseKey { leaf, near_objects_hash };
+
+        let closest = (self.cache.panoramas.iter())
+            .filter(|(_, entry)| scheme == Scheme::Split || entry.reuse_key == reuse_key)
             .map(|(&id, _)| (id, id.offset(space, position)))
-            .filter(|&(id, offset)| offset <= 1.0 && cutoff.allows(scene, id));
-        let closest = offers.min_by(|a, b| a.1.total_cmp(&b.1));
-        (closest.map_or_else(|| own(cutoff), |offer| offer.0), (leaf, objects))
+            .filter(|&(id, offset)| offset <= 1.0 && cutoff.allows(scene, id))
+            .min_by(|(_, a), (_, b)| a.total_cmp(b));
+        Target { panorama: closest.map_or_else(|| new_panorama(cutoff), |(id, _)| id), reuse_key }
     }
 
     /// The panoramas that have a tile, the closest to `position` first.
-    pub(super) fn closest(&self, position: DVec3) -> Vec<(PanoramaId, &Entry, f64)> {
-        let held = self.cache.panoramas.iter().filter(|(_, entry)| !entry.held.is_empty());
-        let mut offers: Vec<_> = held.map(|(&id, entry)| (id, entry, id.offset(self.space, position))).collect();
-        offers.sort_by(|a, b| a.2.total_cmp(&b.2));
-        offers
+    pub(super) fn candidates(&self, position: DVec3) -> Vec<Candidate<'_>> {
+        let mut candidates: Vec<_> = (self.cache.panoramas.iter())
+            .filter(|(_, entry)| !entry.cached.is_empty())
+            .map(|(&panorama, entry)| Candidate { panorama, entry, offset: panorama.offset(self.space, position) })
+            .collect();
+        candidates.sort_by(|a, b| a.offset.total_cmp(&b.offset));
+        candidates
     }
 
-    /// Weighs distance against missing tiles.
-    pub(super) fn choose(&mut self, gaze: &Gaze, (wanted, _): Wanted) {
-        let offers = self.closest(gaze.eye);
-        let all_round = offers.iter().find(|offer| (0..6).all(|face| offer.1.held.contains(&Patch::whole(face))));
-        let weigh = |&(id, entry, offset): &(PanoramaId, &Entry, f64)| {
-            let lack = |(patch, is_far): (Patch, bool)| match entry.held.contains(&Patch::whole(patch.face)) {
-                _ if entry.held.contains(&patch) => 0.0,
-                true => f64::from(is_far) * 0.3,
-                false => f64::from(is_far).max(0.1),
-            };
-            let lacks: Vec<f64> = gaze.patches(self.space, id, self.level).map(lack).collect();
-            let lack = lacks.iter().sum::<f64>() / lacks.len() as f64;
-            // Of two that are equally near, the one that is wanted is the one that is within the budget.
-            (
-                id,
-                lack + 0.02 * offset + if id == wanted { 0.0 } else { 0.002 },
-                lack == 0.0 && (offset <= 1.0 || id == wanted),
-            )
+    /// Chooses the panorama to show, weighing distance against missing tiles.
+    pub(super) fn select(&mut self, view: &ViewRays, target: PanoramaId) {
+        let candidates = self.candidates(view.eye);
+        let is_complete =
+            |candidate: &&Candidate| coarsest_patches().all(|patch| candidate.entry.cached.contains(&patch));
+        let fallback = candidates.iter().find(is_complete);
+        let ratings = candidates.iter().take(MAX_CANDIDATES).chain(fallback).map(|one| self.rate(one, view, target));
+        let best = ratings.min_by(|a, b| a.cost.total_cmp(&b.cost));
+        let panorama = best.as_ref().map_or(target, |best| best.panorama);
+        let fallback = fallback.map_or(panorama, |fallback| fallback.panorama);
+
+        let shown = Some(Shown { panorama, near: self.near_box(view.eye, panorama, target) });
+        self.has_changed |= self.shown != shown;
+        self.shown = shown;
+        self.is_hit = best.is_some_and(|best| best.is_hit);
+
+        // What is in view is the last to be evicted, but for the coarsest tiles.
+        let in_view =
+            view.patches(self.space, panorama, self.level).map(|visible| TileId { panorama, patch: visible.patch });
+        let coarsest = |panorama| coarsest_patches().map(move |patch| TileId { panorama, patch });
+        for tile in in_view.chain(coarsest(fallback)).chain(coarsest(panorama)) {
+            self.cache.tiles.get(&tile);
+        }
+    }
+
+    fn rate(&self, &Candidate { panorama, entry, offset }: &Candidate, view: &ViewRays, target: PanoramaId) -> Rating {
+        let ray_cost = |VisiblePatch { patch, is_far }| {
+            if entry.cached.contains(&patch) {
+                0.0
+            } else if entry.cached.contains(&Patch::whole(patch.face)) {
+                if is_far { COARSE_TILE_COST } else { 0.0 }
+            } else if is_far {
+                1.0
+            } else {
+                MISSING_NEAR_TILE_COST
+            }
         };
-        let best = offers.iter().take(CANDIDATES).chain(all_round).map(weigh).min_by(|a, b| a.1.total_cmp(&b.1));
-        let all_round = all_round.map(|offer| offer.0);
-        let (id, is_hit) = best.map_or((wanted, false), |best| (best.0, best.2));
-        // Far from the panorama, the viewer's own surroundings matter more than the gap that opens between the two.
-        let cube = id.cube(self.space);
-        let own = wanted.cube(self.space);
-        let near = match (gaze.eye - cube.center()).abs().max_element() / id.radius(self.space) {
-            ..0.6 => cube,
-            ..1.2 => cube.union(own),
-            _ => own,
-        };
-        self.has_news |= self.shown.replace((id, near)) != Some((id, near));
-        self.is_hit = is_hit;
-        // What is in view is the last to be forgotten, but for the coarsest tiles.
-        let in_view = gaze.patches(self.space, id, self.level).map(|(patch, _)| (id, patch));
-        let coarse =
-            [all_round.unwrap_or(id), id].into_iter().flat_map(|id| (0..6).map(move |face| (id, Patch::whole(face))));
-        in_view.chain(coarse).for_each(|(panorama, patch)| _ = self.cache.tiles.get(&TileId { panorama, patch }));
+        let ray_costs: Vec<f64> = view.patches(self.space, panorama, self.level).map(ray_cost).collect();
+        let missing = ray_costs.iter().sum::<f64>() / ray_costs.len() as f64;
+        Rating {
+            panorama,
+            cost: missing + OFFSET_COST * offset + if panorama == target { 0.0 } else { NOT_TARGET_COST },
+            is_hit: missing == 0.0 && (offset <= 1.0 || panorama == target),
+        }
+    }
+
+    /// Far from the `shown` panorama, the viewer's own surroundings matter more than the gap that opens between the
+    /// two.
+    fn near_box(&self, eye: DVec3, shown: PanoramaId, target: PanoramaId) -> Bounds {
+        let shown_cube = shown.cube(self.space);
+        let target_cube = target.cube(self.space);
+        match (eye - shown_cube.center()).abs().max_element() / shown.radius(self.space) {
+            ..MAX_SHOWN_CUBE_DISTANCE => shown_cube,
+            ..MIN_TARGET_CUBE_DISTANCE => shown_cube.union(target_cube),
+            _ => target_cube,
+        }
     }
 }
 
 /// A hash of the instances that touch `cube`.
-fn near_objects(scene: &Scene, cube: Bounds) -> u64 {
+fn hash_near_objects(scene: &Scene, cube: Bounds) -> u64 {
     let mut hash = Xxh3::new();
     let near = scene.instance_bounds().iter().enumerate().filter(|(_, bounds)| !cube.intersection(**bounds).is_empty());
     near.for_each(|(index, _)| hash.update(&index.to_le_bytes()));

@@ -1,4 +1,5 @@
-//! Gives the empty texels of a tile the colour of their surroundings, which costs few bits and leaves no fringe.
+//! Push-pull inpainting: gives the empty texels of a tile the colour of their surroundings, which costs few bits and
+//! leaves no fringe.
 
 /// Replaces the texels of a square, whose side is a power of two, that have zero alpha.
 pub fn fill_gaps(texels: &mut [[u8; 4]]) {

@@ -1,8 +1,8 @@
 //! A tile's colour as H.264, and its depth outside it.
 
+mod arithmetic;
 pub mod depth;
 mod fill;
-mod range;
 mod video;
 
 pub use fill::fill_gaps;

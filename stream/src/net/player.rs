@@ -1,24 +1,24 @@
-//! A client with a connection, which a thread of its own keeps up.
+//! A client with a connection, which a background thread maintains.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use belvedere_scene::Camera;
-use quinn::{Connection, ConnectionError, Endpoint};
+use quinn::{Connection, Endpoint};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
-use super::token::NAME;
-use super::{REFUSED, Token, exchange, network, runtime, transport};
-use crate::protocol::{self, Hello, MAX_REPLY_BYTES, VERSION, Welcome};
+use super::connector::Connector;
+use super::quic::{network_error, round_trip, runtime};
+use super::token::Token;
 use crate::{Ask, Client, Delivery, Error, Identity};
 
 /// The pause between two attempts to connect, which is also how soon a lost connection is noticed.
-const PAUSE: Duration = Duration::from_millis(200);
+const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 
-/// The client asks for at most a window of tiles at a time, which bounds both channels.
+/// The limit on a client's requests in flight bounds both channels.
 enum Event {
     Connected { exposure: f32 },
     Lost(Error),
@@ -32,15 +32,9 @@ pub struct Player {
     trouble: Option<Error>,
     start: Instant,
     events: mpsc::Receiver<Event>,
-    asks: Option<UnboundedSender<Ask>>,
+    requests: Option<UnboundedSender<Ask>>,
     endpoint: Endpoint,
     thread: Option<JoinHandle<()>>,
-}
-
-pub(super) struct Dialler {
-    endpoint: Endpoint,
-    address: SocketAddr,
-    pub hello: Vec<u8>,
 }
 
 impl Player {
@@ -48,20 +42,21 @@ impl Player {
     pub fn connect(address: SocketAddr, token: &Token, identity: Identity, client: Client) -> Result<Self, Error> {
         token.check(address)?;
         let runtime = runtime()?;
-        let dialler = runtime.block_on(async { Dialler::new(address, token, identity) })?;
-        let (connection, exposure) = runtime.block_on(dialler.dial())?;
-        let (asks, queue) = unbounded_channel();
-        let (report, events) = mpsc::channel();
-        let endpoint = dialler.endpoint.clone();
-        let run = move || runtime.block_on(keep_up(dialler, connection, queue, report));
-        let thread = std::thread::Builder::new().name("belvedere-link".into()).spawn(run).map_err(network)?;
+        let connector = runtime.block_on(async { Connector::new(address, token, identity) })?;
+        let (connection, exposure) = runtime.block_on(connector.connect())?;
+
+        let (requests, queue) = unbounded_channel();
+        let (event_sender, events) = mpsc::channel();
+        let endpoint = connector.endpoint.clone();
+        let run = move || runtime.block_on(maintain_connection(connector, connection, queue, event_sender));
+        let thread = std::thread::Builder::new().name("belvedere-link".into()).spawn(run).map_err(network_error)?;
         Ok(Self {
             client,
             exposure,
             trouble: None,
             start: Instant::now(),
             events,
-            asks: Some(asks),
+            requests: Some(requests),
             endpoint,
             thread: Some(thread),
         })
@@ -72,7 +67,7 @@ impl Player {
         let time = self.start.elapsed().as_secs_f64();
         for event in self.events.try_iter() {
             match event {
-                Event::Tile(delivery) => self.client.receive(time, delivery),
+                Event::Tile(tile) => self.client.receive(time, tile),
                 Event::Lost(error) => self.trouble = Some(error),
                 Event::Connected { exposure } => {
                     self.client.forget();
@@ -81,8 +76,10 @@ impl Player {
                 }
             }
         }
-        let asks = self.client.follow(time, camera, size, self.trouble.is_none());
-        self.asks.as_ref().inspect(|queue| asks.into_iter().for_each(|ask| drop(queue.send(ask))));
+        let requests = self.client.follow(time, camera, size, self.trouble.is_none());
+        if let Some(queue) = &self.requests {
+            requests.into_iter().for_each(|pending| drop(queue.send(pending)));
+        }
         self.client.take_news()
     }
 
@@ -104,85 +101,50 @@ impl Player {
 
 impl Drop for Player {
     fn drop(&mut self) {
-        self.asks = None;
+        self.requests = None;
         self.endpoint.close(0_u8.into(), b"");
         self.thread.take().map(JoinHandle::join);
     }
 }
 
-impl Dialler {
-    pub fn new(address: SocketAddr, token: &Token, identity: Identity) -> Result<Self, Error> {
-        let own = match address.ip() {
-            ip if ip.is_loopback() => ip,
-            ip if ip.is_ipv4() => Ipv4Addr::UNSPECIFIED.into(),
-            _ => Ipv6Addr::UNSPECIFIED.into(),
-        };
-        let mut endpoint = Endpoint::client((own, 0).into()).map_err(network)?;
-        let mut config = token.client_config();
-        config.transport_config(transport(0, MAX_REPLY_BYTES).into());
-        endpoint.set_default_client_config(config);
-        Ok(Self {
-            endpoint,
-            address,
-            hello: protocol::encode(&Hello { version: VERSION, proof: token.proof(), identity }),
-        })
-    }
-
-    /// Gives the connection and the server's exposure.
-    pub async fn dial(&self) -> Result<(Connection, f32), Error> {
-        let address = self.address;
-        let explain = |error| match error {
-            ConnectionError::ApplicationClosed(close) => match String::from_utf8_lossy(&close.reason).into_owned() {
-                reason if close.error_code == REFUSED => Error::Refused(reason),
-                reason => Error::Network(format!("the server at {address} is busy: {reason}")),
-            },
-            ConnectionError::TransportError(_) => Error::Refused(super::OTHER_TOKEN.into()),
-            _ => {
-                Error::Network(format!("no server answers at {address}; check the address, and that UDP gets through"))
-            }
-        };
-        let connection = self.endpoint.connect(address, NAME).map_err(network)?.await.map_err(explain)?;
-        let reply = timeout(2 * super::SILENCE, exchange(&connection, &self.hello)).await.map_err(network)?;
-        let Welcome { exposure } =
-            protocol::decode(&reply.map_err(|error| connection.close_reason().map_or(error, explain))?)?;
-        exposure.is_finite().then_some((connection, exposure)).ok_or(Error::Malformed)
-    }
-}
-
 /// Runs until the player is dropped.
-async fn keep_up(
-    dialler: Dialler,
+async fn maintain_connection(
+    connector: Connector,
     mut connection: Connection,
     mut queue: UnboundedReceiver<Ask>,
-    report: mpsc::Sender<Event>,
+    event_sender: mpsc::Sender<Event>,
 ) {
     loop {
-        match timeout(PAUSE, queue.recv()).await {
-            Ok(Some(ask)) => drop(tokio::spawn(fetch(connection.clone(), ask, report.clone()))),
+        match timeout(RETRY_INTERVAL, queue.recv()).await {
+            Ok(Some(pending)) => drop(tokio::spawn(fetch(connection.clone(), pending, event_sender.clone()))),
             Ok(None) => break,
             Err(_) => {}
         }
+
         let Some(reason) = connection.close_reason() else { continue };
-        let _ = report.send(Event::Lost(network(reason)));
-        tokio::time::sleep(PAUSE).await;
+        let _ = event_sender.send(Event::Lost(network_error(reason)));
+        tokio::time::sleep(RETRY_INTERVAL).await;
         while !queue.is_closed() {
-            match dialler.dial().await {
-                Ok((again, exposure)) => {
+            match connector.connect().await {
+                Ok((reconnected, exposure)) => {
                     while queue.try_recv().is_ok() {}
-                    connection = again;
-                    let _ = report.send(Event::Connected { exposure });
+                    connection = reconnected;
+                    let _ = event_sender.send(Event::Connected { exposure });
                     break;
                 }
-                Err(error) => drop((report.send(Event::Lost(error)), tokio::time::sleep(PAUSE).await)),
+                Err(error) => {
+                    let _ = event_sender.send(Event::Lost(error));
+                    tokio::time::sleep(RETRY_INTERVAL).await;
+                }
             }
         }
     }
-    let _ = timeout(PAUSE, dialler.endpoint.wait_idle()).await;
+    let _ = timeout(RETRY_INTERVAL, connector.endpoint.wait_idle()).await;
 }
 
-async fn fetch(connection: Connection, ask: Ask, report: mpsc::Sender<Event>) {
-    match exchange(&connection, &ask.request.to_bytes()).await.and_then(|reply| ask.decode(&reply)) {
-        Ok(delivery) => drop(report.send(Event::Tile(delivery))),
+async fn fetch(connection: Connection, pending: Ask, event_sender: mpsc::Sender<Event>) {
+    match round_trip(&connection, &pending.request.to_bytes()).await.and_then(|reply| pending.decode(&reply)) {
+        Ok(tile) => drop(event_sender.send(Event::Tile(tile))),
         // Connecting again also asks again.
         Err(_) => connection.close(0_u8.into(), b""),
     }

@@ -1,4 +1,4 @@
-//! The requests that wait for the studio, taken from each client in turn.
+//! The requests that wait for the renderer, taken from each client in turn (round robin).
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,14 +11,14 @@ pub struct Job {
     pub client: usize,
     pub request: Request,
     /// It closes when the client leaves.
-    pub taker: oneshot::Sender<Arc<[u8]>>,
+    pub reply_sender: oneshot::Sender<Arc<[u8]>>,
 }
 
-/// Each client has at most a window of jobs in it.
+/// A queue for each client, of at most its requests in flight.
 #[derive(Default)]
-pub struct Queue(VecDeque<VecDeque<Job>>);
+pub struct FairQueue(VecDeque<VecDeque<Job>>);
 
-impl Queue {
+impl FairQueue {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -30,10 +30,10 @@ impl Queue {
         }
     }
 
-    /// Up to `most` jobs, after dropping those that nobody waits for.
-    pub fn take(&mut self, most: usize) -> Vec<Job> {
+    /// Up to `max_jobs` jobs, after dropping those that nobody waits for.
+    pub fn take(&mut self, max_jobs: usize) -> Vec<Job> {
         self.0.retain_mut(|jobs| {
-            jobs.retain(|job| !job.taker.is_closed());
+            jobs.retain(|job| !job.reply_sender.is_closed());
             !jobs.is_empty()
         });
         let next = || {
@@ -42,6 +42,6 @@ impl Queue {
             self.0.extend((!jobs.is_empty()).then_some(jobs));
             job
         };
-        std::iter::from_fn(next).take(most).collect()
+        std::iter::from_fn(next).take(max_jobs).collect()
     }
 }

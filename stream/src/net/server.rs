@@ -1,4 +1,4 @@
-//! Takes requests from many clients, and hands them to one studio.
+//! Takes requests from many clients, and hands them to one renderer.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
@@ -9,16 +9,22 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::queue::{Job, Queue};
-use super::{BUSY, REFUSED, SILENCE, Token, network, runtime, transport};
-use crate::protocol::{self, Hello, MAX_REQUEST_BYTES, VERSION, WINDOW, Welcome};
-use crate::studio::BATCH;
+use super::queue::{FairQueue, Job};
+use super::quic::{BUSY, IDLE_TIMEOUT, REFUSED, TOKEN_MISMATCH, network_error, runtime, transport_config};
+use super::token::Token;
+use crate::limits::{MAX_REQUEST_BYTES, MAX_REQUESTS_IN_FLIGHT, MAX_UNAUTHENTICATED, MAX_UNAUTHENTICATED_PER_ADDRESS};
+use crate::protocol::{self, Hello, VERSION, Welcome};
+use crate::server::MAX_BATCH_TILES;
 use crate::{Error, Identity, Request, Studio};
 
-/// Connections that have yet to show the token, in all and from one address. They take no client's place.
-const MAX_UNAUTHENTICATED: [usize; 2] = [1024, 32];
 /// How long a client may take to send a request, or to make room for a reply.
-const PATIENCE: Duration = Duration::from_secs(20);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+/// How often an idle render loop checks whether to stop.
+const STOP_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// How long a stopping server waits for its clients to hear of it.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(300);
+/// Requests taken in between two batches, so that a flood of cached ones cannot hold up rendering.
+const MAX_ARRIVALS_PER_BATCH: usize = 4096;
 
 /// A bound socket.
 pub struct Server {
@@ -28,20 +34,34 @@ pub struct Server {
     max_clients: usize,
 }
 
-/// What every connection shares.
-struct Door {
+/// Decides which connections get in, and holds what they share.
+struct ConnectionGate {
     token: Token,
     identity: Identity,
     welcome: Vec<u8>,
-    strangers: Mutex<Vec<IpAddr>>,
-    clients: Semaphore,
+    /// The address of each connection that has yet to show the token.
+    unauthenticated: Mutex<Vec<IpAddr>>,
+    client_permits: Semaphore,
     jobs: mpsc::Sender<Job>,
 }
 
-impl Door {
-    fn forget_stranger(&self, address: IpAddr) {
-        let mut strangers = self.strangers.lock().unwrap_or_else(PoisonError::into_inner);
-        strangers.iter().position(|&other| other == address).map(|place| strangers.swap_remove(place));
+impl ConnectionGate {
+    /// Counts a connection as unauthenticated, unless there are too many. Says whether it did.
+    fn begin_handshake(&self, address: IpAddr) -> bool {
+        let mut unauthenticated = self.unauthenticated.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_room = unauthenticated.len() < MAX_UNAUTHENTICATED
+            && unauthenticated.iter().filter(|&&other| other == address).count() < MAX_UNAUTHENTICATED_PER_ADDRESS;
+        if has_room {
+            unauthenticated.push(address);
+        }
+        has_room
+    }
+
+    fn end_handshake(&self, address: IpAddr) {
+        let mut unauthenticated = self.unauthenticated.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = unauthenticated.iter().position(|&other| other == address) {
+            unauthenticated.swap_remove(index);
+        }
     }
 }
 
@@ -51,69 +71,79 @@ impl Server {
         token.check(address)?;
         let runtime = runtime()?;
         let mut config = token.server_config();
-        config.transport_config(transport(WINDOW, MAX_REQUEST_BYTES).into()).max_incoming(MAX_UNAUTHENTICATED[0]);
+        config
+            .transport_config(transport_config(MAX_REQUESTS_IN_FLIGHT, MAX_REQUEST_BYTES).into())
+            .max_incoming(MAX_UNAUTHENTICATED);
         config.incoming_buffer_size(64 << 10);
         let endpoint = runtime.block_on(async { Endpoint::server(config, address) });
-        let taken = |cause| Error::Network(format!("{address} cannot be listened on ({cause}); name another address"));
-        Ok(Self { endpoint: endpoint.map_err(taken)?, runtime, token, max_clients })
+        let bind_error =
+            |cause| Error::Network(format!("{address} cannot be listened on ({cause}); name another address"));
+        Ok(Self { endpoint: endpoint.map_err(bind_error)?, runtime, token, max_clients })
     }
 
     /// Where it listens.
     pub fn address(&self) -> Result<SocketAddr, Error> {
-        self.endpoint.local_addr().map_err(network)
+        self.endpoint.local_addr().map_err(network_error)
     }
 
-    /// Serves the clients that have this `identity` for as long as it `goes_on`. The studio works on this thread.
-    pub fn run(self, studio: &mut Studio, identity: Identity, goes_on: impl Fn() -> bool) -> Result<(), Error> {
+    /// Serves the clients that have this `identity` for as long as `keep_running` holds. The renderer works on this
+    /// thread.
+    pub fn run(self, renderer: &mut Studio, identity: Identity, keep_running: impl Fn() -> bool) -> Result<(), Error> {
         let Self { endpoint, runtime, token, max_clients } = &self;
         let (jobs, arrivals) = mpsc::channel();
-        let door = Arc::new(Door {
+        let gate = Arc::new(ConnectionGate {
             token: token.clone(),
             identity,
-            welcome: protocol::encode(&Welcome { exposure: studio.exposure }),
-            strangers: Mutex::default(),
-            clients: Semaphore::new(*max_clients),
+            welcome: protocol::encode(&Welcome { exposure: renderer.exposure }),
+            unauthenticated: Mutex::default(),
+            client_permits: Semaphore::new(*max_clients),
             jobs,
         });
         std::thread::scope(|scope| {
-            scope.spawn(|| runtime.block_on(listen(endpoint, door)));
+            scope.spawn(|| runtime.block_on(listen(endpoint, gate)));
             // The listener must end even if the work panics.
-            let _closer = Closer(endpoint);
-            work(studio, &arrivals, goes_on)
+            let _close_on_drop = CloseOnDrop(endpoint);
+            render_loop(renderer, &arrivals, keep_running)
         })
     }
 }
 
-fn work(studio: &mut Studio, arrivals: &mpsc::Receiver<Job>, goes_on: impl Fn() -> bool) -> Result<(), Error> {
-    let mut queue = Queue::default();
-    while goes_on() {
-        let patience = Duration::from_millis(if queue.is_empty() { 100 } else { 0 });
-        for job in arrivals.recv_timeout(patience).into_iter().chain(arrivals.try_iter()).take(4096) {
-            match studio.recall(&job.request) {
-                Some(reply) => drop(job.taker.send(reply)),
+fn render_loop(
+    renderer: &mut Studio,
+    arrivals: &mpsc::Receiver<Job>,
+    keep_running: impl Fn() -> bool,
+) -> Result<(), Error> {
+    let mut queue = FairQueue::default();
+    while keep_running() {
+        let wait = if queue.is_empty() { STOP_POLL_INTERVAL } else { Duration::ZERO };
+        for job in arrivals.recv_timeout(wait).into_iter().chain(arrivals.try_iter()).take(MAX_ARRIVALS_PER_BATCH) {
+            match renderer.cached_reply(&job.request) {
+                Some(reply) => drop(job.reply_sender.send(reply)),
                 None => queue.push(job),
             }
         }
-        let (requests, takers): (Vec<_>, Vec<_>) =
-            queue.take(BATCH).into_iter().map(|job| (job.request, job.taker)).unzip();
-        match studio.answer(&requests) {
+        let (requests, reply_senders): (Vec<_>, Vec<_>) =
+            queue.take(MAX_BATCH_TILES).into_iter().map(|job| (job.request, job.reply_sender)).unzip();
+        match renderer.answer(&requests) {
             // These clients connect again. Only the device's failure is everyone's.
             Err(Error::Codec(_)) => {}
-            replies => takers.into_iter().zip(replies?).for_each(|(taker, reply)| drop(taker.send(reply))),
+            replies => {
+                reply_senders.into_iter().zip(replies?).for_each(|(reply_sender, reply)| drop(reply_sender.send(reply)))
+            }
         }
     }
     Ok(())
 }
 
-struct Closer<'a>(&'a Endpoint);
+struct CloseOnDrop<'a>(&'a Endpoint);
 
-impl Drop for Closer<'_> {
+impl Drop for CloseOnDrop<'_> {
     fn drop(&mut self) {
         self.0.close(BUSY, b"it is stopping");
     }
 }
 
-async fn listen(endpoint: &Endpoint, door: Arc<Door>) {
+async fn listen(endpoint: &Endpoint, gate: Arc<ConnectionGate>) {
     while let Some(incoming) = endpoint.accept().await {
         // A forged source address cannot answer this, and so takes no place.
         if !incoming.remote_address_validated() {
@@ -121,34 +151,30 @@ async fn listen(endpoint: &Endpoint, door: Arc<Door>) {
             continue;
         }
         let address = incoming.remote_address().ip();
-        let mut strangers = door.strangers.lock().unwrap_or_else(PoisonError::into_inner);
-        if strangers.len() < MAX_UNAUTHENTICATED[0]
-            && strangers.iter().filter(|&&other| other == address).count() < MAX_UNAUTHENTICATED[1]
-        {
-            strangers.push(address);
-            let door = door.clone();
+        if gate.begin_handshake(address) {
+            let gate = gate.clone();
             tokio::spawn(async move {
-                let greeted = timeout(SILENCE, greet(incoming, &door)).await;
-                door.forget_stranger(address);
-                host(greeted.ok()??, door).await
+                let accepted = timeout(IDLE_TIMEOUT, handshake(incoming, &gate)).await;
+                gate.end_handshake(address);
+                serve_client(accepted.ok()??, gate).await
             });
         }
     }
-    let _ = timeout(Duration::from_millis(300), endpoint.wait_idle()).await;
+    let _ = timeout(SHUTDOWN_TIMEOUT, endpoint.wait_idle()).await;
 }
 
 /// Reads a hello, and gives the stream for the welcome if there is to be one.
-async fn greet(incoming: Incoming, door: &Door) -> Option<(Connection, SendStream)> {
+async fn handshake(incoming: Incoming, gate: &ConnectionGate) -> Option<(Connection, SendStream)> {
     let connection = incoming.await.ok()?;
     let (send, mut receive) = connection.accept_bi().await.ok()?;
     let bytes = receive.read_to_end(MAX_REQUEST_BYTES).await.ok()?;
     let refusal = match (protocol::decode::<u32>(&bytes).ok()?, protocol::decode::<Hello>(&bytes)) {
         (VERSION, Err(_)) => return None,
-        (VERSION, Ok(hello)) if !door.token.accepts(&hello.proof) => super::OTHER_TOKEN.into(),
-        (VERSION, Ok(hello)) if hello.identity.scene != door.identity.scene => {
+        (VERSION, Ok(hello)) if !gate.token.accepts(&hello.proof) => TOKEN_MISMATCH.into(),
+        (VERSION, Ok(hello)) if hello.identity.scene != gate.identity.scene => {
             "it holds another scene; give both sides the same file and loading flags".into()
         }
-        (VERSION, Ok(hello)) if hello.identity.look != door.identity.look => {
+        (VERSION, Ok(hello)) if hello.identity.look != gate.identity.look => {
             "it lights the scene differently; give both sides the same mode, environment, background and tone curve"
                 .into()
         }
@@ -163,11 +189,11 @@ fn close<T>(connection: &Connection, code: VarInt, reason: &str) -> Option<T> {
     None
 }
 
-async fn host((connection, mut send): (Connection, SendStream), door: Arc<Door>) -> Option<()> {
-    let Ok(_seat) = door.clients.try_acquire() else {
+async fn serve_client((connection, mut send): (Connection, SendStream), gate: Arc<ConnectionGate>) -> Option<()> {
+    let Ok(_permit) = gate.client_permits.try_acquire() else {
         return close(&connection, BUSY, "it has as many clients as it takes");
     };
-    timeout(SILENCE, send.write_all(&door.welcome)).await.ok()?.ok()?;
+    timeout(IDLE_TIMEOUT, send.write_all(&gate.welcome)).await.ok()?.ok()?;
     drop(send);
     // A client that resets its streams gets new ones at once, so QUIC's own limit does not bound its jobs. They are all
     // abandoned when it leaves.
@@ -175,23 +201,23 @@ async fn host((connection, mut send): (Connection, SendStream), door: Arc<Door>)
     loop {
         let streams = connection.accept_bi().await.ok()?;
         let connection = connection.clone();
-        let door = door.clone();
+        let gate = gate.clone();
         while answers.try_join_next().is_some() {}
-        if answers.len() >= WINDOW {
+        if answers.len() >= MAX_REQUESTS_IN_FLIGHT {
             answers.join_next().await;
         }
         answers.spawn(async move {
-            let answered = answer(streams, connection.stable_id(), &door).await;
+            let answered = answer(streams, connection.stable_id(), &gate).await;
             answered.or_else(|| close(&connection, BUSY, "a request was malformed, or too slow"))
         });
     }
 }
 
-async fn answer((mut send, mut receive): (SendStream, RecvStream), client: usize, door: &Door) -> Option<()> {
-    let request =
-        Request::from_bytes(&timeout(PATIENCE, receive.read_to_end(MAX_REQUEST_BYTES)).await.ok()?.ok()?).ok()?;
-    let (taker, reply) = oneshot::channel();
-    door.jobs.send(Job { client, request, taker }).ok()?;
+async fn answer((mut send, mut receive): (SendStream, RecvStream), client: usize, gate: &ConnectionGate) -> Option<()> {
+    let bytes = timeout(REQUEST_TIMEOUT, receive.read_to_end(MAX_REQUEST_BYTES)).await.ok()?.ok()?;
+    let request = Request::from_bytes(&bytes).ok()?;
+    let (reply_sender, reply) = oneshot::channel();
+    gate.jobs.send(Job { client, request, reply_sender }).ok()?;
     let reply = reply.await.ok()?;
-    timeout(PATIENCE, send.write_all(&reply)).await.ok()?.ok()
+    timeout(REQUEST_TIMEOUT, send.write_all(&reply)).await.ok()?.ok()
 }

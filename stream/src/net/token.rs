@@ -9,9 +9,10 @@ use rcgen::{CertificateParams, KeyPair};
 use ring::hmac;
 
 use crate::Error;
+use crate::limits::MIN_TOKEN_LENGTH;
 
 /// The name in the server's certificate.
-pub const NAME: &str = "belvedere";
+pub const SERVER_NAME: &str = "belvedere";
 /// What comes before an Ed25519 seed in PKCS #8 (RFC 8410, section 7).
 const PKCS8_PREFIX: [u8; 16] = [0x30, 0x2e, 2, 1, 0, 0x30, 5, 6, 3, 0x2b, 0x65, 0x70, 4, 0x22, 4, 0x20];
 
@@ -30,7 +31,7 @@ impl std::fmt::Debug for Token {
 
 impl Token {
     /// Anyone who can reach the server can test guesses offline, so a token must be long and random.
-    pub const MIN_LENGTH: usize = 32;
+    pub const MIN_LENGTH: usize = MIN_TOKEN_LENGTH;
 
     /// White space round `text` is not part of it.
     pub fn new(text: &str) -> Result<Self, Error> {
@@ -64,7 +65,8 @@ impl Token {
 
     fn credentials(&self) -> (CertificateDer<'static>, PrivatePkcs8KeyDer<'static>) {
         let key = PrivatePkcs8KeyDer::from([&PKCS8_PREFIX, hmac::sign(&self.key(), b"server").as_ref()].concat());
-        let signed = KeyPair::try_from(&key).and_then(|pair| CertificateParams::new([NAME.into()])?.self_signed(&pair));
+        let signed =
+            KeyPair::try_from(&key).and_then(|pair| CertificateParams::new([SERVER_NAME.into()])?.self_signed(&pair));
         (signed.expect("any 32 bytes are an Ed25519 seed").der().clone(), key)
     }
 

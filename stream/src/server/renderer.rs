@@ -1,6 +1,6 @@
-//! The server's side: renders and encodes tiles, each once for all clients.
+//! Answers requests for tiles, from a cache of rendered tiles and one of encoded replies.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,15 +10,18 @@ use belvedere_scene::Scene;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::bounded::Bounded;
+use super::rendered_tile::RenderedTile;
 use crate::codec::VideoEncoder;
+use crate::lru_cache::SizedLruCache;
 use crate::panorama::TileId;
 use crate::protocol::{self, Reply};
-use crate::source::Source;
 use crate::{Error, Request, Scheme};
 
 /// Tiles in a submit.
-pub const BATCH: usize = 8;
+pub const MAX_BATCH_TILES: usize = 8;
+
+/// `None` for a tile that shows nothing.
+type MaybeTile = Option<Arc<RenderedTile>>;
 
 /// What a [`Studio`] has done.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,13 +36,13 @@ pub struct Labour {
     pub time: Duration,
 }
 
-/// Answers requests for tiles.
+/// The server-side renderer, which answers requests for tiles.
 pub struct Studio {
     panels: Panels,
     scene: Scene,
     pub(crate) exposure: f32,
-    sources: Bounded<TileId, Option<Arc<Source>>>,
-    replies: Bounded<Request, Arc<[u8]>>,
+    rendered_tiles: SizedLruCache<TileId, MaybeTile>,
+    replies: SizedLruCache<Request, Arc<[u8]>>,
     labour: Labour,
 }
 
@@ -47,11 +50,11 @@ impl Studio {
     /// `renderer` rasterises, `exposure` is in stops, and the cache holds up to `memory` bytes.
     pub fn new(renderer: &Arc<Renderer>, scene: &Scene, exposure: f32, memory: usize) -> Result<Self, Error> {
         Ok(Self {
-            panels: Panels::new(renderer, scene, Patch::SIDE, BATCH as u32)?,
+            panels: Panels::new(renderer, scene, Patch::SIDE, MAX_BATCH_TILES as u32)?,
             scene: scene.clone(),
             exposure,
-            sources: Bounded::new(memory / 4 * 3),
-            replies: Bounded::new(memory / 4),
+            rendered_tiles: SizedLruCache::new(memory / 4 * 3),
+            replies: SizedLruCache::new(memory / 4),
             labour: Labour::default(),
         })
     }
@@ -62,50 +65,66 @@ impl Studio {
     }
 
     /// The reply to a request that has been answered before.
-    pub(crate) fn recall(&mut self, request: &Request) -> Option<Arc<[u8]>> {
+    pub(crate) fn cached_reply(&mut self, request: &Request) -> Option<Arc<[u8]>> {
         self.replies.get(request).cloned().inspect(|_| self.labour.requests += 1)
     }
 
     /// The bytes of the reply to each request. Identical ones are merged.
     pub fn answer(&mut self, requests: &[Request]) -> Result<Vec<Arc<[u8]>>, Error> {
         let start = Instant::now();
-        let mut replies: HashMap<&Request, _> =
-            requests.iter().map(|request| (request, self.replies.get(request).cloned())).collect();
-        let open: Vec<&Request> = replies.iter().filter(|reply| reply.1.is_none()).map(|reply| *reply.0).collect();
-        let mut sources: HashMap<TileId, _> =
-            open.iter().map(|request| (request.tile, self.sources.get(&request.tile).cloned())).collect();
-        let missing: Vec<TileId> = sources.iter().filter(|source| source.1.is_none()).map(|source| *source.0).collect();
-        for tiles in missing.chunks(BATCH) {
-            for (&tile, source) in tiles.iter().zip(self.render(tiles)?) {
-                let bytes = source.as_ref().map_or(0, |source| source.bytes());
-                self.sources.put(tile, source.clone(), bytes);
-                sources.insert(tile, Some(source));
+        let mut replies = HashMap::new();
+        let mut unanswered = Vec::new();
+        let mut seen = HashSet::new();
+        for request in requests.iter().filter(|request| seen.insert(*request)) {
+            match self.replies.get(request) {
+                Some(reply) => drop(replies.insert(request, reply.clone())),
+                None => unanswered.push(request),
             }
         }
+        let (tiles, rendered_count) = self.get_or_render(unanswered.iter().map(|request| request.tile).collect())?;
 
-        let known = &self.sources;
+        let cache = &self.rendered_tiles;
         let encode = |request: &&Request| {
-            let Some(Some(source)) = &sources[&request.tile] else { return Ok(Reply::default()) };
+            let Some(rendered) = &tiles[&request.tile] else { return Ok(Reply::default()) };
             let chain =
-                request.chain.iter().map(|&panorama| known.peek(&TileId { panorama, ..request.tile })?.as_deref());
-            reply(request, source, &chain.collect::<Option<Vec<_>>>().unwrap_or_default())
+                request.chain.iter().map(|&panorama| cache.peek(&TileId { panorama, ..request.tile })?.as_deref());
+            encode_reply(request, rendered, &chain.collect::<Option<Vec<_>>>().unwrap_or_default())
         };
-        for (&request, reply) in open.iter().zip(open.par_iter().map(encode).collect::<Result<Vec<_>, Error>>()?) {
+        let encoded = unanswered.par_iter().map(encode).collect::<Result<Vec<_>, Error>>()?;
+        for (&request, reply) in unanswered.iter().zip(encoded) {
             let bytes: Arc<[u8]> = protocol::encode(&reply).into();
             self.replies.put(request.clone(), bytes.clone(), bytes.len());
-            replies.insert(request, Some(bytes));
+            replies.insert(request, bytes);
         }
-        let Labour { requests: answered, rendered, encoded, time } = self.labour;
-        self.labour = Labour {
-            requests: answered + requests.len(),
-            rendered: rendered + missing.len(),
-            encoded: encoded + open.len(),
-            time: time + start.elapsed(),
-        };
-        Ok(requests.iter().map(|request| replies[request].clone().expect("each has been answered")).collect())
+
+        self.labour.requests += requests.len();
+        self.labour.rendered += rendered_count;
+        self.labour.encoded += unanswered.len();
+        self.labour.time += start.elapsed();
+        Ok(requests.iter().map(|request| replies[request].clone()).collect())
     }
 
-    fn render(&mut self, tiles: &[TileId]) -> Result<Vec<Option<Arc<Source>>>, Error> {
+    /// The tiles, and how many had to be rendered. They are returned since the cache may evict one for the next.
+    fn get_or_render(&mut self, ids: HashSet<TileId>) -> Result<(HashMap<TileId, MaybeTile>, usize), Error> {
+        let mut tiles = HashMap::new();
+        let mut missing = Vec::new();
+        for id in ids {
+            match self.rendered_tiles.get(&id) {
+                Some(rendered) => drop(tiles.insert(id, rendered.clone())),
+                None => missing.push(id),
+            }
+        }
+        for batch in missing.chunks(MAX_BATCH_TILES) {
+            for (&id, rendered) in batch.iter().zip(self.render(batch)?) {
+                let bytes = rendered.as_ref().map_or(0, |rendered| rendered.bytes());
+                self.rendered_tiles.put(id, rendered.clone(), bytes);
+                tiles.insert(id, rendered);
+            }
+        }
+        Ok((tiles, missing.len()))
+    }
+
+    fn render(&mut self, tiles: &[TileId]) -> Result<Vec<MaybeTile>, Error> {
         let space = Space::of(&self.scene);
         let views = |side: fn(_) -> Cut| -> Vec<View> {
             let view = |&TileId { panorama, patch }: &TileId| {
@@ -116,21 +135,22 @@ impl Studio {
             };
             tiles.iter().map(view).collect()
         };
+
         let has_depth = |tile: &TileId| tile.panorama.scheme == Scheme::Split;
         let near =
             tiles.iter().any(has_depth).then(|| self.panels.nearness(&self.scene, &views(Cut::Near))).transpose()?;
         let panels = self.panels.draw(&self.scene, &views(Cut::Far), self.exposure)?;
-        let source = |(index, panel): (usize, &Panel)| match &near {
-            Some(near) if has_depth(&tiles[index]) => Source::with_depth(panel, &near[index], tiles[index].patch),
-            _ => Some(Source::flat(panel)),
+        let rendered = |(index, panel): (usize, &Panel)| match &near {
+            Some(near) if has_depth(&tiles[index]) => RenderedTile::with_depth(panel, &near[index], tiles[index].patch),
+            _ => Some(RenderedTile::without_depth(panel)),
         };
-        Ok(panels.par_iter().enumerate().map(|panel| source(panel).map(Arc::new)).collect())
+        Ok(panels.par_iter().enumerate().map(|panel| rendered(panel).map(Arc::new)).collect())
     }
 }
 
 /// The smaller of the picture by itself, and the picture as the next of the client's `chain`.
-fn reply(request: &Request, source: &Source, chain: &[&Source]) -> Result<Reply, Error> {
-    let alone = VideoEncoder::new(request.quantiser)?.encode_yuv(&source.picture)?;
+fn encode_reply(request: &Request, rendered: &RenderedTile, chain: &[&RenderedTile]) -> Result<Reply, Error> {
+    let intra = VideoEncoder::new(request.quantiser)?.encode_yuv(&rendered.picture)?;
     let mut predicted = None;
     if !chain.is_empty() {
         let mut encoder = VideoEncoder::new(request.quantiser)?;
@@ -138,8 +158,8 @@ fn reply(request: &Request, source: &Source, chain: &[&Source]) -> Result<Reply,
         for earlier in chain {
             digest.update(&encoder.encode_yuv(&earlier.picture)?);
         }
-        predicted = (digest.digest() == request.digest).then(|| encoder.encode_yuv(&source.picture)).transpose()?;
+        predicted = (digest.digest() == request.digest).then(|| encoder.encode_yuv(&rendered.picture)).transpose()?;
     }
-    let predicted = predicted.filter(|predicted| (1..alone.len()).contains(&predicted.len()));
-    Ok(Reply { is_predicted: predicted.is_some(), picture: predicted.unwrap_or(alone), depth: source.depth.clone() })
+    let predicted = predicted.filter(|predicted| (1..intra.len()).contains(&predicted.len()));
+    Ok(Reply { is_predicted: predicted.is_some(), picture: predicted.unwrap_or(intra), depth: rendered.depth.clone() })
 }

@@ -1,0 +1,6 @@
+//! The server's side, with no network and no clock: renders and encodes tiles, each once for all clients.
+
+mod rendered_tile;
+mod renderer;
+
+pub use renderer::{Labour, MAX_BATCH_TILES, Studio};
