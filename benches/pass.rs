@@ -1,7 +1,7 @@
 //! Building a pass, by criterion: `cargo bench --bench pass`.
 
 use belvedere::renderer::pass::{PassArena, PassBuilder};
-use belvedere::renderer::{Space, Variants, View, Window};
+use belvedere::renderer::{CropWindow, RenderSpace, Variants, View};
 use belvedere::scene::Scene;
 use belvedere_samples::stress;
 use criterion::{BenchmarkId, Criterion, Throughput};
@@ -12,7 +12,7 @@ fn views(scene: &Scene, count: u32) -> Vec<View> {
     let view = |index: u32| {
         let (sin, cos) = f64::from(index).sin_cos();
         let camera = belvedere::search::frame(&scene.bounds().corners(), DVec3::new(sin, -0.6, cos), 60.0, 1.0, 0.9);
-        View::perspective(Space::of(scene), &camera, 1.0, Window::WHOLE).with_error(0.1, [224; 2])
+        View::perspective(RenderSpace::of(scene), &camera, 1.0, CropWindow::WHOLE).with_error(0.1, [224; 2])
     };
     (0..count).map(view).collect()
 }

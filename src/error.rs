@@ -61,7 +61,7 @@ impl Error {
     /// Who can fix it.
     pub fn kind(&self) -> ErrorKind {
         match self {
-            Self::Scene(scene::LoadError { cause: scene::Error::Choice(_), .. }) => ErrorKind::Usage,
+            Self::Scene(scene::LoadError { cause: scene::Error::InvalidOption(_), .. }) => ErrorKind::Usage,
             Self::Scene(_) | Self::Input { .. } | Self::Blank | Self::Undrawn => ErrorKind::Input,
             Self::Worker { kind, .. } => *kind,
             Self::Usage(_) | Self::Cancelled | Self::Renderer(renderer::Error::Import(_)) => ErrorKind::Usage,

@@ -61,7 +61,7 @@ pub struct Cache {
 
 impl Cache {
     /// The user's: `BELVEDERE_CACHE`, or else `belvedere` in `XDG_CACHE_HOME` or ~/.cache. If the first is empty, none.
-    pub fn of_user() -> Self {
+    pub fn from_env() -> Self {
         let default_folder = || {
             let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
             Some(named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("belvedere"))

@@ -67,7 +67,9 @@ pub unsafe extern "C" fn bv_adaptive_create(desc: *const BvAdaptiveDesc, adaptiv
         let policy = one_of(desc.policy, &[Policy::Predictive, Policy::Baseline, Policy::Fixed], "the policy")?;
         let floor = set(desc.floor).unwrap_or(DistanceScale::FLOOR);
         let distance_scale = set(desc.far_distance).map(|far| DistanceScale { near: desc.near_distance, far, floor });
-        distance_scale.and_then(|distance_scale| distance_scale.fault()).map_or(Ok(()), |fault| Err(usage(fault)))?;
+        distance_scale
+            .and_then(|distance_scale| distance_scale.validation_error())
+            .map_or(Ok(()), |fault| Err(usage(fault)))?;
         let quality = AdaptiveQuality::new(budget, policy, distance_scale).into();
         Ok(BvAdaptive { quality, changed: desc.changed, user: User(desc.user) })
     })

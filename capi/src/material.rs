@@ -112,7 +112,7 @@ impl BvMaterialDesc {
         let color = if material.alpha == AlphaMode::Opaque { Encoding::Srgb } else { Encoding::SrgbCoverage };
         let uses = [
             (TextureSlot::BaseColor, self.base_color_texture, color),
-            (TextureSlot::Finish, self.metallic_roughness_texture, Encoding::Linear),
+            (TextureSlot::MetallicRoughness, self.metallic_roughness_texture, Encoding::Linear),
             (TextureSlot::Normal, self.normal_texture, Encoding::Linear),
             (TextureSlot::Occlusion, self.occlusion_texture, Encoding::Linear),
             (TextureSlot::Emissive, self.emissive_texture, Encoding::Srgb),

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use belvedere::renderer::ash::vk::{self, Handle};
 use belvedere::renderer::pass::{CustomCommand, Phase, Stage};
 use belvedere::renderer::{
-    Backend, Batch, COLOR_FORMAT, Consumer, DEPTH_FORMAT, Space, Statistics, TileOptions, TileRing, View, Window,
+    Backend, Batch, COLOR_FORMAT, Consumer, CropWindow, DEPTH_FORMAT, RenderSpace, Statistics, TileOptions, TileRing,
+    View,
 };
 use belvedere::scene::Instance;
 
@@ -203,7 +204,9 @@ pub unsafe extern "C" fn bv_tiles_submit(tiles: *mut BvTiles, desc: *const BvBat
         faults.into_iter().try_for_each(|(holds, fault)| if holds { Err(usage(fault)) } else { Ok(()) })?;
 
         let view = |camera| {
-            View::perspective(Space::of(&scene), camera, aspect, Window::WHOLE).clip_from_scene().to_cols_array()
+            View::perspective(RenderSpace::of(&scene), camera, aspect, CropWindow::WHOLE)
+                .clip_from_scene()
+                .to_cols_array()
         };
         let matrices: &[[f64; 16]] = &Vec::from_iter(cameras.iter().map(view));
         let recorder = |command: &BvCommand| {

@@ -33,7 +33,7 @@ impl BvCamera {
         let up = set(self.up).map_or(DVec3::Y, DVec3::from);
         let fov = set(self.fov).unwrap_or(60.0);
         let camera = Camera { position: self.position.into(), target: self.target.into(), up, fov };
-        camera.fault().map_or(Ok(camera), |fault| Err(usage(format!("a camera is wrong: {fault}"))))
+        camera.validation_error().map_or(Ok(camera), |fault| Err(usage(format!("a camera is wrong: {fault}"))))
     }
 }
 

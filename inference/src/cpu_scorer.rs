@@ -85,7 +85,7 @@ impl CpuScorer {
     }
 
     /// A warning for each of `prompts` that is too long for the model, and is truncated.
-    pub fn omissions(&self, prompts: &Prompts) -> Result<Vec<String>> {
+    pub fn truncation_warnings(&self, prompts: &Prompts) -> Result<Vec<String>> {
         Ok(self.readouts.get(prompts)?.truncation_warnings.clone())
     }
 

@@ -6,8 +6,8 @@ use crate::math::normalise;
 use crate::scores::Scores;
 
 /// The side of its tiles. Finer detail is texture, which says little about a view.
-pub const GEOMETRY_TILE: u32 = 56;
-const SIDE: usize = GEOMETRY_TILE as usize;
+pub const GEOMETRY_TILE_SIZE: u32 = 56;
+const SIDE: usize = GEOMETRY_TILE_SIZE as usize;
 /// Cells along a side of the grid that structure should be spread over.
 const CELLS: usize = 7;
 const CELL: usize = SIDE / CELLS;
@@ -22,7 +22,8 @@ const CENTRE_BIAS: f32 = 1.6;
 /// A tile gains nothing from a colour histogram with more entropy.
 const MAX_ENTROPY_BITS: f32 = 6.0;
 
-/// Scores the tiles at `indices`, laid out as for [`crate::CpuScorer::score`], each [`GEOMETRY_TILE`] pixels a side.
+/// Scores the tiles at `indices`, laid out as for [`crate::CpuScorer::score`], each [`GEOMETRY_TILE_SIZE`] pixels a
+/// side.
 /// An embedding holds the cells' colours, less their mean.
 ///
 /// # Panics

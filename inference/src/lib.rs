@@ -26,13 +26,13 @@ mod scores;
 pub use cpu::InstructionSet;
 pub use cpu_scorer::{CpuScorer, Precision};
 pub use cuda::{
-    Arithmetic, Collected, CudaDevice, CudaModel, CudaScorer, ExportedSemaphores, ExportedSlot, ExportedTiles,
-    KernelCheck, check_kernels, cuda_devices, cuda_libraries, visible_uuids,
+    Arithmetic, CudaDevice, CudaModel, CudaScorer, ExportedSemaphores, ExportedSlot, ExportedTiles, KernelCheck,
+    ScoredBatch, check_kernels, cuda_devices, cuda_libraries, visible_uuids,
 };
 pub use error::{Error, ErrorKind, Result};
-pub use geometry::{GEOMETRY_TILE, score_geometry};
+pub use geometry::{GEOMETRY_TILE_SIZE, score_geometry};
 pub use head::{Accuracy, Head};
-pub use hub::{DEFAULT_MODEL, Download, ModelFiles};
+pub use hub::{DEFAULT_MODEL, DownloadProgress, ModelFiles};
 pub use model::Bytes;
 pub use prompts::{Prompts, Subject, default_prompt_file, embed_texts};
 pub use scores::Scores;

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use belvedere_inference::*;
-use belvedere_samples::seeded::{self, SMALL, Seeded, Sizes};
+use belvedere_samples::seeded::{self, SMALL, SeededVit, VitSizes};
 use common::locate;
 
 #[track_caller]
@@ -18,7 +18,7 @@ fn load_error(folder: &Path, prompts: &Prompts) -> Error {
 
 #[test]
 fn damaged_files_are_named() {
-    let folder = Seeded::siglip(SMALL).write();
+    let folder = SeededVit::siglip(SMALL).write();
     for name in ["model.safetensors", "config.json", "tokenizer.json"] {
         let path = folder.path().join(name);
         let intact = fs::read(&path).unwrap();
@@ -34,7 +34,7 @@ fn damaged_files_are_named() {
 
 #[test]
 fn a_changed_header_byte_never_panics() {
-    let folder = Seeded::classifier(SMALL, 2).write();
+    let folder = SeededVit::classifier(SMALL, 2).write();
     let path = folder.path().join("model.safetensors");
     let intact = fs::read(&path).unwrap();
     let header = 8 + usize::from(u16::from_le_bytes([intact[0], intact[1]]));
@@ -49,14 +49,14 @@ fn a_changed_header_byte_never_panics() {
 
 #[test]
 fn weights_that_are_not_numbers_are_damage() {
-    let mut model = Seeded::classifier(SMALL, 2);
+    let mut model = SeededVit::classifier(SMALL, 2);
     model.tensors.get_mut("blocks.1.mlp.fc1.weight").unwrap().1[99] = f32::NAN;
     assert!(matches!(load_error(model.write().path(), &Prompts::default()), Error::Damaged { .. }));
 }
 
 #[test]
 fn a_file_of_the_right_length_that_ends_in_zeros_is_damage() {
-    for folder in [Seeded::siglip(SMALL).write(), Seeded::classifier(SMALL, 2).write()] {
+    for folder in [SeededVit::siglip(SMALL).write(), SeededVit::classifier(SMALL, 2).write()] {
         let path = folder.path().join("model.safetensors");
         let intact = fs::read(&path).unwrap();
         for zeros in [intact.len() / 2, intact.len() / 20, 64] {
@@ -69,16 +69,16 @@ fn a_file_of_the_right_length_that_ends_in_zeros_is_damage() {
 #[test]
 fn only_the_users_own_prompts_are_reported_as_truncated() {
     // This model reads seven letters of any prompt.
-    let folder = Seeded::siglip(SMALL).write();
+    let folder = SeededVit::siglip(SMALL).write();
     let usual = Prompts::default();
     let scorer = CpuScorer::new(&locate(&folder), &usual, Precision::Auto).unwrap();
     let own = Prompts { avoid: vec!["fog".into(), "thunderstorm".into()], ..Prompts::default() };
-    assert_eq!([&usual, &own].map(|prompts| scorer.omissions(prompts).unwrap().len()), [0, 1]);
+    assert_eq!([&usual, &own].map(|prompts| scorer.truncation_warnings(prompts).unwrap().len()), [0, 1]);
 }
 
 #[test]
 fn foreign_models_are_usage_errors() {
-    let changes: [fn(&mut Seeded); 9] = [
+    let changes: [fn(&mut SeededVit); 9] = [
         |model| model.config = r#"{"model_type": "bert"}"#.into(),
         |model| model.config = r#"{"model_type": "vit"}"#.into(),
         |model| model.config = r#"{"architecture": "vit_base_patch16_clip_224"}"#.into(),
@@ -90,12 +90,12 @@ fn foreign_models_are_usage_errors() {
         |model| model.add("pos_embed", &[1, 12, 64], 0.0, 1.0),
     ];
     for change in changes {
-        let mut model = Seeded::classifier(SMALL, 2);
+        let mut model = SeededVit::classifier(SMALL, 2);
         change(&mut model);
         let error = load_error(model.write().path(), &Prompts::default());
         assert!(matches!(error, Error::Unsupported { .. }) && error.kind() == ErrorKind::Usage, "{error}");
     }
-    let headless = Seeded::siglip(Sizes { heads: 0, ..SMALL }).write();
+    let headless = SeededVit::siglip(VitSizes { heads: 0, ..SMALL }).write();
     for folder in [headless, tempfile::tempdir().unwrap()] {
         assert!(matches!(load_error(folder.path(), &Prompts::default()), Error::Unsupported { .. }));
     }
@@ -104,13 +104,13 @@ fn foreign_models_are_usage_errors() {
 #[test]
 fn a_classifier_takes_no_prompts() {
     let prompts = Prompts { avoid: vec!["fog".into()], ..Prompts::default() };
-    let error = load_error(Seeded::classifier(SMALL, 2).write().path(), &prompts);
+    let error = load_error(SeededVit::classifier(SMALL, 2).write().path(), &prompts);
     assert!(matches!(error, Error::PromptsWithClassifier { .. }) && error.kind() == ErrorKind::Usage);
 }
 
 #[test]
 fn weights_that_overflow_still_give_a_score_in_range() {
-    let mut model = Seeded::classifier(SMALL, 2);
+    let mut model = SeededVit::classifier(SMALL, 2);
     model.add("blocks.0.mlp.fc1.weight", &[SMALL.hidden, SMALL.width], 0.0, 3e38);
     for precision in [Precision::Auto, Precision::F32] {
         let scorer = CpuScorer::new(&locate(&model.write()), &Prompts::default(), precision).unwrap();

@@ -5,7 +5,7 @@ mod common;
 mod stand_in;
 
 use belvedere_inference::*;
-use belvedere_samples::seeded::{self, SMALL, Seeded, Sizes};
+use belvedere_samples::seeded::{self, SMALL, SeededVit, VitSizes};
 use common::{assert_aligned, assert_close, locate, reference};
 use stand_in::{Renderer, StandIn};
 
@@ -98,7 +98,7 @@ fn the_mock_catches_a_wrong_semaphore_type_a_closed_descriptor_and_a_wrong_teard
     use cudarc::driver::sys::{self, CUexternalSemaphoreHandleType as Type};
     with_stand_in(3, |_| {
         // The scorer makes a context current.
-        let (gpu, _) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
+        let (gpu, _) = scorers(&locate(&SeededVit::classifier(SMALL, 2).write()));
         let mut tiles = Renderer::new(1, gpu.tile_size()).export(true);
         let slot = tiles.slots.remove(0);
         let timeline = tiles.semaphores.unwrap().rendered;
@@ -137,7 +137,7 @@ fn the_mock_catches_a_wrong_semaphore_type_a_closed_descriptor_and_a_wrong_teard
 #[test]
 fn uploaded_tiles_and_new_prompts_score_like_the_cpu() {
     with_stand_in(0, |_| {
-        let model = Seeded::siglip(SMALL).write();
+        let model = SeededVit::siglip(SMALL).write();
         let (mut gpu, mut cpu) = scorers(&locate(&model));
         let tiles = seeded::tiles(1, 5, gpu.tile_size());
         let before = gpu.score_pixels(&tiles, &[1, 0], true).unwrap();
@@ -154,13 +154,13 @@ fn uploaded_tiles_and_new_prompts_score_like_the_cpu() {
 fn both_architectures_score_like_the_cpu() {
     with_stand_in(0, |_| {
         // The real token counts, 196 and 197, end in a partial chunk of keys; 64 fills one exactly.
-        let sizes = Sizes { width: 128, heads: 2, hidden: 208, across: 14, ..SMALL };
-        let whole_chunk = Sizes { patch: 20, across: 8, ..SMALL };
+        let sizes = VitSizes { width: 128, heads: 2, hidden: 208, across: 14, ..SMALL };
+        let whole_chunk = VitSizes { patch: 20, across: 8, ..SMALL };
         for model in [
-            Seeded::siglip(sizes),
-            Seeded::classifier(sizes, 5),
-            Seeded::classifier(SMALL, 2),
-            Seeded::siglip(whole_chunk),
+            SeededVit::siglip(sizes),
+            SeededVit::classifier(sizes, 5),
+            SeededVit::classifier(SMALL, 2),
+            SeededVit::siglip(whole_chunk),
         ] {
             let (mut gpu, cpu) = scorers(&locate(&model.write()));
             let tiles = seeded::tiles(1, 5, gpu.tile_size());
@@ -184,18 +184,22 @@ fn the_default_model_matches_transformers_in_16_bits() {
         let largest = stand_in.counters().largest_half;
         println!("the largest 16-bit activation is {largest}");
         assert!((1..65504 / 8).contains(&largest), "f16 has less than three bits to spare");
-        assert_eq!((gpu.model().demotion(), gpu.model().approximates()), (None, true));
+        assert_eq!((gpu.model().fallback_reason(), gpu.model().approximates()), (None, true));
     });
 }
 
 #[test]
 fn the_approximate_arithmetic_is_what_each_gpu_allows_and_stays_near_the_exact_one() {
     with_stand_in(0, |stand_in| {
-        let model = Seeded::siglip(Sizes { depth: 12, across: 6, ..SMALL }).write();
+        let model = SeededVit::siglip(VitSizes { depth: 12, across: 6, ..SMALL }).write();
         for (capability, precision) in [("80", "f16 with merged tokens"), ("90", "FP8 with merged tokens")] {
             StandIn::set("STAND_IN_CAPABILITY", capability);
             let (mut gpu, cpu) = scorers(&locate(&model));
-            assert!(gpu.model().describe(Arithmetic::Fast).ends_with(precision), "{:?}", gpu.model().demotion());
+            assert!(
+                gpu.model().describe(Arithmetic::Approximate).ends_with(precision),
+                "{:?}",
+                gpu.model().fallback_reason()
+            );
             let tiles = seeded::tiles(1, 3, gpu.tile_size());
             let indices = [2, 0, 1];
             let expected = cpu.score(&tiles, &indices, true);
@@ -204,7 +208,7 @@ fn the_approximate_arithmetic_is_what_each_gpu_allows_and_stays_near_the_exact_o
             let exact = score_once(&mut gpu, &tiles, 3, &indices, Arithmetic::Exact);
             assert_alike(&exact, &expected);
             assert_eq!(stand_in.counters().fp8_products, before);
-            let approximate = score_once(&mut gpu, &tiles, 3, &indices, Arithmetic::Fast);
+            let approximate = score_once(&mut gpu, &tiles, 3, &indices, Arithmetic::Approximate);
             assert_aligned(&approximate.embeddings, &expected.embeddings, expected.dimension, 0.98);
             assert_ne!(approximate.embeddings, exact.embeddings);
             assert_eq!(stand_in.counters().fp8_products - before, if capability == "90" { 4 * 12 } else { 0 });
@@ -215,13 +219,16 @@ fn the_approximate_arithmetic_is_what_each_gpu_allows_and_stays_near_the_exact_o
 #[test]
 fn arithmetic_that_disagrees_with_the_cpu_is_not_used() {
     with_stand_in(0, |stand_in| {
-        let model = Seeded::siglip(SMALL).write();
+        let model = SeededVit::siglip(SMALL).write();
         StandIn::set("STAND_IN_WRONG_TYPE", CUDA_R_8F_E4M3);
         let (mut gpu, cpu) = scorers(&locate(&model));
-        assert!(gpu.model().demotion().unwrap().contains("FP8 disagree with the CPU's") && !gpu.model().approximates());
+        assert!(
+            gpu.model().fallback_reason().unwrap().contains("FP8 disagree with the CPU's")
+                && !gpu.model().approximates()
+        );
         let tiles = seeded::tiles(1, 1, gpu.tile_size());
         let before = stand_in.counters().fp8_products;
-        assert_alike(&score_once(&mut gpu, &tiles, 1, &[0], Arithmetic::Fast), &cpu.score(&tiles, &[0], true));
+        assert_alike(&score_once(&mut gpu, &tiles, 1, &[0], Arithmetic::Approximate), &cpu.score(&tiles, &[0], true));
         assert_eq!(stand_in.counters().fp8_products, before);
 
         StandIn::set("STAND_IN_WRONG_TYPE", CUDA_R_16F);
@@ -233,7 +240,7 @@ fn arithmetic_that_disagrees_with_the_cpu_is_not_used() {
 #[test]
 fn batches_go_round_the_slots_with_no_wait_between_passes_and_no_pixel_reaches_the_host() {
     with_stand_in(0, |stand_in| {
-        let model = Seeded::classifier(SMALL, 2).write();
+        let model = SeededVit::classifier(SMALL, 2).write();
         let files = locate(&model);
         let prompts = Prompts::default();
         let large_gpu = CudaDevice { multiprocessors: 132, ..cuda_devices().unwrap().remove(0) };
@@ -282,7 +289,7 @@ fn batches_go_round_the_slots_with_no_wait_between_passes_and_no_pixel_reaches_t
 #[test]
 fn scorers_of_one_model_work_at_once_and_each_waits_on_a_stream_of_its_own() {
     with_stand_in(0, |_| {
-        let model = Seeded::siglip(SMALL).write();
+        let model = SeededVit::siglip(SMALL).write();
         let (mut first, mut cpu) = scorers(&locate(&model));
         let prompts = Prompts { wanted: vec!["zebra".into()], ..Prompts::default() };
         let mut second = first.model().scorer(&prompts).unwrap();
@@ -306,7 +313,7 @@ fn scorers_of_one_model_work_at_once_and_each_waits_on_a_stream_of_its_own() {
 #[test]
 fn a_wrong_size_or_dedicated_flag_is_caught_and_leaks_nothing() {
     with_stand_in(2, |_| {
-        let (mut gpu, _) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
+        let (mut gpu, _) = scorers(&locate(&SeededVit::classifier(SMALL, 2).write()));
         let renderer = Renderer::new(2, gpu.tile_size());
         let faults: [fn(&mut ExportedTiles); 4] = [
             |tiles| tiles.slots[1].allocation_size -= 256,
@@ -325,7 +332,7 @@ fn a_wrong_size_or_dedicated_flag_is_caught_and_leaks_nothing() {
 #[test]
 fn calls_out_of_order_fail_without_waiting() {
     with_stand_in(0, |_| {
-        let (mut gpu, _) = scorers(&locate(&Seeded::classifier(SMALL, 2).write()));
+        let (mut gpu, _) = scorers(&locate(&SeededVit::classifier(SMALL, 2).write()));
         assert!(gpu.submit(1, 1, &[], Arithmetic::Exact).is_err() && gpu.collect().is_err());
         let renderer = Renderer::new(2, gpu.tile_size());
         gpu.import(renderer.export(true)).unwrap();
@@ -342,9 +349,9 @@ fn calls_out_of_order_fail_without_waiting() {
 #[test]
 fn models_that_the_kernels_cannot_run_are_left_to_the_cpu() {
     with_stand_in(0, |_| {
-        let mut huge = Seeded::classifier(SMALL, 2);
+        let mut huge = SeededVit::classifier(SMALL, 2);
         huge.add("blocks.1.mlp.fc2.bias", &[SMALL.width], 1e6, 0.0);
-        for model in [huge, Seeded::siglip(Sizes { heads: 2, ..SMALL })] {
+        for model in [huge, SeededVit::siglip(VitSizes { heads: 2, ..SMALL })] {
             let scorer = CudaScorer::new(&cuda_devices().unwrap()[0], &locate(&model.write()), &Prompts::default());
             assert!(matches!(scorer, Err(Error::CudaUnusable { .. })));
         }

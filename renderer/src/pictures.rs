@@ -12,7 +12,7 @@ use crate::draw::job::{DrawJob, LINE_REFERENCE_HEIGHT};
 use crate::draw::lighting_set::LightingSet;
 use crate::draw::refraction::Refraction;
 use crate::gpu::{self, Buffer, MemoryLocation, OUTPUT_USAGE, cost};
-use crate::{DeviceKind, Error, Exposure, Renderer, Space, View, Window};
+use crate::{CropWindow, DeviceKind, Error, Exposure, RenderSpace, Renderer, View};
 
 /// The most samples along a side of one piece, which bounds the canvas at 200 MB.
 const PIECE_SAMPLES: u32 = 3200;
@@ -102,8 +102,8 @@ impl PictureRenderer {
         renderer.check_scene(scene);
         let whole = DVec2::from(self.size.map(f64::from));
         let aspect = whole.x / whole.y;
-        let view = |window| [View::perspective(Space::of(scene), camera, aspect, window)];
-        let whole_view = view(Window::WHOLE);
+        let view = |window| [View::perspective(RenderSpace::of(scene), camera, aspect, window)];
+        let whole_view = view(CropWindow::WHOLE);
         let seen = visible_points(scene, camera, aspect);
         let near = &seen[..(seen.len() as f64 * NEAR_CASCADE).ceil() as usize];
         self.canvas.lighting.record.picture = whole_view[0].record();
@@ -132,7 +132,7 @@ impl PictureRenderer {
             for left in (0..width).step_by(piece_width) {
                 check()?;
                 let offset = DVec2::new(left as f64, top as f64) / whole;
-                let window = Window { offset, size: DVec2::from(shape.size.map(f64::from)) / whole };
+                let window = CropWindow { offset, size: DVec2::from(shape.size.map(f64::from)) / whole };
                 let job = DrawJob { views: &view(window), window, ..job };
                 gpu::run(&renderer.device, |recorder| {
                     self.canvas.record(recorder, renderer, &mut self.canvas_slot, &job).map(drop)

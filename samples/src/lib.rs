@@ -8,9 +8,9 @@ mod room;
 pub mod seeded;
 pub mod stress;
 
-pub use gltf::export::plain_copy;
+pub use gltf::export::to_core_gltf;
 pub use gltf::writer::Gltf;
 pub use island::island;
-pub use mesh_builder::{Model, rgb};
+pub use mesh_builder::{MeshBuilder, rgb};
 pub use robot::robot;
 pub use room::room;

@@ -13,9 +13,9 @@ pub fn rgb(hex: u32) -> Vec4 {
 
 /// A mesh under construction.
 #[derive(Clone, Debug, Default)]
-pub struct Model(pub MeshData);
+pub struct MeshBuilder(pub MeshData);
 
-impl Model {
+impl MeshBuilder {
     /// Adds a flat triangle, anticlockwise from the front. One with no area is skipped.
     pub fn triangle(&mut self, corners @ [a, b, c]: [Vec3; 3], color: Vec4) -> &mut Self {
         if let Some(normal) = (b - a).cross(c - a).try_normalize() {

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::{Gltf, Model};
+use crate::{Gltf, MeshBuilder};
 
 /// A toy robot, about 2.6 high, that stands at the origin and faces +Z.
 pub fn robot() -> Gltf {
-    let mut robot = Model::default();
+    let mut robot = MeshBuilder::default();
     robot.block([0.0, 0.7, 0.0], [1.0, 0.95, 0.6], 0xd9822b).block([0.0, 1.72, 0.0], [0.8, 0.6, 0.6], 0xb8c2cc);
     robot.block([0.0, 1.0, 0.3], [0.6, 0.4, 0.04], 0x23303d).block([0.0, 1.82, 0.3], [0.4, 0.07, 0.04], 0x23303d);
     robot.block([0.0, 1.6, 0.0], [0.06, 0.9, 0.06], 0x555b63).ball([0.0, 2.52, 0.0], [0.08; 3], 0xd0312d);
@@ -18,7 +18,7 @@ pub fn robot() -> Gltf {
         robot.block([side * 0.27, 0.0, 0.1], [0.36, 0.15, 0.56], 0xd9822b);
     }
     let mut file = Gltf::default();
-    let paint = file.paint(0.5);
+    let paint = file.vertex_color_material(0.5);
     let mesh = file.mesh(&robot.0, Some(paint));
     file.root(json!({"name": "robot", "mesh": mesh}));
     file

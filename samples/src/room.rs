@@ -4,14 +4,14 @@ use glam::Vec3;
 use image::{Rgba, RgbaImage};
 use serde_json::json;
 
-use crate::{Gltf, Model};
+use crate::{Gltf, MeshBuilder};
 
 /// A closed room, 12 by 4 by 10, with its floor at zero. It has pillars, crates that share a mesh, a textured rug, a
 /// cut-out screen and a pane of glass.
 pub fn room() -> Gltf {
     let mut file = Gltf::default();
-    let paint = Some(file.paint(0.8));
-    let mut shell = Model::default();
+    let paint = Some(file.vertex_color_material(0.8));
+    let mut shell = MeshBuilder::default();
     shell.block([0.0, -0.2, 0.0], [12.4, 0.2, 10.4], 0x8a6a48).block([0.0, 4.0, 0.0], [12.4, 0.2, 10.4], 0xe8e4da);
     for side in [-1.0, 1.0] {
         shell.block([side * 6.1, 0.0, 0.0], [0.2, 4.0, 10.4], 0xc9d6c0);
@@ -24,7 +24,7 @@ pub fn room() -> Gltf {
     let mesh = file.mesh(&shell.0, paint);
     file.root(json!({"name": "shell", "mesh": mesh}));
 
-    let mut block = Model::default();
+    let mut block = MeshBuilder::default();
     block.block([0.0; 3], [0.8; 3], 0xb9793a).ball([0.0, 1.1, 0.0], [0.35; 3], 0x3f8f4a);
     let mesh = file.mesh(&block.0, paint);
     for i in 0..10 {

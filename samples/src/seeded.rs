@@ -29,7 +29,7 @@ pub fn tiles(seed: u64, count: usize, size: u32) -> Vec<u8> {
 /// A model's dimensions.
 #[derive(Clone, Copy)]
 #[allow(missing_docs, reason = "the usual meanings")]
-pub struct Sizes {
+pub struct VitSizes {
     pub depth: usize,
     pub width: usize,
     pub heads: usize,
@@ -40,23 +40,23 @@ pub struct Sizes {
 }
 
 /// About as small as a model can be.
-pub const SMALL: Sizes = Sizes { depth: 2, width: 64, heads: 1, hidden: 80, patch: 4, across: 3 };
+pub const SMALL: VitSizes = VitSizes { depth: 2, width: 64, heads: 1, hidden: 80, patch: 4, across: 3 };
 /// ViT-B/16, the default model's image tower.
-pub const BASE: Sizes = Sizes { depth: 12, width: 768, heads: 12, hidden: 3072, patch: 16, across: 14 };
+pub const BASE: VitSizes = VitSizes { depth: 12, width: 768, heads: 12, hidden: 3072, patch: 16, across: 14 };
 
 /// A model that is yet to be written.
-pub struct Seeded {
+pub struct SeededVit {
     /// The text of config.json.
     pub config: String,
     /// Each tensor's shape and values, by name.
     pub tensors: BTreeMap<String, (Vec<usize>, Vec<f32>)>,
-    sizes: Sizes,
+    sizes: VitSizes,
 }
 
-impl Seeded {
+impl SeededVit {
     /// In timm's layout, where heads are always 64 wide.
-    pub fn classifier(sizes: Sizes, classes: usize) -> Self {
-        let Sizes { width, patch, across, .. } = sizes;
+    pub fn classifier(sizes: VitSizes, classes: usize) -> Self {
+        let VitSizes { width, patch, across, .. } = sizes;
         let config = r#"{"architecture": "vit_tiny_patch16_224",
                          "pretrained_cfg": {"mean": [0.3, 0.4, 0.5], "std": [0.2, 0.3, 0.4]}}"#;
         let mut model = Self { config: config.into(), tensors: BTreeMap::new(), sizes };
@@ -75,8 +75,8 @@ impl Seeded {
     }
 
     /// A SigLIP. Its text tower has one block, and reads letter by letter.
-    pub fn siglip(sizes: Sizes) -> Self {
-        let Sizes { width, heads, patch, across, .. } = sizes;
+    pub fn siglip(sizes: VitSizes) -> Self {
+        let VitSizes { width, heads, patch, across, .. } = sizes;
         let tower = format!(r#"{{"num_attention_heads": {heads}}}"#);
         let config = format!(r#"{{"model_type": "siglip", "vision_config": {tower}, "text_config": {tower}}}"#);
         let mut model = Self { config, tensors: BTreeMap::new(), sizes };
@@ -151,7 +151,7 @@ impl Seeded {
     }
 
     fn mlp(&mut self, parent: &str, norm: &str) {
-        let Sizes { width, hidden, .. } = self.sizes;
+        let VitSizes { width, hidden, .. } = self.sizes;
         self.norm(&format!("{parent}.{norm}"));
         self.linear(&format!("{parent}.mlp.fc1"), &[hidden, width]);
         self.linear(&format!("{parent}.mlp.fc2"), &[width, hidden]);

@@ -37,11 +37,11 @@ impl Camera {
     pub(crate) fn from_transform(transform: &glam::DAffine3, fov: f64) -> Option<Self> {
         let [forward, up] = [DVec3::NEG_Z, DVec3::Y].map(|axis| (transform.matrix3 * axis).normalize_or_zero());
         let camera = Self { position: transform.translation, target: transform.translation + forward, up, fov };
-        camera.fault().is_none().then_some(camera)
+        camera.validation_error().is_none().then_some(camera)
     }
 
     /// Why this camera cannot take a picture, if it cannot.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn validation_error(&self) -> Option<&'static str> {
         if !(self.position.is_finite() && self.target.is_finite() && self.up.is_finite()) {
             Some("its coordinates must be finite")
         } else if (self.target - self.position).try_normalize().is_none() {

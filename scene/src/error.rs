@@ -11,7 +11,7 @@ pub enum Error {
     #[error("the file is empty; copy or export it again")]
     Empty,
     #[error("this is {found}, not a model that can be read; {fix}")]
-    Foreign { found: &'static str, fix: &'static str },
+    NotAModel { found: &'static str, fix: &'static str },
     #[error("the file is truncated ({what} needs {expected} bytes and has {actual}); copy or export it again")]
     Truncated { what: String, expected: u64, actual: u64 },
     #[error("the file is damaged ({0}); export it again")]
@@ -21,11 +21,11 @@ pub enum Error {
     #[error("it needs the side file {name:?}, which {problem}")]
     SideFile { name: String, problem: String },
     #[error("{0}")]
-    Choice(String),
+    InvalidOption(String),
     #[error("it has no geometry to draw; check that the export included the meshes")]
     NoGeometry,
-    #[error("it has at least {amount} {what}, and the limit is {most}; simplify the scene")]
-    Limit { what: &'static str, amount: u64, most: u64 },
+    #[error("it has at least {amount} {what}, and the limit is {max}; simplify the scene")]
+    Limit { what: &'static str, amount: u64, max: u64 },
 }
 
 /// What was found, and the fix, for a model in a format that has no importer.
@@ -39,7 +39,7 @@ impl Error {
         let known: Vec<String> = known.take(MAX_LISTED).map(|name| format!("{:?}", name.as_ref())).collect();
         let fix =
             if known.is_empty() { "leave that choice out".into() } else { format!("choose from {}", known.join(", ")) };
-        Self::Choice(format!("it has no {what} {wanted:?}; {fix}"))
+        Self::InvalidOption(format!("it has no {what} {wanted:?}; {fix}"))
     }
 }
 

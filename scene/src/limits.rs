@@ -8,13 +8,13 @@ pub struct Limit {
     /// What is counted, as it reads in a message.
     pub what: &'static str,
     /// The largest accepted value.
-    pub most: u64,
+    pub max: u64,
 }
 
 impl Limit {
     /// Refuses an amount past the limit.
     pub fn check(self, amount: u64) -> Result<(), Error> {
-        if amount > self.most { Err(Error::Limit { what: self.what, amount, most: self.most }) } else { Ok(()) }
+        if amount > self.max { Err(Error::Limit { what: self.what, amount, max: self.max }) } else { Ok(()) }
     }
 
     /// Adds one to `counter`, and refuses it past the limit.
@@ -25,42 +25,42 @@ impl Limit {
 }
 
 /// One file, or all that is unpacked or read beside it. A GLB cannot address more.
-pub const FILE_BYTES: Limit = Limit { what: "bytes of data", most: 4 << 30 };
+pub const FILE_BYTES: Limit = Limit { what: "bytes of data", max: 4 << 30 };
 /// Stored vertices, at 52 bytes each.
-pub const VERTICES: Limit = Limit { what: "vertices", most: 100_000_000 };
+pub const VERTICES: Limit = Limit { what: "vertices", max: 100_000_000 };
 /// Stored indices. With the levels of detail they must still be numbered in 32 bits.
-pub const INDICES: Limit = Limit { what: "indices", most: 300_000_000 };
+pub const INDICES: Limit = Limit { what: "indices", max: 300_000_000 };
 /// Triangles, lines and points, with every instance counted.
-pub const DRAWN_PRIMITIVES: Limit = Limit { what: "triangles after instancing", most: 2_000_000_000 };
+pub const DRAWN_PRIMITIVES: Limit = Limit { what: "triangles after instancing", max: 2_000_000_000 };
 /// Placed meshes.
-pub const INSTANCES: Limit = Limit { what: "instances", most: 5_000_000 };
+pub const INSTANCES: Limit = Limit { what: "instances", max: 5_000_000 };
 /// Pixels of one image as stored: 16384 by 16384.
-pub const IMAGE_PIXELS: Limit = Limit { what: "pixels in one image", most: 1 << 28 };
+pub const IMAGE_PIXELS: Limit = Limit { what: "pixels in one image", max: 1 << 28 };
 /// Pixels of all images together, which bounds the time to decode them.
-pub const ALL_PIXELS: Limit = Limit { what: "pixels in all images", most: 1 << 33 };
+pub const ALL_PIXELS: Limit = Limit { what: "pixels in all images", max: 1 << 33 };
 /// Images, each counted once for each way in which it is used.
-pub const TEXTURES: Limit = Limit { what: "textures", most: 4096 };
+pub const TEXTURES: Limit = Limit { what: "textures", max: 4096 };
 /// Nodes of a glTF or FBX file.
-pub const NODES: Limit = Limit { what: "nodes", most: 2_000_000 };
+pub const NODES: Limit = Limit { what: "nodes", max: 2_000_000 };
 /// Objects and groups of an OBJ file, at 2 kB each.
-pub const GROUPS: Limit = Limit { what: "objects and groups", most: 500_000 };
+pub const GROUPS: Limit = Limit { what: "objects and groups", max: 500_000 };
 /// Materials of a glTF or OBJ file.
-pub const MATERIALS: Limit = Limit { what: "materials", most: 200_000 };
+pub const MATERIALS: Limit = Limit { what: "materials", max: 200_000 };
 /// The text of an OBJ file's material libraries.
-pub const LIBRARY_BYTES: Limit = Limit { what: "bytes of material libraries", most: 64 << 20 };
+pub const LIBRARY_BYTES: Limit = Limit { what: "bytes of material libraries", max: 64 << 20 };
 /// Items of a glTF file's lists, such as nodes, primitives and accessors, at up to 300 bytes each.
-pub const JSON_RECORDS: Limit = Limit { what: "records in its JSON", most: 4_000_000 };
+pub const JSON_RECORDS: Limit = Limit { what: "records in its JSON", max: 4_000_000 };
 /// Its sets of attributes, morph targets, and objects in materials and extensions, at up to 700 bytes each.
-pub const JSON_MAPS: Limit = Limit { what: "primitives and objects in materials and extensions", most: 1_000_000 };
+pub const JSON_MAPS: Limit = Limit { what: "primitives and objects in materials and extensions", max: 1_000_000 };
 /// Values in its materials, cameras and extensions.
-pub const JSON_SETTINGS: Limit = Limit { what: "values in its materials and extensions", most: 4_000_000 };
+pub const JSON_SETTINGS: Limit = Limit { what: "values in its materials and extensions", max: 4_000_000 };
 /// All its other values, but for `extras`.
-pub const JSON_VALUES: Limit = Limit { what: "values in its JSON", most: 64_000_000 };
+pub const JSON_VALUES: Limit = Limit { what: "values in its JSON", max: 64_000_000 };
 /// Nodes from the root of the tree to a leaf.
-pub const NODE_DEPTH: Limit = Limit { what: "levels of nodes", most: 10_000 };
+pub const NODE_DEPTH: Limit = Limit { what: "levels of nodes", max: 10_000 };
 /// Files and folders in a zip archive.
-pub const ARCHIVE_ENTRIES: Limit = Limit { what: "entries in its archive", most: 100_000 };
+pub const ARCHIVE_ENTRIES: Limit = Limit { what: "entries in its archive", max: 100_000 };
 /// A large entry's size over its compressed size. Meshes as text reach about 10.
-pub const ARCHIVE_EXPANSION: Limit = Limit { what: "times its size when unpacked", most: 200 };
+pub const ARCHIVE_EXPANSION: Limit = Limit { what: "times its size when unpacked", max: 200 };
 /// Texels kept over all textures, before mipmaps. A scene with more has its largest textures halved until it fits.
-pub const TEXELS: u64 = 96 << 20;
+pub const MAX_TEXELS: u64 = 96 << 20;

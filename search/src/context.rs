@@ -32,8 +32,8 @@ impl<'a> SearchContext<'a> {
 
     /// Points of the subject's outer surface or, without rays, of its box.
     pub fn outline(&self, rng: &mut Rng) -> Vec<DVec3> {
-        if self.rays.is_blind() {
-            let points = (0..outline::BLIND_POINTS).map(|_| low_point_in(rng, self.bounds));
+        if self.rays.has_bounds_only() {
+            let points = (0..outline::BOUNDS_ONLY_POINTS).map(|_| low_point_in(rng, self.bounds));
             return points.chain(self.bounds.corners()).collect();
         }
 

@@ -161,7 +161,7 @@ pub mod outline {
     /// With fewer hits than this, the box's corners outline an object.
     pub const MIN_POINTS: usize = 8;
     /// Without rays, this many random points stand in for the hits.
-    pub const BLIND_POINTS: usize = 100;
+    pub const BOUNDS_ONLY_POINTS: usize = 100;
     /// Such points, and cameras without rays, keep this share of the box's height above its bottom.
     pub const MIN_HEIGHT: f64 = 0.03;
 }
@@ -196,7 +196,7 @@ pub mod pool {
     /// Only with spawn points.
     pub const SPAWN_WEIGHT: u32 = 5;
     /// The same without rays.
-    pub const BLIND_SPAWN_WEIGHT: u32 = 11;
+    pub const BOUNDS_ONLY_SPAWN_WEIGHT: u32 = 11;
 
     /// The file's own cameras that are looked at.
     pub const MAX_AUTHORED: usize = 256;

@@ -20,7 +20,7 @@ pub fn world_prior(context: &SearchContext, probe: &ViewProbe) -> Option<f64> {
     if goal.region.is_some_and(|region| !region.contains(probe.camera.position)) {
         return None;
     }
-    if rays.is_blind() {
+    if rays.has_bounds_only() {
         return Some(1.0);
     }
     if !probe.is_valid() {

@@ -20,7 +20,7 @@ pub fn reframe(rays: &dyn RayQuery, goal: Goal, camera: Camera, aspect: f64) -> 
     if before.is_overview() {
         let outline = context.outline(&mut Rng::with_seed(0));
         let whole = frame(&outline, camera.forward(), camera.fov, aspect, WORLD_FILL);
-        if whole.fault().is_none() && goal.region.is_none_or(|region| region.contains(whole.position)) {
+        if whole.validation_error().is_none() && goal.region.is_none_or(|region| region.contains(whole.position)) {
             return whole;
         }
     }

@@ -72,7 +72,9 @@ fn answers_may_be_late_reordered_repeated_or_missing() {
         let mut asked: Vec<Proposal> = Vec::new();
         for _ in 0..20 {
             let proposals = strategy.ask(21);
-            assert!(!proposals.is_empty() && proposals.iter().all(|proposal| proposal.camera.fault().is_none()));
+            assert!(
+                !proposals.is_empty() && proposals.iter().all(|proposal| proposal.camera.validation_error().is_none())
+            );
             asked.extend(proposals);
             for proposal in asked.iter().rev().step_by(3).take(20) {
                 let odd = [Answer::Rejected, Answer::Scored(f32::NAN), Answer::Scored(0.5), Answer::Scored(0.7)];

@@ -101,7 +101,7 @@ pub fn diagnose(options: &MachineOptions) -> Diagnosis {
             "the weights are not here yet; the first run downloads them, or `belvedere download` does now".into(),
         );
     }
-    let cache = Cache::of_user();
+    let cache = Cache::from_env();
     if let Some((folder, cause)) = cache.folder().zip(cache.check().err()) {
         let folder = folder.display();
         problems.push(format!(

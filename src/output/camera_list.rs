@@ -48,7 +48,7 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
             }
         }
     };
-    match list.cameras.iter().enumerate().find_map(|(index, (camera, _))| Some((index, camera.fault()?))) {
+    match list.cameras.iter().enumerate().find_map(|(index, (camera, _))| Some((index, camera.validation_error()?))) {
         Some((index, fault)) => Err(Error::input(path, format!("camera {index} cannot be used: {fault}"))),
         None if list.cameras.is_empty() => Err(invalid("holds no camera".into())),
         None => Ok(list),

@@ -11,7 +11,7 @@ impl RayQuery for BoundsOnly {
         self.0
     }
 
-    fn is_blind(&self) -> bool {
+    fn has_bounds_only(&self) -> bool {
         true
     }
 

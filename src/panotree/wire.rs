@@ -121,7 +121,7 @@ impl WireCamera {
         // Far from the origin, a unit step would be rounded.
         let target = position + ahead * MIRROR * position.length().max(1.0);
         let camera = Camera { position, target, up: up * MIRROR, fov: self.field_of_view.unwrap_or(60.0) };
-        match (camera.fault(), self.aspect.filter(|&aspect| aspect > 0.0).unwrap_or(1.0)) {
+        match (camera.validation_error(), self.aspect.filter(|&aspect| aspect > 0.0).unwrap_or(1.0)) {
             (Some(fault), _) => Err(fault),
             (None, aspect @ 1e-4..=1e4) => Ok((camera, aspect)),
             _ => Err("its aspect must be from 0.0001 to 10000, or 0"),

@@ -20,7 +20,7 @@ impl Mode {
     /// Judges a scene by its shape. One of which only the bounds are known is a world.
     pub fn of(scene: &dyn RayQuery) -> Self {
         let _span = tracing::info_span!("world or object").entered();
-        if scene.is_blind() || SceneShape::new(scene).is_world() { Self::World } else { Self::Object }
+        if scene.has_bounds_only() || SceneShape::new(scene).is_world() { Self::World } else { Self::Object }
     }
 
     /// `prompts`, with this mode's defaults behind them.

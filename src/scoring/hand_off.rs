@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::backend::{CudaScorerPool, ScorerBackend, refuse_prompts};
-use crate::inference::{self, Arithmetic, Collected, CpuScorer, CudaScorer, Prompts};
+use crate::inference::{self, Arithmetic, CpuScorer, CudaScorer, Prompts, ScoredBatch};
 use crate::renderer::{self, Export};
 use crate::{Error, Scorer};
 
@@ -29,7 +29,7 @@ pub struct HandOff<'a> {
     pub scorer: &'a Scorer,
     session: Session<'a>,
     /// The CPU scores tiles as they are submitted.
-    scored: VecDeque<Collected>,
+    scored: VecDeque<ScoredBatch>,
 }
 
 impl<'a> HandOff<'a> {
@@ -88,12 +88,12 @@ impl<'a> HandOff<'a> {
             Session::Cpu(cpu) => cpu.score(pixels, indices, true),
             _ => inference::score_geometry(pixels, indices),
         };
-        self.scored.push_back(Collected { scores, statistics: Vec::new() });
+        self.scored.push_back(ScoredBatch { scores, statistics: Vec::new() });
         Ok(())
     }
 
     /// Waits for the oldest submission.
-    pub fn collect(&mut self) -> Result<Collected, Error> {
+    pub fn collect(&mut self) -> Result<ScoredBatch, Error> {
         match self.cuda() {
             Some(cuda) => Ok(tracing::info_span!("wait for scores").in_scope(|| cuda.collect())?),
             None => Ok(self.scored.pop_front().expect("tiles were submitted")),
@@ -112,7 +112,7 @@ impl Drop for HandOff<'_> {
         if let Session::Cuda(cuda, pool) = &mut self.session
             && let Some(mut cuda) = cuda.take()
             // CUDA must let go of the memory and the semaphores before Vulkan frees them. Only a lost device fails to.
-            && cuda.forget_import().is_ok()
+            && cuda.release_import().is_ok()
         {
             pool.put_back(*cuda);
         }

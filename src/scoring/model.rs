@@ -1,6 +1,6 @@
 //! Which model judges views.
 
-use crate::inference::{Download, ModelFiles};
+use crate::inference::{DownloadProgress, ModelFiles};
 use crate::{Error, Progress};
 
 /// What a [`crate::Scorer`] is made from.
@@ -21,8 +21,9 @@ impl Model {
         if name == Self::GEOMETRY {
             return Ok(Self::Geometry);
         }
-        let mut report =
-            |Download { file, done, total }: Download| progress(Progress::Downloading { file, done, total });
+        let mut report = |DownloadProgress { file, done, total }: DownloadProgress| {
+            progress(Progress::Downloading { file, done, total })
+        };
         Ok(Self::Weights(ModelFiles::locate(name, &mut report)?))
     }
 

@@ -2,7 +2,7 @@
 
 use super::backend::{CudaScorerPool, ScorerBackend, ScorerKind, refuse_prompts};
 use crate::device::selection::select_cuda;
-use crate::inference::{self, Arithmetic, CpuScorer, CudaDevice, CudaScorer, GEOMETRY_TILE, Precision, Prompts};
+use crate::inference::{self, Arithmetic, CpuScorer, CudaDevice, CudaScorer, GEOMETRY_TILE_SIZE, Precision, Prompts};
 use crate::scene::Warning;
 use crate::{Error, ErrorKind, Machine, MachineOptions, Model};
 
@@ -78,18 +78,18 @@ impl Scorer {
     fn with_cuda(first: CudaScorer, prompts: &Prompts) -> Self {
         let pool = CudaScorerPool::new(first);
         let warning = |cause| Warning::new("gpu-slowed", format!("the GPU searches in f16, since {cause}"));
-        let warnings = pool.model.demotion().map(warning).into_iter().collect();
+        let warnings = pool.model.fallback_reason().map(warning).into_iter().collect();
         Self { backend: ScorerBackend::Cuda(pool.into()), prompts: prompts.clone(), warnings }
     }
 
     /// A warning for each of `prompts` that the model reads only in part.
     pub fn prompt_warnings(&self, prompts: &Prompts) -> Result<Vec<Warning>, Error> {
-        let omissions = match &self.backend {
-            ScorerBackend::Cpu(scorer) => scorer.omissions(prompts)?,
-            ScorerBackend::Cuda(pool) => pool.model.omissions(prompts)?,
+        let truncation_warnings = match &self.backend {
+            ScorerBackend::Cpu(scorer) => scorer.truncation_warnings(prompts)?,
+            ScorerBackend::Cuda(pool) => pool.model.truncation_warnings(prompts)?,
             ScorerBackend::Geometry => Vec::new(),
         };
-        Ok(omissions.into_iter().map(|omission| Warning::new("prompt-cut", omission)).collect())
+        Ok(truncation_warnings.into_iter().map(|message| Warning::new("prompt-cut", message)).collect())
     }
 
     /// All that a search by `prompts` starts with.
@@ -115,7 +115,7 @@ impl Scorer {
     pub fn describe_search(&self) -> String {
         match &self.backend {
             ScorerBackend::Cuda(pool) if self.approximates() => {
-                format!("{}, then f16", pool.model.describe(Arithmetic::Fast))
+                format!("{}, then f16", pool.model.describe(Arithmetic::Approximate))
             }
             _ => self.describe(),
         }
@@ -144,7 +144,7 @@ impl Scorer {
         match &self.backend {
             ScorerBackend::Cpu(scorer) => scorer.tile_size(),
             ScorerBackend::Cuda(pool) => pool.model.tile_size(),
-            ScorerBackend::Geometry => GEOMETRY_TILE,
+            ScorerBackend::Geometry => GEOMETRY_TILE_SIZE,
         }
     }
 

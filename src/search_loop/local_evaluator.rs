@@ -56,7 +56,7 @@ impl Evaluator for LocalEvaluator<'_, '_> {
             outcome: Outcome::default(),
         };
         client.checkpoint()?;
-        self.pipeline.arithmetic = Arithmetic::Fast;
+        self.pipeline.arithmetic = Arithmetic::Approximate;
         self.pipeline.run(self.goal.aspect, &mut client)?;
         Ok(client.outcome)
     }

@@ -129,7 +129,7 @@ impl<'a> OutputBuilder<'a> {
             shot.pictures.first().map(|first| render_command(job, rank, first)).unwrap_or_default()
         };
         let commands: Option<Vec<String>> =
-            (!rays.is_blind()).then(|| shots.shots.iter().zip(1..).map(command).collect());
+            (!rays.has_bounds_only()).then(|| shots.shots.iter().zip(1..).map(command).collect());
         let sheet =
             ContactSheet { commands: commands.as_deref(), shots: &shots, previews: &previews, map: &map }.to_string();
         files.extend([(SHEET_FILE.into(), sheet.into_bytes()), (SHOTS_FILE.into(), shots.to_json())]);

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use belvedere_stream::{Client, ClientOptions, Player, Scheme, Token};
+use belvedere_stream::{Client, ClientOptions, Player, StreamingMode, Token};
 use glam::DVec3;
 use serde::Serialize;
 
 use super::setup::{identity, rasterised, resolve};
 use crate::output::camera_list::{self, PATH_RATE};
 use crate::output::folder::OutputFolder;
-use crate::renderer::{Exposure, Far, Frames, Scenery};
+use crate::renderer::{Exposure, Far, Frames, SceneFrame};
 use crate::scene::{self, Camera, Warning};
 use crate::search_loop::ray_cameras::opening_camera;
 use crate::viewer::far_source::FarSource;
@@ -49,7 +49,7 @@ fn calibrate(viewfinder: &Viewfinder, rate: f64) -> Result<usize, Error> {
         let cameras = &[Camera { position, ..camera }; 2];
         let start = Instant::now();
         let (_, report) =
-            frames.capture(SIZE, Scenery { scene, cameras, scale: 1.0, exposure: Exposure::Auto, far: None })?;
+            frames.capture(SIZE, SceneFrame { scene, cameras, scale: 1.0, exposure: Exposure::Auto, far: None })?;
         let time = if report.time.is_zero() { start.elapsed() } else { report.time };
         cheapest = cheapest.min(time.as_secs_f64() / report.work.primitives.max(1) as f64);
     }
@@ -66,7 +66,7 @@ fn connect(
     let triangles = options.triangles.map_or_else(|| calibrate(viewfinder, rate), Ok)? / (1 + usize::from(view.stereo));
     let client = Client::new(
         viewfinder.scene,
-        ClientOptions { memory: options.memory, ..ClientOptions::new(Scheme::Split, triangles) },
+        ClientOptions { memory: options.memory, ..ClientOptions::new(StreamingMode::Split, triangles) },
     );
     Ok(Player::connect(resolve(&options.address)?, &options.token, identity(path, viewfinder, &view.shoot), client)?)
 }
@@ -85,7 +85,7 @@ impl FarSource for Player {
     }
 
     fn status(&self) -> String {
-        match self.trouble() {
+        match self.connection_error() {
             Some(error) => format!("reconnecting: {error}"),
             None => format!(
                 "streaming all that is over {:.1} units away | {} MiB held",
@@ -167,7 +167,7 @@ pub fn replay(
         let cameras = &stereo::eyes(camera, eyes);
         let exposure = Exposure::Fixed(player.exposure());
         let (pixels, _) =
-            frames.capture(size, Scenery { scene, cameras, scale: 1.0, exposure, far: Some(&player.far()) })?;
+            frames.capture(size, SceneFrame { scene, cameras, scale: 1.0, exposure, far: Some(&player.far()) })?;
         let milliseconds = begun.elapsed().as_secs_f64() * 1e3;
         if let Some(folder) = &mut folder {
             folder.write(
@@ -176,7 +176,7 @@ pub fn replay(
                 &shoot.format.encode(pixels, size, crate::renderer::Background::Environment),
             )?;
         }
-        let connected = player.trouble().is_none();
+        let connected = player.connection_error().is_none();
         let hit = player.client().is_hit();
         report(Played { frame, seconds: start.elapsed().as_secs_f64(), milliseconds, connected, hit });
     }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::Path;
 
-use belvedere_stream::{Server, Studio, Token};
+use belvedere_stream::{Server, ServerRenderer, Token};
 
 use super::setup::{identity, rasterised, resolve};
 use crate::search_loop::ray_cameras::sample_cameras;
@@ -45,8 +45,9 @@ pub fn serve(path: &Path, options: &ServeOptions, ready: impl FnOnce(SocketAddr,
     let scene = scene::load(path, &shoot.load)?;
     let machine = Machine::open(&shoot.machine)?;
     let viewfinder = Viewfinder::new(&machine, &scene, shoot.mode, &look)?;
-    let mut studio = Studio::new(&viewfinder.renderer, &scene, scene_exposure(&viewfinder)?, options.memory)?;
+    let mut tile_renderer =
+        ServerRenderer::new(&viewfinder.renderer, &scene, scene_exposure(&viewfinder)?, options.memory)?;
     let identity = identity(path, &viewfinder, shoot);
     ready(server.address()?, &viewfinder);
-    Ok(server.run(&mut studio, identity, || !options.stop.is_requested())?)
+    Ok(server.run(&mut tile_renderer, identity, || !options.stop.is_requested())?)
 }

@@ -181,11 +181,11 @@ mod tests {
         let shot = Camera::looking_at(DVec3::Y, DVec3::ZERO, 40.0);
         controls.fly_to(shot);
         controls.advance(0.4, MoveInput::default());
-        assert!(controls.camera.fault().is_none() && (controls.camera.fov - 50.0).abs() < 1e-9);
+        assert!(controls.camera.validation_error().is_none() && (controls.camera.fov - 50.0).abs() < 1e-9);
         controls.advance(0.5, MoveInput::default());
         assert_eq!((controls.camera, controls.is_flying()), (shot, false));
         controls.fly_to(Camera { fov: 90.0, ..shot });
         controls.drag(DVec2::X);
-        assert!(!controls.is_flying() && controls.camera.fault().is_none());
+        assert!(!controls.is_flying() && controls.camera.validation_error().is_none());
     }
 }

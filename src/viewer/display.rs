@@ -10,7 +10,7 @@ use super::context::Context;
 use super::far_source::FarSource;
 use super::stereo;
 use crate::renderer::{
-    AdaptiveQuality, Content, DistanceScale, Exposure, FrameReport, Frames, Quad, Scenery, Swapchain,
+    AdaptiveQuality, Content, DistanceScale, Exposure, FrameReport, Frames, Quad, SceneFrame, Swapchain,
 };
 use crate::scene::Camera;
 use crate::{Error, Size, Stop, Task, ViewOptions};
@@ -214,7 +214,7 @@ impl Display {
         let content = match &self.refined {
             _ if stage == self.stage => Content::Kept,
             Some(pixels) => Content::Pictures(pixels),
-            None => Content::Scenery(Scenery { scene, cameras: &cameras, scale, exposure, far: far.as_ref() }),
+            None => Content::Scene(SceneFrame { scene, cameras: &cameras, scale, exposure, far: far.as_ref() }),
         };
         let Some(number) = frames.draw(self.size, content, overlay, Some(&mut self.swapchain))? else {
             return Ok(false);

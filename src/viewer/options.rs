@@ -51,7 +51,7 @@ impl ViewOptions {
     pub(crate) fn check(&self) -> Result<(), Error> {
         self.shoot.search.check()?;
         let faults = [
-            self.distance_scale.and_then(|distance_scale| distance_scale.fault()).map(String::from),
+            self.distance_scale.and_then(|distance_scale| distance_scale.validation_error()).map(String::from),
             self.rate
                 .filter(|rate| !(1.0..=1000.0).contains(rate))
                 .map(|_| "the frame rate must be from 1 to 1000".into()),

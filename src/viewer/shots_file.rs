@@ -51,7 +51,8 @@ impl ShotsFile {
         let value: Value = serde_json::from_str(&text).map_err(|cause| invalid(&cause))?;
         Shots::check_format(&self.path, value.get("format"))?;
         let shots: Shots = serde_json::from_str(&text).map_err(|cause| invalid(&cause))?;
-        let fault = shots.shots.iter().flat_map(|shot| &shot.pictures).find_map(|picture| picture.camera.fault());
+        let fault =
+            shots.shots.iter().flat_map(|shot| &shot.pictures).find_map(|picture| picture.camera.validation_error());
         match fault.or((!value.is_object()).then_some("it is not an object")) {
             Some(fault) => Err(invalid(&fault)),
             None => Ok(Some((shots, text))),

@@ -7,7 +7,7 @@ use belvedere_samples::stress;
 use belvedere_scene::{Camera, Scene};
 use glam::DVec3;
 
-use crate::{Client, ClientOptions, Scheme, Studio};
+use crate::{Client, ClientOptions, ServerRenderer, StreamingMode};
 
 pub const SIZE: [u32; 2] = [320, 180];
 /// A few trees' worth.
@@ -42,17 +42,17 @@ pub fn camera_on_path(metres: f64, yaw: f64) -> Camera {
 }
 
 impl Fixture {
-    pub fn server(&self) -> Studio {
-        Studio::new(&self.renderer, &self.scene, 0.0, 256 << 20).unwrap()
+    pub fn server(&self) -> ServerRenderer {
+        ServerRenderer::new(&self.renderer, &self.scene, 0.0, 256 << 20).unwrap()
     }
 
-    pub fn client(&self, scheme: Scheme) -> Client {
-        Client::new(&self.scene, ClientOptions::new(scheme, TRIANGLES))
+    pub fn client(&self, mode: StreamingMode) -> Client {
+        Client::new(&self.scene, ClientOptions::new(mode, TRIANGLES))
     }
 
     pub fn draw(&mut self, camera: &Camera, far: Option<&Far>) -> Vec<u8> {
         let scenery =
-            Scenery { scene: &self.scene, cameras: &[*camera], scale: 1.0, exposure: Exposure::Fixed(0.0), far };
+            SceneFrame { scene: &self.scene, cameras: &[*camera], scale: 1.0, exposure: Exposure::Fixed(0.0), far };
         self.frames.capture(SIZE, scenery).unwrap().0.to_vec()
     }
 

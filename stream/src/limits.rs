@@ -1,11 +1,11 @@
 //! The limits that client and server hold each other to.
 
-use belvedere_renderer::Patch;
+use belvedere_renderer::CubeTile;
 
 /// In a message to the server.
 pub const MAX_REQUEST_BYTES: usize = 256;
 /// In a message from the server.
-pub const MAX_REPLY_BYTES: usize = 4 * (Patch::SIDE * Patch::SIDE) as usize;
+pub const MAX_REPLY_BYTES: usize = 4 * (CubeTile::SIDE * CubeTile::SIDE) as usize;
 /// Requests that a client may have unanswered.
 pub const MAX_REQUESTS_IN_FLIGHT: usize = 32;
 /// Pictures that a tile is predicted from. The server encodes them all again.

@@ -1,6 +1,6 @@
 //! Where panoramas can stand: on a grid for each size of cutoff.
 
-use belvedere_renderer::{Patch, Space};
+use belvedere_renderer::{CubeTile, RenderSpace};
 use belvedere_scene::Bounds;
 use glam::{DVec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ const MAX_VERTICAL_REUSE_CELLS: f64 = 2.0;
 
 /// How the far part of the scene is sent and shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Scheme {
+pub enum StreamingMode {
     /// With depth, and reprojected.
     Split,
     /// As Furion and Coterie do it: with no depth, so that a panorama serves only very near its centre.
@@ -31,7 +31,7 @@ pub enum Scheme {
 /// Names a panorama.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PanoramaId {
-    pub scheme: Scheme,
+    pub mode: StreamingMode,
     /// Its size: see [`radius`].
     pub class: u8,
     /// Points of the grid in the length of a radius.
@@ -40,46 +40,47 @@ pub struct PanoramaId {
 }
 
 /// Half the side of the cube that is near. Class 0 holds the whole subject, and every four classes halve it.
-pub fn radius(space: Space, class: u8) -> f64 {
+pub fn radius(space: RenderSpace, class: u8) -> f64 {
     space.unit * (2.0 - f64::from(class) / 4.0).exp2()
 }
 
 impl PanoramaId {
     /// The one that serves `position`.
-    pub fn at(space: Space, position: DVec3, scheme: Scheme, class: u8, grid: u16) -> Self {
-        let id = Self { scheme, class, grid, cell: [0; 3] };
+    pub fn at(space: RenderSpace, position: DVec3, mode: StreamingMode, class: u8, grid: u16) -> Self {
+        let id = Self { mode, class, grid, cell: [0; 3] };
         let in_cells = (position - space.origin).clamp_length_max(MAX_DISTANCE * space.unit) / id.spacing(space);
         // A centre below the eye would see far ground at a flatter angle, or from beneath.
-        let cell = if scheme == Scheme::Split { in_cells.round().with_y(in_cells.y.ceil()) } else { in_cells.round() };
+        let cell =
+            if mode == StreamingMode::Split { in_cells.round().with_y(in_cells.y.ceil()) } else { in_cells.round() };
         Self { cell: cell.as_ivec3().into(), ..id }
     }
 
     pub fn exists(&self) -> bool {
-        let space = Space { origin: DVec3::ZERO, unit: 1.0 };
+        let space = RenderSpace { origin: DVec3::ZERO, unit: 1.0 };
         self.class <= SMALLEST_CLASS && self.grid > 0 && self.center(space).length() < 2.0 * MAX_DISTANCE
     }
 
-    fn spacing(&self, space: Space) -> DVec3 {
-        let height = if self.scheme == Scheme::Split { VERTICAL_SPACING } else { 1.0 };
+    fn spacing(&self, space: RenderSpace) -> DVec3 {
+        let height = if self.mode == StreamingMode::Split { VERTICAL_SPACING } else { 1.0 };
         DVec3::new(1.0, height, 1.0) * self.radius(space) / f64::from(self.grid)
     }
 
-    pub fn radius(&self, space: Space) -> f64 {
+    pub fn radius(&self, space: RenderSpace) -> f64 {
         radius(space, self.class)
     }
 
-    pub fn center(&self, space: Space) -> DVec3 {
+    pub fn center(&self, space: RenderSpace) -> DVec3 {
         space.origin + DVec3::from(self.cell.map(f64::from)) * self.spacing(space)
     }
 
-    pub fn cube(&self, space: Space) -> Bounds {
+    pub fn cube(&self, space: RenderSpace) -> Bounds {
         Bounds::around(self.center(space), self.radius(space))
     }
 
     /// How far `position` is from its centre, such that it is close enough up to 1.
-    pub fn offset(&self, space: Space, position: DVec3) -> f64 {
+    pub fn offset(&self, space: RenderSpace, position: DVec3) -> f64 {
         let cells = (position - self.center(space)) / self.spacing(space);
-        let max_vertical = if self.scheme == Scheme::Split { MAX_VERTICAL_REUSE_CELLS } else { MAX_REUSE_CELLS };
+        let max_vertical = if self.mode == StreamingMode::Split { MAX_VERTICAL_REUSE_CELLS } else { MAX_REUSE_CELLS };
         (cells.xz().length() / MAX_REUSE_CELLS).max(cells.y.abs() / max_vertical)
     }
 }
@@ -88,13 +89,13 @@ impl PanoramaId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TileId {
     pub panorama: PanoramaId,
-    #[serde(with = "PatchFields")]
-    pub patch: Patch,
+    #[serde(with = "CubeTileFields")]
+    pub cube_tile: CubeTile,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Patch")]
-struct PatchFields {
+#[serde(remote = "CubeTile")]
+struct CubeTileFields {
     level: u8,
     face: u8,
     x: u8,

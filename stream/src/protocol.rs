@@ -33,7 +33,7 @@ pub struct Request {
     pub(crate) tile: TileId,
     /// H.264's.
     pub(crate) quantiser: u8,
-    /// The panoramas whose pictures of this patch the client holds as one H.264 stream, in its order.
+    /// The panoramas whose pictures of this cube tile the client holds as one H.264 stream, in its order.
     pub(crate) chain: Vec<PanoramaId>,
     /// The hash of that stream. A server that would not encode the same bytes predicts nothing from them.
     pub(crate) digest: u64,
@@ -48,7 +48,7 @@ impl Request {
     /// Refuses one that no client would send.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let is_valid = |request: &Self| {
-            request.tile.patch.exists()
+            request.tile.cube_tile.exists()
                 && request.tile.panorama.exists()
                 && request.chain.len() <= MAX_CHAIN_LENGTH
                 && (MIN_QUANTISER..=MAX_QUANTISER).contains(&request.quantiser)
@@ -77,16 +77,16 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
 
 #[cfg(test)]
 mod tests {
-    use belvedere_renderer::Patch;
+    use belvedere_renderer::CubeTile;
 
     use super::*;
-    use crate::Scheme;
+    use crate::StreamingMode;
 
     /// The bytes are worked out from postcard's specification. A change to them needs a new [`VERSION`].
     #[test]
     fn a_request_has_these_bytes_on_the_wire() {
-        let panorama = PanoramaId { scheme: Scheme::Published, class: 7, grid: 3, cell: [1, -1, 0] };
-        let tile = TileId { panorama, patch: Patch { level: 1, face: 2, x: 0, y: 1 } };
+        let panorama = PanoramaId { mode: StreamingMode::Published, class: 7, grid: 3, cell: [1, -1, 0] };
+        let tile = TileId { panorama, cube_tile: CubeTile { level: 1, face: 2, x: 0, y: 1 } };
         let request = Request { tile, quantiser: 32, chain: Vec::new(), digest: 300 };
         let bytes = [1, 7, 3, 2, 1, 0, 1, 2, 0, 1, 32, 0, 0xac, 0x02];
         assert_eq!(request.to_bytes(), bytes);

@@ -161,7 +161,7 @@ fn finishing_scores_what_was_told_and_always_ends() {
 
 #[test]
 fn one_scorer_serves_searches_with_different_prompts_at_once() {
-    let model = belvedere_samples::seeded::Seeded::siglip(belvedere_samples::seeded::SMALL).write();
+    let model = belvedere_samples::seeded::SeededVit::siglip(belvedere_samples::seeded::SMALL).write();
     with_viewfinder(&room().scene(), model.path().to_str().unwrap(), |viewfinder, scorer| {
         let search = |prompt: &str, progress: &mut dyn FnMut(Progress)| {
             let prompts = Prompts { avoid: vec![prompt.into()], ..Prompts::default() };

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use belvedere::glam::Vec3;
-use belvedere_samples::{Gltf, Model};
+use belvedere_samples::{Gltf, MeshBuilder};
 use image::RgbImage;
 use serde_json::{Value, json};
 
@@ -99,7 +99,7 @@ impl Drop for Served {
 fn compass() -> Sandbox {
     let sandbox = Sandbox::new();
     let mut file = Gltf::default();
-    let mut blocks = Model::default();
+    let mut blocks = MeshBuilder::default();
     let places = [
         (RED, [[4.0, 0.0, 10.0], [4.0, 10.0, 0.0], [4.0, -10.0, 0.0]]),
         (GREEN, [[0.0, 4.0, 10.0], [0.0, 10.0, 4.0], [0.0, -10.0, 4.0]]),

@@ -113,7 +113,7 @@ fn points_lines_and_a_triangle_that_faces_down_each_give_a_picture() {
     let positions = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]].map(Into::into);
     for (topology, fewest) in [(Topology::Points, 3), (Topology::Lines, 30), (Topology::Triangles, 400)] {
         let mut file = belvedere_samples::Gltf::default();
-        let material = file.paint(1.0);
+        let material = file.vertex_color_material(1.0);
         let mesh = file.mesh(
             &MeshData { topology, positions: positions.into(), indices: vec![0, 1, 2], ..Default::default() },
             Some(material),

@@ -39,7 +39,7 @@ fn a_trained_head_reports_its_accuracy_and_judges_new_pictures() {
     sandbox.ok(&format!("shoot robot.glb -o out --head taste {QUICK}"));
 
     std::fs::create_dir(sandbox.path("other")).unwrap();
-    belvedere_samples::seeded::Seeded::siglip(belvedere_samples::seeded::SMALL)
+    belvedere_samples::seeded::SeededVit::siglip(belvedere_samples::seeded::SMALL)
         .write_to(&sandbox.path("other"))
         .unwrap();
     sandbox.fails("score new/3.png --head taste --model other", 2, "the head was trained on google/siglip");

@@ -3,7 +3,7 @@
 #[path = "../../../tests/product/gpu/stand_ins.rs"]
 mod stand_ins;
 
-use belvedere::samples::seeded::{SMALL, Seeded, Sizes};
+use belvedere::samples::seeded::{SMALL, SeededVit, VitSizes};
 use image::RgbImage;
 
 use crate::installed::{Installed, ROOT, run};
@@ -58,7 +58,7 @@ fn on_an_emulated_gpu_they_do_with_semaphores_and_on_cuda() {
     let installed = build("exchange");
     let stand_ins = stand_ins::build(ROOT, installed.path("gpu").to_str().unwrap());
     std::fs::create_dir(installed.path("model")).unwrap();
-    Seeded::siglip(Sizes { patch: 16, across: 4, ..SMALL }).write_to(&installed.path("model")).unwrap();
+    SeededVit::siglip(VitSizes { patch: 16, across: 4, ..SMALL }).write_to(&installed.path("model")).unwrap();
     for (model, semaphores) in [("geometry", true), ("model", true), ("model", false)] {
         let mut command = installed.shell(&format!("LD_LIBRARY_PATH+=:{stand_ins} ./plain {model}"));
         command

@@ -5,8 +5,8 @@ use std::ptr::null_mut;
 
 use belvedere::glam::{DMat4, DVec3, Vec3};
 use belvedere::renderer::Validation;
-use belvedere::samples::seeded::{SMALL, Seeded, Sizes};
-use belvedere::samples::{Gltf, Model};
+use belvedere::samples::seeded::{SMALL, SeededVit, VitSizes};
+use belvedere::samples::{Gltf, MeshBuilder};
 use belvedere::scene::{MeshData, shapes};
 use belvedere::{MachineOptions, SearchOptions, ShootOptions};
 use belvedere_c::*;
@@ -32,8 +32,8 @@ fn stream<T>(values: &[T]) -> BvStream {
 
 /// Meshes, whether each is textured, and where it stands.
 fn level() -> Vec<(MeshData, bool, Vec<DMat4>)> {
-    let mut ground = Model::default();
-    let mut tree = Model::default();
+    let mut ground = MeshBuilder::default();
+    let mut tree = MeshBuilder::default();
     ground.block([0.0, -1.0, 0.0], [30.0, 1.0, 30.0], 0x6a8a48).gable([4.0, 0.0, -3.0], [6.0, 4.0, 5.0], 0xa8432e);
     tree.block([0.0; 3], [0.4, 2.0, 0.4], 0x6b4a2b).ball([0.3, 3.0, 0.0], [1.2; 3], 0x3f8f4a);
     let at = |i: i32| DMat4::from_translation(DVec3::new((i * 7 % 25 - 12).into(), 0.0, (i * 11 % 23 - 11).into()));
@@ -63,7 +63,7 @@ fn memory_and_files_give_the_same_cameras_scores_and_pixels() {
     }
     std::fs::write(path("level.glb"), file.to_glb()).unwrap();
     std::fs::create_dir(path("model")).unwrap();
-    Seeded::siglip(Sizes { patch: 16, across: 4, ..SMALL }).write_to(&path("model")).unwrap();
+    SeededVit::siglip(VitSizes { patch: 16, across: 4, ..SMALL }).write_to(&path("model")).unwrap();
 
     let validation = Validation::default();
     let options = ShootOptions {

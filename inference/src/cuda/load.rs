@@ -24,7 +24,7 @@ impl CudaScorer {
         // This loads and checks the libraries, without which any other call would panic.
         cuda_devices()?;
         let model = Model::open(&files.source)?;
-        let cache = Cache::of_user();
+        let cache = Cache::from_env();
         let readouts = Arc::new(ReadoutCache::new(files, &model, prompts)?);
 
         let key = Key::new("model", (env!("SOURCE_HASH"), model.fingerprint, files.source.stamp()));
@@ -35,7 +35,7 @@ impl CudaScorer {
             readouts,
             device: device.clone(),
             description: format!("{}, CUDA ({})", files.name(), device.name),
-            demotion: None,
+            fallback_reason: None,
         };
         let mut scorer = Self::with_model(loaded, prompts)?;
 
@@ -55,7 +55,7 @@ impl CudaScorer {
         };
 
         let exact_only =
-            CudaModel { approximate_mode: PassMode::EXACT, demotion: Some(fault), ..scorer.model().clone() };
+            CudaModel { approximate_mode: PassMode::EXACT, fallback_reason: Some(fault), ..scorer.model().clone() };
         drop(scorer);
         // If the fault has destroyed the context, this fails too.
         exact_only.scorer(prompts)
@@ -66,7 +66,7 @@ impl CudaScorer {
 /// spares the search the wait for cuBLASLt to load its kernels.
 fn warm_up(scorer: &mut CudaScorer) -> Result<()> {
     let grey = vec![128; scorer.model().tower.patches().tile_bytes()];
-    scorer.submit_pixels(&grey, &vec![0; scorer.max_pass_size()], Arithmetic::Fast)?;
+    scorer.submit_pixels(&grey, &vec![0; scorer.max_pass_size()], Arithmetic::Approximate)?;
     scorer.collect().map(drop)
 }
 
@@ -79,7 +79,7 @@ fn require_exact_agrees(reference: &Reference, scorer: &mut CudaScorer) -> Resul
 /// Why the approximate arithmetic must not be used, if there is a reason.
 fn approximation_fault(reference: &Reference, scorer: &mut CudaScorer) -> Option<String> {
     let mode = scorer.model().approximate_mode;
-    match reference.disagreement(scorer, Arithmetic::Fast) {
+    match reference.disagreement(scorer, Arithmetic::Approximate) {
         Ok(fault) => fault.map(|fault| format!("its scores in {mode} disagree with the CPU's: {fault}")),
         Err(error) => Some(format!("{mode} does not work on it ({error})")),
     }

@@ -19,5 +19,5 @@ pub use check::{KernelCheck, check_kernels};
 pub use driver::{CudaDevice, cuda_devices, cuda_libraries, visible_uuids};
 pub use import::{ExportedSemaphores, ExportedSlot, ExportedTiles};
 pub use model::{Arithmetic, CudaModel};
-pub use readback::Collected;
+pub use readback::ScoredBatch;
 pub use scorer::CudaScorer;

@@ -15,7 +15,7 @@ pub enum Arithmetic {
     Exact,
     /// FP8 and merged tokens, as far as the GPU and the model allow. It ranks nearly alike, which is enough to guide a
     /// search.
-    Fast,
+    Approximate,
 }
 
 /// The weights and kernels on a GPU. A clone shares them, and any number of [`CudaScorer`](crate::CudaScorer)s
@@ -25,11 +25,11 @@ pub struct CudaModel {
     pub(super) tower: Arc<ContextBound<ImageTower>>,
     pub(super) readouts: Arc<ReadoutCache>,
     pub(super) device: CudaDevice,
-    /// What [`Arithmetic::Fast`] means for this model and GPU.
+    /// What [`Arithmetic::Approximate`] means for this model and GPU.
     pub(super) approximate_mode: PassMode,
     /// The names of the model and the GPU.
     pub(super) description: String,
-    pub(super) demotion: Option<String>,
+    pub(super) fallback_reason: Option<String>,
 }
 
 impl CudaModel {
@@ -39,18 +39,18 @@ impl CudaModel {
     }
 
     /// A warning for each of `prompts` that is too long for the model, and is truncated.
-    pub fn omissions(&self, prompts: &Prompts) -> Result<Vec<String>> {
+    pub fn truncation_warnings(&self, prompts: &Prompts) -> Result<Vec<String>> {
         Ok(self.readouts.get(prompts)?.truncation_warnings.clone())
     }
 
-    /// Whether [`Arithmetic::Fast`] differs from the exact one.
+    /// Whether [`Arithmetic::Approximate`] differs from the exact one.
     pub fn approximates(&self) -> bool {
         self.approximate_mode != PassMode::EXACT
     }
 
     /// Why the GPU does not use the approximate arithmetic that it should support.
-    pub fn demotion(&self) -> Option<&str> {
-        self.demotion.as_deref()
+    pub fn fallback_reason(&self) -> Option<&str> {
+        self.fallback_reason.as_deref()
     }
 
     /// The model, the back end and the precision.
@@ -59,6 +59,6 @@ impl CudaModel {
     }
 
     pub(super) fn mode(&self, arithmetic: Arithmetic) -> PassMode {
-        if arithmetic == Arithmetic::Fast { self.approximate_mode } else { PassMode::EXACT }
+        if arithmetic == Arithmetic::Approximate { self.approximate_mode } else { PassMode::EXACT }
     }
 }

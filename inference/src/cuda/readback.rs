@@ -7,7 +7,7 @@ use crate::scores::Scores;
 
 /// The results of one submission.
 #[derive(Clone, Debug)]
-pub struct Collected {
+pub struct ScoredBatch {
     /// With embeddings.
     pub scores: Scores,
     /// Those of an exported batch, as CUDA read them.
@@ -67,7 +67,7 @@ impl Readback {
     }
 
     /// The event has been waited for.
-    pub fn read(&self) -> Result<Collected> {
+    pub fn read(&self) -> Result<ScoredBatch> {
         let at = self.layout.offsets();
         let bytes = self.memory.bytes();
         let scores = Scores {
@@ -78,6 +78,6 @@ impl Readback {
         if !scores.scores.iter().all(|score| score.is_finite()) {
             return Err(f16_overflow());
         }
-        Ok(Collected { scores, statistics: bytes[at.statistics..at.end].to_vec() })
+        Ok(ScoredBatch { scores, statistics: bytes[at.statistics..at.end].to_vec() })
     }
 }

@@ -10,7 +10,7 @@ use super::image_tower::{ImageTower, PassMode};
 use super::import::{BatchAddresses, ExportedTiles, ImportedTiles, protocol_error};
 use super::model::{Arithmetic, CudaModel};
 use super::ops::{Gemm, Readout};
-use super::readback::{Collected, Readback, ReadbackLayout};
+use super::readback::{Readback, ReadbackLayout, ScoredBatch};
 use crate::error::{Error, Result};
 use crate::prompts::Prompts;
 use crate::scores::Scores;
@@ -122,7 +122,7 @@ impl CudaScorer {
 
     /// Takes over the renderer's descriptors, in place of any imported before. Batches then count from 1 again.
     pub fn import(&mut self, tiles: ExportedTiles) -> Result<()> {
-        self.forget_import()?;
+        self.release_import()?;
         let imported = ImportedTiles::new(tiles, self.model.tower.patches().tile_bytes() as u64)?;
         let (_, state) = self.state.enter()?;
         state.imported = Some(imported);
@@ -131,7 +131,7 @@ impl CudaScorer {
 
     /// Waits for all that was submitted and drops what was not collected. Then it lets go of the renderer's memory and
     /// semaphores, which that may destroy.
-    pub fn forget_import(&mut self) -> Result<()> {
+    pub fn release_import(&mut self) -> Result<()> {
         let (gpu, state) = self.state.enter()?;
         gpu.synchronise("finish earlier work")?;
         state.imported = None;
@@ -174,7 +174,7 @@ impl CudaScorer {
     }
 
     /// Waits for the oldest submission that has not been collected. The wait fails after a minute.
-    pub fn collect(&mut self) -> Result<Collected> {
+    pub fn collect(&mut self) -> Result<ScoredBatch> {
         let (gpu, state) = self.state.enter()?;
         let oldest = state.pending.front().ok_or_else(|| protocol_error("nothing has been submitted".into()))?;
         gpu.wait(&oldest.done, "score tiles")?;

@@ -70,14 +70,13 @@ impl Reference {
             let cpu_score = expected.scores[tile];
             let error = distance(found.embedding(row), expected.embedding(tile)) / spread;
             if row < TILES {
-                tracing::info!(
-                    "tile {tile} in {arithmetic:?} arithmetic: {gpu_score} for {cpu_score}, and strays by {error}"
-                );
+                let name = if arithmetic == Arithmetic::Exact { "Exact" } else { "Fast" };
+                tracing::info!("tile {tile} in {name} arithmetic: {gpu_score} for {cpu_score}, and strays by {error}");
             }
 
             let agrees = match arithmetic {
                 Arithmetic::Exact => (gpu_score - cpu_score).abs() <= SCORE_TOLERANCE && error <= EXACT_TOLERANCE,
-                Arithmetic::Fast => error <= APPROXIMATE_TOLERANCE,
+                Arithmetic::Approximate => error <= APPROXIMATE_TOLERANCE,
             };
             let percent = 100.0 * error;
             (!agrees).then(|| {

@@ -45,7 +45,7 @@ impl Head {
     }
 
     /// Its weights, and then its bias.
-    pub fn numbers(&self) -> Vec<f32> {
+    pub fn parameters(&self) -> Vec<f32> {
         [&self.weights[..], &[self.bias]].concat()
     }
 

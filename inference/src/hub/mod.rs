@@ -9,7 +9,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-pub use snapshot::{DEFAULT_MODEL, Download};
+pub use snapshot::{DEFAULT_MODEL, DownloadProgress};
 
 use self::settings::Hub;
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ impl ModelFiles {
     /// Finds a model by path or hub id, downloading whatever a later offline run would miss.
     ///
     /// A path wins over an id of the same spelling. With a warm cache there is no network call.
-    pub fn locate(id_or_path: &str, progress: &mut dyn FnMut(Download)) -> Result<Self> {
+    pub fn locate(id_or_path: &str, progress: &mut dyn FnMut(DownloadProgress)) -> Result<Self> {
         Self::find(id_or_path, || Hub::from_env()?.snapshot(id_or_path, progress))
     }
 

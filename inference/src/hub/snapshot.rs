@@ -18,7 +18,7 @@ pub const DEFAULT_REVISION: &str = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed";
 
 /// How far the download of one file has come.
 #[derive(Clone, Copy, Debug)]
-pub struct Download<'a> {
+pub struct DownloadProgress<'a> {
     /// The file's name in the model's repository.
     pub file: &'a str,
     /// Bytes on disk so far.
@@ -29,7 +29,7 @@ pub struct Download<'a> {
 
 impl Hub {
     /// The folder of a complete copy of the model.
-    pub fn snapshot(&self, model: &str, progress: &mut dyn FnMut(Download)) -> Result<PathBuf> {
+    pub fn snapshot(&self, model: &str, progress: &mut dyn FnMut(DownloadProgress)) -> Result<PathBuf> {
         let pinned = match model {
             DEFAULT_MODEL => Some(DEFAULT_REVISION.to_owned()),
             _ => fs::read_to_string(self.repository(model).join("refs/main")).ok(),
@@ -58,7 +58,7 @@ impl Hub {
         model: &str,
         commit: Option<&str>,
         file: &str,
-        progress: &mut dyn FnMut(Download),
+        progress: &mut dyn FnMut(DownloadProgress),
     ) -> Result<String> {
         let repository = self.repository(model);
         let cached = commit.map(|commit| (commit, repository.join("snapshots").join(commit).join(file)));
@@ -85,8 +85,9 @@ impl Hub {
             let blob = ensure_folder(repository.join("blobs"))?.join(&remote.etag);
             if !blob.exists() || !remote.matches(&blob)? {
                 let partial = blob.with_extension("incomplete");
-                client
-                    .download(&remote, &partial, &mut |done| progress(Download { file, done, total: remote.size }))?;
+                client.download(&remote, &partial, &mut |done| {
+                    progress(DownloadProgress { file, done, total: remote.size })
+                })?;
                 fs::rename(partial, &blob)?;
             }
             checksum::mark_verified(&blob);

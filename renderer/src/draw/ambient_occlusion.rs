@@ -10,7 +10,7 @@ use super::lighting_set::LightingSet;
 use crate::gpu::{self, Compute, Descriptor, DescriptorSets, Image, ImageSpec, Owned, PixelWork, cost};
 use crate::pass::PassBuilder;
 use crate::view::camera_view::NEAR;
-use crate::{COLOR_FORMAT, DEPTH_FORMAT, DeviceKind, Error, Renderer, Space, View, Window};
+use crate::{COLOR_FORMAT, CropWindow, DEPTH_FORMAT, DeviceKind, Error, RenderSpace, Renderer, View};
 
 /// How far occluders are looked for, as a share of the picture's height.
 const REACH: f32 = 0.2;
@@ -79,7 +79,7 @@ impl AmbientOcclusion {
         aspect: f64,
     ) -> Result<(), Error> {
         let _span = tracing::info_span!("occlusion").entered();
-        let views = [View::perspective(Space::of(scene), camera, aspect, Window::WHOLE)];
+        let views = [View::perspective(RenderSpace::of(scene), camera, aspect, CropWindow::WHOLE)];
         lighting.draw_depth(renderer, scene, PassBuilder::new(scene, &renderer.variants, &views), &self.depth)?;
         let half_extent = camera.half_extent(aspect).as_vec2().to_array();
         let constants = OcclusionConstants { half_extent, near: NEAR as f32, reach: REACH };

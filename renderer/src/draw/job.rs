@@ -3,7 +3,7 @@
 use belvedere_scene::Scene;
 
 use crate::pass::CustomCommand;
-use crate::{Exposure, View, Window};
+use crate::{CropWindow, Exposure, View};
 
 /// Lines are a pixel wide in a picture of this height, and keep that share of others.
 pub const LINE_REFERENCE_HEIGHT: f32 = 720.0;
@@ -16,7 +16,7 @@ pub struct DrawJob<'a> {
     /// Output pixels in a view: the canvas's, or fewer.
     pub size: [u32; 2],
     pub exposure: Exposure,
-    pub window: Window,
+    pub window: CropWindow,
     pub custom: &'a [CustomCommand<'a>],
     pub instancing: bool,
     pub culls_occluded: bool,
@@ -29,7 +29,7 @@ pub struct DrawJob<'a> {
 impl<'a> DrawJob<'a> {
     /// Whole pictures, instanced and not occlusion-culled.
     pub fn new(scene: &'a Scene, views: &'a [View], size: [u32; 2], exposure: Exposure) -> Self {
-        let window = Window::WHOLE;
+        let window = CropWindow::WHOLE;
         let line_width = size[1] as f32 / LINE_REFERENCE_HEIGHT;
         Self {
             scene,

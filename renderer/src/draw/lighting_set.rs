@@ -10,7 +10,7 @@ use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Mem
 use crate::lighting::{ground_shadow, lights};
 use crate::pass::{DrawBuffers, PassArena, PassBuilder, Stage, Target};
 use crate::view::camera_view::rows;
-use crate::{Background, COLOR_FORMAT, DEPTH_FORMAT, Error, Renderer, Space, View};
+use crate::{Background, COLOR_FORMAT, DEPTH_FORMAT, Error, RenderSpace, Renderer, View};
 
 const SHADOW_SIZE: u32 = 2048;
 
@@ -95,9 +95,9 @@ impl LightingSet {
             self.record.ground = [0.0; 4];
             return Ok(());
         }
-        self.record.unit = Space::of(scene).unit as f32;
+        self.record.unit = RenderSpace::of(scene).unit as f32;
         for (record, light) in self.record.lights.iter_mut().zip(&renderer.lights) {
-            *record = lights::record(light, Space::of(scene));
+            *record = lights::record(light, RenderSpace::of(scene));
         }
         if let Some(shadow) = renderer.ground_shadow(scene) {
             self.record.ground = shadow.place;
@@ -107,7 +107,8 @@ impl LightingSet {
         let to_uv = DMat4::from_translation(DVec3::new(0.5, 0.5, 0.0)) * DMat4::from_scale(DVec3::new(0.5, 0.5, 1.0));
         let mut views = Vec::new();
         for (cascade, receivers) in cascades.iter().enumerate() {
-            let (view, side) = View::from_sun(Space::of(scene), sun.direction.as_dvec3(), receivers, scene.subject());
+            let (view, side) =
+                View::from_sun(RenderSpace::of(scene), sun.direction.as_dvec3(), receivers, scene.subject());
             self.record.shadow_rows[cascade * 3..][..3].copy_from_slice(&rows(to_uv * view.clip_from_relative));
             self.record.texels[cascade] = side as f32 / SHADOW_SIZE as f32;
             views.push(view);

@@ -9,7 +9,7 @@ use glam::DVec2;
 
 use super::job::DrawJob;
 use crate::gpu::{Compute, PixelWork, Recorder, cost};
-use crate::{Background, Error, Exposure, Renderer, Tonemap, Window};
+use crate::{Background, CropWindow, Error, Exposure, Renderer, Tonemap};
 
 /// Surfaces nearer than this share of the subject's radius count as very near the camera.
 const VERY_NEAR: f32 = 0.002;
@@ -25,7 +25,7 @@ pub struct PostProcess {
 }
 
 /// The scale and offset from a pixel of a target of `size` to its place in the whole picture.
-pub fn window_constants(window: Window, size: [u32; 2]) -> [f32; 4] {
+pub fn window_constants(window: CropWindow, size: [u32; 2]) -> [f32; 4] {
     let scale = window.size / DVec2::from(size.map(f64::from));
     [scale.x, scale.y, window.offset.x, window.offset.y].map(|value| value as f32)
 }

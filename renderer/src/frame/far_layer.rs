@@ -12,7 +12,7 @@ use super::compositor::{BYTE_FORMAT, bilinear};
 use crate::draw::job::DrawJob;
 use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Owned, Quads, QuadsSpec};
 use crate::view::camera_view::NEAR;
-use crate::{COLOR_FORMAT, DEPTH_FORMAT, Error, Patch, Renderer, View};
+use crate::{COLOR_FORMAT, CubeTile, DEPTH_FORMAT, Error, Renderer, View};
 
 const PAGES: usize = FAR_PAGES as usize;
 const TILE_BYTES: usize = (FAR_TILE * FAR_TILE * 4) as usize;
@@ -21,7 +21,7 @@ const TILE_BYTES: usize = (FAR_TILE * FAR_TILE * 4) as usize;
 #[derive(Clone, Copy)]
 pub struct FarTile<'a> {
     /// Where it lies.
-    pub patch: Patch,
+    pub cube_tile: CubeTile,
     /// Differs between any two tiles with different texels. A tile is uploaded once for as long as it stays in use.
     pub id: u64,
     /// Rows of sRGB colour and nearness, or none if it shows nothing. Nearness is 255 times the radius over the depth,
@@ -55,7 +55,7 @@ struct Page {
 
 /// The greatest nearness in each of a tile's pages.
 fn peaks(tile: &FarTile) -> Vec<u8> {
-    let side = PAGES >> tile.patch.level;
+    let side = PAGES >> tile.cube_tile.level;
     let span = FAR_TILE as usize / side;
     let mut peaks = vec![0; side * side];
     for (index, run) in tile.texels.chunks_exact(span).enumerate() {
@@ -136,7 +136,7 @@ impl FarLayer {
         let mut pages = vec![Page::default(); 6 * PAGES * PAGES];
         let mut arrivals = Vec::new();
         for tile in &far.tiles {
-            let Patch { face, level, x, y } = tile.patch;
+            let CubeTile { face, level, x, y } = tile.cube_tile;
             if !tile.texels.is_empty() && !self.layers.contains_key(&tile.id) {
                 // With no layer left, the coarser tile shows.
                 let Some(layer) = self.admit(tile) else { continue };

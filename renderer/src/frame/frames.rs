@@ -9,7 +9,7 @@ use belvedere_shaders::{Quad, Statistics};
 
 use super::compositor::{ATLAS_SIZE, BYTE_FORMAT, Compositor, CompositorSlot, MAX_QUADS};
 use super::swapchain::{self, Swapchain};
-use super::viewport::{Scenery, Viewport, ViewportSlot};
+use super::viewport::{SceneFrame, Viewport, ViewportSlot};
 use crate::gpu::{
     self, Buffer, CommandBuffer, Image, ImageSpec, MemoryLocation, Owned, Recorder, Timeline, Timestamps,
 };
@@ -23,7 +23,7 @@ const SLOTS: u64 = 2;
 #[derive(Clone, Copy)]
 pub enum Content<'a> {
     /// The scene, drawn afresh.
-    Scenery(Scenery<'a>),
+    Scene(SceneFrame<'a>),
     /// For each eye in turn, rows of sRGB RGBA8 of [`Frames::eye_size`].
     Pictures(&'a [u8]),
     /// What the last frame had.
@@ -160,8 +160,8 @@ impl Frames {
         self.collect()?;
         let renderer = &*self.renderer;
         let slot = &mut self.slots[(number % SLOTS) as usize];
-        if let Content::Scenery(scenery) = content {
-            self.viewport.prepare(renderer, &scenery)?;
+        if let Content::Scene(scene_frame) = content {
+            self.viewport.prepare(renderer, &scene_frame)?;
         }
         let index = match window.as_mut().map(|window| window.acquire(size, *slot.acquired)).transpose()? {
             Some(None) => return Ok(None),
@@ -183,13 +183,13 @@ impl Frames {
             let start = Instant::now();
             slot.timestamps.mark(recorder.cmd(), 0);
             match content {
-                Content::Scenery(scenery) => {
+                Content::Scene(scene_frame) => {
                     let (drawn, work) =
-                        self.viewport.record(recorder, renderer, &mut slot.viewport, &scenery, eye_size)?;
+                        self.viewport.record(recorder, renderer, &mut slot.viewport, &scene_frame, eye_size)?;
                     self.compositor.copy_pictures(recorder.cmd(), &self.viewport.output, drawn);
                     let time =
                         if device.adapter.kind == DeviceKind::Software { start.elapsed() } else { Duration::ZERO };
-                    report = Some(FrameReport { number, scale: scenery.scale, time, metered: 0.0, work });
+                    report = Some(FrameReport { number, scale: scene_frame.scale, time, metered: 0.0, work });
                 }
                 Content::Pictures(pixels) => {
                     let bytes = (eye_size[0] * eye_size[1] * self.compositor.pictures.spec.layers) as usize * 4;
@@ -261,8 +261,8 @@ impl Frames {
     ///
     /// # Panics
     /// If the size is too large, or frames go to a window.
-    pub fn capture(&mut self, size: [u32; 2], scenery: Scenery) -> Result<(&[u8], FrameReport), Error> {
-        self.draw(size, Content::Scenery(scenery), &[], None)?;
+    pub fn capture(&mut self, size: [u32; 2], scene_frame: SceneFrame) -> Result<(&[u8], FrameReport), Error> {
+        self.draw(size, Content::Scene(scene_frame), &[], None)?;
         self.done.wait(self.submitted)?;
         let report = self.reports()?.pop().expect("the frame is done");
         Ok((self.pixels(size)?, report))

@@ -9,11 +9,11 @@ use crate::draw::canvas::{Canvas, CanvasShape, CanvasSlot};
 use crate::draw::job::DrawJob;
 use crate::gpu::{self, Buffer, MemoryLocation, OUTPUT_USAGE, Recorder};
 use crate::pass::{Cut, DrawStats};
-use crate::{DeviceKind, Error, Exposure, Far, Renderer, Space, View, Window};
+use crate::{CropWindow, DeviceKind, Error, Exposure, Far, RenderSpace, Renderer, View};
 
 /// The scene in one frame.
 #[derive(Clone, Copy)]
-pub struct Scenery<'a> {
+pub struct SceneFrame<'a> {
     /// With its instances as they are now.
     pub scene: &'a Scene,
     /// A camera for each eye. All are drawn by one instanced pass.
@@ -32,7 +32,7 @@ pub struct Viewport {
     /// Every eye's pixels, tightly packed.
     pub output: Buffer,
     /// The space that the shadow map is in.
-    pub shadowed: Option<Space>,
+    pub shadowed: Option<RenderSpace>,
 }
 
 /// What one frame in flight has to itself.
@@ -67,13 +67,13 @@ impl Viewport {
     pub fn prepare(
         &mut self,
         renderer: &Renderer,
-        &Scenery { scene, cameras, far, .. }: &Scenery,
+        &SceneFrame { scene, cameras, far, .. }: &SceneFrame,
     ) -> Result<(), Error> {
         renderer.check_scene(scene);
         assert_eq!(cameras.len(), self.canvas.shape.views as usize, "each eye has a camera");
-        if self.shadowed != Some(Space::of(scene)) {
+        if self.shadowed != Some(RenderSpace::of(scene)) {
             self.canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
-            self.shadowed = Some(Space::of(scene));
+            self.shadowed = Some(RenderSpace::of(scene));
         }
         if far.is_some() && self.far.is_none() {
             self.far = Some(FarLayer::new(renderer, self.canvas.shape.size)?);
@@ -81,19 +81,19 @@ impl Viewport {
         Ok(())
     }
 
-    /// Records `scenery` for eyes that are shown at `shown`. Returns the size that is drawn, and the work.
+    /// Records `scene_frame` for eyes that are shown at `shown`. Returns the size that is drawn, and the work.
     pub fn record(
         &mut self,
         recorder: &mut Recorder,
         renderer: &Renderer,
         slot: &mut ViewportSlot,
-        &Scenery { scene, cameras, scale, exposure, far }: &Scenery,
+        &SceneFrame { scene, cameras, scale, exposure, far }: &SceneFrame,
         shown: [u32; 2],
     ) -> Result<([u32; 2], DrawStats), Error> {
         let size = shown.map(|side| ((f64::from(side) * scale).round() as u32).clamp(1, side));
         let aspect = f64::from(shown[0]) / f64::from(shown[1]);
         let cut = far.map_or(Cut::Whole, |far| Cut::Near(far.near));
-        let view = |camera| View::perspective(Space::of(scene), camera, aspect, Window::WHOLE);
+        let view = |camera| View::perspective(RenderSpace::of(scene), camera, aspect, CropWindow::WHOLE);
         let views: Vec<View> = cameras.iter().map(|camera| view(camera).with_error(1.0, size).with_cut(cut)).collect();
         // Occlusion culling would give each eye draws of its own.
         let culls_occluded = renderer.device.adapter.kind == DeviceKind::Software && views.len() == 1;

@@ -95,7 +95,7 @@ impl Device {
             allocator,
             adapter: adapter.clone(),
             instance: instance.clone(),
-            cache: Cache::of_user(),
+            cache: Cache::from_env(),
             submits: 0.into(),
             stuck: false.into(),
             queue,

@@ -36,7 +36,8 @@ pub fn color(scene: &Scene) -> Vec3 {
                 * texel(TextureSlot::BaseColor).map_or(Vec4::ONE, |texel| texel.map(srgb_to_linear));
             // Polished metal shows the dim room, and glass the backdrop.
             let metal = if material.shading == Shading::MetallicRoughness { material.metallic } else { 0.0 };
-            let mirror = metal * texel(TextureSlot::Finish).map_or(1.0 - material.roughness, |texel| texel.z);
+            let mirror =
+                metal * texel(TextureSlot::MetallicRoughness).map_or(1.0 - material.roughness, |texel| texel.z);
             color.truncate().min_element() > PALE_LEVEL && mirror < 0.5 && !material.is_see_through()
         };
         let sampled = || indices.iter().step_by(indices.len().div_ceil(SAMPLED_VERTICES).max(1));

@@ -4,7 +4,7 @@ use belvedere_scene::{RayQuery, Scene};
 use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
-use crate::Space;
+use crate::RenderSpace;
 
 /// Texels along the map's side.
 pub const SIDE: usize = 112;
@@ -23,7 +23,7 @@ impl GroundShadow {
     /// Half of the light comes from the whole room, and half from a soft box in the direction `key`.
     pub fn new(scene: &Scene, key: DVec3) -> Self {
         let bounds = scene.subject();
-        let space = Space::of(scene);
+        let space = RenderSpace::of(scene);
         let half = bounds.size().with_y(0.0).max_element() * 0.5 + bounds.radius() * MARGIN;
         let middle = bounds.center().with_y(bounds.min.y - bounds.radius() * 2e-3);
         let place =

@@ -5,7 +5,7 @@ use belvedere_shaders::LightRecord;
 use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY, MAX_LIGHTS};
 use glam::{DVec3, Vec3};
 
-use crate::{Environment, Space, Sun};
+use crate::{Environment, RenderSpace, Sun};
 
 /// The irradiance that a file's lights may give the brighter parts of its subject, beside a built-in environment.
 const BALANCED: f32 = 3.0;
@@ -62,7 +62,7 @@ fn irradiance(light: &Light, point: DVec3) -> f32 {
     (f64::from(light.color.max_element()) * falloff).min(1e30) as f32
 }
 
-pub fn record(light: &Light, space: Space) -> LightRecord {
+pub fn record(light: &Light, space: RenderSpace) -> LightRecord {
     let [inner, outer] = light.cone.map_or([-1.0, -2.0], |angles| angles.map(f32::cos));
     let slope = (inner - outer).max(1e-3).recip();
     let is_near = light.position.is_some();

@@ -8,7 +8,7 @@ use belvedere_shaders::constants::{TRACE_STACK, TRIANGLE_BIAS};
 use glam::{Vec3, Vec3Swizzles, Vec4};
 
 use crate::gpu::Buffer;
-use crate::{Device, Error, Space};
+use crate::{Device, Error, RenderSpace};
 
 // A ray holds one entry for each level of both trees, and one for the rest of a top-level leaf.
 const _: () = assert!(TRACE_STACK as usize > 2 * Bvh::MAX_DEPTH + 1);
@@ -77,7 +77,7 @@ impl DeviceBvh {
 
     /// Each item is an instance.
     pub fn top_level(device: &Arc<Device>, scene: &Scene) -> Result<Self, Error> {
-        let unit = Space::of(scene).unit;
+        let unit = RenderSpace::of(scene).unit;
         let mut tree = scene.top_level().clone();
         let scaled = |corner: Vec3| (corner.as_dvec3() / unit).as_vec3();
         for node in &mut tree.nodes {

@@ -12,7 +12,7 @@ use crate::pass::PassBuilder;
 use crate::{DeviceKind, Error, Exposure, Renderer, View};
 
 /// Draws several square views in each submit, and waits for them. It needs the raster back end.
-pub struct Panels {
+pub struct DepthTiles {
     canvas_slot: CanvasSlot,
     pixels: Buffer,
     depths: Buffer,
@@ -23,7 +23,7 @@ pub struct Panels {
 
 /// One view, in rows from the top.
 #[derive(Clone, Copy)]
-pub struct Panel<'a> {
+pub struct DepthTile<'a> {
     /// sRGB, over the background.
     pub pixels: &'a [[u8; 4]],
     /// The near plane's depth over that of the opaque surface, or zero if there is none.
@@ -31,14 +31,14 @@ pub struct Panel<'a> {
     lit: &'a [[u16; 4]],
 }
 
-impl Panel<'_> {
+impl DepthTile<'_> {
     /// How much of the background is hidden at a pixel, from 0 to 1.
     pub fn coverage(&self, pixel: usize) -> f32 {
         half::f16::from_bits(self.lit[pixel][3]).to_f32()
     }
 }
 
-impl Panels {
+impl DepthTiles {
     /// For up to `capacity` views of `side` pixels. The shadows are those of `scene` as it is now.
     pub fn new(renderer: &Arc<Renderer>, scene: &Scene, side: u32, capacity: u32) -> Result<Self, Error> {
         renderer.check_scene(scene);
@@ -56,7 +56,7 @@ impl Panels {
     }
 
     /// Draws `views` with an `exposure` in stops.
-    pub fn draw(&mut self, scene: &Scene, views: &[View], exposure: f32) -> Result<Vec<Panel<'_>>, Error> {
+    pub fn draw(&mut self, scene: &Scene, views: &[View], exposure: f32) -> Result<Vec<DepthTile<'_>>, Error> {
         let _span = tracing::info_span!("panels", count = views.len()).entered();
         let renderer = &*self.renderer;
         let size = self.canvas.shape.size;
@@ -72,10 +72,10 @@ impl Panels {
             Ok(())
         })?;
         let parts = self.views_of(&self.pixels).zip(self.views_of(&self.depths)).zip(self.views_of(&self.lit));
-        Ok(parts.take(views.len()).map(|((pixels, nearness), lit)| Panel { pixels, nearness, lit }).collect())
+        Ok(parts.take(views.len()).map(|((pixels, nearness), lit)| DepthTile { pixels, nearness, lit }).collect())
     }
 
-    /// Only the [`Panel::nearness`] of each of `views`.
+    /// Only the [`DepthTile::nearness`] of each of `views`.
     pub fn nearness(&mut self, scene: &Scene, views: &[View]) -> Result<Vec<Vec<f32>>, Error> {
         let renderer = &*self.renderer;
         let [.., depth] = self.canvas.attachments();

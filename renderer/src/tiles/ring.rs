@@ -12,7 +12,7 @@ use crate::draw::canvas::{Canvas, CanvasShape, CanvasSlot};
 use crate::draw::job::DrawJob;
 use crate::gpu::{CommandBuffer, OUTPUT_USAGE, Recorder, Timeline, external};
 use crate::pass::{CustomCommand, DrawStats};
-use crate::{Consumer, DeviceKind, Error, Export, Renderer, Space, View, Window};
+use crate::{Consumer, CropWindow, DeviceKind, Error, Export, RenderSpace, Renderer, View};
 
 /// The shape of a [`TileRing`].
 #[derive(Clone, Copy, Debug)]
@@ -184,7 +184,7 @@ impl TileRing {
             self.canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
             self.shadowed = Some(scene.revision());
         }
-        let view = |camera| View::perspective(Space::of(scene), camera, aspect, Window::WHOLE);
+        let view = |camera| View::perspective(RenderSpace::of(scene), camera, aspect, CropWindow::WHOLE);
         let views: Vec<View> =
             cameras.iter().map(|camera| view(camera).with_error(options.detail_error, [options.size; 2])).collect();
         let job = DrawJob {

@@ -5,7 +5,7 @@ use belvedere_scene::{Camera, Scene};
 use crate::draw::canvas::{Canvas, CanvasShape};
 use crate::draw::job::DrawJob;
 use crate::gpu::{self, Buffer, MemoryLocation, OUTPUT_USAGE};
-use crate::{Error, Renderer, Space, View, Window};
+use crate::{CropWindow, Error, RenderSpace, Renderer, View};
 
 /// The pixels that NVIDIA's GPUs trace in step: a warp.
 const WARP: [usize; 2] = [8, 4];
@@ -38,7 +38,7 @@ impl TraceCounts {
         let mut canvas_slot = canvas.slot(renderer, output.raw)?;
         let side = size as usize;
         canvas.tracer.as_mut().expect("the renderer traces").count_work(renderer, side * side * cameras.len())?;
-        let view = |camera| View::perspective(Space::of(scene), camera, 1.0, Window::WHOLE);
+        let view = |camera| View::perspective(RenderSpace::of(scene), camera, 1.0, CropWindow::WHOLE);
         let views: Vec<View> = cameras.iter().map(view).collect();
         let job = DrawJob::new(scene, &views, shape.size, renderer.look.exposure);
         gpu::run(&renderer.device, |recorder| canvas.draw(recorder, renderer, &mut canvas_slot, &job).map(drop))?;

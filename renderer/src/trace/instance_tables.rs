@@ -10,7 +10,7 @@ use glam::{DAffine3, DMat4, DVec3};
 use crate::gpu::Buffer;
 use crate::resources::bvh::DeviceBvh;
 use crate::view::camera_view::rows;
-use crate::{Error, Renderer, Space};
+use crate::{Error, RenderSpace, Renderer};
 
 /// What rays need of one revision of the instance table.
 pub struct InstanceTables {
@@ -24,7 +24,7 @@ pub struct InstanceTables {
 
 impl InstanceTables {
     pub fn new(renderer: &Renderer, scene: &Scene) -> Result<Self, Error> {
-        let space = Space::of(scene);
+        let space = RenderSpace::of(scene);
         let instances = scene.instances();
         let scene_from_render =
             DAffine3::from_translation(space.origin) * DAffine3::from_scale(DVec3::splat(space.unit));

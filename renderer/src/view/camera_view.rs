@@ -11,14 +11,14 @@ pub(crate) const NEAR: f64 = 2e-5;
 
 /// Render space: the scene's axes, centred on its subject and scaled to that subject's radius.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Space {
+pub struct RenderSpace {
     /// In the scene's coordinates.
     pub origin: DVec3,
     /// The length of one render unit in the scene.
     pub unit: f64,
 }
 
-impl Space {
+impl RenderSpace {
     /// The space of `scene` as it is now.
     pub fn of(scene: &Scene) -> Self {
         let radius = scene.subject().radius();
@@ -32,14 +32,14 @@ impl Space {
 
 /// A part of a picture, in shares of its width and height from the top left. Large pictures render in such pieces.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Window {
+pub struct CropWindow {
     /// The top left corner.
     pub offset: DVec2,
     /// The width and height.
     pub size: DVec2,
 }
 
-impl Window {
+impl CropWindow {
     /// The whole picture.
     pub const WHOLE: Self = Self { offset: DVec2::ZERO, size: DVec2::ONE };
 }
@@ -48,7 +48,7 @@ impl Window {
 #[derive(Clone, Copy, Debug)]
 pub struct View {
     pub(crate) eye: DVec3,
-    pub(crate) space: Space,
+    pub(crate) space: RenderSpace,
     /// From offsets to the eye, in render units, to Vulkan's clip space.
     pub(crate) clip_from_relative: DMat4,
     /// The error that a level of detail may have at unit depth, in render units.
@@ -60,7 +60,7 @@ pub struct View {
 
 impl View {
     /// `window` of the picture that `camera` takes with the width-to-height ratio `aspect`, at full detail.
-    pub fn perspective(space: Space, camera: &Camera, aspect: f64, window: Window) -> Self {
+    pub fn perspective(space: RenderSpace, camera: &Camera, aspect: f64, window: CropWindow) -> Self {
         let basis = camera.basis();
         let half = camera.half_extent(aspect);
         let right = basis.x_axis * half.x;
@@ -106,7 +106,7 @@ impl View {
 
     /// A parallel view along the sun's rays. Its square holds `receivers`, and its depth also reaches over `casters`.
     /// Also returns the square's side in render units.
-    pub(crate) fn from_sun(space: Space, toward_sun: DVec3, receivers: &[DVec3], casters: Bounds) -> (Self, f64) {
+    pub(crate) fn from_sun(space: RenderSpace, toward_sun: DVec3, receivers: &[DVec3], casters: Bounds) -> (Self, f64) {
         let basis = Camera::looking_at(toward_sun, DVec3::ZERO, 60.0).basis();
         let turn = |point: &DVec3| basis.transpose() * space.point(*point);
         let seen = Bounds::of(receivers.iter().map(turn));

@@ -4,7 +4,7 @@ use belvedere_scene::Camera;
 use belvedere_shaders::constants::{FAR_PAGES, FAR_TILE};
 use glam::{DMat3, DVec2, DVec3};
 
-use crate::{Space, View, Window};
+use crate::{CropWindow, RenderSpace, View};
 
 const FACES: [DVec3; 6] = [DVec3::X, DVec3::NEG_X, DVec3::Y, DVec3::NEG_Y, DVec3::Z, DVec3::NEG_Z];
 
@@ -14,7 +14,7 @@ fn basis(face: usize) -> DMat3 {
 
 /// The place of one tile in a panorama.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Patch {
+pub struct CubeTile {
     /// A face has two to the power of this many tiles along a side.
     pub level: u8,
     /// Towards +X, -X, +Y, -Y, +Z or -Z.
@@ -25,7 +25,7 @@ pub struct Patch {
     pub y: u8,
 }
 
-impl Patch {
+impl CubeTile {
     /// Texels along a tile's side.
     pub const SIDE: u32 = FAR_TILE;
     /// The level at which a face has 8,192 texels a side.
@@ -59,11 +59,11 @@ impl Patch {
     }
 
     /// Its view from `center`. The outer texels lie on its edges, so that filtering shows no seam between tiles.
-    pub fn view(self, space: Space, center: DVec3) -> View {
+    pub fn view(self, space: RenderSpace, center: DVec3) -> View {
         let side = 1.0 / f64::from(1 << self.level);
         let texel = side / f64::from(Self::SIDE - 1);
         let offset = DVec2::new(self.x.into(), self.y.into()) * side - texel / 2.0;
         let camera = Camera::looking_at(center, center + FACES[usize::from(self.face)] * space.unit, 90.0);
-        View::perspective(space, &camera, 1.0, Window { offset, size: DVec2::splat(side + texel) })
+        View::perspective(space, &camera, 1.0, CropWindow { offset, size: DVec2::splat(side + texel) })
     }
 }

@@ -21,7 +21,9 @@ fn frame(
 ) -> (Vec<[u8; 4]>, FrameReport) {
     let size = [SIZE[0] * cameras.len() as u32, SIZE[1]];
     let exposure = Exposure::Fixed(0.0);
-    frames.draw(size, Content::Scenery(Scenery { scene, cameras, scale, exposure, far: None }), overlay, None).unwrap();
+    frames
+        .draw(size, Content::Scene(SceneFrame { scene, cameras, scale, exposure, far: None }), overlay, None)
+        .unwrap();
     let pixels = frames.pixels(size).unwrap().as_chunks().0.to_vec();
     let [report] = frames.reports().unwrap()[..] else { panic!("each frame has one report") };
     (pixels, report)
@@ -106,7 +108,8 @@ fn stereo_takes_no_more_opaque_draws_than_one_view_of_the_same_set() {
             let eyes = [camera, Camera { position: camera.position + shift, target: camera.target + shift, ..camera }];
             let (pixels, report) = frame(&mut frames, &scene, &eyes, 1.0, &[]);
             // One view would take a draw for each cluster that either eye sees.
-            let view = |eye| View::perspective(Space::of(&scene), eye, 1.0, Window::WHOLE).with_error(1.0, SIZE);
+            let view =
+                |eye| View::perspective(RenderSpace::of(&scene), eye, 1.0, CropWindow::WHOLE).with_error(1.0, SIZE);
             let seen: BTreeSet<_> =
                 eyes.iter().flat_map(|eye| clusters(&scene, &[view(eye)])).map(|draw| (draw.0, draw.2)).collect();
             assert!((1..=seen.len()).contains(&report.work.opaque_draws), "{:?} for {}", report.work, seen.len());
@@ -124,8 +127,9 @@ fn the_two_sides_of_a_cut_share_out_every_cluster() {
     let center = scene.subject().center();
     let radius = scene.subject().radius();
     let camera = Camera::looking_at(center + DVec3::splat(radius), center, 70.0);
-    let side =
-        |cut| clusters(&scene, &[View::perspective(Space::of(&scene), &camera, 1.0, Window::WHOLE).with_cut(cut)]);
+    let side = |cut| {
+        clusters(&scene, &[View::perspective(RenderSpace::of(&scene), &camera, 1.0, CropWindow::WHOLE).with_cut(cut)])
+    };
     for share in [0.05, 0.2, 0.4] {
         let zone = Bounds::around(center, radius * share);
         let (near, far) = (side(Cut::Near(zone)), side(Cut::Far(zone)));

@@ -45,7 +45,7 @@ fn row(count: u32, material: Material) -> Scene {
 }
 
 fn views(scene: &Scene, cameras: &[Camera]) -> Vec<View> {
-    cameras.iter().map(|camera| View::perspective(Space::of(scene), camera, 1.0, Window::WHOLE)).collect()
+    cameras.iter().map(|camera| View::perspective(RenderSpace::of(scene), camera, 1.0, CropWindow::WHOLE)).collect()
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::Gltf;
 
 /// The same instances, triangles and texels, with glTF's core materials.
-pub fn plain_copy(scene: &Scene) -> Gltf {
+pub fn to_core_gltf(scene: &Scene) -> Gltf {
     let mut file = Gltf::default();
     file.json["extensionsUsed"] = json!(["KHR_materials_unlit"]);
     for texture in scene.textures() {
@@ -53,13 +53,13 @@ fn material_json(material: &Material) -> Value {
     }
     let slots = [
         (TextureSlot::BaseColor, "/pbrMetallicRoughness", "baseColorTexture"),
-        (TextureSlot::Finish, "/pbrMetallicRoughness", "metallicRoughnessTexture"),
+        (TextureSlot::MetallicRoughness, "/pbrMetallicRoughness", "metallicRoughnessTexture"),
         (TextureSlot::Normal, "", "normalTexture"),
         (TextureSlot::Occlusion, "", "occlusionTexture"),
         (TextureSlot::Emissive, "", "emissiveTexture"),
     ];
     for (slot, parent, name) in slots {
-        let used = material.texture(slot).filter(|_| is_metallic || slot != TextureSlot::Finish);
+        let used = material.texture(slot).filter(|_| is_metallic || slot != TextureSlot::MetallicRoughness);
         if let (Some(used), Some(parent)) = (used, json.pointer_mut(parent)) {
             parent[name] = json!({"index": used.texture, "texCoord": used.uv_set});
         }

@@ -81,7 +81,7 @@ impl Gltf {
     }
 
     /// Adds a white non-metal, which shows its mesh's vertex colours.
-    pub fn paint(&mut self, roughness: f32) -> usize {
+    pub fn vertex_color_material(&mut self, roughness: f32) -> usize {
         self.push("materials", json!({"pbrMetallicRoughness": {"metallicFactor": 0, "roughnessFactor": roughness}}))
     }
 

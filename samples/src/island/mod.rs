@@ -9,7 +9,7 @@ use fastrand::Rng;
 use glam::{Quat, Vec2, Vec2Swizzles, Vec3, Vec3Swizzles};
 use serde_json::json;
 
-use crate::{Gltf, Model, rgb};
+use crate::{Gltf, MeshBuilder, rgb};
 
 /// Half the side of the square that holds the island.
 const EXTENT: f32 = 44.0;
@@ -46,12 +46,12 @@ fn on_ground(at: Vec2) -> Vec3 {
     Vec3::new(at.x, height(at), at.y)
 }
 
-fn terrain(rng: &mut Rng) -> Model {
+fn terrain(rng: &mut Rng) -> MeshBuilder {
     let mut sheet = shapes::grid(64, 64, |uv| (((uv * 2.0 - 1.0) * EXTENT).extend(0.0), Vec3::ZERO));
     for point in &mut sheet.positions {
         *point = on_ground(point.truncate() + Vec2::new(rng.f32(), rng.f32()) * 0.7);
     }
-    let mut model = Model::default();
+    let mut model = MeshBuilder::default();
     for triangle in sheet.indices.as_chunks::<3>().0 {
         let corners @ [a, b, c] = triangle.map(|index| sheet.positions[index as usize]);
         let level = (a.y + b.y + c.y) / 3.0;
@@ -68,7 +68,7 @@ fn terrain(rng: &mut Rng) -> Model {
 }
 
 /// Pale over the shallows, and out to the horizon.
-fn sea() -> Model {
+fn sea() -> MeshBuilder {
     let mut sea = shapes::grid(72, 28, |uv| {
         let radius = if uv.y == 1.0 { 4000.0 } else { uv.y * EXTENT * 1.1 };
         let at = Vec2::from_angle(-uv.x.fract() * TAU) * radius;
@@ -76,17 +76,17 @@ fn sea() -> Model {
     });
     let color = |point: &Vec3| rgb(0x7fdcd0).lerp(rgb(0x1673a8), (-height(point.xz()) / 2.6).clamp(0.0, 1.0).sqrt());
     sea.colors = sea.positions.iter().map(color).collect();
-    Model(sea)
+    MeshBuilder(sea)
 }
 
 /// An island about 70 units across, of about 40,000 triangles.
 pub fn island() -> Gltf {
     let mut file = Gltf::default();
     let mut rng = Rng::with_seed(7);
-    let matte = file.paint(0.9);
-    let water = file.paint(0.35);
+    let matte = file.vertex_color_material(0.9);
+    let water = file.vertex_color_material(0.35);
     let sea = file.mesh(&sea().0, Some(water));
-    let mut add = |model: Model| file.mesh(&model.0, Some(matte));
+    let mut add = |model: MeshBuilder| file.mesh(&model.0, Some(matte));
     let mut nodes = vec![Node::new(sea, Vec3::ZERO, 0.0), Node::new(add(terrain(&mut rng)), Vec3::ZERO, 0.0)];
     let facing_harbour = |at: Vec2| (HARBOUR - at).yx().to_angle();
 

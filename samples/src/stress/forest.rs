@@ -7,7 +7,7 @@ use fastrand::Rng;
 use glam::{DAffine3, DQuat, DVec3, Vec2, Vec3};
 
 use super::terrain::height_field;
-use crate::{Model, rgb};
+use crate::{MeshBuilder, rgb};
 
 /// The colour of the leaves of each kind of tree.
 const LEAF_COLORS: [u32; 4] = [0x4f8f3a, 0x6ba03c, 0x3d7a45, 0xb8923a];
@@ -65,7 +65,7 @@ fn leaf_cutout() -> Texture {
 }
 
 fn tree(leaf_color: u32, rng: &mut Rng) -> MeshData {
-    let mut tree = Model::default();
+    let mut tree = MeshBuilder::default();
     tree.lathe([0.0, -0.5, 0.0], 8, &[[0.3, 0.0], [0.2, 2.0], [0.08, 5.5]], 0x6b4a32);
     let trunk_vertices = tree.0.positions.len();
 

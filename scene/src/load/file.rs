@@ -14,7 +14,7 @@ pub fn open_file(path: &Path) -> Result<(File, u64), Error> {
     let metadata = path.metadata()?;
     if !metadata.is_file() {
         let found = if metadata.is_dir() { "a folder" } else { "a pipe or a device" };
-        return Err(Error::Foreign { found, fix: "name the model's file" });
+        return Err(Error::NotAModel { found, fix: "name the model's file" });
     }
     limits::FILE_BYTES.check(metadata.len())?;
     Ok((File::open(path)?, metadata.len()))

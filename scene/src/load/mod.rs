@@ -80,7 +80,7 @@ fn open_model<'a>(
 fn open_archived_model<'a>(path: &Path, mut archive: Archive, entry: Option<&str>) -> Result<ModelFile<'a>, Error> {
     let name = archive.choose(entry).map_err(|error| match FileKind::of_name(path) {
         // 3MF, USDZ and others are zip archives.
-        Some(FileKind::OtherModel) => Error::Foreign { found: OTHER_FORMAT, fix: EXPORT },
+        Some(FileKind::OtherModel) => Error::NotAModel { found: OTHER_FORMAT, fix: EXPORT },
         _ => error,
     })?;
     let ambiguity = several_models(&archive, &name).filter(|_| entry.is_none());
@@ -110,7 +110,7 @@ fn import_model(model: ModelFile, options: &LoadOptions, side_files: &mut Vec<Pa
     match builder.finish() {
         Ok(scene) => Ok(scene.with_source(side_files.clone(), chosen_entry)),
         Err(Error::NoGeometry) if !options.hide.is_empty() => {
-            Err(Error::Choice("nothing is left to draw; hide fewer nodes".into()))
+            Err(Error::InvalidOption("nothing is left to draw; hide fewer nodes".into()))
         }
         Err(other) => Err(other),
     }

@@ -48,6 +48,8 @@ impl LoadOptions {
     pub(super) fn hide_patterns(&self) -> Result<GlobSet, Error> {
         let glob = |pattern: &String| GlobBuilder::new(pattern).case_insensitive(true).build();
         let globs: Result<Vec<_>, _> = self.hide.iter().map(glob).collect();
-        globs.and_then(GlobSet::new).map_err(|error| Error::Choice(format!("a pattern to hide is wrong: {error}")))
+        globs
+            .and_then(GlobSet::new)
+            .map_err(|error| Error::InvalidOption(format!("a pattern to hide is wrong: {error}")))
     }
 }

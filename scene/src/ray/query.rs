@@ -49,7 +49,7 @@ pub trait RayQuery: Sync {
     }
 
     /// Whether only the bounds are known. Every ray then misses, and that says nothing against a view.
-    fn is_blind(&self) -> bool {
+    fn has_bounds_only(&self) -> bool {
         false
     }
 

@@ -31,7 +31,7 @@ pub enum TextureSlot {
     /// Colour and alpha.
     BaseColor,
     /// Roughness in green and metalness in blue; or specular colour, with glossiness in alpha.
-    Finish,
+    MetallicRoughness,
     /// A tangent-space normal.
     Normal,
     /// Ambient occlusion in red.
@@ -190,7 +190,7 @@ impl Material {
 
     /// Whether light passes through its body. It does not through plain metal.
     pub fn transmits(&self) -> bool {
-        let is_metal = self.metallic >= 1.0 && self.texture(TextureSlot::Finish).is_none();
+        let is_metal = self.metallic >= 1.0 && self.texture(TextureSlot::MetallicRoughness).is_none();
         self.transmission > 0.0 && self.shading == Shading::MetallicRoughness && !is_metal
     }
 

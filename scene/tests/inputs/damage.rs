@@ -98,7 +98,7 @@ fn a_texture_beyond_the_largest_size_is_scaled_down_with_a_warning() {
 
 #[test]
 fn lists_are_counted_before_they_are_kept() {
-    let many = |item: &str, limit: limits::Limit| format!("{item},").repeat(limit.most as usize) + item;
+    let many = |item: &str, limit: limits::Limit| format!("{item},").repeat(limit.max as usize) + item;
     let cases = [
         (format!(r#""nodes": [{}]"#, many("{}", limits::NODES)), limits::NODES),
         (format!(r#""meshes": [{{"primitives": [{}]}}]"#, many("{}", limits::JSON_RECORDS)), limits::JSON_RECORDS),
@@ -118,7 +118,7 @@ fn lists_are_counted_before_they_are_kept() {
         let file = format!(r#"{{"asset": {{"version": "2.0"}}, {lists}"#);
         assert_refused("a.gltf", file.as_bytes(), &format!("{}, and the limit", limit.what));
     }
-    let groups = "o a\n".repeat(limits::GROUPS.most as usize + 1);
+    let groups = "o a\n".repeat(limits::GROUPS.max as usize + 1);
     assert_refused("a.obj", groups.as_bytes(), "groups, and the limit");
 
     // Only the tree has been read when its depth is refused, and not the mesh that is no number.

@@ -110,7 +110,7 @@ impl ViewProbe {
             edge_density: 0.0,
             largest_plane: 0.0,
             void: grid.share(voids),
-            distance: if rays.is_blind() { camera.position.distance(camera.target) } else { median },
+            distance: if rays.has_bounds_only() { camera.position.distance(camera.target) } else { median },
             basis,
             half_extent,
             columns,

@@ -24,7 +24,7 @@ pub fn any(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Option<
     const FLOATING_END: u32 = FLOATING_START + pool::FLOATING_WEIGHT;
 
     let rays = context.rays;
-    let spawn_weight = if rays.is_blind() { pool::BLIND_SPAWN_WEIGHT } else { pool::SPAWN_WEIGHT };
+    let spawn_weight = if rays.has_bounds_only() { pool::BOUNDS_ONLY_SPAWN_WEIGHT } else { pool::SPAWN_WEIGHT };
     match rng.u32(..pool::TOTAL_WEIGHT) {
         ..AERIAL_START if !outline.is_empty() => Some(overview(context, outline, rng)),
         AERIAL_START..FLOATING_START if !outline.is_empty() => Some(aerial(context, outline, rng)),
@@ -32,7 +32,7 @@ pub fn any(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Option<
         draw if draw >= pool::TOTAL_WEIGHT - spawn_weight && !rays.spawn_points().is_empty() => {
             near_spawn(context, rng)
         }
-        _ if rays.is_blind() => Some(level(context, low_point_in(rng, context.bounds), rng)),
+        _ if rays.has_bounds_only() => Some(level(context, low_point_in(rng, context.bounds), rng)),
         _ => standing(context, rng),
     }
 }

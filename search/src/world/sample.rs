@@ -20,7 +20,7 @@ pub struct CameraSample {
 impl CameraSample {
     /// `None` if the camera's view cannot be a shot.
     pub fn new(context: &SearchContext, camera: Camera) -> Option<Self> {
-        let probe = match context.rays.is_blind() {
+        let probe = match context.rays.has_bounds_only() {
             true => context.probe(camera),
             false => ViewProbe::if_valid(context.rays, camera, context.goal.aspect)?,
         };

@@ -123,7 +123,7 @@ impl Asset {
         if !Path::new(".").join(&folder).canonicalize().is_ok_and(|folder| real.starts_with(folder)) {
             return Some(format!("it lies or leads outside {}, {fix}", folder.display()));
         }
-        let is_foreign = root.is_none() && real != file && neighbours.is_foreign(&file, &real);
+        let is_foreign = root.is_none() && real != file && neighbours.belongs_to_other_upload(&file, &real);
         is_foreign.then(|| format!("it is a link to another upload, {fix}"))
     }
 
@@ -186,7 +186,7 @@ impl Asset {
         );
         search.check().map_err(|error| error.to_string())?;
         line.camera
-            .and_then(|camera| camera.fault())
+            .and_then(|camera| camera.validation_error())
             .map_or(Ok(options), |fault| Err(format!("its camera cannot be used: {fault}")))
     }
 }

@@ -88,7 +88,8 @@ impl<'a> AssetFolder<'a> {
             let chosen = shot.chosen.iter().flat_map(|choice| &choice.views).map(|view| view.camera);
             shot.pictures.iter().map(|picture| picture.camera).chain(chosen).collect::<Vec<_>>()
         };
-        let fault = shots.shots.iter().chain(&shots.set_aside).flat_map(cameras).find_map(|camera| camera.fault());
+        let fault =
+            shots.shots.iter().chain(&shots.set_aside).flat_map(cameras).find_map(|camera| camera.validation_error());
         if let Some(fault) = fault.or((shots.format != Shots::FORMAT).then_some("it has another format")) {
             return Err(invalid(&fault));
         }

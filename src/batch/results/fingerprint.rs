@@ -52,7 +52,7 @@ pub fn hash(bytes: impl AsRef<[u8]>) -> String {
 /// A hash of what judges and lights every asset of a run.
 pub fn run_hash(model: &Model, options: &ShootOptions) -> Result<u128, Error> {
     let weights = if let Model::Weights(files) = model { files.fingerprint()? } else { 0 };
-    let head = options.search.prompts.head.as_ref().map(|head| head.numbers());
+    let head = options.search.prompts.head.as_ref().map(|head| head.parameters());
     let environment = options.look.environment.as_ref().map(|path| content(std::slice::from_ref(path)));
     Ok(xxh3_128(json!([weights, head, environment]).to_string().as_bytes()))
 }
@@ -143,7 +143,7 @@ fn beside(scene: &Path, name: &JsonPath) -> PathBuf {
 }
 
 fn is_foreign(scene: &Path, file: &Path, neighbours: &mut Neighbours) -> bool {
-    file.canonicalize().is_ok_and(|file| neighbours.is_foreign(&paths::locate(scene), &file))
+    file.canonicalize().is_ok_and(|file| neighbours.belongs_to_other_upload(&paths::locate(scene), &file))
 }
 
 /// The scene's folder, with links resolved.
@@ -165,7 +165,7 @@ fn stamp(files: &[PathBuf]) -> (String, SystemTime) {
 fn content(files: &[PathBuf]) -> String {
     let read = |path: &PathBuf| {
         // A pipe would block, and a file past the limit is refused whatever it holds.
-        path.metadata().ok().filter(|found| found.is_file() && found.len() <= limits::FILE_BYTES.most)?;
+        path.metadata().ok().filter(|found| found.is_file() && found.len() <= limits::FILE_BYTES.max)?;
         let mut hasher = Xxh3::new();
         io::copy(&mut File::open(path).ok()?, &mut hasher).ok().map(|_| hasher.digest128())
     };

@@ -199,12 +199,12 @@ impl ErrorClass {
         Some(match error {
             Error::Scene(scene::LoadError { cause, .. }) => match cause {
                 scene::Error::Unreadable(_) => Self::Unreadable,
-                scene::Error::Foreign { .. } | scene::Error::Unsupported(_) => Self::Unsupported,
+                scene::Error::NotAModel { .. } | scene::Error::Unsupported(_) => Self::Unsupported,
                 scene::Error::Empty | scene::Error::Truncated { .. } | scene::Error::Damaged(_) => Self::Damaged,
                 scene::Error::SideFile { .. } => Self::SideFile,
                 scene::Error::NoGeometry => Self::Blank,
                 scene::Error::Limit { .. } => Self::TooLarge,
-                scene::Error::Choice(_) => Self::Settings,
+                scene::Error::InvalidOption(_) => Self::Settings,
             },
             Error::Blank => Self::Blank,
             // Were these to stop the run, one huge upload would stop every later run too.

@@ -24,7 +24,7 @@ impl RayProxy<'_> {
         rays: impl Iterator<Item = (DVec3, f64)>,
         wanted: fn(SyncSender<T>) -> RayReply,
     ) -> Option<T> {
-        if self.is_blind() || self.stop.check().is_err() {
+        if self.has_bounds_only() || self.stop.check().is_err() {
             return None;
         }
         // Physics engines want a finite segment.
@@ -45,7 +45,7 @@ impl RayQuery for RayProxy<'_> {
         &self.stage.spawn_points
     }
 
-    fn is_blind(&self) -> bool {
+    fn has_bounds_only(&self) -> bool {
         !self.stage.has_physics
     }
 

@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use belvedere_renderer::Patch;
+use belvedere_renderer::CubeTile;
 
 use super::cutoff::Region;
 use crate::lru_cache::SizedLruCache;
 use crate::panorama::{PanoramaId, TileId};
 
-/// One H.264 picture of a patch.
+/// One H.264 picture of a cube tile.
 #[derive(Clone)]
 pub struct EncodedPicture {
     pub panorama: PanoramaId,
     pub bytes: Arc<[u8]>,
 }
 
-/// An H.264 stream of one patch, in which each picture is predicted from the one before.
+/// An H.264 stream of one cube tile, in which each picture is predicted from the one before.
 pub type Chain = Vec<EncodedPicture>;
 
 /// A tile that has arrived.
@@ -45,8 +45,8 @@ pub struct Target {
 /// A panorama that has a tile, or has asked for one.
 pub struct Entry {
     pub reuse_key: ReuseKey,
-    pub cached: BTreeSet<Patch>,
-    pub requested: BTreeSet<Patch>,
+    pub cached: BTreeSet<CubeTile>,
+    pub requested: BTreeSet<CubeTile>,
 }
 
 impl Entry {
@@ -55,9 +55,9 @@ impl Entry {
     }
 }
 
-/// The coarsest level of a panorama: one patch for each face.
-pub fn coarsest_patches() -> impl Iterator<Item = Patch> {
-    (0..6).map(Patch::whole)
+/// The coarsest level of a panorama: one cube tile for each face.
+pub fn coarsest_patches() -> impl Iterator<Item = CubeTile> {
+    (0..6).map(CubeTile::whole)
 }
 
 pub struct Cache {
@@ -72,15 +72,16 @@ impl Cache {
 
     /// Keeps a tile if it was asked for, and says whether it was.
     pub fn put(&mut self, tile: TileId, cached: CachedTile) -> bool {
-        let Some(entry) = self.panoramas.get_mut(&tile.panorama).filter(|entry| entry.requested.contains(&tile.patch))
+        let Some(entry) =
+            self.panoramas.get_mut(&tile.panorama).filter(|entry| entry.requested.contains(&tile.cube_tile))
         else {
             return false;
         };
-        entry.requested.remove(&tile.patch);
-        entry.cached.insert(tile.patch);
+        entry.requested.remove(&tile.cube_tile);
+        entry.cached.insert(tile.cube_tile);
         let bytes = size_of_val(&cached.texels[..]) + cached.chain.iter().map(|link| link.bytes.len()).sum::<usize>();
-        for TileId { panorama, patch } in self.tiles.put(tile, cached, bytes) {
-            self.panoramas.entry(panorama).and_modify(|entry| _ = entry.cached.remove(&patch));
+        for TileId { panorama, cube_tile } in self.tiles.put(tile, cached, bytes) {
+            self.panoramas.entry(panorama).and_modify(|entry| _ = entry.cached.remove(&cube_tile));
         }
         true
     }

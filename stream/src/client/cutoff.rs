@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::f64::consts::{PI, TAU};
 
-use belvedere_renderer::Space;
+use belvedere_renderer::RenderSpace;
 use belvedere_renderer::pass::Cut;
 use belvedere_scene::{AlphaMode, Bounds, Camera, RayQuery, Scene, visibility};
 use fastrand::Rng;
@@ -125,7 +125,7 @@ impl CutoffTree {
 
     /// Whether the near side of a panorama is within the budget.
     pub fn allows(&mut self, scene: &Scene, id: PanoramaId) -> bool {
-        let space = Space::of(scene);
+        let space = RenderSpace::of(scene);
         let known = self.budget_checks.get(&id).copied();
         let is_allowed = known.unwrap_or_else(|| {
             id.class == SMALLEST_CLASS || self.is_within_budget(scene, id.center(space), id.radius(space))
@@ -139,9 +139,9 @@ impl CutoffTree {
     /// The class of the largest cube round `center` that the client can draw.
     fn class_at(&self, scene: &Scene, center: DVec3) -> u8 {
         let classes: Vec<u8> = (0..SMALLEST_CLASS).collect();
-        classes
-            .partition_point(|&class| !self.is_within_budget(scene, center, panorama::radius(Space::of(scene), class)))
-            as u8
+        classes.partition_point(|&class| {
+            !self.is_within_budget(scene, center, panorama::radius(RenderSpace::of(scene), class))
+        }) as u8
     }
 
     /// Whether the near side of a cube is within the budget, whichever way the viewer faces. Where not even the
@@ -150,7 +150,7 @@ impl CutoffTree {
         if self.count_triangles(scene, center, radius, self.triangle_budget).is_some() {
             return true;
         }
-        let min_radius = panorama::radius(Space::of(scene), SMALLEST_CLASS);
+        let min_radius = panorama::radius(RenderSpace::of(scene), SMALLEST_CLASS);
         self.count_triangles(scene, center, min_radius, usize::MAX).is_some_and(|minimum| {
             minimum > self.triangle_budget
                 && self.count_triangles(scene, center, radius, minimum + minimum / 4).is_some()

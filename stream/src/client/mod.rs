@@ -12,16 +12,16 @@ mod view_rays;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use belvedere_renderer::{Far, FarTile, Patch, Space};
+use belvedere_renderer::{CubeTile, Far, FarTile, RenderSpace};
 use belvedere_scene::{Bounds, Camera, Scene};
 use glam::DVec3;
 
 use self::cache::{Cache, CachedTile};
 use self::cutoff::{CutoffTree, Intrinsics};
-pub use self::predictor::Predictor;
-pub use self::request::{Ask, Delivery};
+pub use self::predictor::CameraPredictor;
+pub use self::request::{DecodedTile, PendingRequest};
 use self::view_rays::ViewRays;
-use crate::Scheme;
+use crate::StreamingMode;
 use crate::limits::{MAX_QUANTISER, MIN_QUANTISER};
 use crate::panorama::{MAX_REUSE_CELLS, PanoramaId, TileId};
 
@@ -44,7 +44,7 @@ const MIN_CACHED_VIEWS: f64 = 3.0;
 #[derive(Clone, Copy, Debug)]
 pub struct ClientOptions {
     /// How the far part is sent.
-    pub scheme: Scheme,
+    pub mode: StreamingMode,
     /// The most that it can draw in a frame.
     pub triangles: usize,
     /// The most bytes of tiles that it keeps. Less than 8 MiB counts as that.
@@ -56,10 +56,10 @@ pub struct ClientOptions {
 }
 
 impl ClientOptions {
-    /// The usual ones for a `scheme`, and a client that can draw so many `triangles` in a frame.
-    pub fn new(scheme: Scheme, triangles: usize) -> Self {
-        let grid = if scheme == Scheme::Split { 3 } else { 32 };
-        Self { scheme, triangles, memory: 256 << 20, quantiser: 32, grid }
+    /// The usual ones for a `mode`, and a client that can draw so many `triangles` in a frame.
+    pub fn new(mode: StreamingMode, triangles: usize) -> Self {
+        let grid = if mode == StreamingMode::Split { 3 } else { 32 };
+        Self { mode, triangles, memory: 256 << 20, quantiser: 32, grid }
     }
 }
 
@@ -75,10 +75,10 @@ struct Shown {
 pub struct Client {
     options: ClientOptions,
     scene: Scene,
-    space: Space,
+    space: RenderSpace,
     cutoff: Option<CutoffTree>,
     cache: Cache,
-    predictor: Predictor,
+    predictor: CameraPredictor,
     /// Of the panoramas' pyramids.
     level: u8,
     /// Seconds from asking to receiving, smoothed.
@@ -99,10 +99,10 @@ impl Client {
         Self {
             options,
             scene: scene.clone(),
-            space: Space::of(scene),
+            space: RenderSpace::of(scene),
             cutoff: None,
             cache: Cache::new(options.memory.max(MIN_MEMORY)),
-            predictor: Predictor::default(),
+            predictor: CameraPredictor::default(),
             level: 0,
             latency: 0.0,
             shown: None,
@@ -114,16 +114,16 @@ impl Client {
 
     /// Takes the camera of a frame of `size` at a `time` in seconds, and chooses the panorama for it. Returns what to
     /// send, most urgent first, which is nothing unless it `is_online`.
-    pub fn follow(&mut self, time: f64, camera: &Camera, size: [u32; 2], is_online: bool) -> Vec<Ask> {
+    pub fn follow(&mut self, time: f64, camera: &Camera, size: [u32; 2], is_online: bool) -> Vec<PendingRequest> {
         // Once frames are running, none samples more than one region for the cutoff.
         self.fit_to_camera(camera, size, if self.shown.is_some() { 1 } else { usize::MAX });
         self.predictor.observe(time, camera);
         self.cache.prune();
 
-        let lookahead = match self.options.scheme {
-            Scheme::Split => 1.5 * self.latency + 0.2,
+        let lookahead = match self.options.mode {
+            StreamingMode::Split => 1.5 * self.latency + 0.2,
             // Without depth, a panorama is good for one or two frames, so only the very next are worth guessing at.
-            Scheme::Published => self.latency + 0.02,
+            StreamingMode::Published => self.latency + 0.02,
         };
         let predicted_camera = self.predictor.predict(lookahead.min(MAX_LOOKAHEAD)).unwrap_or(*camera);
         let cast = |camera| ViewRays::new(&self.scene, camera, size);
@@ -141,7 +141,7 @@ impl Client {
     }
 
     /// Takes a tile at a `time` in seconds.
-    pub fn receive(&mut self, time: f64, Delivery { tile, texels, chain, sent_at }: Delivery) {
+    pub fn receive(&mut self, time: f64, DecodedTile { tile, texels, chain, sent_at }: DecodedTile) {
         static IDS: AtomicU64 = AtomicU64::new(0);
         if self.cache.put(tile, CachedTile { id: IDS.fetch_add(1, Ordering::Relaxed), texels, chain }) {
             self.latency += (time - sent_at - self.latency) * LATENCY_SMOOTHING;
@@ -150,7 +150,7 @@ impl Client {
     }
 
     /// Gives up on the requests that are in flight, as after a lost connection.
-    pub fn forget(&mut self) {
+    pub fn abandon_requests(&mut self) {
         self.cache.panoramas.values_mut().for_each(|entry| entry.requested.clear());
     }
 
@@ -161,16 +161,19 @@ impl Client {
     pub fn far(&self) -> Far<'_> {
         let Shown { panorama, near } = self.shown.expect("a camera has been followed");
         let cached = self.cache.panoramas.get(&panorama).into_iter().flat_map(|entry| &entry.cached);
-        let tile = |&patch: &Patch| {
-            let CachedTile { id, texels, .. } = self.cache.tiles.peek(&TileId { panorama, patch })?;
-            Some(FarTile { patch, id: *id, texels })
+        let tile = |&cube_tile: &CubeTile| {
+            let CachedTile { id, texels, .. } = self.cache.tiles.peek(&TileId { panorama, cube_tile })?;
+            Some(FarTile { cube_tile, id: *id, texels })
         };
-        let mut tiles: Vec<FarTile> = cached.filter(|patch| patch.level <= self.level).filter_map(tile).collect();
+        let mut tiles: Vec<FarTile> =
+            cached.filter(|cube_tile| cube_tile.level <= self.level).filter_map(tile).collect();
         // If the device has no room for them all, those behind the viewer give way.
-        tiles.sort_by_cached_key(|tile| (tile.patch.level, (tile.patch.direction().dot(self.forward) * -1e6) as i32));
+        tiles.sort_by_cached_key(|tile| {
+            (tile.cube_tile.level, (tile.cube_tile.direction().dot(self.forward) * -1e6) as i32)
+        });
         let center = panorama.center(self.space);
         let radius = panorama.radius(self.space);
-        Far { center, radius, has_depth: panorama.scheme == Scheme::Split, near, tiles }
+        Far { center, radius, has_depth: panorama.mode == StreamingMode::Split, near, tiles }
     }
 
     /// Whether the last camera found a panorama that is close enough, with every tile that it needs.
@@ -179,7 +182,7 @@ impl Client {
     }
 
     /// Whether [`Client::far`] has changed since the last call.
-    pub fn take_news(&mut self) -> bool {
+    pub fn take_changed(&mut self) -> bool {
         std::mem::take(&mut self.has_changed)
     }
 
@@ -203,12 +206,13 @@ impl Client {
             .get_or_insert_with(|| CutoffTree::new(intrinsics, triangles, MAX_REUSE_CELLS / f64::from(grid)))
             .sampling_budget = sampling_budget;
 
-        let density = |level: u8| f64::from((Patch::SIDE / 2) << level) / intrinsics.focal;
+        let density = |level: u8| f64::from((CubeTile::SIDE / 2) << level) / intrinsics.focal;
         let fits = |&level: &u8| {
-            let sides = size.map(|side| f64::from(side) * density(level) + 2.0 * f64::from(Patch::SIDE));
+            let sides = size.map(|side| f64::from(side) * density(level) + 2.0 * f64::from(CubeTile::SIDE));
             MIN_CACHED_VIEWS * 4.0 * sides[0] * sides[1] <= memory.saturating_sub(MIN_MEMORY / 2) as f64
         };
-        let sharp = (0..Patch::FINEST).find(|&level| density(level) >= MIN_TEXEL_DENSITY).unwrap_or(Patch::FINEST);
+        let sharp =
+            (0..CubeTile::FINEST).find(|&level| density(level) >= MIN_TEXEL_DENSITY).unwrap_or(CubeTile::FINEST);
         self.level = (1..=sharp).rev().find(fits).unwrap_or(0);
     }
 }

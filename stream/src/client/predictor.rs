@@ -9,7 +9,7 @@ const PROCESS_NOISE: f64 = 2e6;
 
 /// Follows a camera.
 #[derive(Clone, Debug, Default)]
-pub struct Predictor(Option<State>);
+pub struct CameraPredictor(Option<State>);
 
 #[derive(Clone, Debug)]
 struct State {
@@ -47,7 +47,7 @@ impl Track {
     }
 }
 
-impl Predictor {
+impl CameraPredictor {
     /// Takes the camera at a `time` in seconds.
     pub fn observe(&mut self, time: f64, camera: &Camera) {
         let state = self.0.get_or_insert_with(|| State {
@@ -80,7 +80,7 @@ impl Predictor {
         let position = position.after(ahead);
         let target = position + forward.after(ahead) * camera.position.distance(camera.target);
         let predicted = Camera { position, target, ..*camera };
-        Some(if predicted.fault().is_none() { predicted } else { *camera })
+        Some(if predicted.validation_error().is_none() { predicted } else { *camera })
     }
 }
 
@@ -94,7 +94,7 @@ mod tests {
             let position = DVec3::new(time.cos(), 0.0, time.sin()) * 3.0;
             Camera::looking_at(position, position + DVec3::new(-time.sin(), 0.0, time.cos()), 60.0)
         };
-        let mut predictor = Predictor::default();
+        let mut predictor = CameraPredictor::default();
         // Frames come unevenly.
         let times: Vec<f64> = (0..60).map(|frame| f64::from(frame) / 30.0 + f64::from(frame % 3) * 0.005).collect();
         times.iter().for_each(|&time| predictor.observe(time, &camera(time)));

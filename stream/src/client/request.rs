@@ -1,6 +1,6 @@
 //! A request that is in flight, and the decoding of its reply, which any thread can do.
 
-use belvedere_renderer::Patch;
+use belvedere_renderer::CubeTile;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::cache::{Chain, EncodedPicture};
@@ -10,7 +10,7 @@ use crate::protocol::{self, Reply};
 use crate::{Error, Request};
 
 /// A request, with the pictures that its reply may be predicted from. Those outlast their place in the cache.
-pub struct Ask {
+pub struct PendingRequest {
     /// What to send.
     pub request: Request,
     chain: Chain,
@@ -18,14 +18,14 @@ pub struct Ask {
 }
 
 /// A decoded tile, for [`crate::Client::receive`].
-pub struct Delivery {
+pub struct DecodedTile {
     pub(super) tile: TileId,
     pub(super) texels: Vec<[u8; 4]>,
     pub(super) chain: Chain,
     pub(super) sent_at: f64,
 }
 
-impl Ask {
+impl PendingRequest {
     pub(super) fn new(tile: TileId, quantiser: u8, chain: Chain, sent_at: f64) -> Self {
         let mut digest = Xxh3::new();
         chain.iter().for_each(|link| digest.update(&link.bytes));
@@ -39,7 +39,7 @@ impl Ask {
     }
 
     /// Decodes the server's `reply`.
-    pub fn decode(self, reply: &[u8]) -> Result<Delivery, Error> {
+    pub fn decode(self, reply: &[u8]) -> Result<DecodedTile, Error> {
         let Reply { is_predicted, picture, depth } = protocol::decode(reply)?;
         let tile = self.request.tile;
         let mut chain = if is_predicted { self.chain } else { Vec::new() };
@@ -47,17 +47,17 @@ impl Ask {
         if !picture.is_empty() {
             let mut decoder = VideoDecoder::new()?;
             chain.iter().try_for_each(|link| decoder.skip(&link.bytes))?;
-            texels = decoder.decode(&picture, [Patch::SIDE; 2])?.as_chunks().0.to_vec();
+            texels = decoder.decode(&picture, [CubeTile::SIDE; 2])?.as_chunks().0.to_vec();
             chain.push(EncodedPicture { panorama: tile.panorama, bytes: picture.into() });
         }
         for (texel, inverse_depth) in texels.iter_mut().zip(depth::decode(&depth).into_iter().flatten()) {
             texel[3] = inverse_depth;
         }
-        Ok(Delivery { tile, texels, chain, sent_at: self.sent_at })
+        Ok(DecodedTile { tile, texels, chain, sent_at: self.sent_at })
     }
 }
 
-impl Delivery {
+impl DecodedTile {
     /// Whether its picture was predicted from another panorama's.
     pub fn is_predicted(&self) -> bool {
         self.chain.len() > 1

@@ -1,6 +1,6 @@
 //! Which panorama a place should have, and which of those at hand to show.
 
-use belvedere_renderer::Patch;
+use belvedere_renderer::CubeTile;
 use belvedere_scene::{Bounds, Scene};
 use glam::DVec3;
 use xxhash_rust::xxh3::Xxh3;
@@ -9,7 +9,7 @@ use super::cache::{Entry, ReuseKey, Target, coarsest_patches};
 use super::cutoff::CutoffTree;
 use super::view_rays::{ViewRays, VisiblePatch};
 use super::{Client, ClientOptions, MAX_CANDIDATES, Shown};
-use crate::Scheme;
+use crate::StreamingMode;
 use crate::panorama::{PanoramaId, SMALLEST_CLASS, TileId};
 
 // What a panorama costs, beside a view whose far rays all find no tile, which costs 1.
@@ -45,26 +45,25 @@ impl Client {
     /// The closest panorama that may be reused at `position`, or else a new one.
     pub(super) fn target(&mut self, position: DVec3) -> Target {
         let cutoff = self.cutoff.as_mut().expect("it has been fitted");
-        let ClientOptions { scheme, grid, .. } = self.options;
+        let ClientOptions { mode, grid, .. } = self.options;
         let scene = &self.scene;
         let space = self.space;
 
         let (leaf, class) = cutoff.leaf(scene, position);
         // The leaf's class comes from samples, so each panorama's own cube is checked.
         let new_panorama = |cutoff: &mut CutoffTree| {
-            let mut smaller =
-                (class..=SMALLEST_CLASS).map(|class| PanoramaId::at(space, position, scheme, class, grid));
+            let mut smaller = (class..=SMALLEST_CLASS).map(|class| PanoramaId::at(space, position, mode, class, grid));
             smaller.find(|&id| cutoff.allows(scene, id)).expect("the smallest is always allowed")
         };
         // With depth, the near objects are by definition those of the panorama, so only distance counts.
-        let near_objects_hash = match scheme {
-            Scheme::Split => 0,
-            Scheme::Published => hash_near_objects(scene, new_panorama(cutoff).cube(space)),
+        let near_objects_hash = match mode {
+            StreamingMode::Split => 0,
+            StreamingMode::Published => hash_near_objects(scene, new_panorama(cutoff).cube(space)),
         };
         let reuse_key = ReuseKey { leaf, near_objects_hash };
 
         let closest = (self.cache.panoramas.iter())
-            .filter(|(_, entry)| scheme == Scheme::Split || entry.reuse_key == reuse_key)
+            .filter(|(_, entry)| mode == StreamingMode::Split || entry.reuse_key == reuse_key)
             .map(|(&id, _)| (id, id.offset(space, position)))
             .filter(|&(id, offset)| offset <= 1.0 && cutoff.allows(scene, id))
             .min_by(|(_, a), (_, b)| a.total_cmp(b));
@@ -85,7 +84,7 @@ impl Client {
     pub(super) fn select(&mut self, view: &ViewRays, target: PanoramaId) {
         let candidates = self.candidates(view.eye);
         let is_complete =
-            |candidate: &&Candidate| coarsest_patches().all(|patch| candidate.entry.cached.contains(&patch));
+            |candidate: &&Candidate| coarsest_patches().all(|cube_tile| candidate.entry.cached.contains(&cube_tile));
         let fallback = candidates.iter().find(is_complete);
         let ratings = candidates.iter().take(MAX_CANDIDATES).chain(fallback).map(|one| self.rate(one, view, target));
         let best = ratings.min_by(|a, b| a.cost.total_cmp(&b.cost));
@@ -98,19 +97,20 @@ impl Client {
         self.is_hit = best.is_some_and(|best| best.is_hit);
 
         // What is in view is the last to be evicted, but for the coarsest tiles.
-        let in_view =
-            view.patches(self.space, panorama, self.level).map(|visible| TileId { panorama, patch: visible.patch });
-        let coarsest = |panorama| coarsest_patches().map(move |patch| TileId { panorama, patch });
+        let in_view = view
+            .patches(self.space, panorama, self.level)
+            .map(|visible| TileId { panorama, cube_tile: visible.cube_tile });
+        let coarsest = |panorama| coarsest_patches().map(move |cube_tile| TileId { panorama, cube_tile });
         for tile in in_view.chain(coarsest(fallback)).chain(coarsest(panorama)) {
             self.cache.tiles.get(&tile);
         }
     }
 
     fn rate(&self, &Candidate { panorama, entry, offset }: &Candidate, view: &ViewRays, target: PanoramaId) -> Rating {
-        let ray_cost = |VisiblePatch { patch, is_far }| {
-            if entry.cached.contains(&patch) {
+        let ray_cost = |VisiblePatch { cube_tile, is_far }| {
+            if entry.cached.contains(&cube_tile) {
                 0.0
-            } else if entry.cached.contains(&Patch::whole(patch.face)) {
+            } else if entry.cached.contains(&CubeTile::whole(cube_tile.face)) {
                 if is_far { COARSE_TILE_COST } else { 0.0 }
             } else if is_far {
                 1.0

@@ -8,12 +8,12 @@ use glam::DAffine3;
 use super::cache::{Entry, ReuseKey, Target};
 use super::*;
 use crate::fixture::*;
-use crate::{Identity, Request, Studio};
+use crate::{Identity, Request, ServerRenderer};
 
 /// Stands at `camera` until nothing is lacking. Returns the requests, each with whether its reply was predicted.
-fn settle(client: &mut Client, server: &mut Studio, camera: &Camera) -> Vec<(Request, bool)> {
+fn settle(client: &mut Client, server: &mut ServerRenderer, camera: &Camera) -> Vec<(Request, bool)> {
     let mut log = Vec::new();
-    client.predictor = Predictor::default();
+    client.predictor = CameraPredictor::default();
     for _ in 0..20 {
         let pending = client.follow(0.0, camera, SIZE, true);
         let requests: Vec<_> =
@@ -34,7 +34,7 @@ fn settle(client: &mut Client, server: &mut Studio, camera: &Camera) -> Vec<(Req
 #[test]
 fn near_and_far_make_the_local_picture_in_every_direction() {
     with_forest(|forest| {
-        let mut client = forest.client(Scheme::Split);
+        let mut client = forest.client(StreamingMode::Split);
         let mut server = forest.server();
         let above = Camera::looking_at(DVec3::new(3.0, 14.0, 0.0), DVec3::new(9.0, 0.0, 4.0), 100.0);
         let below = Camera::looking_at(DVec3::new(3.0, -9.0, 0.0), DVec3::new(-2.0, 0.0, -3.0), 100.0);
@@ -51,13 +51,14 @@ fn near_and_far_make_the_local_picture_in_every_direction() {
 fn depth_lets_a_panorama_serve_far_from_its_centre_and_with_no_server() {
     with_forest(|forest| {
         // The wrong pixels at the centre, and two metres from it.
-        let [(_, split_away), (published_there, published_away)] = [Scheme::Split, Scheme::Published].map(|scheme| {
-            let mut client = forest.client(scheme);
-            settle(&mut client, &mut forest.server(), &camera_on_path(0.0, 90.0));
-            let there = forest.wrong_pixel_fraction(&camera_on_path(0.0, 90.0), &client.far());
-            assert!(client.follow(1.0, &camera_on_path(2.0, 90.0), SIZE, false).is_empty());
-            (there, forest.wrong_pixel_fraction(&camera_on_path(2.0, 90.0), &client.far()))
-        });
+        let [(_, split_away), (published_there, published_away)] = [StreamingMode::Split, StreamingMode::Published]
+            .map(|mode| {
+                let mut client = forest.client(mode);
+                settle(&mut client, &mut forest.server(), &camera_on_path(0.0, 90.0));
+                let there = forest.wrong_pixel_fraction(&camera_on_path(0.0, 90.0), &client.far());
+                assert!(client.follow(1.0, &camera_on_path(2.0, 90.0), SIZE, false).is_empty());
+                (there, forest.wrong_pixel_fraction(&camera_on_path(2.0, 90.0), &client.far()))
+            });
         assert!(published_there < 0.05, "{published_there}");
         assert!(split_away < 0.06 && split_away < published_away / 2.0, "{split_away} and {published_away}");
     });
@@ -66,15 +67,16 @@ fn depth_lets_a_panorama_serve_far_from_its_centre_and_with_no_server() {
 #[test]
 fn tiles_come_coarse_first_in_view_first_and_never_twice() {
     with_forest(|forest| {
-        let mut client = forest.client(Scheme::Split);
+        let mut client = forest.client(StreamingMode::Split);
         let mut server = forest.server();
         let first = settle(&mut client, &mut server, &camera_on_path(0.0, 0.0));
-        let place = |is: fn(Patch) -> bool| first.iter().position(|(request, _)| is(request.tile.patch)).unwrap();
+        let place =
+            |is: fn(CubeTile) -> bool| first.iter().position(|(request, _)| is(request.tile.cube_tile)).unwrap();
         assert!(
-            place(|patch| patch == Patch::whole(5)) == 0
-                && place(|patch| patch.level > 0) < place(|patch| patch.face == 4)
+            place(|cube_tile| cube_tile == CubeTile::whole(5)) == 0
+                && place(|cube_tile| cube_tile.level > 0) < place(|cube_tile| cube_tile.face == 4)
         );
-        assert!(first.iter().all(|(request, _)| request.tile.patch.level == 0 || request.tile.patch.face != 4));
+        assert!(first.iter().all(|(request, _)| request.tile.cube_tile.level == 0 || request.tile.cube_tile.face != 4));
 
         let mut seen = HashSet::new();
         let later =
@@ -87,7 +89,7 @@ fn tiles_come_coarse_first_in_view_first_and_never_twice() {
 #[test]
 fn a_neighbours_tile_predicts_only_while_the_server_can_repeat_it() {
     with_forest(|forest| {
-        let mut client = forest.client(Scheme::Published);
+        let mut client = forest.client(StreamingMode::Published);
         let mut server = forest.server();
         let id = |client: &Client| client.shown.unwrap().panorama;
         settle(&mut client, &mut server, &camera_on_path(0.0, 0.0));
@@ -98,8 +100,8 @@ fn a_neighbours_tile_predicts_only_while_the_server_can_repeat_it() {
         assert!(forest.wrong_pixel_fraction(&camera_on_path(2.0 * step, 0.0), &client.far()) < 0.05);
 
         // Another server has drawn the same tiles, but brighter.
-        let mut other = Studio::new(&forest.renderer, &forest.scene, 0.5, 64 << 20).unwrap();
-        let mut visitor = forest.client(Scheme::Published);
+        let mut other = ServerRenderer::new(&forest.renderer, &forest.scene, 0.5, 64 << 20).unwrap();
+        let mut visitor = forest.client(StreamingMode::Published);
         for metres in [0.0, 2.0 * step] {
             settle(&mut visitor, &mut other, &camera_on_path(metres, 0.0));
         }
@@ -112,13 +114,13 @@ fn a_neighbours_tile_predicts_only_while_the_server_can_repeat_it() {
 }
 
 #[test]
-fn the_published_scheme_reuses_only_what_has_the_same_leaf_and_near_objects() {
+fn the_published_mode_reuses_only_what_has_the_same_leaf_and_near_objects() {
     with_forest(|forest| {
-        let mut client = forest.client(Scheme::Published);
+        let mut client = forest.client(StreamingMode::Published);
         let position = camera_on_path(0.0, 0.0).position;
         client.follow(0.0, &camera_on_path(0.0, 0.0), SIZE, false);
         let Target { panorama: own, reuse_key: key } = client.target(position);
-        let beside = PanoramaId::at(client.space, position, own.scheme, own.class, own.grid * 64);
+        let beside = PanoramaId::at(client.space, position, own.mode, own.class, own.grid * 64);
         client.cutoff.as_mut().unwrap().sampling_budget = usize::MAX;
         let elsewhere = client.target(position + DVec3::X * 40.0).reuse_key.leaf;
         assert_ne!(key.leaf, elsewhere);
@@ -137,14 +139,14 @@ fn clients_share_the_servers_work_and_keep_within_their_memory() {
         let mut server = forest.server();
         let memory = 10 << 20;
         let mut clients = [(); 2].map(|()| {
-            Client::new(&forest.scene, ClientOptions { memory, ..ClientOptions::new(Scheme::Split, TRIANGLES) })
+            Client::new(&forest.scene, ClientOptions { memory, ..ClientOptions::new(StreamingMode::Split, TRIANGLES) })
         });
         let totals = clients.each_mut().map(|client| {
             for step in 0..24 {
                 settle(client, &mut server, &camera_on_path(f64::from(step) * 3.0 - 36.0, f64::from(step) * 70.0));
                 assert!(client.memory() <= memory);
             }
-            server.labour()
+            server.stats()
         });
         assert!(totals[0].rendered * (256 << 10) > 2 * memory);
         assert_eq!(
@@ -153,9 +155,9 @@ fn clients_share_the_servers_work_and_keep_within_their_memory() {
         );
 
         let request =
-            forest.client(Scheme::Split).follow(0.0, &camera_on_path(-60.0, 0.0), SIZE, true).remove(0).request;
+            forest.client(StreamingMode::Split).follow(0.0, &camera_on_path(-60.0, 0.0), SIZE, true).remove(0).request;
         let replies = server.answer(&[request.clone(), request]).unwrap();
-        assert_eq!((&replies[0], server.labour().encoded), (&replies[1], totals[1].encoded + 1));
+        assert_eq!((&replies[0], server.stats().encoded), (&replies[1], totals[1].encoded + 1));
     });
 }
 
@@ -169,7 +171,7 @@ fn what_moves_is_the_clients_at_any_distance() {
         let giant = Instance { mask: visibility::CAMERA | visibility::MOVING, ..Instance::new(3, place(-20.0)) };
         forest.scene.edit_instances(|table| _ = table.push(giant));
         assert_eq!(Identity::new(&forest.scene, b"", b""), identity);
-        let mut client = forest.client(Scheme::Split);
+        let mut client = forest.client(StreamingMode::Split);
         settle(&mut client, &mut forest.server(), &camera);
         let before = forest.draw(&camera, Some(&client.far()));
         forest.scene.edit_instances(|table| *table.transforms_mut().last_mut().unwrap() = place(25.0));

@@ -1,10 +1,10 @@
 //! What a camera sees, from a coarse grid of rays, and so which tiles it needs.
 
-use belvedere_renderer::{Patch, Space};
+use belvedere_renderer::{CubeTile, RenderSpace};
 use belvedere_scene::{Camera, RayQuery, Scene};
 use glam::{DVec2, DVec3};
 
-use crate::Scheme;
+use crate::StreamingMode;
 use crate::panorama::PanoramaId;
 
 /// Pixels between two rays. It is well under a tile.
@@ -28,10 +28,10 @@ struct Ray {
     inverse_distance: f64,
 }
 
-/// The patch that a ray looks through.
+/// The cube tile that a ray looks through.
 #[derive(Clone, Copy)]
 pub struct VisiblePatch {
-    pub patch: Patch,
+    pub cube_tile: CubeTile,
     /// What the ray hits lies outside the cube.
     pub is_far: bool,
 }
@@ -54,15 +54,18 @@ impl ViewRays {
         Self { eye: camera.position, rays: points.into_iter().map(cast).collect() }
     }
 
-    /// For each ray, its patch at `level`.
-    pub fn patches(&self, space: Space, panorama: PanoramaId, level: u8) -> impl Iterator<Item = VisiblePatch> {
+    /// For each ray, its cube tile at `level`.
+    pub fn patches(&self, space: RenderSpace, panorama: PanoramaId, level: u8) -> impl Iterator<Item = VisiblePatch> {
         let offset = self.eye - panorama.center(space);
         let radius = panorama.radius(space);
         self.rays.iter().map(move |&Ray { direction, inverse_distance }| {
             let from_center = direction + offset * inverse_distance;
             let is_far = from_center.abs().max_element() >= FAR_THRESHOLD * radius * inverse_distance;
-            let is_reprojected = is_far && panorama.scheme == Scheme::Split;
-            VisiblePatch { patch: Patch::toward(if is_reprojected { from_center } else { direction }, level), is_far }
+            let is_reprojected = is_far && panorama.mode == StreamingMode::Split;
+            VisiblePatch {
+                cube_tile: CubeTile::toward(if is_reprojected { from_center } else { direction }, level),
+                is_far,
+            }
         })
     }
 }

@@ -4,11 +4,11 @@
 //! Each texel is asked whether it equals each of its neighbours in turn, given which other neighbours equal that one,
 //! as in Ausbeck's piecewise-constant image model (2000).
 
-use belvedere_renderer::Patch;
+use belvedere_renderer::CubeTile;
 
 use super::arithmetic::{BitModel, Coder, Decoder, Encoder};
 
-const SIDE: usize = Patch::SIDE as usize;
+const SIDE: usize = CubeTile::SIDE as usize;
 /// Rows have two empty texels at each end, and two empty rows lie above the first.
 const PITCH: usize = SIDE + 4;
 /// How far back each neighbour lies. The first four are the candidates.

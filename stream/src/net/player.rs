@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::connector::Connector;
 use super::quic::{network_error, round_trip, runtime};
 use super::token::Token;
-use crate::{Ask, Client, Delivery, Error, Identity};
+use crate::{Client, DecodedTile, Error, Identity, PendingRequest};
 
 /// The pause between two attempts to connect, which is also how soon a lost connection is noticed.
 const RETRY_INTERVAL: Duration = Duration::from_millis(200);
@@ -22,17 +22,17 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 enum Event {
     Connected { exposure: f32 },
     Lost(Error),
-    Tile(Delivery),
+    Tile(DecodedTile),
 }
 
 /// A [`Client`] that is connected to a server. After the first connection, no call waits for the network.
 pub struct Player {
     client: Client,
     exposure: f32,
-    trouble: Option<Error>,
+    connection_error: Option<Error>,
     start: Instant,
     events: mpsc::Receiver<Event>,
-    requests: Option<UnboundedSender<Ask>>,
+    requests: Option<UnboundedSender<PendingRequest>>,
     endpoint: Endpoint,
     thread: Option<JoinHandle<()>>,
 }
@@ -53,7 +53,7 @@ impl Player {
         Ok(Self {
             client,
             exposure,
-            trouble: None,
+            connection_error: None,
             start: Instant::now(),
             events,
             requests: Some(requests),
@@ -68,19 +68,19 @@ impl Player {
         for event in self.events.try_iter() {
             match event {
                 Event::Tile(tile) => self.client.receive(time, tile),
-                Event::Lost(error) => self.trouble = Some(error),
+                Event::Lost(error) => self.connection_error = Some(error),
                 Event::Connected { exposure } => {
-                    self.client.forget();
+                    self.client.abandon_requests();
                     self.exposure = exposure;
-                    self.trouble = None;
+                    self.connection_error = None;
                 }
             }
         }
-        let requests = self.client.follow(time, camera, size, self.trouble.is_none());
+        let requests = self.client.follow(time, camera, size, self.connection_error.is_none());
         if let Some(queue) = &self.requests {
             requests.into_iter().for_each(|pending| drop(queue.send(pending)));
         }
-        self.client.take_news()
+        self.client.take_changed()
     }
 
     /// Has the far layer for the last camera.
@@ -94,8 +94,8 @@ impl Player {
     }
 
     /// Why there is no connection, while there is none.
-    pub fn trouble(&self) -> Option<&Error> {
-        self.trouble.as_ref()
+    pub fn connection_error(&self) -> Option<&Error> {
+        self.connection_error.as_ref()
     }
 }
 
@@ -111,7 +111,7 @@ impl Drop for Player {
 async fn maintain_connection(
     connector: Connector,
     mut connection: Connection,
-    mut queue: UnboundedReceiver<Ask>,
+    mut queue: UnboundedReceiver<PendingRequest>,
     event_sender: mpsc::Sender<Event>,
 ) {
     loop {
@@ -142,7 +142,7 @@ async fn maintain_connection(
     let _ = timeout(RETRY_INTERVAL, connector.endpoint.wait_idle()).await;
 }
 
-async fn fetch(connection: Connection, pending: Ask, event_sender: mpsc::Sender<Event>) {
+async fn fetch(connection: Connection, pending: PendingRequest, event_sender: mpsc::Sender<Event>) {
     match round_trip(&connection, &pending.request.to_bytes()).await.and_then(|reply| pending.decode(&reply)) {
         Ok(tile) => drop(event_sender.send(Event::Tile(tile))),
         // Connecting again also asks again.

@@ -15,7 +15,7 @@ use super::token::Token;
 use crate::limits::{MAX_REQUEST_BYTES, MAX_REQUESTS_IN_FLIGHT, MAX_UNAUTHENTICATED, MAX_UNAUTHENTICATED_PER_ADDRESS};
 use crate::protocol::{self, Hello, VERSION, Welcome};
 use crate::server::MAX_BATCH_TILES;
-use crate::{Error, Identity, Request, Studio};
+use crate::{Error, Identity, Request, ServerRenderer};
 
 /// How long a client may take to send a request, or to make room for a reply.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
@@ -88,7 +88,12 @@ impl Server {
 
     /// Serves the clients that have this `identity` for as long as `keep_running` holds. The renderer works on this
     /// thread.
-    pub fn run(self, renderer: &mut Studio, identity: Identity, keep_running: impl Fn() -> bool) -> Result<(), Error> {
+    pub fn run(
+        self,
+        renderer: &mut ServerRenderer,
+        identity: Identity,
+        keep_running: impl Fn() -> bool,
+    ) -> Result<(), Error> {
         let Self { endpoint, runtime, token, max_clients } = &self;
         let (jobs, arrivals) = mpsc::channel();
         let gate = Arc::new(ConnectionGate {
@@ -109,7 +114,7 @@ impl Server {
 }
 
 fn render_loop(
-    renderer: &mut Studio,
+    renderer: &mut ServerRenderer,
     arrivals: &mpsc::Receiver<Job>,
     keep_running: impl Fn() -> bool,
 ) -> Result<(), Error> {

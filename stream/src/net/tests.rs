@@ -11,7 +11,7 @@ use super::quic::{round_trip, runtime};
 use super::*;
 use crate::fixture::*;
 use crate::limits::{MAX_REQUEST_BYTES, MAX_REQUESTS_IN_FLIGHT};
-use crate::{Error, Identity, Request, Scheme};
+use crate::{Error, Identity, Request, StreamingMode};
 
 const SECRET: &str = "0123456789abcdef0123456789abcdef";
 
@@ -60,7 +60,8 @@ fn only_loopback_goes_without_a_token_and_none_is_short() {
 #[test]
 fn a_client_that_differs_is_told_how() {
     with_server(1, |forest, address, token, identity| {
-        let connect = |token: &Token, identity| Player::connect(address, token, identity, forest.client(Scheme::Split));
+        let connect =
+            |token: &Token, identity| Player::connect(address, token, identity, forest.client(StreamingMode::Split));
         let refusal = |token: &Token, identity| connect(token, identity).err().unwrap().to_string();
         assert!(refusal(&Token::default(), identity).contains("the tokens differ"));
         assert!(refusal(token, Identity::new(&trees(149), b"file", b"day")).contains("another scene"));
@@ -84,12 +85,13 @@ fn a_client_that_differs_is_told_how() {
 #[test]
 fn malformed_and_slow_clients_harm_no_other() {
     with_server(8, |forest, address, token, identity| {
-        let good = forest.client(Scheme::Split).follow(0.0, &camera_on_path(9.0, 0.0), SIZE, true).remove(0).request;
+        let good =
+            forest.client(StreamingMode::Split).follow(0.0, &camera_on_path(9.0, 0.0), SIZE, true).remove(0).request;
         let mut lost = good.clone();
-        lost.tile.patch.level = 200;
+        lost.tile.cube_tile.level = 200;
         let chained = Request { chain: vec![good.tile.panorama; 4], ..good.clone() };
         let wrong = [vec![], vec![0xff; 40], vec![0; 2 * MAX_REQUEST_BYTES], lost.to_bytes(), chained.to_bytes()];
-        let mut player = Player::connect(address, token, identity, forest.client(Scheme::Split)).unwrap();
+        let mut player = Player::connect(address, token, identity, forest.client(StreamingMode::Split)).unwrap();
         runtime().unwrap().block_on(async {
             let connector = Connector::new(address, token, identity).unwrap();
             for request in wrong {
@@ -110,7 +112,7 @@ fn malformed_and_slow_clients_harm_no_other() {
             wait_for_tiles(&mut player);
         });
         assert!(
-            player.trouble().is_none()
+            player.connection_error().is_none()
                 && forest.wrong_pixel_fraction(&camera_on_path(0.0, 0.0), &player.client().far()) < 0.04
         );
     });
@@ -134,7 +136,7 @@ fn a_request_that_is_never_finished_costs_its_connection() {
 fn the_queue_takes_turns_and_drops_what_nobody_waits_for() {
     let scene = trees(4);
     let mut queue = queue::FairQueue::default();
-    let mut client = crate::Client::new(&scene, crate::ClientOptions::new(Scheme::Split, 1));
+    let mut client = crate::Client::new(&scene, crate::ClientOptions::new(StreamingMode::Split, 1));
     let request = client.follow(0.0, &camera_on_path(0.0, 0.0), SIZE, true).remove(0).request;
     let mut waiting = [0, 0, 0, 0, 1, 2, 2].map(|client| {
         let (reply_sender, reply) = tokio::sync::oneshot::channel();

@@ -3,4 +3,4 @@
 mod rendered_tile;
 mod renderer;
 
-pub use renderer::{Labour, MAX_BATCH_TILES, Studio};
+pub use renderer::{MAX_BATCH_TILES, ServerRenderer, ServerStats};

@@ -1,11 +1,11 @@
 //! Makes a rendered tile ready to encode, so that it meets the client's own geometry with no seam.
 
-use belvedere_renderer::{FAR_BIAS, Panel, Patch};
+use belvedere_renderer::{CubeTile, DepthTile, FAR_BIAS};
 use openh264::formats::YUVBuffer;
 
 use crate::codec;
 
-const SIDE: usize = Patch::SIDE as usize;
+const SIDE: usize = CubeTile::SIDE as usize;
 /// The step that inverse depth is quantised to, at the coarsest level.
 const COARSE_DEPTH_STEP: u8 = 9;
 /// And at the others.
@@ -24,19 +24,19 @@ pub struct RenderedTile {
 
 impl RenderedTile {
     /// With its background, and no depth.
-    pub fn without_depth(panel: &Panel) -> Self {
-        Self { picture: codec::to_yuv(panel.pixels.as_flattened(), [Patch::SIDE; 2]), depth: Vec::new() }
+    pub fn without_depth(depth_tile: &DepthTile) -> Self {
+        Self { picture: codec::to_yuv(depth_tile.pixels.as_flattened(), [CubeTile::SIDE; 2]), depth: Vec::new() }
     }
 
     /// `near` is the inverse depth of the client's own clusters, where they reach out of the cube.
-    pub fn with_depth(panel: &Panel, near: &[f32], patch: Patch) -> Option<Self> {
+    pub fn with_depth(depth_tile: &DepthTile, near: &[f32], cube_tile: CubeTile) -> Option<Self> {
         let texel = |index: usize| {
-            let [red, green, blue, _] = panel.pixels[index];
-            let far = panel.nearness[index];
+            let [red, green, blue, _] = depth_tile.pixels[index];
+            let far = depth_tile.nearness[index];
             // The client's depth test is biased towards the panorama, so what should narrowly fail it is left out.
             let is_just_hidden = near[index] > far && (near[index] - far) * 255.0 < 3.0 * FAR_BIAS as f32;
             // Something that is only blended, such as a cloud, has no depth, and goes furthest away.
-            let shows = !is_just_hidden && (far > 0.0 || panel.coverage(index) > MIN_COVERAGE);
+            let shows = !is_just_hidden && (far > 0.0 || depth_tile.coverage(index) > MIN_COVERAGE);
             [red, green, blue, if shows { ((far * 255.0).round() as u8).max(1) } else { 0 }]
         };
         let mut texels: Vec<[u8; 4]> = (0..SIDE * SIDE).map(texel).collect();
@@ -47,9 +47,9 @@ impl RenderedTile {
 
         let inverse_depths: Vec<u8> = texels.iter().map(|texel| texel[3]).collect();
         codec::fill_gaps(&mut texels);
-        let step = if patch.level == 0 { COARSE_DEPTH_STEP } else { FINE_DEPTH_STEP };
+        let step = if cube_tile.level == 0 { COARSE_DEPTH_STEP } else { FINE_DEPTH_STEP };
         let depth = codec::depth::encode(&inverse_depths, step);
-        Some(Self { picture: codec::to_yuv(texels.as_flattened(), [Patch::SIDE; 2]), depth })
+        Some(Self { picture: codec::to_yuv(texels.as_flattened(), [CubeTile::SIDE; 2]), depth })
     }
 
     pub fn bytes(&self) -> usize {

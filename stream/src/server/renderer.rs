@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use belvedere_renderer::pass::Cut;
-use belvedere_renderer::{Panel, Panels, Patch, Renderer, Space, View};
+use belvedere_renderer::{CubeTile, DepthTile, DepthTiles, RenderSpace, Renderer, View};
 use belvedere_scene::Scene;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
@@ -15,7 +15,7 @@ use crate::codec::VideoEncoder;
 use crate::lru_cache::SizedLruCache;
 use crate::panorama::TileId;
 use crate::protocol::{self, Reply};
-use crate::{Error, Request, Scheme};
+use crate::{Error, Request, StreamingMode};
 
 /// Tiles in a submit.
 pub const MAX_BATCH_TILES: usize = 8;
@@ -23,9 +23,9 @@ pub const MAX_BATCH_TILES: usize = 8;
 /// `None` for a tile that shows nothing.
 type MaybeTile = Option<Arc<RenderedTile>>;
 
-/// What a [`Studio`] has done.
+/// What a [`ServerRenderer`] has done.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Labour {
+pub struct ServerStats {
     /// Requests answered.
     pub requests: usize,
     /// Tiles rendered.
@@ -37,36 +37,36 @@ pub struct Labour {
 }
 
 /// The server-side renderer, which answers requests for tiles.
-pub struct Studio {
-    panels: Panels,
+pub struct ServerRenderer {
+    depth_tiles: DepthTiles,
     scene: Scene,
     pub(crate) exposure: f32,
     rendered_tiles: SizedLruCache<TileId, MaybeTile>,
     replies: SizedLruCache<Request, Arc<[u8]>>,
-    labour: Labour,
+    stats: ServerStats,
 }
 
-impl Studio {
+impl ServerRenderer {
     /// `renderer` rasterises, `exposure` is in stops, and the cache holds up to `memory` bytes.
     pub fn new(renderer: &Arc<Renderer>, scene: &Scene, exposure: f32, memory: usize) -> Result<Self, Error> {
         Ok(Self {
-            panels: Panels::new(renderer, scene, Patch::SIDE, MAX_BATCH_TILES as u32)?,
+            depth_tiles: DepthTiles::new(renderer, scene, CubeTile::SIDE, MAX_BATCH_TILES as u32)?,
             scene: scene.clone(),
             exposure,
             rendered_tiles: SizedLruCache::new(memory / 4 * 3),
             replies: SizedLruCache::new(memory / 4),
-            labour: Labour::default(),
+            stats: ServerStats::default(),
         })
     }
 
     /// What it has done so far.
-    pub fn labour(&self) -> Labour {
-        self.labour
+    pub fn stats(&self) -> ServerStats {
+        self.stats
     }
 
     /// The reply to a request that has been answered before.
     pub(crate) fn cached_reply(&mut self, request: &Request) -> Option<Arc<[u8]>> {
-        self.replies.get(request).cloned().inspect(|_| self.labour.requests += 1)
+        self.replies.get(request).cloned().inspect(|_| self.stats.requests += 1)
     }
 
     /// The bytes of the reply to each request. Identical ones are merged.
@@ -97,10 +97,10 @@ impl Studio {
             replies.insert(request, bytes);
         }
 
-        self.labour.requests += requests.len();
-        self.labour.rendered += rendered_count;
-        self.labour.encoded += unanswered.len();
-        self.labour.time += start.elapsed();
+        self.stats.requests += requests.len();
+        self.stats.rendered += rendered_count;
+        self.stats.encoded += unanswered.len();
+        self.stats.time += start.elapsed();
         Ok(requests.iter().map(|request| replies[request].clone()).collect())
     }
 
@@ -125,26 +125,31 @@ impl Studio {
     }
 
     fn render(&mut self, tiles: &[TileId]) -> Result<Vec<MaybeTile>, Error> {
-        let space = Space::of(&self.scene);
+        let space = RenderSpace::of(&self.scene);
         let views = |side: fn(_) -> Cut| -> Vec<View> {
-            let view = |&TileId { panorama, patch }: &TileId| {
-                let cut = if panorama.scheme == Scheme::Split { side(panorama.cube(space)) } else { Cut::Whole };
-                let view = patch.view(space, panorama.center(space)).with_error(1.0, [Patch::SIDE; 2]);
+            let view = |&TileId { panorama, cube_tile }: &TileId| {
+                let cut = if panorama.mode == StreamingMode::Split { side(panorama.cube(space)) } else { Cut::Whole };
+                let view = cube_tile.view(space, panorama.center(space)).with_error(1.0, [CubeTile::SIDE; 2]);
                 // Each face's near plane is a side of the cube.
                 view.with_near(panorama.radius(space)).with_cut(cut)
             };
             tiles.iter().map(view).collect()
         };
 
-        let has_depth = |tile: &TileId| tile.panorama.scheme == Scheme::Split;
-        let near =
-            tiles.iter().any(has_depth).then(|| self.panels.nearness(&self.scene, &views(Cut::Near))).transpose()?;
-        let panels = self.panels.draw(&self.scene, &views(Cut::Far), self.exposure)?;
-        let rendered = |(index, panel): (usize, &Panel)| match &near {
-            Some(near) if has_depth(&tiles[index]) => RenderedTile::with_depth(panel, &near[index], tiles[index].patch),
-            _ => Some(RenderedTile::without_depth(panel)),
+        let has_depth = |tile: &TileId| tile.panorama.mode == StreamingMode::Split;
+        let near = tiles
+            .iter()
+            .any(has_depth)
+            .then(|| self.depth_tiles.nearness(&self.scene, &views(Cut::Near)))
+            .transpose()?;
+        let depth_tiles = self.depth_tiles.draw(&self.scene, &views(Cut::Far), self.exposure)?;
+        let rendered = |(index, depth_tile): (usize, &DepthTile)| match &near {
+            Some(near) if has_depth(&tiles[index]) => {
+                RenderedTile::with_depth(depth_tile, &near[index], tiles[index].cube_tile)
+            }
+            _ => Some(RenderedTile::without_depth(depth_tile)),
         };
-        Ok(panels.par_iter().enumerate().map(|panel| rendered(panel).map(Arc::new)).collect())
+        Ok(depth_tiles.par_iter().enumerate().map(|depth_tile| rendered(depth_tile).map(Arc::new)).collect())
     }
 }
 

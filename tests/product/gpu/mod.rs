@@ -7,7 +7,7 @@ mod start_up;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use belvedere_samples::seeded::{SMALL, Seeded, Sizes};
+use belvedere_samples::seeded::{SMALL, SeededVit, VitSizes};
 use serde_json::Value;
 
 use self::stand_ins::Counters;
@@ -15,7 +15,7 @@ use crate::common::*;
 
 const SHOOT: &str = "shoot room.glb --model model --budget 60 --count 3 --size 32x18";
 /// Deep enough to merge its tokens, with tiles of 64 pixels.
-const MODEL: Sizes = Sizes { depth: 12, patch: 16, across: 4, ..SMALL };
+const MODEL: VitSizes = VitSizes { depth: 12, patch: 16, across: 4, ..SMALL };
 const TILE_BYTES: i64 = 64 * 64 * 4;
 
 static STAND_INS: LazyLock<String> = LazyLock::new(|| {
@@ -26,7 +26,7 @@ static STAND_INS: LazyLock<String> = LazyLock::new(|| {
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("model")).unwrap();
-    Seeded::siglip(MODEL).write_to(&sandbox.path("model")).unwrap();
+    SeededVit::siglip(MODEL).write_to(&sandbox.path("model")).unwrap();
     sandbox
 }
 

@@ -40,7 +40,7 @@ fn a_second_run_compiles_nothing_and_a_damaged_cache_is_rebuilt() {
     assert_eq!([run(), run()], [first.clone(), warm]);
 
     // Other weights in the same place are not taken for the old ones.
-    let mut other = Seeded::siglip(MODEL);
+    let mut other = SeededVit::siglip(MODEL);
     let (name, (_, values)) = other
         .tensors
         .iter_mut()

@@ -20,7 +20,7 @@ impl DistanceScale {
     pub const FLOOR: f64 = 0.45;
 
     /// Why it cannot be used, if it cannot.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn validation_error(&self) -> Option<&'static str> {
         if !(0.0 <= self.near && self.near < self.far && self.far.is_finite()) {
             Some("the near distance must be zero or more, and less than the far one")
         } else if !(0.4..=0.5).contains(&self.floor) {

@@ -58,6 +58,6 @@ impl Format {
             _ if name.ends_with(".stl") && !is_text => return Ok(Self::BinaryStl),
             _ => ("a file of an unknown format", EXPORT),
         };
-        Err(Error::Foreign { found, fix })
+        Err(Error::NotAModel { found, fix })
     }
 }

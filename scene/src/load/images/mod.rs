@@ -86,7 +86,7 @@ impl TextureLoader {
             // Many cores must not each hold a huge image at once.
             let mut batch = Vec::new();
             let mut pixels = 0;
-            while let Some((request, size)) = pending.next_if(|_| pixels < limits::IMAGE_PIXELS.most) {
+            while let Some((request, size)) = pending.next_if(|_| pixels < limits::IMAGE_PIXELS.max) {
                 pixels += files[&request.image].pixel_count();
                 batch.push((request, size));
             }
@@ -132,7 +132,8 @@ impl TextureLoader {
             self.requests.iter().map(|request| files[&request.image].dimensions().unwrap_or_default()).collect();
         let wanted = || stored.iter().map(|&(width, height)| Texture::size_for(width, height));
         let texels = |cap: u32| wanted().map(|size| u64::from(size.min(cap)).pow(2)).sum::<u64>();
-        let cap = Texture::SIZES.into_iter().rfind(|&cap| texels(cap) <= limits::TEXELS).unwrap_or(Texture::SIZES[0]);
+        let cap =
+            Texture::SIZES.into_iter().rfind(|&cap| texels(cap) <= limits::MAX_TEXELS).unwrap_or(Texture::SIZES[0]);
         if stored.iter().any(|&(width, height)| width.max(height) > cap + cap / 4) {
             builder.warn(Warning::new(
                 code::TEXTURES_REDUCED,
@@ -200,7 +201,7 @@ fn resolve_textures(mut material: Material, textures: &[Option<u32>]) -> Materia
     if is_missing(TextureSlot::Emissive) {
         material.emissive = Vec3::ZERO;
     }
-    if is_missing(TextureSlot::Finish) {
+    if is_missing(TextureSlot::MetallicRoughness) {
         material.metallic = 0.0;
     }
     for slot in &mut material.textures {

@@ -108,7 +108,7 @@ impl Archive {
                     Some(_) => ("a zip archive of files in other formats", crate::error::EXPORT),
                     None => ("a zip archive with no model", "pack the model with it"),
                 };
-                best.cloned().ok_or(Error::Foreign { found, fix })?
+                best.cloned().ok_or(Error::NotAModel { found, fix })?
             }
             Some(wanted) if self.entries.contains_key(&wanted) => wanted,
             Some(wanted) => {

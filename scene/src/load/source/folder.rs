@@ -30,7 +30,8 @@ impl<'a> Folder<'a> {
         let upload = neighbours
             .filter(|_| root.is_none())
             .map(|known| (start.join(asset.file_name().unwrap_or_default()), known));
-        let unusable = |_| Error::Choice("the asset root does not exist; name a folder that holds the scene".into());
+        let unusable =
+            |_| Error::InvalidOption("the asset root does not exist; name a folder that holds the scene".into());
         let root = root.map_or(Ok(start.clone()), Path::canonicalize).map_err(unusable)?;
         Ok(Self { root, start, upload, tried: BTreeSet::new() })
     }
@@ -73,7 +74,11 @@ impl<'a> Folder<'a> {
                 Err(_) if path.starts_with(&self.root) => return Lookup::Missing,
                 Err(_) => return Lookup::Outside,
             }
-            if self.upload.as_mut().is_some_and(|(upload, neighbours)| neighbours.is_foreign(upload, &path)) {
+            if self
+                .upload
+                .as_mut()
+                .is_some_and(|(upload, neighbours)| neighbours.belongs_to_other_upload(upload, &path))
+            {
                 self.tried.insert(path);
                 return Lookup::OtherUpload;
             }

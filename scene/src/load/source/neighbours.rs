@@ -48,7 +48,7 @@ impl Neighbours {
     ///
     /// It does if it lies in a subfolder that holds another model, or if it or a folder on its way is named after
     /// another model.
-    pub fn is_foreign(&mut self, model: &Path, path: &Path) -> bool {
+    pub fn belongs_to_other_upload(&mut self, model: &Path, path: &Path) -> bool {
         let Some(model_folder) = model.parent() else { return false };
         let Ok(relative) = path.strip_prefix(model_folder) else { return false };
         let Some(entry) = relative.iter().next().map(|first| model_folder.join(first)) else { return false };

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use belvedere::internals::{OutputFolder, PATH_RATE, opening_camera};
-use belvedere::renderer::{AdaptiveQuality, DistanceScale, FrameReport, Frames, Policy, Scenery};
+use belvedere::renderer::{AdaptiveQuality, DistanceScale, FrameReport, Frames, Policy, SceneFrame};
 use belvedere::scene::Camera;
 use belvedere::search::Walk;
 use belvedere::{Error, Mode, Size, Viewfinder};
@@ -59,8 +59,8 @@ pub fn adaptive(viewfinder: &Viewfinder, workload: AdaptiveWorkload, folder: &Pa
                     quality.approach(DistanceScale::distance(scene, camera, workload.size.aspect(), None));
                     let scale = quality.setting().scale;
                     let exposure = viewfinder.renderer.look().exposure;
-                    let scenery = Scenery { scene, cameras: &[*camera], scale, exposure, far: None };
-                    let (_, report) = frames.capture(size, scenery)?;
+                    let scene_frame = SceneFrame { scene, cameras: &[*camera], scale, exposure, far: None };
+                    let (_, report) = frames.capture(size, scene_frame)?;
                     flight.last().inspect(|late| _ = quality.observe(late.time, late.scale));
                     flight.push(report);
                 }

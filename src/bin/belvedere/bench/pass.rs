@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use belvedere::renderer::pass::{PassArena, PassBuilder};
-use belvedere::renderer::{Space, Variants, View, Window};
+use belvedere::renderer::{CropWindow, RenderSpace, Variants, View};
 use belvedere::{Error, search};
 use glam::DVec3;
 
@@ -22,7 +22,7 @@ pub fn pass(Workload { repeats, .. }: Workload) -> Result<Report, Error> {
     let view = |index: u32| {
         let (sin, cos) = f64::from(index).sin_cos();
         let camera = search::frame(&scene.bounds().corners(), DVec3::new(sin, -0.6, cos), 60.0, 1.0, 0.9);
-        View::perspective(Space::of(&scene), &camera, 1.0, Window::WHOLE)
+        View::perspective(RenderSpace::of(&scene), &camera, 1.0, CropWindow::WHOLE)
     };
     for count in [10, 100, 400] {
         let views = Vec::from_iter((0..count).map(view));

@@ -30,7 +30,7 @@ pub fn pipeline(
         Some(warning) => return Err(Error::NoGpu(warning.message)),
     };
     let batch = direct.capacity();
-    direct.arithmetic = Arithmetic::Fast;
+    direct.arithmetic = Arithmetic::Approximate;
     let last = Measurement::new(
         name,
         "views/s",
@@ -80,7 +80,7 @@ fn read_back(
             hand_off.submit(
                 Tiles::Host(pixels),
                 &Vec::from_iter(0..std::mem::take(&mut held) as u32),
-                Arithmetic::Fast,
+                Arithmetic::Approximate,
             )?;
             hand_off.collect()?;
             gathered.clear();

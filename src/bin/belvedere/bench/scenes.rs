@@ -31,6 +31,6 @@ pub fn scene(name: &Path) -> Result<Scene, Error> {
 pub fn export(scene: &Scene, views: usize, folder: &Path) -> Result<(), Error> {
     let cameras = serde_json::to_vec(&sample_cameras(scene, views)).expect("cameras are plain data");
     let files =
-        [("scene.glb".into(), belvedere::samples::plain_copy(scene).to_glb()), ("cameras.json".into(), cameras)];
+        [("scene.glb".into(), belvedere::samples::to_core_gltf(scene).to_glb()), ("cameras.json".into(), cameras)];
     OutputFolder::open(folder, [])?.replace("export", &files)
 }

@@ -17,7 +17,7 @@ pub fn score(viewfinder: &Viewfinder, scorer: &Scorer, Workload { views, repeats
     let cameras = sample_cameras(viewfinder.scene, pipeline.capacity());
     let exact = scorer.approximates().then_some(("scoring exactly", Arithmetic::Exact));
     let mut results = Vec::new();
-    for (name, arithmetic) in [("scoring", Arithmetic::Fast)].into_iter().chain(exact) {
+    for (name, arithmetic) in [("scoring", Arithmetic::Approximate)].into_iter().chain(exact) {
         pipeline.arithmetic = arithmetic;
         let mut rate = |_| {
             let mut repeat = Repeat { cameras: cameras.clone(), views, start: Instant::now(), rate: 0.0 };

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use belvedere::Error;
-use belvedere::samples::seeded::{BASE, Seeded};
+use belvedere::samples::seeded::{BASE, SeededVit};
 use clap::{Args, ValueEnum};
 
 use crate::console;
@@ -39,7 +39,7 @@ pub fn run(Sample { name, output }: Sample) -> Outcome {
         Kind::Island => write(belvedere::samples::island()),
         Kind::Room => write(belvedere::samples::room()),
         Kind::Robot => write(belvedere::samples::robot()),
-        Kind::SeededModel => std::fs::create_dir(&output).and_then(|()| Seeded::siglip(BASE).write_to(&output)),
+        Kind::SeededModel => std::fs::create_dir(&output).and_then(|()| SeededVit::siglip(BASE).write_to(&output)),
     };
     written.map_err(|source| Error::Output { path: output.clone(), source })?;
     console::result(output.display()).map(|()| None)

@@ -25,7 +25,7 @@ pub fn parse(file: &[u8]) -> Result<Container<'_>, Error> {
 
     let parsed = serde_json::from_str::<Header>(json).map_err(describe)?;
     let Some(asset) = parsed.asset else {
-        return Err(Error::Foreign { found: "JSON with no \"asset\"", fix: "name the model's file" });
+        return Err(Error::NotAModel { found: "JSON with no \"asset\"", fix: "name the model's file" });
     };
     let version = asset.version.map_or("null", |version| version.get().trim_matches('"'));
     if !version.starts_with('2') {

@@ -16,7 +16,7 @@ impl<'a> Decoded<'a> {
         let mut mesh = Mesh::new();
         let bytes = accessors.view(extension.buffer_view)?;
         // A regular grid packs about 20 faces into a byte. A header that claims far more is lying.
-        let max_count = (bytes.len() as u64 * 256 + 65_536).min(limits::VERTICES.most);
+        let max_count = (bytes.len() as u64 * 256 + 65_536).min(limits::VERTICES.max);
         let limits = DecodeLimits::default()
             .with_max_points(max_count)
             .with_max_faces(max_count)

@@ -44,7 +44,7 @@ fn mesh_size(document: &Document, mesh: &Mesh) -> MeshSize {
             primitive.attributes.get("POSITION").and_then(|&accessor| count(document, accessor)).unwrap_or(0);
         let indices = primitive.indices.and_then(|accessor| count(document, accessor)).unwrap_or(vertices);
         // Primitives may share their vertices, unless there are more of those than any scene may have.
-        let used = if vertices > limits::VERTICES.most { vertices } else { vertices.min(indices) };
+        let used = if vertices > limits::VERTICES.max { vertices } else { vertices.min(indices) };
         size.vertices = size.vertices.saturating_add(used);
         size.indices = size.indices.saturating_add(indices);
     }

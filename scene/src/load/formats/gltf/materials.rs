@@ -185,7 +185,8 @@ fn slots<'a>(source: &'a Value, material: &Material) -> [(&'a Value, Encoding); 
         Shading::Unlit => slots[1..].fill((&Value::Null, Linear)),
         Shading::SpecularGlossiness => {
             slots[TextureSlot::BaseColor as usize].0 = &of("pbrSpecularGlossiness")["diffuseTexture"];
-            slots[TextureSlot::Finish as usize] = (&of("pbrSpecularGlossiness")["specularGlossinessTexture"], Srgb);
+            slots[TextureSlot::MetallicRoughness as usize] =
+                (&of("pbrSpecularGlossiness")["specularGlossinessTexture"], Srgb);
         }
         Shading::MetallicRoughness => {}
     }

@@ -98,7 +98,7 @@ fn convert(source: &ufbx::Material, images: &mut TextureLoader) -> Material {
         let overlay = metal.map(|metal| Overlay { image: id(metal), channel: 2 });
         let request =
             TextureRequest { overlay, is_white: rough.is_none(), ..TextureRequest::new(id(texture), Encoding::Linear) };
-        set(TextureSlot::Finish, texture, request);
+        set(TextureSlot::MetallicRoughness, texture, request);
     }
     if let Some(texture) = file(&pbr.normal_map) {
         let request = TextureRequest { may_be_height_map: true, ..TextureRequest::new(id(texture), Encoding::Linear) };

@@ -14,12 +14,12 @@ use crate::{Bounds, Camera, Error, Instance, MeshData, Topology, limits, srgb_to
 
 pub fn parse(file: &[u8], options: ufbx::LoadOpts) -> Result<ufbx::SceneRoot, Error> {
     // Arrays are compressed, so a small file can ask for any amount.
-    let memory_limit = file.len().saturating_mul(limits::ARCHIVE_EXPANSION.most as usize).saturating_add(256 << 20);
+    let memory_limit = file.len().saturating_mul(limits::ARCHIVE_EXPANSION.max as usize).saturating_add(256 << 20);
     let allocator = || ufbx::AllocatorOpts { memory_limit, ..Default::default() };
     let options = ufbx::LoadOpts {
         temp_allocator: allocator(),
         result_allocator: allocator(),
-        node_depth_limit: limits::NODE_DEPTH.most as u32,
+        node_depth_limit: limits::NODE_DEPTH.max as u32,
         index_error_handling: ufbx::IndexErrorHandling::AbortLoading,
         ..options
     };
@@ -29,8 +29,8 @@ pub fn parse(file: &[u8], options: ufbx::LoadOpts) -> Result<ufbx::SceneRoot, Er
 pub fn describe(error: ufbx::Error) -> Error {
     Error::Damaged(match error.type_ {
         ufbx::ErrorType::NodeDepthLimit => {
-            let Limit { what, most } = limits::NODE_DEPTH;
-            return Error::Limit { what, amount: most + 1, most };
+            let Limit { what, max } = limits::NODE_DEPTH;
+            return Error::Limit { what, amount: max + 1, max };
         }
         ufbx::ErrorType::TruncatedFile => "it is truncated".into(),
         ufbx::ErrorType::BadIndex => format!("an index is out of range: {}", error.info()),

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use belvedere::Error;
 use belvedere::renderer::pass::{Cut, PassArena, PassBuilder};
-use belvedere::renderer::{Exposure, Far, Frames, Scenery, Space, Variants, View, Window};
+use belvedere::renderer::{CropWindow, Exposure, Far, Frames, RenderSpace, SceneFrame, Variants, View};
 use belvedere::scene::{Camera, Scene};
 use rayon::prelude::*;
 
@@ -22,7 +22,7 @@ impl FrameCapture<'_> {
         let start = Instant::now();
         let exposure = Exposure::Fixed(self.exposure);
         let (pixels, _) =
-            self.frames.capture(self.size, Scenery { scene, cameras: &[*camera], scale: 1.0, exposure, far })?;
+            self.frames.capture(self.size, SceneFrame { scene, cameras: &[*camera], scale: 1.0, exposure, far })?;
         Ok((pixels, start.elapsed()))
     }
 }
@@ -31,7 +31,12 @@ impl FrameCapture<'_> {
 pub fn triangles(scene: &Scene, size: [u32; 2], views: &[(Camera, Cut)]) -> Vec<f64> {
     let variants = Variants::new(scene);
     let count = |arena: &mut PassArena, (camera, cut): &(Camera, Cut)| {
-        let view = View::perspective(Space::of(scene), camera, f64::from(size[0]) / f64::from(size[1]), Window::WHOLE);
+        let view = View::perspective(
+            RenderSpace::of(scene),
+            camera,
+            f64::from(size[0]) / f64::from(size[1]),
+            CropWindow::WHOLE,
+        );
         let views = [view.with_error(1.0, size).with_cut(*cut)];
         PassBuilder::new(scene, &variants, &views).build(arena).primitives(scene) as f64
     };

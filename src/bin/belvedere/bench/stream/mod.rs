@@ -15,7 +15,7 @@ use belvedere::internals::{OutputFolder, PATH_RATE, scene_exposure};
 use belvedere::renderer::pass::Cut;
 use belvedere::renderer::{Background, Frames};
 use belvedere::search::Walk;
-use belvedere::stream::parts::{ClientOptions, Scheme, Studio};
+use belvedere::stream::parts::{ClientOptions, ServerRenderer, StreamingMode};
 use belvedere::{Error, Format, Size, Viewfinder};
 
 use self::frames::FrameCapture;
@@ -59,7 +59,7 @@ pub fn stream(
     let walk =
         Walk::new(scene).ok_or_else(|| Error::Usage("the scene has no floor to walk on; name a world".into()))?;
     let exposure = scene_exposure(viewfinder)?;
-    let studio = || Studio::new(&viewfinder.renderer, scene, exposure, SERVER_MEMORY);
+    let server = || ServerRenderer::new(&viewfinder.renderer, scene, exposure, SERVER_MEMORY);
     let mut capture =
         FrameCapture { frames: Frames::new(&viewfinder.renderer, scene, size, 1, None)?, scene, size, exposure };
     let mut runs = Vec::new();
@@ -77,19 +77,19 @@ pub fn stream(
     let triangles = workload.triangles.unwrap_or((heaviest / 2).min(MAX_TRIANGLES));
 
     let mut ours = Vec::new();
-    for scheme in [Scheme::Published, Scheme::Split] {
-        let mut studio = studio()?;
+    for scheme in [StreamingMode::Published, StreamingMode::Split] {
+        let mut server = server()?;
         let options = ClientOptions::new(scheme, triangles);
         for run in &runs {
             step(&format!("{}, {}", scheme_name(scheme), run.speed));
             for link in LINKS {
-                let (row, (camera, worst)) = run.split(&mut capture, &mut studio, options, link)?;
+                let (row, (camera, worst)) = run.split(&mut capture, &mut server, options, link)?;
                 if let Some(folder) = folder.as_mut().filter(|_| link == LINKS[0]) {
                     let pixels = [&worst, capture.draw(scene, &camera, None)?.0].concat();
                     let png = Format::Png.encode(&pixels, [size[0], 2 * size[1]], Background::Environment);
                     folder.write("bench", &format!("{}-{}.png", scheme_name(scheme), run.speed), &png)?;
                 }
-                ours.extend(((scheme, link) == (Scheme::Split, LINKS[0])).then(|| row.clone()));
+                ours.extend(((scheme, link) == (StreamingMode::Split, LINKS[0])).then(|| row.clone()));
                 results.push(row);
             }
         }
@@ -97,26 +97,30 @@ pub fn stream(
     results.sort_by_key(|row| ["local", "remote", "published", "split"].iter().position(|&name| name == row.scheme));
 
     step("traffic at equal SSIM");
-    let mut cache = studio()?;
+    let mut cache = server()?;
     let published = |options| {
         let rows = runs.iter().map(|run| Ok(run.split(&mut capture, &mut cache, options, LINKS[0])?.0));
         Ok(Point::of(&rows.collect::<Result<Vec<_>, Error>>()?))
     };
-    let equal =
-        traffic::at_equal_ssim(Point::of(&ours), &runs, ClientOptions::new(Scheme::Published, triangles), published)?;
+    let equal = traffic::at_equal_ssim(
+        Point::of(&ours),
+        &runs,
+        ClientOptions::new(StreamingMode::Published, triangles),
+        published,
+    )?;
     drop(cache);
 
     step("the cutoff, eight clients and moving objects");
-    let options = ClientOptions::new(Scheme::Split, triangles);
+    let options = ClientOptions::new(StreamingMode::Split, triangles);
     let details = [
         ("traffic at equal SSIM", equal),
         ("cutoff", studies::cutoff(scene, &walk, options, size)),
         ("predictor's error", studies::predictor(&runs, walk.metre)),
         (
             "sharing",
-            studies::sharing(&capture, [studio()?, studio()?], &walk, options, 12 * workload.seconds as usize)?,
+            studies::sharing(&capture, [server()?, server()?], &walk, options, 12 * workload.seconds as usize)?,
         ),
-        ("moving objects", studies::moving(&mut capture, &mut studio()?, options, &runs[0].cameras[0], walk.metre)?),
+        ("moving objects", studies::moving(&mut capture, &mut server()?, options, &runs[0].cameras[0], walk.metre)?),
     ];
     let own = [
         ("clock", "virtual: the link takes time and the server none, as from a warm cache".into()),

@@ -6,7 +6,7 @@ use belvedere::Error;
 use belvedere::internals::PATH_RATE;
 use belvedere::renderer::pass::Cut;
 use belvedere::scene::Camera;
-use belvedere::stream::parts::{ClientOptions, Studio, VideoDecoder, VideoEncoder};
+use belvedere::stream::parts::{ClientOptions, ServerRenderer, VideoDecoder, VideoEncoder};
 use rayon::prelude::*;
 
 use super::frames::{FrameCapture, over_budget};
@@ -162,7 +162,7 @@ impl PathRun {
     pub fn split(
         &self,
         capture: &mut FrameCapture,
-        studio: &mut Studio,
+        server: &mut ServerRenderer,
         options: ClientOptions,
         link: Link,
     ) -> Result<(Row, Worst), Error> {
@@ -170,7 +170,7 @@ impl PathRun {
         let size = capture.size;
         let mut simulated = SimulatedClient::new(capture.scene, options, link);
         for frame in 0..JOIN {
-            simulated.step(studio, (frame as f64 - JOIN as f64) / PATH_RATE, &self.cameras[0], size)?;
+            simulated.step(server, (frame as f64 - JOIN as f64) / PATH_RATE, &self.cameras[0], size)?;
         }
         capture.draw(scene, &self.cameras[0], Some(&simulated.client.far()))?;
         let join_bytes = simulated.bytes();
@@ -184,7 +184,7 @@ impl PathRun {
         let mut longest = Duration::ZERO;
         for (frame, camera) in self.cameras.iter().enumerate() {
             let before = simulated.time;
-            simulated.step(studio, frame as f64 / PATH_RATE, camera, size)?;
+            simulated.step(server, frame as f64 / PATH_RATE, camera, size)?;
             longest = longest.max(simulated.time - before);
             views.push((*camera, Cut::Near(simulated.client.far().near)));
             hits += usize::from(simulated.client.is_hit());
@@ -197,20 +197,19 @@ impl PathRun {
                 }
             }
         }
-        let labour = studio.labour();
+        let stats = server.stats();
         let client_ms =
             drawing.as_secs_f64() * 1e3 / comparisons.ssims.len() as f64 + self.each(simulated.time - joining);
         let row = Row {
             bytes: simulated.bytes() - join_bytes,
             join_bytes,
             client_ms,
-            server_ms: self
-                .each(labour.time.mul_f64((simulated.tiles - joined) as f64 / labour.rendered.max(1) as f64)),
+            server_ms: self.each(stats.time.mul_f64((simulated.tiles - joined) as f64 / stats.rendered.max(1) as f64)),
             longest_planning_ms: Some(longest.as_secs_f64() * 1e3),
             over_budget: Some(over_budget(scene, size, &views, options.triangles)),
             hit_rate: Some(hits as f64 / self.cameras.len() as f64),
             predicted_share: Some(simulated.predicted as f64 / simulated.tiles.max(1) as f64),
-            ..self.row(scheme_name(options.scheme), link, comparisons)
+            ..self.row(scheme_name(options.mode), link, comparisons)
         };
         Ok((row, worst))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use belvedere::stream::parts::Scheme;
+use belvedere::stream::parts::StreamingMode;
 use serde::Serialize;
 
 /// One scheme on one path and one link.
@@ -84,6 +84,6 @@ impl fmt::Display for StreamReport {
     }
 }
 
-pub fn scheme_name(scheme: Scheme) -> &'static str {
-    if scheme == Scheme::Split { "split" } else { "published" }
+pub fn scheme_name(scheme: StreamingMode) -> &'static str {
+    if scheme == StreamingMode::Split { "split" } else { "published" }
 }

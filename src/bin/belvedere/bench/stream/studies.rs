@@ -7,7 +7,7 @@ use belvedere::internals::PATH_RATE;
 use belvedere::renderer::pass::Cut;
 use belvedere::scene::{Camera, Instance, RayQuery, Scene, visibility};
 use belvedere::search::Walk;
-use belvedere::stream::parts::{Client, ClientOptions, Predictor, Studio};
+use belvedere::stream::parts::{CameraPredictor, Client, ClientOptions, ServerRenderer};
 use glam::{DAffine3, DVec3};
 
 use super::frames::{FrameCapture, over_budget};
@@ -54,7 +54,7 @@ pub fn predictor(runs: &[PathRun], metre: f64) -> Figures {
     for ahead in [3, 8, 15] {
         let mut errors = Vec::new();
         for PathRun { cameras, .. } in runs {
-            let mut predictor = Predictor::default();
+            let mut predictor = CameraPredictor::default();
             for (frame, (now, then)) in cameras.iter().zip(&cameras[ahead..]).enumerate() {
                 predictor.observe(frame as f64 / PATH_RATE, now);
                 let guess = predictor.predict(ahead as f64 / PATH_RATE).unwrap_or(*now);
@@ -81,7 +81,7 @@ pub fn predictor(runs: &[PathRun], metre: f64) -> Figures {
 /// twice, so alone it would have had every one of its tiles rendered, at the cost that the first client's have alone.
 pub fn sharing(
     capture: &FrameCapture,
-    [mut alone, mut shared]: [Studio; 2],
+    [mut alone, mut shared]: [ServerRenderer; 2],
     walk: &Walk,
     options: ClientOptions,
     seconds: usize,
@@ -94,14 +94,14 @@ pub fn sharing(
     let mut clients = Vec::from_iter((0..CLIENTS).map(visit));
     let mut figures = Figures::new();
     for frame in 0..seconds * RATE {
-        let step = |(simulated, path): &mut (SimulatedClient, Vec<Camera>), studio: &mut Studio| {
-            simulated.step(studio, frame as f64 / RATE as f64, &path[frame], capture.size)
+        let step = |(simulated, path): &mut (SimulatedClient, Vec<Camera>), server: &mut ServerRenderer| {
+            simulated.step(server, frame as f64 / RATE as f64, &path[frame], capture.size)
         };
         step(&mut first, &mut alone)?;
         clients.iter_mut().try_for_each(|simulated| step(simulated, &mut shared))?;
         if [seconds * RATE / 4, seconds * RATE].contains(&(frame + 1)) {
-            let alone = alone.labour();
-            let shared = shared.labour();
+            let alone = alone.stats();
+            let shared = shared.stats();
             let time = (frame + 1) / RATE;
             let apart = alone.time.as_secs_f64() / alone.requests as f64 * shared.requests as f64;
             figures.insert(
@@ -120,7 +120,7 @@ pub fn sharing(
 /// The client's frame with a swarm of copies of one small mesh in view, including the time to move them.
 pub fn moving(
     capture: &mut FrameCapture,
-    studio: &mut Studio,
+    server: &mut ServerRenderer,
     options: ClientOptions,
     camera: &Camera,
     metre: f64,
@@ -130,7 +130,7 @@ pub fn moving(
     let usable = (0..).zip(meshes).filter(|(_, mesh)| mesh.bounds.radius().is_normal());
     let Some((index, mesh)) = usable.min_by_key(|(_, mesh)| mesh.index_count.abs_diff(300)) else { return Ok(figures) };
     let mut simulated = SimulatedClient::new(capture.scene, options, LINKS[0]);
-    (0..10).try_for_each(|frame| simulated.step(studio, f64::from(frame), camera, capture.size))?;
+    (0..10).try_for_each(|frame| simulated.step(server, f64::from(frame), camera, capture.size))?;
     let place = |object: usize, frame: u32| {
         let turn = object as f64 * 2.4 + f64::from(frame) * 0.1;
         let depth = 2.0 + (object as f64 * 0.618).fract() * 6.0;
