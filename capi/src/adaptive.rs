@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use belvedere::renderer::{AdaptiveQuality, Change, DistanceScale, Policy, Setting};
 
-use crate::input::{User, descriptor, given, lock, offer, one_of, set};
-use crate::status::{BvStatus, call, create, destroy, usage};
+use crate::call::{call, create, destroy};
+use crate::input::{UserData, descriptor, given, offer, one_of, set};
+use crate::lock::lock;
+use crate::status::{BvStatus, usage};
 
 /// Predicts a frame's cost from its pixel count.
 pub const BV_POLICY_DEFAULT: u32 = 0;
@@ -53,7 +55,7 @@ pub struct BvAdaptiveDesc {
 pub struct BvAdaptive {
     quality: Mutex<AdaptiveQuality>,
     changed: Option<unsafe extern "C" fn(*mut c_void, BvSetting, BvSetting)>,
-    user: User,
+    user: UserData,
 }
 
 /// Starts at full scale.
@@ -71,7 +73,7 @@ pub unsafe extern "C" fn bv_adaptive_create(desc: *const BvAdaptiveDesc, adaptiv
             .and_then(|distance_scale| distance_scale.validation_error())
             .map_or(Ok(()), |fault| Err(usage(fault)))?;
         let quality = AdaptiveQuality::new(budget, policy, distance_scale).into();
-        Ok(BvAdaptive { quality, changed: desc.changed, user: User(desc.user) })
+        Ok(BvAdaptive { quality, changed: desc.changed, user: UserData(desc.user) })
     })
 }
 

@@ -6,13 +6,15 @@ use std::sync::{Arc, Mutex};
 use belvedere::scene::{Encoding, SceneBuilder, Texture, limits};
 use image::RgbaImage;
 
+use crate::call::{call, create, destroy};
 use crate::context::{BvContext, Context};
-use crate::input::{descriptor, given, lock, offer};
+use crate::input::{descriptor, given, offer};
 use crate::instances::{BvInstanceDesc, Row, Table};
+use crate::lock::lock;
 use crate::material::{BvLightDesc, BvMaterialDesc};
-use crate::memory::{Charge, INSTANCE_BYTES, TEXEL_BYTES};
+use crate::memory::{INSTANCE_BYTES, Reservation, TEXEL_BYTES};
 use crate::mesh::BvMeshDesc;
-use crate::status::{BvStatus, Result, call, create, destroy, usage};
+use crate::status::{BvStatus, Result, usage};
 use crate::values::{BvImage, pixels};
 
 /// Collects textures, materials, meshes, lights and instances for bv_scene_create. A call that fails adds nothing.
@@ -24,7 +26,7 @@ pub struct BvBuilder {
 pub(crate) struct Parts {
     pub scene: SceneBuilder,
     pub table: Table,
-    pub charge: Charge,
+    pub reservation: Reservation,
     /// A texture is made of one when a material shows what its channels mean.
     images: Vec<RgbaImage>,
     textures: HashMap<(u32, Encoding, bool), u32>,
@@ -39,7 +41,7 @@ impl Parts {
         Ok(Self {
             scene,
             table,
-            charge: context.ledger.charge(0, "a scene")?,
+            reservation: context.memory.reserve(0, "a scene")?,
             images,
             textures,
             materials,
@@ -54,7 +56,7 @@ impl Parts {
         limits::TEXTURES.check(self.textures.len() as u64 + 1)?;
         let image = self.images.get(id as usize - 1).ok_or_else(|| usage(format!("there is no texture {id}")))?;
         let size = Texture::size_for(image.width(), image.height());
-        self.charge.absorb(context.ledger.charge(u64::from(size).pow(2) * TEXEL_BYTES, "a texture")?);
+        self.reservation.absorb(context.memory.reserve(u64::from(size).pow(2) * TEXEL_BYTES, "a texture")?);
         Ok(*self.textures.entry(key).or_insert(self.scene.add_texture(Texture::new(
             image.clone(),
             size,
@@ -96,8 +98,8 @@ pub unsafe extern "C" fn bv_builder_add_texture(
         let pixels = pixels(image)?;
         limits::TEXTURES.check(parts.images.len() as u64 + 1)?;
         parts
-            .charge
-            .absorb(context.ledger.charge(4 * u64::from(pixels.size[0]) * u64::from(pixels.size[1]), "an image")?);
+            .reservation
+            .absorb(context.memory.reserve(4 * u64::from(pixels.size[0]) * u64::from(pixels.size[1]), "an image")?);
         parts.images.push(pixels.to_rgba()?);
         Ok(parts.images.len())
     })
@@ -127,7 +129,7 @@ pub unsafe extern "C" fn bv_builder_add_mesh(
 ) -> BvStatus {
     add(builder, id, |parts, context| {
         let desc = descriptor(desc)?;
-        let charge = context.ledger.charge(desc.bytes()?, "a mesh")?;
+        let reservation = context.memory.reserve(desc.bytes()?, "a mesh")?;
         let mut mesh = desc.read()?;
         let reads;
         (mesh.material, reads) = match desc.material {
@@ -138,7 +140,7 @@ pub unsafe extern "C" fn bv_builder_add_mesh(
             return Err(usage(format!("the mesh's material has a texture that needs uvs[{set}], which is null")));
         }
         parts.mesh_count = parts.scene.add_mesh(mesh)? as usize + 1;
-        parts.charge.absorb(charge);
+        parts.reservation.absorb(reservation);
         Ok(parts.mesh_count)
     })
 }
@@ -152,9 +154,9 @@ pub unsafe extern "C" fn bv_builder_add_instance(
 ) -> BvStatus {
     add(builder, id, |parts, context| {
         let row = Row::read(desc, parts.mesh_count)?;
-        let charge = context.ledger.charge(INSTANCE_BYTES, "an instance")?;
+        let reservation = context.memory.reserve(INSTANCE_BYTES, "an instance")?;
         parts.scene.add_instance(row.resolve(false))?;
-        parts.charge.absorb(charge);
+        parts.reservation.absorb(reservation);
         Ok(parts.table.add(row)? as usize)
     })
 }

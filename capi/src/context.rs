@@ -7,9 +7,10 @@ use belvedere::renderer::Validation;
 use belvedere::scene::Warning;
 use belvedere::{Machine, MachineOptions, Pool};
 
-use crate::input::{User, descriptor, flags, given, set, text};
-use crate::memory::Ledger;
-use crate::status::{BvStatus, Result, c_text, create, destroy, usage};
+use crate::call::{create, destroy};
+use crate::input::{UserData, descriptor, flags, given, set, text};
+use crate::memory::MemoryBudget;
+use crate::status::{BvStatus, Result, c_text, usage};
 use crate::vulkan::{self, BvVulkan};
 
 const MAX_THREADS: u32 = 1024;
@@ -58,7 +59,7 @@ pub(crate) struct Context {
     pub machine: Option<Machine>,
     pub options: MachineOptions,
     pub threads: usize,
-    pub ledger: Arc<Ledger>,
+    pub memory: Arc<MemoryBudget>,
     pool: Pool,
     /// Dropped last, so that it hears of leaks.
     pub log: Log,
@@ -66,7 +67,7 @@ pub(crate) struct Context {
 
 pub(crate) struct Log {
     callback: BvLogCallback,
-    user: User,
+    user: UserData,
     validation: Validation,
 }
 
@@ -116,7 +117,7 @@ pub unsafe extern "C" fn bv_context_create(desc: *const BvContextDesc, context: 
         if !desc.vulkan.is_null() && (desc.flags != 0 || !desc.device.is_null()) {
             return Err(usage("with the engine's own Vulkan device, a context takes no flags and no other device"));
         }
-        let log = Log { callback: desc.log, user: User(desc.log_user), validation: Validation::default() };
+        let log = Log { callback: desc.log, user: UserData(desc.log_user), validation: Validation::default() };
         let device = text(desc.device, "the device")?;
         let validation = validates.then(|| log.validation.clone());
         let options = MachineOptions { device, require_gpu, validation, memory_limit: set(desc.device_memory_limit) };
@@ -126,8 +127,8 @@ pub unsafe extern "C" fn bv_context_create(desc: *const BvContextDesc, context: 
         let open = || borrowed.map_or_else(|| Machine::open(&options), Machine::on_device);
         let machine = (!is_bare).then(|| pool.run(open)).transpose()?;
         let threads = pool.threads();
-        let ledger = Ledger::new(set(desc.host_memory_limit));
-        Ok(BvContext(Arc::new(Context { machine, options, threads, ledger, pool, log })))
+        let memory = MemoryBudget::new(set(desc.host_memory_limit));
+        Ok(BvContext(Arc::new(Context { machine, options, threads, memory, pool, log })))
     })
 }
 

@@ -4,37 +4,16 @@ use std::ffi::c_void;
 use std::time::Duration;
 
 use belvedere::glam::DVec3;
-use belvedere::scene::Hit;
-use belvedere::{Director, Exchange, Mode, Physics, Stage};
+use belvedere::{Director, Exchange, Mode, Stage};
 
+use crate::call::{call, create};
 use crate::exchange::BvExchange;
-use crate::input::{User, descriptor, given, offer, output, set, slice};
-use crate::job::{BvJob, BvJobDesc, Order, Work};
+use crate::input::{UserData, descriptor, given, offer, output, set, slice};
+use crate::job::{BvJob, BvJobDesc, JobSettings, Work};
+use crate::physics::{BvCastCallback, BvLeavesSolidCallback, RayCallbacks};
 use crate::scorer::BvScorer;
-use crate::status::{BvStatus, Result, call, create, usage};
+use crate::status::{BvStatus, Result, usage};
 use crate::values::{self, BvBounds, BvCamera, BvImage};
-
-#[repr(C)]
-pub struct BvRay {
-    pub origin: [f64; 3],
-    /// Of unit length.
-    pub direction: [f64; 3],
-    /// Always finite.
-    pub reach: f64,
-}
-
-#[repr(C)]
-#[derive(Default)]
-pub struct BvHit {
-    pub distance: f64,
-    /// Out of the face's front, whichever side the ray met.
-    pub normal: [f64; 3],
-}
-
-/// If the ray meets a surface that a camera would see, fills `hit` for the nearest and returns 1. Otherwise returns 0.
-pub type BvCastCallback = Option<unsafe extern "C" fn(user: *mut c_void, ray: *const BvRay, hit: *mut BvHit) -> i32>;
-/// Returns 1 if the ray passes through the back of a one-sided face, as it does from inside a solid. Otherwise 0.
-pub type BvLeavesSolidCallback = Option<unsafe extern "C" fn(user: *mut c_void, ray: *const BvRay) -> i32>;
 
 /// What an engine says about its world. Only the bounds are needed, but rays give much better shots.
 #[repr(C)]
@@ -67,34 +46,6 @@ pub struct BvRequest {
     pub aspect: f64,
 }
 
-pub(crate) struct Rays {
-    cast: BvCastCallback,
-    leaves_solid: BvLeavesSolidCallback,
-    user: User,
-}
-
-impl Rays {
-    pub fn physics(&mut self) -> Option<&mut dyn Physics> {
-        self.cast.map(|_| self as _)
-    }
-}
-
-impl Physics for Rays {
-    fn cast(&mut self, origin: DVec3, direction: DVec3, reach: f64) -> Option<Hit> {
-        let ray = BvRay { origin: origin.into(), direction: direction.into(), reach };
-        let mut hit = BvHit::default();
-        // SAFETY: the engine gave the function and its argument together.
-        let has_hit = unsafe { self.cast?(self.user.0, &ray, &mut hit) } != 0;
-        has_hit.then(|| Hit { distance: hit.distance, normal: hit.normal.into(), back: false })
-    }
-
-    fn leaves_solid(&mut self, origin: DVec3, direction: DVec3, reach: f64) -> bool {
-        let ray = BvRay { origin: origin.into(), direction: direction.into(), reach };
-        // SAFETY: as above.
-        self.leaves_solid.is_some_and(|leaves| unsafe { leaves(self.user.0, &ray) } != 0)
-    }
-}
-
 /// Starts a search of a world that the engine draws. Each frame, step it, ask it and tell it. Its shots have no pixels.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_direct(
@@ -107,15 +58,15 @@ pub unsafe extern "C" fn bv_job_direct(
         let given = descriptor(stage)?;
         let mode = values::mode(given.mode)?;
         let usual = Stage::new(given.bounds.into());
-        let (order, options) = Order::read(scorer, desc, mode.unwrap_or(Mode::World), false)?;
-        let context = &order.scorer.context;
+        let (settings, options) = JobSettings::read(scorer, desc, mode.unwrap_or(Mode::World), false)?;
+        let context = &settings.scorer.context;
         let points = given.spawn_points.cast::<[f64; 3]>();
         let exchange = || {
             Ok(Exchange { export: descriptor(given.exchange)?.duplicate()?, device: context.machine()?.device.clone() })
         };
         let patience = set(given.patience).map_or(Ok(usual.patience), Duration::try_from_secs_f64);
         let stage = Stage {
-            aspect: order.size.aspect(),
+            aspect: settings.size.aspect(),
             spawn_points: slice(points, given.spawn_point_count as usize, 1 << 20, "the spawn points")?
                 .iter()
                 .copied()
@@ -127,9 +78,9 @@ pub unsafe extern "C" fn bv_job_direct(
             exchange: (!given.exchange.is_null()).then(|| -> Result<_> { exchange() }).transpose()?,
             ..usual
         };
-        let director = Director::start(&order.scorer.scorer, stage, options, context.threads)?;
-        let rays = Rays { cast: given.cast, leaves_solid: given.leaves_solid, user: User(given.ray_user) };
-        Ok(order.begin(Work::Directing(director.into(), rays)))
+        let director = Director::start(&settings.scorer.scorer, stage, options, context.threads)?;
+        let rays = RayCallbacks { cast: given.cast, leaves_solid: given.leaves_solid, user: UserData(given.ray_user) };
+        Ok(settings.begin(Work::Directing(director.into(), rays)))
     })
 }
 
@@ -155,7 +106,7 @@ pub unsafe extern "C" fn bv_job_ask(
         if capacity > 0 {
             output(requests, std::mem::zeroed(), "the place for the requests")?;
         }
-        let aspect = (*job).order.size.aspect();
+        let aspect = (*job).settings.size.aspect();
         for proposal in director.ask(capacity as usize) {
             requests.add(*count as usize).write(BvRequest { id: proposal.id, camera: proposal.camera.into(), aspect });
             *count += 1;

@@ -2,10 +2,7 @@
 
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::ThreadId;
 
 use crate::status::{Result, usage};
 
@@ -14,12 +11,12 @@ const MAX_STRUCT_BYTES: usize = 4096;
 
 /// What the caller wants its callbacks given.
 #[derive(Clone, Copy)]
-pub struct User(pub *mut c_void);
+pub struct UserData(pub *mut c_void);
 
 // SAFETY: it is only handed back, on the threads that the header names.
-unsafe impl Send for User {}
+unsafe impl Send for UserData {}
 // SAFETY: as above.
-unsafe impl Sync for User {}
+unsafe impl Sync for UserData {}
 
 fn check<T>(pointer: *const T, name: &str) -> Result {
     match pointer {
@@ -45,11 +42,11 @@ pub unsafe fn offer<T>(pointer: *mut T, value: T) -> Result {
     if pointer.is_null() { Ok(()) } else { output(pointer, value, "the place for the result").map(drop) }
 }
 
-/// Up to `most` items.
-pub unsafe fn slice<'a, T>(pointer: *const T, count: usize, most: usize, name: &str) -> Result<&'a [T]> {
+/// Up to `max_count` items.
+pub unsafe fn slice<'a, T>(pointer: *const T, count: usize, max_count: usize, name: &str) -> Result<&'a [T]> {
     match count {
         0 => Ok(&[]),
-        _ if count > most => Err(usage(format!("{name} has {count} items, and the limit is {most}"))),
+        _ if count > max_count => Err(usage(format!("{name} has {count} items, and the limit is {max_count}"))),
         _ => check(pointer, name).map(|()| std::slice::from_raw_parts(pointer, count)),
     }
 }
@@ -117,33 +114,4 @@ pub fn flags<const N: usize>(value: u32) -> Result<[bool; N]> {
 /// `value`, unless it is zero.
 pub fn set<T: Default + PartialEq>(value: T) -> Option<T> {
     (value != T::default()).then_some(value)
-}
-
-/// A panic is reported to the caller, who may then still use the handle.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// For a handle whose callbacks could call it again, and would wait for themselves. Other threads take turns.
-pub struct Turns<T> {
-    value: Mutex<T>,
-    holder: Mutex<Option<ThreadId>>,
-}
-
-impl<T> Turns<T> {
-    pub fn new(value: T) -> Self {
-        Self { value: value.into(), holder: Mutex::default() }
-    }
-
-    pub fn take(&self, body: impl FnOnce(&mut T) -> Result) -> Result {
-        let thread = Some(std::thread::current().id());
-        if *lock(&self.holder) == thread {
-            return Err(usage("the job is in use by the call that made this callback"));
-        }
-        let mut value = lock(&self.value);
-        *lock(&self.holder) = thread;
-        let outcome = catch_unwind(AssertUnwindSafe(|| body(&mut value)));
-        *lock(&self.holder) = None;
-        outcome.unwrap_or_else(|panic| resume_unwind(panic))
-    }
 }

@@ -7,38 +7,19 @@ use std::time::Duration;
 use belvedere::inference::{Head, Prompts};
 use belvedere::{Director, Error, Mode, Progress, SearchOptions, SearchResult, Size, Stop, Task, Viewfinder};
 
-use crate::director::Rays;
-use crate::input::{Turns, User, descriptor, fill, flags, given, output, path, set, slice, text};
-use crate::memory::Charge;
+use crate::call::{call, create, destroy};
+use crate::input::{UserData, descriptor, fill, flags, given, output, path, set, slice, text};
+use crate::lock::NonReentrantMutex;
+use crate::memory::Reservation;
+use crate::physics::RayCallbacks;
+use crate::progress::{BvProgressCallback, report};
 use crate::scene::{BvScene, Level};
-use crate::scorer::{BvScorer, Loaded};
-use crate::status::{BvStatus, Result, call, create, destroy, usage};
+use crate::scorer::{BvScorer, LoadedScorer};
+use crate::status::{BvStatus, Result, usage};
 use crate::values::{BvBounds, BvCamera};
 
 /// What a scored view keeps.
 const VIEW_BYTES: u64 = 4096;
-
-/// `done` and `total` count bytes.
-pub const BV_STAGE_DOWNLOADING: u32 = 0;
-/// They count scored views.
-pub const BV_STAGE_SEARCHING: u32 = 1;
-/// They count pictures.
-pub const BV_STAGE_RENDERING: u32 = 2;
-
-/// `stage` is a BV_STAGE_ value. Returning anything but zero cancels the job.
-pub type BvProgressCallback = Option<unsafe extern "C" fn(user: *mut c_void, stage: u32, done: u64, total: u64) -> i32>;
-
-/// Says whether to cancel.
-pub(crate) fn report(callback: BvProgressCallback, user: User, progress: Progress) -> bool {
-    let (stage, done, total) = match progress {
-        Progress::Downloading { done, total, .. } => (BV_STAGE_DOWNLOADING, done, total),
-        Progress::Searching { done, total, .. } => (BV_STAGE_SEARCHING, done, total),
-        Progress::Rendering { done, total } => (BV_STAGE_RENDERING, done, total),
-        Progress::Embedding { .. } | Progress::Shooting { .. } => return false,
-    };
-    // SAFETY: the caller gave the function and its argument together.
-    callback.is_some_and(|callback| unsafe { callback(user.0, stage, done, total) } != 0)
-}
 
 /// Find the cameras, and render no pictures.
 pub const BV_JOB_CAMERAS_ONLY: u32 = 1;
@@ -89,27 +70,31 @@ pub struct BvShot {
 
 /// A search, and then its shots.
 pub struct BvJob {
-    pub(crate) work: Turns<Work>,
-    result: OnceLock<Result<Album>>,
-    pub(crate) order: Order,
+    pub(crate) work: NonReentrantMutex<Work>,
+    result: OnceLock<Result<JobOutput>>,
+    pub(crate) settings: JobSettings,
 }
 
-type Album = (SearchResult, Vec<Vec<u8>>);
+pub(crate) struct JobOutput {
+    search: SearchResult,
+    /// One for each view, or none.
+    pictures: Vec<Vec<u8>>,
+}
 
 pub(crate) enum Work {
-    Shooting(Task<Album>),
-    Directing(Box<Director>, Rays),
+    Shooting(Task<JobOutput>),
+    Directing(Box<Director>, RayCallbacks),
 }
 
 /// What both kinds of job are told.
-pub(crate) struct Order {
+pub(crate) struct JobSettings {
     pub size: Size,
     has_pictures: bool,
     stop: Stop,
     progress: BvProgressCallback,
-    user: User,
-    _charge: Charge,
-    pub scorer: Arc<Loaded>,
+    user: UserData,
+    _reservation: Reservation,
+    pub scorer: Arc<LoadedScorer>,
 }
 
 unsafe fn texts(list: *const *const c_char, count: u32) -> Result<Vec<String>> {
@@ -117,7 +102,7 @@ unsafe fn texts(list: *const *const c_char, count: u32) -> Result<Vec<String>> {
     slice(list, count as usize, 256, "the list of prompts")?.iter().map(read).collect()
 }
 
-impl Order {
+impl JobSettings {
     pub unsafe fn read(
         scorer: *mut BvScorer,
         desc: *const BvJobDesc,
@@ -150,15 +135,15 @@ impl Order {
             (reads_text, scorer.parameters * 5),
             (true, options.budget.unwrap_or(4200) as u64 * VIEW_BYTES),
         ];
-        let _charge =
-            scorer.context.ledger.charge(bytes.iter().filter(|part| part.0).map(|part| part.1).sum(), "the job")?;
+        let _reservation =
+            scorer.context.memory.reserve(bytes.iter().filter(|part| part.0).map(|part| part.1).sum(), "the job")?;
         let stop = options.stop.clone();
-        let user = User(desc.progress_user);
-        Ok((Self { size, has_pictures, stop, progress: desc.progress, user, _charge, scorer }, options))
+        let user = UserData(desc.progress_user);
+        Ok((Self { size, has_pictures, stop, progress: desc.progress, user, _reservation, scorer }, options))
     }
 
     pub fn begin(self, work: Work) -> BvJob {
-        BvJob { work: Turns::new(work), result: OnceLock::new(), order: self }
+        BvJob { work: NonReentrantMutex::new(work), result: OnceLock::new(), settings: self }
     }
 }
 
@@ -172,22 +157,22 @@ pub unsafe extern "C" fn bv_job_shoot(
 ) -> BvStatus {
     create(job, || {
         let level = Level::of(scene)?;
-        let (order, options) = Order::read(scorer, desc, level.mode, true)?;
-        if !Arc::ptr_eq(&level.context, &order.scorer.context) {
+        let (settings, options) = JobSettings::read(scorer, desc, level.mode, true)?;
+        if !Arc::ptr_eq(&level.context, &settings.scorer.context) {
             return Err(usage("the scene and the scorer must be of one context"));
         }
         let scene = level.snapshot();
-        let scorer = order.scorer.scorer.clone();
-        let Order { size, has_pictures, .. } = order;
-        let task = Task::start(level.context.threads, order.stop.clone(), move |progress| {
+        let scorer = settings.scorer.scorer.clone();
+        let JobSettings { size, has_pictures, .. } = settings;
+        let task = Task::start(level.context.threads, settings.stop.clone(), move |progress| {
             let machine = level.context.machine.as_ref().expect("a scene has one");
             let renderer = level.renderer.clone();
             let viewfinder = Viewfinder { machine, scene: &scene, mode: level.mode, renderer, warnings: Vec::new() };
             let result = viewfinder.find(&scorer, &options, size.aspect(), None, progress)?;
             let pictures = has_pictures.then(|| viewfinder.photograph(&result.views, size, &options.stop, progress));
-            Ok((result, pictures.transpose()?.unwrap_or_default()))
+            Ok(JobOutput { search: result, pictures: pictures.transpose()?.unwrap_or_default() })
         })?;
-        Ok(order.begin(Work::Shooting(task)))
+        Ok(settings.begin(Work::Shooting(task)))
     })
 }
 
@@ -199,26 +184,26 @@ pub unsafe extern "C" fn bv_job_shoot(
 pub unsafe extern "C" fn bv_job_step(job: *mut BvJob, seconds: f64, done: *mut i32) -> BvStatus {
     call(|| {
         let done = output(done, 0, "the place for done")?;
-        let BvJob { work, result, order } = given(job, "the job")?;
+        let BvJob { work, result, settings } = given(job, "the job")?;
         if seconds.is_nan() || seconds < 0.0 {
             return Err(usage("a step's time must be zero or more"));
         }
         let time = Duration::from_secs_f64(seconds.min(1e9));
         let mut progress = |progress: Progress| {
-            if report(order.progress, order.user, progress) {
-                order.stop.cancel();
+            if report(settings.progress, settings.user, progress) {
+                settings.stop.cancel();
             }
         };
         work.take(|work| {
             let outcome = match work {
                 _ if result.get().is_some() => None,
                 Work::Shooting(task) => task.step(time, &mut progress),
-                Work::Directing(director, rays) => {
-                    director.step(time, rays.physics(), &mut progress).map(|found| Ok((found?, Vec::new())))
-                }
+                Work::Directing(director, rays) => director
+                    .step(time, rays.physics(), &mut progress)
+                    .map(|search| Ok(JobOutput { search: search?, pictures: Vec::new() })),
             };
-            if let Some(Ok((result, _))) = outcome.map(|outcome| result.get_or_init(|| Ok(outcome?))) {
-                order.scorer.context.log.warn(&result.warnings);
+            if let Some(Ok(output)) = outcome.map(|outcome| result.get_or_init(|| Ok(outcome?))) {
+                settings.scorer.context.log.warn(&output.search.warnings);
             }
             Ok(())
         })?;
@@ -231,22 +216,22 @@ pub unsafe extern "C" fn bv_job_step(job: *mut BvJob, seconds: f64, done: *mut i
 /// told no usable picture.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_finish(job: *mut BvJob) -> BvStatus {
-    call(|| given(job, "the job").map(|job| job.order.stop.finish()))
+    call(|| given(job, "the job").map(|job| job.settings.stop.finish()))
 }
 
 /// Has the job end with BV_ERROR_CANCELLED. It may be called during a step, from a callback or another thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_cancel(job: *mut BvJob) -> BvStatus {
-    call(|| given(job, "the job").map(|job| job.order.stop.cancel()))
+    call(|| given(job, "the job").map(|job| job.settings.stop.cancel()))
 }
 
 /// How many shots it has: none until it has ended well, and then at least one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_shot_count(job: *const BvJob) -> u32 {
-    album(job).map_or(0, |(result, _)| result.views.len() as u32)
+    job_output(job).map_or(0, |output| output.search.views.len() as u32)
 }
 
-unsafe fn album<'a>(job: *const BvJob) -> Result<&'a Album> {
+unsafe fn job_output<'a>(job: *const BvJob) -> Result<&'a JobOutput> {
     let result =
         given(job, "the job")?.result.get().ok_or_else(|| usage("the job has not ended; step it until it is done"))?;
     result.as_ref().map_err(Clone::clone)
@@ -256,9 +241,9 @@ unsafe fn album<'a>(job: *const BvJob) -> Result<&'a Album> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bv_job_shot(job: *const BvJob, index: u32, shot: *mut BvShot) -> BvStatus {
     call(|| {
-        let (result, pictures) = album(job)?;
-        let [width, height] = (*job).order.size.pixels();
-        let view = result.views.get(index as usize).ok_or_else(|| usage(format!("there is no shot {index}")))?;
+        let JobOutput { search, pictures } = job_output(job)?;
+        let [width, height] = (*job).settings.size.pixels();
+        let view = search.views.get(index as usize).ok_or_else(|| usage(format!("there is no shot {index}")))?;
         let pixels = pictures.get(index as usize).map_or(std::ptr::null(), |pixels| pixels.as_ptr());
         fill(shot, || {
             Ok(BvShot {

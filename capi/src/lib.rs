@@ -8,15 +8,19 @@
 
 mod adaptive;
 mod builder;
+mod call;
 mod context;
 mod director;
 mod exchange;
 mod input;
 mod instances;
 mod job;
+mod lock;
 mod material;
 mod memory;
 mod mesh;
+mod physics;
+mod progress;
 mod scene;
 mod scorer;
 mod status;

@@ -12,23 +12,23 @@ pub(crate) const INSTANCE_BYTES: u64 = 800;
 /// With mipmaps.
 pub(crate) const TEXEL_BYTES: u64 = 6;
 
-pub struct Ledger {
+pub struct MemoryBudget {
     limit: u64,
     used: AtomicU64,
 }
 
-/// Bytes that count against a ledger until it is dropped.
-pub struct Charge {
-    ledger: Arc<Ledger>,
+/// Bytes that count against a budget until it is dropped.
+pub struct Reservation {
+    memory: Arc<MemoryBudget>,
     bytes: u64,
 }
 
-impl Ledger {
+impl MemoryBudget {
     pub fn new(limit: Option<u64>) -> Arc<Self> {
         Arc::new(Self { limit: limit.unwrap_or(u64::MAX), used: AtomicU64::new(0) })
     }
 
-    pub fn charge(self: &Arc<Self>, bytes: u64, what: &str) -> Result<Charge> {
+    pub fn reserve(self: &Arc<Self>, bytes: u64, what: &str) -> Result<Reservation> {
         let add = |used: u64| used.checked_add(bytes).filter(|&total| total <= self.limit);
         let refuse = |used: u64| {
             let [needed, left] = [bytes.div_ceil(1 << 20), (self.limit - used) >> 20];
@@ -40,18 +40,18 @@ impl Ledger {
             )
         };
         self.used.try_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(refuse)?;
-        Ok(Charge { ledger: self.clone(), bytes })
+        Ok(Reservation { memory: self.clone(), bytes })
     }
 }
 
-impl Charge {
+impl Reservation {
     pub fn absorb(&mut self, mut other: Self) {
         self.bytes += std::mem::take(&mut other.bytes);
     }
 }
 
-impl Drop for Charge {
+impl Drop for Reservation {
     fn drop(&mut self) {
-        self.ledger.used.fetch_sub(self.bytes, Ordering::Relaxed);
+        self.memory.used.fetch_sub(self.bytes, Ordering::Relaxed);
     }
 }

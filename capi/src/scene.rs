@@ -9,11 +9,13 @@ use belvedere::scene::{self, LoadOptions, Scene};
 use belvedere::{Error, LookOptions, Mode, Viewfinder};
 
 use crate::builder::{BvBuilder, Parts};
+use crate::call::{call, create, destroy};
 use crate::context::{BV_LOG_INFO, BvContext, Context};
-use crate::input::{descriptor, fill, flags, given, lock, offer, one_of, path};
+use crate::input::{descriptor, fill, flags, given, offer, one_of, path};
 use crate::instances::{BvInstanceDesc, Row, Table};
-use crate::memory::{Charge, INDEX_BYTES, INSTANCE_BYTES, TEXEL_BYTES, VERTEX_BYTES};
-use crate::status::{BvStatus, Result, call, create, destroy, usage};
+use crate::lock::lock;
+use crate::memory::{INDEX_BYTES, INSTANCE_BYTES, Reservation, TEXEL_BYTES, VERTEX_BYTES};
+use crate::status::{BvStatus, Result, usage};
 use crate::values::{self, BV_MODE_OBJECT, BV_MODE_WORLD, BvBounds};
 
 pub const BV_BACKGROUND_ENVIRONMENT: u32 = 0;
@@ -74,7 +76,7 @@ struct State {
     table: Table,
     /// Whether the table has changed since the scene took it.
     is_stale: bool,
-    charge: Charge,
+    reservation: Reservation,
 }
 
 unsafe fn look(desc: *const BvSceneDesc) -> Result<(Option<Mode>, LookOptions)> {
@@ -142,9 +144,9 @@ pub unsafe extern "C" fn bv_scene_create(
         let BvBuilder { parts, context } = given(builder, "the builder")?;
         let look = look(desc)?;
         context.machine()?;
-        let Parts { scene, table, charge, .. } = std::mem::replace(&mut *lock(parts), Parts::new(context)?);
+        let Parts { scene, table, reservation, .. } = std::mem::replace(&mut *lock(parts), Parts::new(context)?);
         let scene = context.run(|| scene.finish())?;
-        Level::upload(context.clone(), State { scene, table, is_stale: true, charge }, look)
+        Level::upload(context.clone(), State { scene, table, is_stale: true, reservation }, look)
     })
 }
 
@@ -169,8 +171,8 @@ pub unsafe extern "C" fn bv_scene_load(
             .into_iter()
             .zip([VERTEX_BYTES, INDEX_BYTES, INSTANCE_BYTES, TEXEL_BYTES])
             .map(|(count, each)| count as u64 * each);
-        let charge = context.ledger.charge(bytes.sum(), "the scene")?;
-        Level::upload(context, State { scene, table: Table::default(), is_stale: false, charge }, look)
+        let reservation = context.memory.reserve(bytes.sum(), "the scene")?;
+        Level::upload(context, State { scene, table: Table::default(), is_stale: false, reservation }, look)
     })
 }
 
@@ -205,10 +207,10 @@ pub unsafe extern "C" fn bv_scene_add_instance(
     desc: *const BvInstanceDesc,
     id: *mut u32,
 ) -> BvStatus {
-    edit(scene, |State { scene, table, charge, .. }, context| {
+    edit(scene, |State { scene, table, reservation, .. }, context| {
         offer(id, 0)?;
         let row = Row::read(desc, scene.geometry().meshes.len())?;
-        charge.absorb(context.ledger.charge(if table.has_hole() { 0 } else { INSTANCE_BYTES }, "an instance")?);
+        reservation.absorb(context.memory.reserve(if table.has_hole() { 0 } else { INSTANCE_BYTES }, "an instance")?);
         offer(id, table.add(row)?)
     })
 }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use belvedere::inference::{self, Bytes, DEFAULT_MODEL, ModelFiles, Prompts};
 use belvedere::{Error, Model, Scorer};
 
+use crate::call::{create, destroy};
 use crate::context::{BV_LOG_INFO, BvContext, Context};
-use crate::input::{User, descriptor, flags, given, slice, text};
-use crate::job::{BvProgressCallback, report};
-use crate::memory::Charge;
-use crate::status::{BvStatus, Result, create, destroy, usage};
+use crate::input::{UserData, descriptor, flags, given, slice, text};
+use crate::memory::Reservation;
+use crate::progress::{BvProgressCallback, report};
+use crate::status::{BvStatus, Result, usage};
 
 /// One file of a model's folder.
 #[repr(C)]
@@ -42,12 +43,12 @@ pub struct BvScorerDesc {
 }
 
 /// Judges views, for any number of jobs at once.
-pub struct BvScorer(pub(crate) Arc<Loaded>);
+pub struct BvScorer(pub(crate) Arc<LoadedScorer>);
 
-pub(crate) struct Loaded {
+pub(crate) struct LoadedScorer {
     pub scorer: Scorer,
     pub parameters: u64,
-    _charge: Charge,
+    _reservation: Reservation,
     pub context: Arc<Context>,
 }
 
@@ -72,7 +73,7 @@ pub unsafe extern "C" fn bv_scorer_create(
         let model = match (files, flags(desc.flags)?) {
             ([], [false]) => Model::local(name.as_deref().unwrap_or(DEFAULT_MODEL))?,
             ([], [true]) => Model::locate(name.as_deref().unwrap_or(DEFAULT_MODEL), &mut |progress| {
-                report(desc.progress, User(desc.progress_user), progress);
+                report(desc.progress, UserData(desc.progress_user), progress);
             })?,
             _ => {
                 let files: Vec<_> = files.iter().map(|one| file(one)).collect::<Result<_>>()?;
@@ -90,7 +91,7 @@ pub unsafe extern "C" fn bv_scorer_create(
             .map_or(Ok(0), |files| context.run(|| files.parameters()))
             .map_err(|error| blame(error.into()))?;
         // Packed 8-bit weights, and each thread's activations.
-        let charge = context.ledger.charge(parameters * (8 + context.threads as u64) / 6, "the model")?;
+        let reservation = context.memory.reserve(parameters * (8 + context.threads as u64) / 6, "the model")?;
         let scorer = context
             .run(|| match &context.machine {
                 Some(machine) => Scorer::new(machine, &model, &Prompts::default()),
@@ -98,7 +99,7 @@ pub unsafe extern "C" fn bv_scorer_create(
             })
             .map_err(blame)?;
         context.log.write(BV_LOG_INFO, "scorer", &scorer.describe_search());
-        Ok(BvScorer(Arc::new(Loaded { scorer, parameters, _charge: charge, context })))
+        Ok(BvScorer(Arc::new(LoadedScorer { scorer, parameters, _reservation: reservation, context })))
     })
 }
 

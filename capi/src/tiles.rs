@@ -12,10 +12,12 @@ use belvedere::renderer::{
 };
 use belvedere::scene::Instance;
 
+use crate::call::{call, create, destroy};
 use crate::exchange::{BV_MOST_SLOTS, BvExchange};
-use crate::input::{User, descriptor, fill, flags, given, lock, offer, one_of, set, slice};
+use crate::input::{UserData, descriptor, fill, flags, given, offer, one_of, set, slice};
+use crate::lock::lock;
 use crate::scene::{BvScene, Level};
-use crate::status::{BvStatus, Result, call, create, destroy, usage};
+use crate::status::{BvStatus, Result, usage};
 use crate::values::BvCamera;
 
 const MAX_TILE_SIZE: u32 = 4096;
@@ -211,7 +213,7 @@ pub unsafe extern "C" fn bv_tiles_submit(tiles: *mut BvTiles, desc: *const BvBat
         let matrices: &[[f64; 16]] = &Vec::from_iter(cameras.iter().map(view));
         let recorder = |command: &BvCommand| {
             let record = command.record.ok_or_else(|| usage("a command's function is null"))?;
-            let user = User(command.user);
+            let user = UserData(command.user);
             let moments = [
                 (Stage::Opaque, Phase::Epilog),
                 (Stage::Opaque, Phase::Prolog),

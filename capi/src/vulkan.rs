@@ -4,11 +4,14 @@ use std::ffi::{c_char, c_void};
 use std::mem::{offset_of, transmute};
 use std::sync::{Arc, Mutex};
 
+use belvedere::renderer::ash;
 use belvedere::renderer::ash::vk::{self, Handle};
-use belvedere::renderer::{self, Adapter, Device, Instance, SharedQueue, ash};
+use belvedere::renderer::{self, Adapter, Device, Instance, SharedQueue};
 
-use crate::input::{User, descriptor, fill, given, lock};
-use crate::status::{BvStatus, Result, call, usage};
+use crate::call::call;
+use crate::input::{UserData, descriptor, fill, given};
+use crate::lock::lock;
+use crate::status::{BvStatus, Result, usage};
 
 /// Takes or gives back the lock on a queue. It is called on any thread, and also between calls while a job runs.
 pub type BvLockCallback = Option<unsafe extern "C" fn(user: *mut c_void)>;
@@ -123,7 +126,7 @@ struct EngineQueue {
     queue: Mutex<vk::Queue>,
     lock: BvLockCallback,
     unlock: BvLockCallback,
-    user: User,
+    user: UserData,
 }
 
 impl SharedQueue for EngineQueue {
@@ -154,6 +157,6 @@ pub(crate) unsafe fn borrow(vulkan: *const BvVulkan, memory_limit: Option<u64>) 
     adapter.memory_limit = memory_limit;
     let raw = ash::Device::load(instance.raw().fp_v1_0(), vk::Device::from_raw(vulkan.device as u64));
     let queue = vk::Queue::from_raw(vulkan.queue as u64).into();
-    let queue = EngineQueue { queue, lock: vulkan.lock, unlock: vulkan.unlock, user: User(vulkan.lock_user) };
+    let queue = EngineQueue { queue, lock: vulkan.lock, unlock: vulkan.unlock, user: UserData(vulkan.lock_user) };
     Ok(Device::borrow(&instance, &adapter, raw, Arc::new(queue))?)
 }

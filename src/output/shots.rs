@@ -105,7 +105,8 @@ pub struct ChosenView {
 }
 
 impl Choice {
-    pub(crate) fn new(by: Chooser, views: Vec<ChosenView>) -> Self {
+    /// A choice that replaces no pinned camera, and is not set aside.
+    pub fn new(by: Chooser, views: Vec<ChosenView>) -> Self {
         Self { by, views, instead_of: None, made_for: None }
     }
 

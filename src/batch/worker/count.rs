@@ -1,7 +1,7 @@
 //! How many workers a run starts unless it is told.
 
+use super::host_memory;
 use crate::device::selection::{EqualDevices, equal_devices};
-use crate::job::memory;
 use crate::renderer::DeviceKind;
 use crate::{Error, MachineOptions};
 
@@ -24,7 +24,7 @@ pub fn usual_workers(machine: &MachineOptions) -> Result<usize, Error> {
 
 pub fn on_this_host(devices: &EqualDevices) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    on_host(devices, cores, memory::available().unwrap_or(u64::MAX))
+    on_host(devices, cores, host_memory::available().unwrap_or(u64::MAX))
 }
 
 /// For `devices`, on a host with this many `cores` and bytes of free memory.
