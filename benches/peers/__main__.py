@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .chart import Rates, chart
+from .chart import Rates, write_chart
 
 Commands = dict[str, list[str | Path]]
 # Open3D hangs on some scenes.
@@ -100,7 +100,7 @@ def main() -> int:
         rates["SigLIP, images/s"] = race(scorers(args.binary, args.cache), args.rounds)
 
     if args.chart:
-        args.chart.write_text(chart(rates))
+        write_chart(rates, args.chart)
     if args.json:
         print(json.dumps({"format": 1, "rates": rates}))
     else:

@@ -1,25 +1,33 @@
-"""Rates as a bar chart in SVG."""
+"""Rates as a bar chart."""
 
-from html import escape
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 Rates = dict[str, dict[str, float]]
 
+OURS = "#d95f02"
+THEIRS = "#999999"
+# In inches.
+WIDTH = 7.0
+BAR_HEIGHT = 0.22
+# The room for a group's title, in bars.
+TITLE_BARS = 2
 
-def chart(rates: Rates) -> str:
-    """Each group of bars has its own scale."""
-    parts, y = [], 0
-    for title, found in rates.items():
-        y += 28
-        parts.append(f'<text x="10" y="{y}" font-weight="bold">{escape(title)}</text>')
-        for name, value in found.items():
-            y += 19
-            width = 400 * value / (max(found.values()) or 1)
-            color = "#d95f02" if name.startswith("Belvedere") else "#999"
-            parts.append(
-                f'<text x="190" y="{y}" text-anchor="end">{escape(name)}</text>'
-                f'<rect x="200" y="{y - 12}" width="{width:.0f}" height="15" fill="{color}"/>'
-                f'<text x="{206 + width:.0f}" y="{y}">{value:.1f}</text>'
-            )
-    start = f'<svg xmlns="http://www.w3.org/2000/svg" width="660" height="{y + 15}" font-family="sans-serif"'
-    paper = '<rect width="100%" height="100%" fill="#fff"/>'
-    return "\n".join([f'{start} font-size="13">', paper, *parts, "</svg>\n"])
+
+def write_chart(rates: Rates, path: Path) -> None:
+    """Writes SVG. Each group of bars has its own scale."""
+    bars = [len(group) for group in rates.values()]
+    figure = Figure(figsize=(WIDTH, BAR_HEIGHT * (sum(bars) + TITLE_BARS * len(bars))), layout="constrained")
+    rows = figure.subplots(len(bars), squeeze=False, height_ratios=bars)
+    for (axes,), (title, group) in zip(rows, rates.items(), strict=True):
+        colors = [OURS if name.startswith("Belvedere") else THEIRS for name in group]
+        axes.bar_label(axes.barh(list(group), list(group.values()), color=colors), fmt="%.1f", padding=3)
+        axes.set_title(title, loc="left", fontsize="medium", fontweight="bold", parse_math=False)
+        axes.invert_yaxis()
+        axes.set_xticks([])
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+    with rc_context({"svg.fonttype": "none"}):
+        figure.savefig(path, format="svg", metadata={"Creator": None, "Date": None})

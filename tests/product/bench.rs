@@ -43,7 +43,11 @@ fn the_search_benchmark_resumes_until_its_scene_changes() {
         first.err.contains("searching") && !second.err.contains("searching") && results(&first) == results(&second)
     );
     let plot = String::from_utf8(sandbox.read("runs/search.svg")).unwrap();
-    assert_eq!(plot.matches("stroke-dasharray").count(), 2 * 4);
+    // A solid line and a dashed one for each run, in its strategy's colour. Each dash is a line of its own.
+    for (color, runs) in [("#D95F02", 2), ("#1F6FB4", 1), ("#777777", 1)] {
+        assert!(plot.matches(&format!("stroke=\"{color}\"")).count() >= 2 * runs, "{color}");
+    }
+    assert!(plot.contains("room.glb"));
 
     let mut repainted = belvedere_samples::room();
     repainted.json["materials"][0]["emissiveFactor"] = serde_json::json!([0.3, 0, 0]);
@@ -86,7 +90,9 @@ fn each_policy_is_flown_and_plotted() {
     assert!(scale(0) == 1.0 && scale(2) < 0.55 && scale(1) > 0.7, "{report}");
     let [plot, table] =
         ["svg", "csv"].map(|kind| String::from_utf8(sandbox.read(&format!("flown/adaptive.{kind}"))).unwrap());
-    assert_eq!((plot.matches("<polyline").count(), table.lines().count()), (10, 151));
+    // The time and the scale of five policies, with a point for each frame.
+    let curves = plot.lines().filter(|line| line.starts_with("<polyline") && line.matches(',').count() == 30);
+    assert_eq!((curves.count(), table.lines().count()), (10, 151));
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn on_an_emulated_gpu_they_do_with_semaphores_and_on_cuda() {
             bytemuck::pod_read_unaligned(&std::fs::read(installed.path("counters")).unwrap());
         assert_eq!((counters.breaches, counters.live_objects), (0, 0));
         if model == "model" {
-            // A score and an embedding for each of 26 views, and for the 16 that check the card.
+            // A score and an embedding for each of 26 views, and for the 16 that check the GPU.
             assert_eq!((counters.bytes_to_host, counters.semaphore_waits > 2), ((26 + 16) * 4 * 65, semaphores));
         }
     }

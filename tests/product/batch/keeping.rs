@@ -139,9 +139,17 @@ fn keys_that_are_added_to_a_result_outlive_new_results_and_merges() {
     sandbox.write("a.obj", pyramid(0));
     worked_on(&sandbox, &words, 0);
     set_key(&sandbox, "out", "a.obj", "sku", json!({"number": 7}));
-    // As Windows PowerShell saves it.
-    let text = format!("\u{feff}{}", String::from_utf8(sandbox.read("out/results.jsonl")).unwrap());
-    sandbox.write("out/results.jsonl", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+
+    // Saved in another encoding, it is refused and left as it is.
+    let text = String::from_utf8(sandbox.read("out/results.jsonl")).unwrap();
+    let marked = format!("\u{feff}{text}");
+    for saved in [Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes)), marked.into_bytes()] {
+        sandbox.write("out/results.jsonl", &saved);
+        sandbox.fails(&format!("batch -o out {words}"), 2, "UTF-8 with no byte-order mark");
+        assert_eq!(sandbox.read("out/results.jsonl"), saved);
+    }
+    sandbox.write("out/results.jsonl", text);
+
     sandbox.write("a.obj", pyramid(100));
     sandbox.ok(&format!("batch -o out {words}"));
     assert_eq!(key("out", "sku"), json!({"number": 7}));

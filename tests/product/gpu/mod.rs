@@ -16,6 +16,8 @@ use crate::common::*;
 const SHOOT: &str = "shoot room.glb --model model --budget 60 --count 3 --size 32x18";
 /// Deep enough to merge its tokens, with tiles of 64 pixels.
 const MODEL: VitSizes = VitSizes { depth: 12, patch: 16, across: 4, ..SMALL };
+/// Between f16 on the GPU and f32 on the CPU.
+const SCORE_TOLERANCE: f64 = 5e-4;
 const TILE_BYTES: i64 = 64 * 64 * 4;
 
 static STAND_INS: LazyLock<String> = LazyLock::new(|| {
@@ -48,7 +50,7 @@ fn counters(sandbox: &Sandbox) -> Counters {
 }
 
 #[test]
-fn both_cards_and_both_hand_off_modes_score_like_the_cpu_copy_no_pixel_and_never_idle() {
+fn both_gpus_and_both_hand_off_modes_score_like_the_cpu_copy_no_pixel_and_never_idle() {
     let sandbox = sandbox();
     for (capability, semaphores) in [("80", false), ("80", true), ("90", false), ("90", true)] {
         let mut command = with_gpu(&sandbox, &format!("{SHOOT} -o gpu --require-gpu"));
@@ -62,16 +64,17 @@ fn both_cards_and_both_hand_off_modes_score_like_the_cpu_copy_no_pixel_and_never
         assert_eq!((counters.breaches, counters.live_objects, counters.semaphore_waits > 2), (0, 0, semaphores));
         assert_eq!(counters.fp8_products > 0, capability == "90");
 
-        // A card's first run checks each arithmetic with eight tiles, and a later one warms up with four. After that the host lets the card run dry only once:
-        // it needs every score to know which leaders to score again.
+        // A GPU's first run checks each arithmetic with eight tiles, and a later one warms up with four. After that the
+        // host lets the GPU idle only once: it needs every score to know which candidates to score again.
         let (starts, tiles) = if semaphores { (1, 4) } else { (2, 16) };
         assert!(counters.idle_starts == starts + 2 && counters.passes >= 20, "{counters:?}");
         // Statistics for each tile, and a score and an embedding for each one scored.
         let [rendered, small] = ["rendered", "small"].map(|count| shots["views"][count].as_i64().unwrap());
         let [statistics, score] = [32, 4 * (1 + 64)];
-        let of_leaders = counters.bytes_to_host - (rendered - small) * statistics - (60 + tiles) * score;
-        assert!((10..=30).any(|leaders| of_leaders == leaders * (statistics + score)), "{counters:?}");
-        assert!(counters.graph_launches > 0);
+        let rescored_bytes = counters.bytes_to_host - (rendered - small) * statistics - (60 + tiles) * score;
+        assert!((10..=30).any(|rescored| rescored_bytes == rescored * (statistics + score)), "{counters:?}");
+        // Every pass replays a graph, but the first of each size and arithmetic.
+        assert_eq!(counters.passes - counters.graph_launches, if capability == "90" { 4 } else { 3 }, "{counters:?}");
 
         Run::of(&mut with_gpu(
             &sandbox,
@@ -79,10 +82,14 @@ fn both_cards_and_both_hand_off_modes_score_like_the_cpu_copy_no_pixel_and_never
         ))
         .ok();
         let on_cpu = sandbox.ok("score tiles/0000.png tiles/0001.png tiles/0002.png --model model --precision f32").out;
-        for (line, shot) in on_cpu.lines().zip(shots["shots"].as_array().unwrap()) {
-            let expected = serde_json::from_str::<Value>(line).unwrap()["score"].as_f64().unwrap();
-            assert!((shot["score"].as_f64().unwrap() - expected).abs() < 5e-3, "{shot} against {expected}");
-        }
+        let score = |value: &Value| value["score"].as_f64().unwrap();
+        let on_cpu = Vec::from_iter(on_cpu.lines().map(|line| score(&serde_json::from_str(line).unwrap())));
+        let on_gpu = Vec::from_iter(shots["shots"].as_array().unwrap().iter().map(score));
+        assert_eq!((on_cpu.len(), on_gpu.len()), (3, 3));
+        // The shots' scores lie far enough apart that one tile's could not pass for another's.
+        assert!(on_cpu.windows(2).all(|pair| pair[0] - pair[1] > 10.0 * SCORE_TOLERANCE), "{on_cpu:?}");
+        let agree = on_cpu.iter().zip(&on_gpu).all(|(cpu, gpu)| (cpu - gpu).abs() < SCORE_TOLERANCE);
+        assert!(agree, "{on_gpu:?} against {on_cpu:?}");
     }
 }
 
@@ -100,7 +107,7 @@ fn scarce_memory_shrinks_the_batch() {
 #[test]
 fn a_lost_device_is_an_error_and_not_a_hang() {
     let sandbox = sandbox();
-    // Once the card has been checked, the first passes are the search's.
+    // Once the GPU has been checked, the first passes are the search's.
     Run::of(&mut with_gpu(&sandbox, "shoot room.glb --model model --budget 1 --count 1 --size 32x18 -o first")).ok();
     let faults = [("STAND_IN_LAUNCHES", "400", "CUDA failed to"), ("STAND_IN_BATCHES", "4", "Vulkan device was lost")];
     for (name, value, cause) in faults {

@@ -1,4 +1,4 @@
-//! What happens before the first tile is scored: libraries are found, the cache is read, and the card is checked.
+//! What happens before the first tile is scored: libraries are found, the cache is read, and the GPU is checked.
 
 use std::fs;
 
@@ -24,7 +24,7 @@ fn a_second_run_compiles_nothing_and_a_damaged_cache_is_rebuilt() {
     let first = run();
     let written = inodes();
     assert!(first.0 == 1 && first.1 > 4, "{first:?}");
-    // Nor is anything converted or written again, and one pass warms the card up where four checked it.
+    // Nor is anything converted or written again, and one pass warms the GPU up where four checked it.
     let warm = (0, 0, first.2 - 3, first.3.clone());
     assert_eq!((run(), inodes()), (warm.clone(), written));
 
