@@ -131,8 +131,8 @@ struct EngineQueue {
 
 impl SharedQueue for EngineQueue {
     fn with(&self, submit: &mut dyn FnMut(vk::Queue)) {
-        // SAFETY: the engine gave the functions and their argument together.
         let queue = lock(&self.queue);
+        // SAFETY: the engine gave the functions and their argument together.
         let run = |callback: BvLockCallback| callback.map(|callback| unsafe { callback(self.user.0) });
         run(self.lock);
         submit(*queue);

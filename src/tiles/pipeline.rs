@@ -50,7 +50,7 @@ pub struct BatchResult<'a> {
     pub scores: Scores,
     /// What the pass drew.
     pub work: DrawStats,
-    /// Zero unless the pipeline [is timed](Pipeline::is_timed).
+    /// Zero unless the pipeline [is timed](TilePipeline::is_timed).
     pub timings: Timings,
 }
 

@@ -133,8 +133,8 @@ impl Controls {
     }
 
     fn shift(&mut self, step: DVec3) {
-        self.camera.position = self.camera.position + step;
-        self.camera.target = self.camera.target + step;
+        self.camera.position += step;
+        self.camera.target += step;
         self.flight = None;
     }
 }

@@ -37,7 +37,7 @@ enum Input {
     File(Box<Asset>),
     Refused(Box<Record>),
     Manifest(PathBuf, String),
-    StandardInput,
+    Stdin,
 }
 
 /// The inputs, listed and read as far as that cannot block.
@@ -59,7 +59,7 @@ impl Inputs {
             let is_manifest =
                 |extension: &OsStr| ["jsonl", "ndjson"].iter().any(|known| extension.eq_ignore_ascii_case(known));
             if input.as_os_str() == "-" {
-                found.inputs.push(Input::StandardInput);
+                found.inputs.push(Input::Stdin);
             } else if input.is_dir() {
                 if found.add_folder(input, output) == 0 {
                     empty.push(Error::input(
@@ -154,7 +154,7 @@ impl Inputs {
                     Input::File(asset) => lister.list(*asset, None),
                     Input::Refused(record) => lister.refuse(*record),
                     Input::Manifest(path, text) => lister.read(&path, text.lines().map(str::to_owned)),
-                    Input::StandardInput => {
+                    Input::Stdin => {
                         let lines = std::io::stdin().lock().split(b'\n').map_while(Result::ok);
                         lister.read(Path::new("-"), lines.map(|line| encoding_rs::UTF_8.decode(&line).0.into_owned()));
                     }
