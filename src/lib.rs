@@ -33,8 +33,8 @@
 //!
 //! Nothing here prints or exits, except `batch::work`, which is the whole of a worker process: it talks on standard
 //! output, and ends the process when its standard input ends. Only [`Model::locate`] and the functions that take a
-//! model's name download anything. Compiled kernels, pipelines and converted weights are kept in the user's cache folder,
-//! or in `BELVEDERE_CACHE`. Parallel work runs on the current rayon pool, which a [`Pool`] can cap.
+//! model's name download anything. Compiled kernels, pipelines and converted weights are kept in the user's cache
+//! folder, or in `BELVEDERE_CACHE`. Parallel work runs on the current rayon pool, which a [`ThreadPool`] can cap.
 
 #[cfg(feature = "batch")]
 pub mod batch;
@@ -58,6 +58,7 @@ pub mod stream;
 mod tiles;
 #[cfg(feature = "viewer")]
 mod viewer;
+pub mod warning_code;
 
 pub use device::doctor::{Diagnosis, diagnose};
 pub use device::machine::{Machine, MachineOptions};
@@ -66,7 +67,7 @@ pub use input::pixels::{Channels, Pixels};
 pub use job::progress::Progress;
 pub use job::stop::Stop;
 pub use job::task::Task;
-pub use job::thread_pool::Pool;
+pub use job::thread_pool::ThreadPool;
 pub use output::encode::Format;
 pub use output::shots::{Choice, Chooser, ChosenView, Picture, Shot, Shots};
 pub use pictures::size::Size;
@@ -87,7 +88,7 @@ pub use shoot::options::ShootOptions;
 pub use shoot::run::shoot;
 pub use shoot::thumbnail::thumbnail;
 #[cfg(feature = "viewer")]
-pub use viewer::options::{Notice, ViewOptions};
+pub use viewer::options::{ViewOptions, ViewerEvent};
 #[cfg(feature = "viewer")]
 pub use viewer::view;
 pub use {

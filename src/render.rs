@@ -8,7 +8,10 @@ use crate::pictures::draw::PictureJob;
 use crate::renderer::{Background, Exposure, TileOptions};
 use crate::scene::{self, Camera, LoadOptions, Warning};
 use crate::tiles::filter;
-use crate::{Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder};
+use crate::{
+    Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder,
+    warning_code,
+};
 
 /// How well to draw.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -115,7 +118,7 @@ pub fn render(
     let mut warnings = viewfinder.warnings;
     if let Some(first) = blank.first() {
         let message = format!("{} of {total} cameras see none of the scene; the first is camera {first}", blank.len());
-        warnings.push(Warning::new("blank-picture", message));
+        warnings.push(Warning::new(warning_code::BLANK_PICTURE, message));
     }
     Ok(Rendered { files, renderer, warnings })
 }

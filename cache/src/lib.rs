@@ -120,7 +120,8 @@ impl Cache {
         self.folder().map_or(Ok(()), |folder| Self::temporary_file(folder).map(drop))
     }
 
-    /// A file to write an entry in. One that a killed process leaves behind is evicted in its turn, as an entry would be.
+    /// A file to write an entry in. One that a killed process leaves behind is evicted in its turn, as an entry would
+    /// be.
     fn temporary_file(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
         // Kernels are code, so the folder is the user's alone.
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;

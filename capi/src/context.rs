@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use belvedere::renderer::Validation;
 use belvedere::scene::Warning;
-use belvedere::{Machine, MachineOptions, Pool};
+use belvedere::{Machine, MachineOptions, ThreadPool};
 
 use crate::call::{create, destroy};
 use crate::input::{UserData, descriptor, flags, given, set, text};
@@ -60,7 +60,7 @@ pub(crate) struct Context {
     pub options: MachineOptions,
     pub threads: usize,
     pub memory: Arc<MemoryBudget>,
-    pool: Pool,
+    pool: ThreadPool,
     /// Dropped last, so that it hears of leaks.
     pub log: Log,
 }
@@ -121,7 +121,7 @@ pub unsafe extern "C" fn bv_context_create(desc: *const BvContextDesc, context: 
         let device = text(desc.device, "the device")?;
         let validation = validates.then(|| log.validation.clone());
         let options = MachineOptions { device, require_gpu, validation, memory_limit: set(desc.device_memory_limit) };
-        let pool = Pool::new(desc.threads as usize, "belvedere-call")?;
+        let pool = ThreadPool::new(desc.threads as usize, "belvedere-call")?;
         let borrowed =
             (!desc.vulkan.is_null()).then(|| vulkan::borrow(desc.vulkan, options.memory_limit)).transpose()?;
         let open = || borrowed.map_or_else(|| Machine::open(&options), Machine::on_device);

@@ -1,4 +1,5 @@
-//! Compares the default precision with f32 on folders of images: how alike they rank each folder, and how fast they are.
+//! Compares the default precision with f32 on folders of images: how alike they rank each folder, and how fast they
+//! are.
 //!
 //! ```sh
 //! cargo run --release -p belvedere-inference --example precision -- [--object] [--instructions AVX2] FOLDER...

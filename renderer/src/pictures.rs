@@ -67,7 +67,7 @@ impl PictureRenderer {
             AmbientOcclusion::size_for(renderer, size),
             if refracts { piece } else { [1; 2] },
         )?;
-        let refraction = refracts.then(|| Refraction::new(renderer, &lighting.behind, supersample)).transpose()?;
+        let refraction = refracts.then(|| Refraction::new(renderer, &lighting.scene_color, supersample)).transpose()?;
         let occlusion = AmbientOcclusion::new(renderer, &lighting)?;
         let canvas = Canvas::new(renderer, scene, shape, lighting)?;
         let output = Buffer::new(&renderer.device, shape.output_bytes(), OUTPUT_USAGE, MemoryLocation::Download)?;
@@ -119,7 +119,12 @@ impl PictureRenderer {
             self.canvas.lighting.record.hides_glass = 1;
             let drawn = gpu::run(&renderer.device, |recorder| {
                 self.canvas.draw(recorder, renderer, &mut self.canvas_slot, &job)?;
-                refraction.record(recorder, self.canvas.sets(&self.canvas_slot), &self.canvas.lighting.behind, exposure)
+                refraction.record(
+                    recorder,
+                    self.canvas.sets(&self.canvas_slot),
+                    &self.canvas.lighting.scene_color,
+                    exposure,
+                )
             });
             self.canvas.lighting.record.hides_glass = 0;
             drawn?;
@@ -152,11 +157,9 @@ impl PictureRenderer {
 /// Where a coarse grid of the camera's rays lands, nearest first; or the subject's corners, if none does.
 fn visible_points(scene: &Scene, camera: &Camera, aspect: f64) -> Vec<DVec3> {
     const SIDE: u32 = 33;
-    let basis = camera.basis();
-    let half = camera.half_extent(aspect);
     let cast = |i: u32| {
         let place = DVec2::new((i % SIDE).into(), (i / SIDE).into()) / f64::from(SIDE - 1) * 2.0 - 1.0;
-        let direction = basis * (place * half).extend(-1.0).normalize();
+        let direction = camera.ray(place, aspect);
         scene
             .cast(camera.position, direction, f64::INFINITY)
             .map(|hit| (hit.distance, camera.position + direction * hit.distance))

@@ -75,6 +75,17 @@ impl Camera {
     pub fn half_extent(&self, aspect: f64) -> DVec2 {
         DVec2::new(aspect, 1.0) * (self.fov.to_radians() * 0.5).tan()
     }
+
+    /// The unit direction through a `place` in the picture, which runs from -1 to 1, with +Y up.
+    pub fn ray(&self, place: DVec2, aspect: f64) -> DVec3 {
+        self.basis() * (place * self.half_extent(aspect)).extend(-1.0).normalize()
+    }
+
+    /// Whether `point` falls within the picture. Something else may hide it.
+    pub fn frames(&self, point: DVec3, aspect: f64) -> bool {
+        let local = self.basis().transpose() * (point - self.position);
+        local.truncate().abs().cmple(self.half_extent(aspect) * -local.z).all()
+    }
 }
 
 #[cfg(test)]

@@ -45,4 +45,4 @@ pub use tables::geometry::{Geometry, Mesh};
 pub use tables::instances::{Instance, Instances, visibility};
 pub use tables::material::{AlphaMode, Material, Sampler, Shading, TextureRef, TextureSlot, Wrap};
 pub use tables::texture::{Encoding, Texture, linear_to_srgb, srgb_to_linear};
-pub use warning::Warning;
+pub use warning::{Warning, code as warning_code};

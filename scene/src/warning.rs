@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The code of each kind of warning that this crate gives. Programs match them, so they must not change.
-pub(crate) mod code {
+/// The code of each kind of warning about a scene. Programs match them, so they must not change.
+pub mod code {
     /// Primitives with a NaN or infinite corner were dropped.
     pub const INVALID_GEOMETRY: &str = "invalid-geometry";
+    /// The scene has more lights than the renderer draws.
+    pub const LIGHTS_LEFT_OUT: &str = "lights-left-out";
     /// A text file stops in the middle of a line.
     pub const MAY_BE_TRUNCATED: &str = "may-be-truncated";
     /// A material, its library or an extension that it requires is not available.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::context::SearchContext;
 use crate::parameters::orbit::*;
-use crate::parameters::{outline, pool};
+use crate::parameters::outline;
 use crate::priors::object_prior;
 use crate::sampling::{clamp, heading, triangular, yaw_and_pitch};
 use crate::{Answer, Goal, Proposal, Strategy, frame};
@@ -57,7 +57,7 @@ impl<'a> Orbit<'a> {
         let SearchContext { rays, goal, .. } = self.context;
 
         // The file's own cameras follow the first view.
-        if (1..=goal.budget / pool::AUTHORED_ONE_IN).contains(&id)
+        if (1..=goal.budget / AUTHORED_ONE_IN).contains(&id)
             && let Some(authored) = rays.cameras().get(id - 1)
         {
             let (yaw, elevation) = yaw_and_pitch(-authored.forward());

@@ -34,7 +34,7 @@ pub const WORLD_FILL: f64 = 0.92;
 pub mod scene_shape {
     /// Random points that are tested.
     pub const POINTS: u64 = 384;
-    /// Rays from each.
+    /// Rays from each, in the test for a room.
     pub const DIRECTIONS: usize = 48;
     /// The least Y of the normal of a room's floor.
     pub const FLOOR_NORMAL_Y: f64 = 0.9;
@@ -42,21 +42,23 @@ pub mod scene_shape {
     pub const ENCLOSED_SHARE: f64 = 0.6;
     /// The height from which silhouette edges are counted.
     pub const EYE_HEIGHT: f64 = 0.02;
+    /// Rays in the level circle along which they are counted. More rays find more edges.
+    pub const HEADINGS: usize = 48;
     /// Neighbouring rays cross a silhouette edge if their depths differ by this factor.
     pub const EDGE_DEPTH_RATIO: f64 = 1.4;
 
-    /// An interior has at least this share of rooms,
+    /// An interior has at least this share of its points in rooms.
     pub const MIN_ROOM_SHARE: f64 = 0.1;
-    /// and is either lower than this, over the shorter side of its footprint,
+    /// An interior is lower than this, over the shorter side of its footprint.
     pub const MAX_INTERIOR_HEIGHT: f64 = 1.2;
-    /// or has this share of rooms.
+    /// A taller scene is still an interior with this share of its points in rooms.
     pub const MIN_ROOM_SHARE_IF_TALL: f64 = 0.4;
 
-    /// A landscape has at least this share of level ground,
+    /// A landscape has at least this share of level ground.
     pub const MIN_GROUND_SHARE: f64 = 0.3;
-    /// shows this many silhouette edges to someone who turns round on it,
+    /// A landscape shows this many silhouette edges to someone who turns round on it.
     pub const MIN_SILHOUETTE_EDGES: f64 = 3.5;
-    /// and is lower than this, over the shorter side of its footprint.
+    /// A landscape is lower than this, over the shorter side of its footprint.
     pub const MAX_LANDSCAPE_HEIGHT: f64 = 1.0;
 }
 
@@ -73,33 +75,33 @@ pub mod probe {
 
     /// The quantile of depths that stands for the background.
     pub const BACKGROUND_QUANTILE: f64 = 0.8;
-    /// A surface blocks the view if it is nearer than this share of the background's depth,
+    /// A surface that blocks the view is nearer than this share of the background's depth.
     pub const BLOCKER_DEPTH: f64 = 0.25;
-    /// and the Y of its normal is under this.
+    /// The Y of its normal is under this, so that the ground never blocks.
     pub const BLOCKER_NORMAL_Y: f64 = 0.7;
-    /// A post in the middle spoils a picture, while one at the side frames it. This is a blocker's weight in the middle,
+    /// A blocker's weight in the middle. A post there spoils a picture, while one at the side frames it.
     pub const BLOCKER_CENTER_WEIGHT: f64 = 1.6;
-    /// and what it loses over the picture's width. The weights average 1.
+    /// The weight that a blocker loses over the picture's width. The weights average 1.
     pub const BLOCKER_WEIGHT_SLOPE: f64 = 2.4;
 
-    /// Two cells are coplanar if the cosine between their normals is over this,
+    /// The cosine between the normals of two coplanar cells is over this.
     pub const COPLANAR_COSINE: f32 = 0.9;
-    /// and the gap between their planes is under this share of the distance to the first.
+    /// The gap between the planes of two coplanar cells is under this share of the distance to the first.
     pub const COPLANAR_GAP: f32 = 0.015;
     /// One hit in this many is tried as the largest plane.
     pub const PLANE_SEED_STRIDE: usize = 5;
 
-    /// In an overview, the subject touches at most this share of the border,
+    /// In an overview, the subject touches at most this share of the border.
     pub const MAX_OVERVIEW_BORDER: f64 = 0.1;
-    /// and fills at least this share.
+    /// In an overview, the subject fills at least this share.
     pub const MIN_OVERVIEW_SUBJECT: f64 = 0.15;
 }
 
 /// The views of a world that can be shots at all. Shares are of the picture.
 pub mod validity {
-    /// Unless the view is an overview: the least geometry,
+    /// The least geometry, unless the view is an overview.
     pub const MIN_COVERAGE: f64 = 0.3;
-    /// and the most void.
+    /// The most void under the horizon, unless the view is an overview.
     pub const MAX_VOID: f64 = 0.4;
     /// The most that is seen from inside a solid, as a share of the coverage.
     pub const MAX_INSIDE: f64 = 0.15;
@@ -119,28 +121,35 @@ pub mod world_prior {
     /// For an overview, over the share that its subject fills.
     pub const OVERVIEW_EDGE_DENSITY: Ramp = Ramp { zero_at: 0.0, one_at: 0.8 };
 
-    /// These three are for any other view.
+    /// For any other view: the share that geometry fills.
     pub const COVERAGE: Ramp = Ramp { zero_at: 0.05, one_at: 0.6 };
+    /// For any other view: the share that is empty under the horizon.
     pub const VOID: Ramp = Ramp { zero_at: 1.0, one_at: 0.03 };
+    /// For any other view: how often neighbouring rays meet different planes.
     pub const EDGE_DENSITY: Ramp = Ramp { zero_at: 0.0, one_at: 0.55 };
 
     /// A subject that touches at most this share of the border stands against the sky, and belongs in the middle.
     pub const MAX_FREE_STANDING_BORDER: f64 = 0.3;
+    /// For such a subject: how far it lies from the middle.
     pub const OFF_CENTER: Ramp = Ramp { zero_at: 0.22, one_at: 0.04 };
 
-    /// A room is seen upright, and not from its carpet.
+    /// A room is seen upright.
     pub const INDOOR_PITCH: Ramp = Ramp { zero_at: -40.0, one_at: -12.0 };
+    /// A room is not seen from its carpet. The height is a share of the way to the ceiling.
     pub const INDOOR_HEIGHT: Ramp = Ramp { zero_at: 0.0, one_at: 0.15 };
 
-    /// These four are for every view.
+    /// The share that is seen from inside a solid.
     pub const INSIDE: Ramp = Ramp { zero_at: 0.2, one_at: 0.02 };
+    /// The share that shows the backs of faces.
     pub const BACK_FACES: Ramp = Ramp { zero_at: 1.3, one_at: 0.1 };
+    /// The share that something near the lens hides.
     pub const BLOCKED: Ramp = Ramp { zero_at: 0.3, one_at: 0.02 };
+    /// The share that one plane takes.
     pub const LARGEST_PLANE: Ramp = Ramp { zero_at: 0.95, one_at: 0.35 };
 
-    /// A view from this far loses nothing for being close,
+    /// A view from this far loses nothing for being close.
     pub const WIDE_DISTANCE: f64 = 0.25;
-    /// or from this far, if close-ups are wanted.
+    /// The same distance, if close-ups are wanted.
     pub const CLOSE_UP_DISTANCE: f64 = 0.05;
     /// The factor falls with the logarithm of the distance, to zero at this share of those.
     pub const TOO_CLOSE: f64 = 0.024;
@@ -164,27 +173,30 @@ pub mod outline {
     pub const BOUNDS_ONLY_POINTS: usize = 100;
     /// Such points, and cameras without rays, keep this share of the box's height above its bottom.
     pub const MIN_HEIGHT: f64 = 0.03;
+    /// A uniform draw to this power gives their height above that, so most are low.
+    pub const HEIGHT_EXPONENT: i32 = 2;
 }
 
 /// The size of a world's pool of cameras, and what it is made of.
 pub mod pool {
-    /// Cameras tried for each view of the budget,
+    /// Cameras tried for each view of the budget.
     pub const TRIES_PER_VIEW: usize = 24;
-    /// within these limits in all.
+    /// The least cameras that are tried, whatever the budget.
     pub const MIN_TRIES: usize = 1200;
+    /// The most cameras that are tried.
     pub const MAX_TRIES: usize = 24_000;
     /// Cameras kept for each view of the budget.
     pub const KEPT_PER_VIEW: usize = 4;
-    /// They are drawn at random from the best one in this many, by their priors,
+    /// The kept cameras are drawn at random from the best one in this many, by their priors.
     pub const KEPT_ONE_IN: usize = 6;
-    /// or in this many for close-ups: a thing that is asked for may be where rays see little to like.
+    /// The same for close-ups: a thing that is asked for may be where rays see little to like.
     pub const CLOSE_UP_KEPT_ONE_IN: usize = 2;
 
-    /// In a sparse world few random places see anything, so one try in this many is a move from a good camera:
+    /// In a sparse world few random places see anything, so one try in this many is a move from a good camera.
     pub const LOCAL_TRY_ONE_IN: usize = 3;
-    /// from the best one in this many,
+    /// Such a move starts from one of the best one in this many.
     pub const LOCAL_START_ONE_IN: usize = 4;
-    /// with jitter of this scale.
+    /// The scale of such a move's jitter.
     pub const LOCAL_JITTER_SCALE: f64 = 2.5;
 
     /// The other tries draw a generator from a mixture. Its weights are out of this, and standing views get the rest.
@@ -195,17 +207,18 @@ pub mod pool {
     pub const FLOATING_WEIGHT: u32 = 4;
     /// Only with spawn points.
     pub const SPAWN_WEIGHT: u32 = 5;
-    /// The same without rays.
+    /// The same without rays. It is drawn last, so with a region it gets only what the three before it leave.
     pub const BOUNDS_ONLY_SPAWN_WEIGHT: u32 = 11;
+    const _: () = assert!(OVERVIEW_WEIGHT + AERIAL_WEIGHT + FLOATING_WEIGHT + SPAWN_WEIGHT <= TOTAL_WEIGHT);
 
     /// The file's own cameras that are looked at.
     pub const MAX_AUTHORED: usize = 256;
-    /// They take at most one view in this many of the budget, of a world or of an object.
+    /// The file's own cameras take at most one view in this many of the budget.
     pub const AUTHORED_ONE_IN: usize = 8;
 
-    /// A ring of overviews is scored first. It takes one view in this many of the budget,
+    /// A ring of overviews is scored first. It takes one view in this many of the budget.
     pub const RING_ONE_IN: usize = 25;
-    /// up to this many.
+    /// The most views in that ring.
     pub const MAX_RING_VIEWS: usize = 32;
     pub const RING_FIRST_YAW: f64 = 150.0;
     /// Taken in turn.
@@ -259,9 +272,9 @@ pub mod generators {
     pub const INDOOR_HEIGHT: Range<f64> = 0.25..0.7;
     pub const INDOOR_PITCH: Range<f64> = -18.0..3.0;
 
-    /// Standing in the open. The height is log-uniform, from a person's in a landscape,
+    /// Standing in the open. The height is log-uniform, and starts at a person's in a landscape.
     pub const OUTDOOR_MIN_HEIGHT: f64 = 0.006;
-    /// to this many times that: a person's in a yard.
+    /// The greatest such height over the least. It is a person's in a yard.
     pub const OUTDOOR_HEIGHT_RATIO: f64 = 50.0;
     pub const OUTDOOR_PITCH: Range<f64> = -8.0..6.0;
     /// How much further down the highest of those cameras looks.
@@ -276,9 +289,9 @@ pub mod tree_search {
     pub const BEST_WEIGHT: f64 = 0.5;
     /// The weight of the confidence term.
     pub const CONFIDENCE: f64 = 1.0;
-    /// The weight of the smoothness term at the root,
+    /// The weight of the smoothness term at the root.
     pub const SMOOTHNESS: f64 = 2.0;
-    /// and its decay with each level.
+    /// The factor by which the smoothness term falls with each level.
     pub const DECAY: f64 = 0.8;
     /// Keeps the search exploring while all rewards are equal.
     pub const MIN_VARIANCE: f64 = 1e-6;
@@ -302,11 +315,11 @@ pub mod refinement {
     pub const CLOSE_UP_APPROACH_CHANCE: f64 = 0.45;
     pub const RETREAT_CHANCE: f64 = 0.15;
 
-    /// Jitter's scale is this,
+    /// Jitter's scale before any of the budget is spent, and before it is clamped.
     pub const SCALE_INTERCEPT: f64 = 1.9;
-    /// less this times the share of the budget that is spent,
+    /// What jitter's scale loses over the whole budget.
     pub const SCALE_SLOPE: f64 = 1.4;
-    /// within these limits.
+    /// The limits on jitter's scale.
     pub const SCALE: Range<f64> = 0.5..1.0;
 
     /// The most that jitter changes. The scale applies to the first three.
@@ -314,23 +327,25 @@ pub mod refinement {
     pub const JITTER_VERTICAL: f64 = 0.1;
     pub const JITTER_YAW: f64 = 16.0;
     pub const JITTER_PITCH: f64 = 7.0;
-    /// Also that of an approach.
+
     pub const JITTER_FOV: f64 = 7.0;
 
-    /// Where in the picture an approach aims, from -1 to 1,
+    /// Where in the picture an approach aims, from -1 to 1.
     pub const APPROACH_X: Range<f64> = -0.8..0.8;
     pub const APPROACH_Y: Range<f64> = -0.6..0.6;
-    /// and the share of the way there that it goes.
+    /// The share of the way to that point that an approach goes.
     pub const APPROACH_SHARE: Range<f64> = 0.15..0.6;
+    /// The most that an approach changes the lens.
+    pub const APPROACH_FOV: f64 = 7.0;
 
-    /// How far a retreat goes back,
+    /// How far a retreat goes back.
     pub const RETREAT_DISTANCE: Range<f64> = 0.1..0.5;
-    /// and its rise as a share of that.
+    /// A retreat's rise, as a share of its distance.
     pub const RETREAT_RISE: Range<f64> = 0.0..0.4;
 
-    /// Limits after any move. Other lenses distort or flatten,
+    /// Limits on the lens after any move. Others distort or flatten.
     pub const FOV: Range<f64> = 35.0..70.0;
-    /// and steeper views lose the sense of standing somewhere.
+    /// Limits on the pitch after any move. Steeper views lose the sense of standing somewhere.
     pub const PITCH: Range<f64> = -42.0..15.0;
 }
 
@@ -352,6 +367,8 @@ pub mod orbit {
     pub const SWEEP_YAW_JITTER: f64 = 4.0;
     /// Taken in turn. Most objects look best from a little above; flat ones need a steeper view.
     pub const SWEEP_ELEVATIONS: [f64; 8] = [16.0, 22.0, 12.0, 38.0, 18.0, 10.0, 26.0, 55.0];
+    /// The file's own cameras take at most one view in this many of the budget.
+    pub const AUTHORED_ONE_IN: usize = 8;
     /// Limits on the views that the file's own cameras suggest.
     pub const AUTHORED_ELEVATION: Range<f64> = 0.0..70.0;
 
@@ -367,48 +384,52 @@ pub mod orbit {
 
 /// The factors of an object view's prior.
 pub mod object_prior {
-    /// Views from the horizon up to this elevation lose nothing,
+    /// Views from the horizon up to this elevation lose nothing.
     pub const FREE_ELEVATION: f64 = 22.0;
-    /// and of a flat object, up to this much more.
+    /// Views of a flat object lose nothing up to this much higher.
     pub const FLAT_EXTRA_ELEVATION: f64 = 35.0;
-    /// The loss for each degree outside that range,
+    /// The loss for each degree of elevation outside that range.
     pub const ELEVATION_PENALTY: f64 = 0.012;
-    /// for up to this many.
+    /// The most degrees that count towards that loss.
     pub const MAX_PENALISED_ELEVATION: f64 = 50.0;
 
-    /// Views within this yaw of +Z lose nothing,
+    /// Views within this yaw of +Z lose nothing.
     pub const FREE_YAW: f64 = 32.0;
-    /// and the loss is whole after this much more.
+    /// After this much more yaw, a view counts as wholly from the rear.
     pub const YAW_FALLOFF: f64 = 110.0;
-    /// That loss,
+    /// The loss of a view from the rear.
     pub const REAR_PENALTY: f64 = 0.15;
-    /// and the same where the front is known to be +Z.
+    /// The loss of a view from the rear where the front is known to be +Z.
     pub const KNOWN_REAR_PENALTY: f64 = 0.9;
+    /// That loss grows with the turn to this power, so it sets in early.
+    pub const KNOWN_REAR_EXPONENT: f64 = 0.5;
 
-    /// One plane may take this share of the object's picture,
+    /// One plane may take this share of the object's picture at no loss.
     pub const FREE_PLANE_SHARE: f64 = 0.7;
-    /// and any more loses at this rate.
+    /// The loss for each unit of share beyond that.
     pub const PLANE_PENALTY: f64 = 0.5;
     /// The least coverage that this share is taken of.
     pub const MIN_COVERAGE: f64 = 0.01;
 
     /// Added to the coverage, since rays miss thin things.
     pub const COVERAGE_BIAS: f64 = 0.02;
-    /// A silhouette loses nothing from this area, in squared radii of the object,
+    /// A silhouette loses nothing from this area, in squared radii of the object.
     pub const FULL_SILHOUETTE: f64 = 0.3;
-    /// and a smaller one keeps its share of that to this power.
+    /// A smaller silhouette keeps its share of that area to this power.
     pub const SILHOUETTE_EXPONENT: f64 = 0.25;
     /// A view loses nothing if the object's box shows this share of the largest area that it can.
     pub const FULL_BOX_AREA: f64 = 0.75;
+    /// A view of less of the box keeps its share of that to this power.
+    pub const BOX_AREA_EXPONENT: f64 = 0.5;
 }
 
 /// Picking shots that differ from one another. Each ramp runs from unlike, at 0, to a near-duplicate, at 1.
 pub mod selection {
     use super::Ramp;
 
-    /// Views considered for each shot, from the top of the scores,
+    /// Views considered for each shot, from the top of the scores.
     pub const TOP_PER_SHOT: usize = 40;
-    /// and evenly from all of them.
+    /// Views considered for each shot, evenly from all the scores.
     pub const SPREAD_PER_SHOT: usize = 80;
 
     /// For a world, by what two probes both see.
@@ -423,6 +444,9 @@ pub mod selection {
     pub const HIDDEN_DEPTH_RATIO: f64 = 1.6;
     /// A point that is seen from directions this far apart adds nothing to it.
     pub const MAX_OVERLAP_ANGLE: f64 = 120.0;
+    /// The weight of the lesser of two views' overlaps against their mean. It lets a close-up differ from the wide view
+    /// that holds it.
+    pub const LESSER_OVERLAP_WEIGHT: f64 = 0.5;
 
     /// The share of its utility that a view loses just short of being a near-duplicate.
     pub const REDUNDANCY_PENALTY: f64 = 0.5;
@@ -438,18 +462,18 @@ pub mod selection {
 pub mod framing {
     /// A camera stays this far in front of the nearest point, in radii of the points.
     pub const MIN_CLEARANCE: f64 = 0.1;
-    /// Centring ends after this many steps,
+    /// Centring ends after this many steps.
     pub const CENTRING_STEPS: usize = 10;
-    /// or once one is under this share of half the picture.
+    /// Centring also ends once a step is under this share of half the picture.
     pub const CENTRING_TOLERANCE: f64 = 1e-3;
 
     /// The widest that a lens becomes.
     pub const MAX_FOV: f64 = 85.0;
     /// The lenses that are tried, from 0, which keeps the picture's height, to 1, which keeps its width.
     pub const ZOOMS: [f64; 4] = [0.0, 0.25, 0.5, 0.75];
-    /// The one that is preferred,
+    /// The zoom that is preferred.
     pub const NEUTRAL_ZOOM: f64 = 0.5;
-    /// and the loss for each unit away from it.
+    /// The loss for each unit of zoom away from it.
     pub const ZOOM_PENALTY: f64 = 0.1;
     /// The places that are tried within the old picture, from -1 to 1.
     pub const PANS: [f64; 5] = [-0.8, -0.4, 0.0, 0.4, 0.8];

@@ -1,4 +1,5 @@
-//! How good a view is likely to be, from 0 to 1, by rays alone. These are the rules of composition that the scorer lacks.
+//! How good a view is likely to be, from 0 to 1, by rays alone. These are the rules of composition that the scorer
+//! lacks.
 
 use glam::DVec3;
 
@@ -73,8 +74,12 @@ pub fn object_prior(context: &SearchContext, probe: &ViewProbe) -> f64 {
 
     // Most files face +Z, as glTF asks, and that settles what the scorer is unsure of.
     let turned = ((yaw.abs() - FREE_YAW) / YAW_FALLOFF).clamp(0.0, 1.0);
-    let front =
-        1.0 - if context.goal.faces_forward { KNOWN_REAR_PENALTY * turned.sqrt() } else { REAR_PENALTY * turned };
+    let front = 1.0
+        - if context.goal.faces_forward {
+            KNOWN_REAR_PENALTY * turned.powf(KNOWN_REAR_EXPONENT)
+        } else {
+            REAR_PENALTY * turned
+        };
 
     // A view that is nearly all one face hides the shape.
     let plane_share = probe.largest_plane / probe.coverage.max(MIN_COVERAGE);
@@ -87,7 +92,8 @@ pub fn object_prior(context: &SearchContext, probe: &ViewProbe) -> f64 {
 
     // Rays miss the glass of a window or a picture, so its box must say when it is seen from the edge.
     let faces = DVec3::new(size.y * size.z, size.x * size.z, size.x * size.y);
-    let facing = (faces.dot(camera.forward().abs()) / (FULL_BOX_AREA * faces.length())).min(1.0).sqrt();
+    let facing =
+        (faces.dot(camera.forward().abs()) / (FULL_BOX_AREA * faces.length())).min(1.0).powf(BOX_AREA_EXPONENT);
 
     height * front * depth * facing * silhouette
 }

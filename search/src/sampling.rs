@@ -6,7 +6,7 @@ use belvedere_scene::Bounds;
 use fastrand::Rng;
 use glam::DVec3;
 
-use crate::parameters::outline::MIN_HEIGHT;
+use crate::parameters::outline::{HEIGHT_EXPONENT, MIN_HEIGHT};
 
 pub fn uniform(rng: &mut Rng, range: Range<f64>) -> f64 {
     range.start + (range.end - range.start) * rng.f64()
@@ -38,7 +38,7 @@ pub fn point_in(rng: &mut Rng, bounds: Bounds) -> DVec3 {
 /// Mostly near the bottom, where a world's ground is likely to be.
 pub fn low_point_in(rng: &mut Rng, bounds: Bounds) -> DVec3 {
     let point = point_in(rng, bounds);
-    let height = MIN_HEIGHT + (1.0 - MIN_HEIGHT) * rng.f64().powi(2);
+    let height = MIN_HEIGHT + (1.0 - MIN_HEIGHT) * rng.f64().powi(HEIGHT_EXPONENT);
     point.with_y(bounds.min.y + bounds.size().y * height)
 }
 

@@ -75,14 +75,15 @@ fn is_in_room(rays: &dyn RayQuery, point: DVec3) -> bool {
     enclosing as f64 >= DIRECTIONS as f64 * ENCLOSED_SHARE
 }
 
-/// The jumps in depth all round a visitor who stands on top of the scene, above or below `point`. `None` if it is too steep there.
+/// The jumps in depth all round a visitor who stands on top of the scene, above or below `point`. `None` if it is too
+/// steep there.
 fn silhouette_edges(rays: &dyn RayQuery, point: DVec3) -> Option<usize> {
     let bounds = rays.subject();
     let above = point.with_y(bounds.max.y + bounds.radius());
     let top = rays.cast(above, DVec3::NEG_Y, f64::INFINITY).filter(|top| top.normal.y > WALKABLE_NORMAL_Y)?;
     let eye = above + DVec3::Y * (bounds.radius() * EYE_HEIGHT - top.distance);
 
-    let directions: Vec<DVec3> = (0..=DIRECTIONS).map(|i| heading(360.0 * i as f64 / DIRECTIONS as f64, 0.0)).collect();
+    let directions: Vec<DVec3> = (0..=HEADINGS).map(|i| heading(360.0 * i as f64 / HEADINGS as f64, 0.0)).collect();
     let depth = |hit: Option<Hit>| hit.map_or(f64::INFINITY, |hit| hit.distance);
     let depths: Vec<f64> = rays.cast_fan(eye, &directions).into_iter().map(depth).collect();
     Some(depths.windows(2).filter(|pair| pair[0].max(pair[1]) > EDGE_DEPTH_RATIO * pair[0].min(pair[1])).count())

@@ -23,7 +23,8 @@ pub struct Candidate<'a> {
     pub embedding: &'a [f32],
 }
 
-/// The indices of as many candidates as the goal asks for, or of all if there are fewer, in the order in which they were picked.
+/// The indices of as many candidates as the goal asks for, or of all if there are fewer, in the order in which they
+/// were picked.
 ///
 /// Each pick is the best after a penalty for resembling those before it. Near-duplicates come only once nothing else is
 /// left. In a world, views that cannot be shots come after even those.
@@ -31,8 +32,8 @@ pub fn select(rays: &dyn RayQuery, candidates: &[Candidate], goal: Goal, is_worl
     select_with_runners_up(rays, candidates, goal, is_world, 1)
 }
 
-/// The picks of [`select`] and their runners-up: the best `per_pick` candidates for each pick, each listed once. They are
-/// the ones to score again, if the scores so far are approximate.
+/// The picks of [`select`] and their runners-up: the best `per_pick` candidates for each pick, each listed once. They
+/// are the ones to score again, if the scores so far are approximate.
 pub fn select_with_runners_up(
     rays: &dyn RayQuery,
     candidates: &[Candidate],

@@ -47,7 +47,8 @@ const TURN_GAIN: f64 = 0.6;
 const TURN_GAIN_PER_SPEED: f64 = 0.3;
 const MAX_TURN_RATE: f64 = 100.0;
 
-/// The visitor aims to halt this far from an obstacle, at this speed for each metre before that, and never goes nearer than this.
+/// The visitor aims to halt this far from an obstacle, at this speed for each metre before that, and never goes nearer
+/// than this.
 const HALT_DISTANCE: f64 = 1.0;
 const BRAKING: f64 = 2.0;
 const MIN_DISTANCE: f64 = 0.4;

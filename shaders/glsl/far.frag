@@ -3,13 +3,15 @@
 // Shows a panorama from an eye that is off its centre, as unlit colour with depth, for the pass to draw over.
 //
 // Lengths are in radii of the panorama. The point at depth 1 / s along a ray lies in the direction ray + s * eye from
-// the centre. So the ray is a short line across the panorama, which is walked from near to far until it meets a surface.
+// the centre. So the ray is a short line across the panorama, which is walked from near to far until it meets a
+// surface.
 #include "far.glsl"
 
 layout(constant_id = 0) const bool HAS_DEPTH = true;
 
 layout(set = 0, binding = 0) uniform sampler2DArray tiles;  // sRGB colour, and nearness: zero for nothing
-// For each small square of each face: its tile's layer, tiles along the face or zero, and the greatest nearness about it.
+// For each small square of each face: its tile's layer, tiles along the face or zero, and the greatest nearness about
+// it.
 layout(set = 0, binding = 1) uniform sampler2DArray pages;
 
 layout(location = 0) in vec3 ray;

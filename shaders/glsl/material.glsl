@@ -65,7 +65,7 @@ Point point_of(Surface surface, vec3 base) {
     p.normal = side * (reads(SLOT_NORMAL) ? mapped_normal(frame, texels[SLOT_NORMAL], MATERIAL.normal_scale) : normal);
     p.n_v = clamp(abs(dot(p.normal, p.view)), 1e-3, 1.0);
 
-    vec4 finish = texels[SLOT_FINISH];
+    vec4 finish = texels[SLOT_METALLIC_ROUGHNESS];
     float metallic = saturate(MATERIAL.metallic * finish.b);
     p.body_f90 = MATERIAL.specular * texels[SLOT_SPECULAR].a;
     vec3 body_f0 = min(MATERIAL.reflectance * texels[SLOT_SPECULAR_COLOR].rgb, 1.0) * p.body_f90;

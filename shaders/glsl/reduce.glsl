@@ -1,7 +1,7 @@
-// One workgroup surveys one view: each thread takes a row of a coarse grid of cells.
+// One workgroup reduces one view: each thread takes a row of a coarse grid of cells.
 
-const uint CELLS = 56u;
-layout(local_size_x = 56) in;
+const uint CELLS = STATISTICS_GRID;
+layout(local_size_x = CELLS) in;
 
 shared vec4 partial_sums[CELLS];
 

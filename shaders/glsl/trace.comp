@@ -109,18 +109,18 @@ void take_material(Hit hit) {
 }
 
 bool is_whole(float alpha) {
-    return !has(FEATURE_CUTOUT | FEATURE_BLEND) || alpha >= MATERIAL.cutoff;
+    return !has(FEATURE_CUTOUT | FEATURE_ALPHA_BLEND) || alpha >= MATERIAL.cutoff;
 }
 
 float opacity(float alpha) {
-    return is_whole(alpha) ? 1.0 : has(FEATURE_BLEND) ? saturate(alpha) : 0.0;
+    return is_whole(alpha) ? 1.0 : has(FEATURE_ALPHA_BLEND) ? saturate(alpha) : 0.0;
 }
 
 // Testing holes during the walk costs one texture read. Finding them after it would cost a new walk from the root.
 bool is_hole(Hit hit) {
-    if ((SCENE_FEATURES & (FEATURE_CUTOUT | FEATURE_BLEND)) == 0u) return false;
+    if ((SCENE_FEATURES & (FEATURE_CUTOUT | FEATURE_ALPHA_BLEND)) == 0u) return false;
     take_material(hit);
-    if (!has(FEATURE_CUTOUT | FEATURE_BLEND)) return false;
+    if (!has(FEATURE_CUTOUT | FEATURE_ALPHA_BLEND)) return false;
     bool back;
     Surface surface = surface_at(hit, back);
     texels[SLOT_BASE_COLOR] = reads(SLOT_BASE_COLOR) ? read_texture(surface, MATERIAL.textures[SLOT_BASE_COLOR]) : vec4(1.0);

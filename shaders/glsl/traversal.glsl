@@ -1,4 +1,5 @@
-// Finds a ray's next triangle in the scene's BVH, which it reaches by buffer address. device_bvh.rs has the layouts.
+// Finds a ray's next triangle in the scene's BVH, which it reaches by buffer address. renderer/src/resources/bvh.rs has
+// the layouts.
 
 // One tree holds every placed triangle. Otherwise there are two levels.
 layout(constant_id = 4) const bool FLAT = false;

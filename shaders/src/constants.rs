@@ -9,6 +9,9 @@ macro_rules! constants {
 }
 
 constants! {
+    /// Cells along a side of the grid on which a view is metered and its statistics are taken.
+    STATISTICS_GRID = 56;
+
     /// Textures in a material, in the order of the scene's slots.
     TEXTURE_SLOTS = 17;
     /// The first of them are glTF's core five. The rasteriser binds the rest only for materials that use any.
@@ -16,7 +19,7 @@ constants! {
     /// The slot of colour and alpha.
     SLOT_BASE_COLOR = 0;
     /// The slot of roughness and metalness, or of specular colour and glossiness.
-    SLOT_FINISH = 1;
+    SLOT_METALLIC_ROUGHNESS = 1;
     /// The slot of the normal map.
     SLOT_NORMAL = 2;
     /// The slot of baked occlusion.
@@ -57,7 +60,7 @@ constants! {
     /// Fragments with alpha under the material's cutoff are dropped.
     FEATURE_CUTOUT = 1 << 3;
     /// Alpha is coverage.
-    FEATURE_BLEND = 1 << 4;
+    FEATURE_ALPHA_BLEND = 1 << 4;
     /// Back faces are drawn.
     FEATURE_DOUBLE_SIDED = 1 << 5;
     /// The mesh is a cloud of points.
@@ -81,7 +84,7 @@ constants! {
     /// The pipeline writes only depth.
     FEATURE_DEPTH_ONLY = 1 << 15;
     /// The pipeline blends.
-    FEATURE_BLENDED = 1 << 16;
+    FEATURE_BLEND_STAGE = 1 << 16;
     /// A final picture: soft shadows, ambient occlusion and refraction.
     FEATURE_FINAL = 1 << 17;
     /// There is a sun.

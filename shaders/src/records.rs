@@ -280,3 +280,8 @@ pub struct FarConstants {
     /// The view's layer of the target.
     pub layer: u32,
 }
+
+impl Statistics {
+    /// Cells along a side of the grid on which they are taken.
+    pub const GRID: u32 = crate::constants::STATISTICS_GRID;
+}

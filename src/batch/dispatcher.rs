@@ -5,20 +5,22 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use serde_json::{Map, Value};
+
 use super::BatchOptions;
 use super::history::{History, Version};
-use super::inputs::listing::Item;
 use super::inputs::manifest::Asset;
-use super::messages::{Message, Outcome};
+use super::inputs::queue::Item;
+use super::messages::{FinishedAsset, Message};
 use super::results::asset_folder::AssetFolder;
 use super::results::fingerprint::{Fingerprint, hash};
-use super::results::record::{self, EDIT_OUTDATED, ErrorClass, Record, Status};
+use super::results::record::{self, ErrorClass, Record, Status};
 use super::worker::process::WorkerProcess;
 use super::worker::protocol::{Change, Request};
 use super::worker::retry::Launcher;
-use crate::Error;
 use crate::output::names::SHOTS_FILE;
 use crate::scene::Neighbours;
+use crate::{Error, warning_code};
 
 /// How much of an earlier result holds.
 #[derive(PartialEq)]
@@ -31,12 +33,19 @@ enum Validity {
     Outdated,
 }
 
+struct EarlierResult {
+    latest: Option<Record>,
+    validity: Validity,
+    /// The user's own keys in a result that came from another folder.
+    adopted_keys: Map<String, Value>,
+}
+
 /// An asset under the id that it has in this folder.
 struct Job {
     asset: Box<Asset>,
     /// In other shards' folders.
     versions: Vec<Version>,
-    counts: bool,
+    is_first_listing: bool,
 }
 
 pub struct Dispatcher<'a> {
@@ -56,19 +65,20 @@ impl Dispatcher<'_> {
         let suspect_marker = |asset: &Asset| AssetFolder::new(self.folder, &asset.id).suspect_marker();
         while !self.launcher.is_stopping() {
             let item = queue.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(Duration::from_millis(50));
-            let Job { asset, versions, counts } = match item {
-                Ok(Item::Asset { mut asset, counts }) => {
+            let Job { asset, versions, is_first_listing } = match item {
+                Ok(Item::Asset { mut asset, is_first_listing }) => {
                     let versions;
-                    (asset.id, versions) = self.history.recognise(&asset)?;
+                    (asset.id, versions) = self.history.resolve_id(&asset)?;
                     // If an upload is what loses the device, it must not keep those after it waiting night after night.
                     if suspect_marker(&asset).exists() {
-                        suspects.push(Job { asset, versions, counts });
+                        suspects.push(Job { asset, versions, is_first_listing });
                         continue;
                     }
-                    Job { asset, versions, counts }
+                    Job { asset, versions, is_first_listing }
                 }
                 Ok(Item::Refused(record)) => {
-                    let _ = messages.send(Message::Finished { finished: self.refused(*record).into(), counts: true });
+                    let _ = messages
+                        .send(Message::Finished { finished: self.refused(*record).into(), is_first_listing: true });
                     continue;
                 }
                 Err(_) if !suspects.is_empty() => suspects.swap_remove(0),
@@ -77,15 +87,15 @@ impl Dispatcher<'_> {
             };
             if let Some(finished) = self.process(&asset, versions, &mut worker, &mut neighbours)? {
                 let _ = std::fs::remove_file(suspect_marker(&asset));
-                let _ = messages.send(Message::Finished { finished: finished.into(), counts });
+                let _ = messages.send(Message::Finished { finished: finished.into(), is_first_listing });
             }
         }
         Ok(())
     }
 
-    fn refused(&self, failure: Record) -> Outcome {
+    fn refused(&self, failure: Record) -> FinishedAsset {
         let good = self.history.results.get(&failure.id).and_then(Record::last_good);
-        Outcome { record: failure.after(good), is_skipped: false }
+        FinishedAsset { record: failure.after(good), is_skipped: false }
     }
 
     /// The asset's record, unless the run is ending.
@@ -95,7 +105,7 @@ impl Dispatcher<'_> {
         versions: Vec<Version>,
         worker: &mut Option<WorkerProcess>,
         neighbours: &mut Neighbours,
-    ) -> Result<Option<Outcome>, Error> {
+    ) -> Result<Option<FinishedAsset>, Error> {
         let scene = asset.scene.path();
         let refuse = |class, cause| Ok(Some(self.refused(asset.failure(class, cause))));
         let options = match asset.options(&self.options.shoot) {
@@ -109,30 +119,13 @@ impl Dispatcher<'_> {
 
         let mut fingerprint = Fingerprint::new(self.run_hash, &scene, &options, asset.settings.camera);
         let mut neighbours = root.is_none().then_some(neighbours);
-        let mut validity_of = |latest: Option<&Record>| {
-            let has_same_neighbours = |last: &&Record| {
-                neighbours.as_mut().is_none_or(|neighbours| last.fingerprint.has_same_neighbours(&scene, neighbours))
-            };
-            let last = latest.map(Record::last_verdict).filter(has_same_neighbours);
-            last.map_or(Validity::Outdated, |last| self.validity(last, &fingerprint, &scene))
-        };
-        let mut latest = self.history.results.get(&asset.id).cloned();
-        let mut validity = validity_of(latest.as_ref());
-        let mut adopted_keys = Default::default();
-        if let Some(version) = self.history.best_elsewhere(&asset.id, versions, &fingerprint) {
-            // What a merge has listed here stays where it is for as long as it stands.
-            let dir = |record: Option<&Record>| record?.last_good()?.dir.clone();
-            if validity != Validity::Final || dir(version.record.as_ref()) != dir(latest.as_ref()) {
-                latest = self.adopt(&asset.id, version)?;
-                validity = validity_of(latest.as_ref());
-                adopted_keys = latest.as_ref().map(|adopted| adopted.extra.clone()).unwrap_or_default();
-            }
-        }
+        let EarlierResult { latest, validity, adopted_keys } =
+            self.earlier_result(asset, versions, &fingerprint, neighbours.as_deref_mut())?;
         let good = latest.as_ref().and_then(Record::last_good);
         let change = match (validity, &latest) {
             (Validity::Final, Some(latest)) => {
-                let record = Record { scene: asset.label.clone(), ..latest.last_verdict().clone() };
-                return Ok(Some(Outcome { record, is_skipped: true }));
+                let record = Record { scene: asset.label.clone(), ..latest.last_non_transient().clone() };
+                return Ok(Some(FinishedAsset { record, is_skipped: true }));
             }
             (Validity::CamerasHold, _) => Change::Look,
             (Validity::SceneHolds, _) => Change::Edit,
@@ -144,12 +137,42 @@ impl Dispatcher<'_> {
         let request = Request::Shoot { asset: Box::new(asset.clone()), change };
         let Some(mut record) = self.launcher.shoot(asset, &request, worker, &mut side_files)? else { return Ok(None) };
         fingerprint.note_files(&scene, side_files, start, neighbours);
-        fingerprint.outcome = self.outcome(&record);
+        fingerprint.outcome = self.outcome_hash(&record);
         record.timings.total = (start.elapsed().unwrap_or_default().as_secs_f64() * 1e3).round() / 1e3;
-        Ok(Some(Outcome {
+        Ok(Some(FinishedAsset {
             record: Record { fingerprint, extra: adopted_keys, ..record }.after(good),
             is_skipped: false,
         }))
+    }
+
+    /// The asset's latest result here, after a better one among the `versions` in other folders has been copied in.
+    fn earlier_result(
+        &self,
+        asset: &Asset,
+        versions: Vec<Version>,
+        fingerprint: &Fingerprint,
+        mut neighbours: Option<&mut Neighbours>,
+    ) -> Result<EarlierResult, Error> {
+        let scene = asset.scene.path();
+        let mut validity_of = |latest: Option<&Record>| {
+            let Some(last) = latest.map(Record::last_non_transient) else { return Validity::Outdated };
+            let has_same_neighbours =
+                neighbours.as_mut().is_none_or(|neighbours| last.fingerprint.has_same_neighbours(&scene, neighbours));
+            if has_same_neighbours { self.validity(last, fingerprint, &scene) } else { Validity::Outdated }
+        };
+
+        let latest = self.history.results.get(&asset.id).cloned();
+        let own = EarlierResult { validity: validity_of(latest.as_ref()), latest, adopted_keys: Map::new() };
+        let Some(version) = self.history.best_elsewhere(&asset.id, versions, fingerprint) else { return Ok(own) };
+        // What a merge has listed here stays where it is for as long as it is valid.
+        let dir = |record: Option<&Record>| record?.last_good()?.dir.clone();
+        if own.validity == Validity::Final && dir(version.record.as_ref()) == dir(own.latest.as_ref()) {
+            return Ok(own);
+        }
+
+        let latest = self.adopt(&asset.id, version)?;
+        let adopted_keys = latest.as_ref().map(|adopted| adopted.extra.clone()).unwrap_or_default();
+        Ok(EarlierResult { validity: validity_of(latest.as_ref()), latest, adopted_keys })
     }
 
     /// Copies a `version` into the asset's own folder, and gives its record there.
@@ -171,13 +194,13 @@ impl Dispatcher<'_> {
         if last.fingerprint.search != fingerprint.search || !last.fingerprint.has_same_files(scene) {
             return Validity::Outdated;
         }
-        let is_as_left = last.fingerprint.outcome == self.outcome(last);
+        let is_as_left = last.fingerprint.outcome == self.outcome_hash(last);
         let has_same_look = last.fingerprint.look == fingerprint.look;
         match (last.status, &last.dir) {
             (Status::Ok, _) if !is_as_left => Validity::SceneHolds,
             (Status::Ok, Some(dir)) => {
                 let has_pictures = last.pictures.iter().all(|file| self.folder.join(dir).join(file).exists());
-                let is_flagged = last.warnings.iter().any(|warning| warning.code == EDIT_OUTDATED);
+                let is_flagged = last.warnings.iter().any(|warning| warning.code == warning_code::EDIT_OUTDATED);
                 if has_same_look && has_pictures && !is_flagged { Validity::Final } else { Validity::CamerasHold }
             }
             _ if is_as_left && has_same_look && !self.options.retry_failed && !last.is_transient() => Validity::Final,
@@ -186,11 +209,14 @@ impl Dispatcher<'_> {
     }
 
     /// What, besides its inputs, a record depends on as things are now.
-    fn outcome(&self, record: &Record) -> String {
+    fn outcome_hash(&self, record: &Record) -> String {
         match (&record.dir, record.error_class) {
             (Some(dir), _) => {
-                let cut_short =
-                    record.warnings.iter().any(|warning| warning.code == "time-limit").then_some(self.options.timeout);
+                let cut_short = record
+                    .warnings
+                    .iter()
+                    .any(|warning| warning.code == warning_code::TIME_LIMIT)
+                    .then_some(self.options.timeout);
                 let shots = std::fs::read(self.folder.join(dir).join(SHOTS_FILE)).unwrap_or_default();
                 hash(format!("{} {cut_short:?}", hash(shots)))
             }

@@ -44,7 +44,8 @@ enum Relation {
     Merged,
     /// A shard in this folder, or one beside it whose name differs only in its last number.
     Shard,
-    /// A shard beside it of another name and count. It may be another batch's, so it serves only for assets that are new here.
+    /// A shard beside it of another name and count. It may be another batch's, so it serves only for assets that are
+    /// new here.
     Distant,
 }
 
@@ -74,21 +75,21 @@ impl History {
     }
 
     /// The id that the asset has in this folder from now on, and the versions of it that lie in others.
-    pub fn recognise(&self, asset: &Asset) -> Result<(String, Vec<Version>), Error> {
+    pub fn resolve_id(&self, asset: &Asset) -> Result<(String, Vec<Version>), Error> {
         let file = asset.source.file.path();
         let is_alike = |record: &Record| {
             if file.exists() { record.fingerprint.has_same_files(&file) } else { record.id == asset.id }
         };
         let claim = Claim { id: &asset.id, source: &asset.source, is_alike: &is_alike };
         let known: Vec<(&RelatedFolder, String)> =
-            self.related.iter().filter_map(|relative| Some((relative, relative.find(asset, claim)?))).collect();
+            self.related.iter().filter_map(|related| Some((related, related.find(asset, claim)?))).collect();
         let preferred = known.first().map_or(&asset.id, |(_, id)| id);
         let mut registry = self.registry.lock().unwrap_or_else(PoisonError::into_inner);
         let id = registry.claim(claim, preferred, &self.results)?;
 
         let is_new = !AssetFolder::new(&self.folder, &id).path().exists();
-        let known = known.iter().filter(|(relative, _)| is_new || relative.relation != Relation::Distant);
-        let versions = known.flat_map(|(relative, id)| self.versions(&relative.folder, &relative.results, id));
+        let known = known.iter().filter(|(related, _)| is_new || related.relation != Relation::Distant);
+        let versions = known.flat_map(|(related, id)| self.versions(&related.folder, &related.results, id));
         // Results from before the registry may have the file under several ids.
         let twins = registry
             .spellings(&asset.source)
@@ -114,8 +115,8 @@ impl History {
         listed.into_iter().chain(usual).filter(|version| version.folder.is_dir()).collect()
     }
 
-    /// The version to go on from, unless it is in the asset's own folder: the one with the latest edits, then one that was made with
-    /// the settings of `fingerprint`, then the latest.
+    /// The version to go on from, unless it is in the asset's own folder: the one with the latest edits, then one that
+    /// was made with the settings of `fingerprint`, then the latest.
     pub fn best_elsewhere(&self, id: &str, others: Vec<Version>, fingerprint: &Fingerprint) -> Option<Version> {
         let own = AssetFolder::new(&self.folder, id).path();
         let others = others.into_iter().filter(|version| version.folder != own);
@@ -147,7 +148,7 @@ impl RelatedFolder {
     fn find(&self, asset: &Asset, claim: Claim) -> Option<String> {
         let id = self.registry.find(claim, &self.results)?;
         let file = asset.source.file.path();
-        let result = self.results.get(&id).map(Record::last_verdict);
+        let result = self.results.get(&id).map(Record::last_non_transient);
         let has_same_file = || match self.registry.source(&id) {
             Some(source) => source.file == asset.source.file,
             None => result.is_some_and(|result| result.scene == asset.label && result.may_be_of(&file)),
@@ -158,8 +159,8 @@ impl RelatedFolder {
     }
 }
 
-/// The output folders where assets of `folder` may have been: the one that it was merged into, shards in it and, for a shard, the
-/// folder round it and the shards beside it.
+/// The output folders where assets of `folder` may have been: the one that it was merged into, shards in it and, for a
+/// shard, the folder round it and the shards beside it.
 fn related(folder: &Path, shard: Option<Shard>) -> Vec<(PathBuf, Relation)> {
     let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let family = |folder: &Path| {

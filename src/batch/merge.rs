@@ -11,11 +11,11 @@ use super::results::edits::Edits;
 use super::results::fingerprint::hash;
 use super::results::id_registry::{Claim, IdRegistry};
 use super::results::journal::{self, Journal, RESULTS_FILE};
-use super::results::record::{EDIT_OUTDATED, Records};
+use super::results::record::Records;
 use super::shard::{self, ShardStatus};
 use super::{ErrorClass, Record, Status, Summary, history, paths};
-use crate::Error;
 use crate::scene::Warning;
+use crate::{Error, warning_code};
 
 struct Part {
     /// With links resolved.
@@ -45,8 +45,8 @@ impl Part {
     }
 }
 
-/// Adds the results in the folders `parts` to those in `folder`, and writes its gallery. Of an asset's results the one with the
-/// latest edits stands, or else the latest. No picture is moved or copied: each `dir` leads to where it is.
+/// Adds the results in the folders `parts` to those in `folder`, and writes its gallery. Of an asset's results the one
+/// with the latest edits stands, or else the latest. No picture is moved or copied: each `dir` leads to where it is.
 ///
 /// If the parts are shards and some are missing or unfinished, the others are merged, and the error names those.
 pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
@@ -82,10 +82,10 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
     if !statuses.is_empty() {
         statuses.extend(ShardStatus::read(&home));
     }
-    if let Some(shortfall) = shard::shortfall(statuses, without_status) {
+    if let Some(missing_shards) = shard::missing_shards(statuses, without_status) {
         return Err(Error::input(
             folder,
-            format!("is not whole: {shortfall}; run what is lacking, and merge all the shards again"),
+            format!("is not whole: {missing_shards}; run what is lacking, and merge all the shards again"),
         ));
     }
     let mut summary = Summary { assets: records.len() as u64, ..Summary::default() };
@@ -96,14 +96,14 @@ pub fn merge(parts: &[PathBuf], folder: &Path) -> Result<Summary, Error> {
 /// Two parts may have spelt one file in two ways, or two files in one.
 fn id_for(record: &Record, part: &Part, registry: &mut IdRegistry, merged: &Records) -> Result<String, Error> {
     let Some(source) = part.registry.source(&record.id) else { return Ok(record.id.clone()) };
-    let is_alike = |known: &Record| known.fingerprint.has_same_content(&record.last_verdict().fingerprint);
+    let is_alike = |known: &Record| known.fingerprint.has_same_content(&record.last_non_transient().fingerprint);
     registry.claim(Claim { id: &record.id, source: &source, is_alike: &is_alike }, &record.id, merged)
 }
 
 /// One asset's record, from the one that is `known` in the folder `home` and a `part`'s.
 fn join(known: Option<Record>, part: Record, home: &Path) -> io::Result<Record> {
     let is_later = known.as_ref().is_none_or(|known| known.revised() <= part.revised());
-    let (keys, marks) = join_keys(known.as_ref(), &part, is_later);
+    let (keys, key_hashes) = join_keys(known.as_ref(), &part, is_later);
     let (older, newer) = match &known {
         Some(known) if !is_later => (Some(&part), known),
         known => (known.as_ref(), &part),
@@ -134,22 +134,23 @@ fn join(known: Option<Record>, part: Record, home: &Path) -> io::Result<Record> 
         good => newer.clone().after(good.as_ref()),
     };
     record.extra = keys;
-    record.fingerprint.merged_keys = marks;
+    record.fingerprint.merged_keys = key_hashes;
     Ok(record)
 }
 
-/// The user's keys, and the hashes of those that came from a part. Such a key follows its part, and one that was set here stays.
+/// The user's keys, and the hashes of those that came from a part. Such a key follows its part, and one that was set
+/// here stays.
 fn join_keys(known: Option<&Record>, part: &Record, is_later: bool) -> (Map<String, Value>, BTreeMap<String, String>) {
-    let (mut keys, mut marks) =
+    let (mut keys, mut key_hashes) =
         known.map(|known| (known.extra.clone(), known.fingerprint.merged_keys.clone())).unwrap_or_default();
     for (key, value) in &part.extra {
-        let is_as_merged = |known: &Value| marks.get(key) == Some(&hash(known.to_string()));
+        let is_as_merged = |known: &Value| key_hashes.get(key) == Some(&hash(known.to_string()));
         if keys.get(key).is_none_or(|known| is_later && is_as_merged(known)) {
-            marks.insert(key.clone(), hash(value.to_string()));
+            key_hashes.insert(key.clone(), hash(value.to_string()));
             keys.insert(key.clone(), value.clone());
         }
     }
-    (keys, marks)
+    (keys, key_hashes)
 }
 
 /// The `edited` result, which stands in the place of a `newer` one whose shard has not seen its `edits`.
@@ -160,8 +161,8 @@ fn flag_if_outdated(edited: &Record, edits: &Edits, newer: &Record) -> Record {
     if edits.is_pending || !is_alike {
         let message =
             "it was edited in another folder than its shard's, and its pictures are out of date; run the shard again";
-        edited.warnings.retain(|known| known.code != EDIT_OUTDATED);
-        edited.warnings.push(Warning::new(EDIT_OUTDATED, message));
+        edited.warnings.retain(|known| known.code != warning_code::EDIT_OUTDATED);
+        edited.warnings.push(Warning::new(warning_code::EDIT_OUTDATED, message));
         edited.needs_review = true;
     }
     edited

@@ -9,13 +9,13 @@ pub enum Message {
     Listed,
     /// The inputs have ended. With the [`super::shard::key`] of each of their assets, of any shard.
     AllListed(Vec<u64>),
-    /// It `counts` unless its asset was listed before.
-    Finished { finished: Box<Outcome>, counts: bool },
+    /// An asset that was listed twice counts only once in the summary.
+    Finished { finished: Box<FinishedAsset>, is_first_listing: bool },
     /// A dispatcher has nothing more to do, or cannot go on.
     Ended(Result<(), Error>),
 }
 
-pub struct Outcome {
+pub struct FinishedAsset {
     pub record: Record,
     /// An earlier run did the work.
     pub is_skipped: bool,

@@ -22,4 +22,4 @@ pub use shard::Shard;
 pub use summary::{Event, Summary};
 pub use supervisor::run;
 pub use worker::count::usual_workers;
-pub use worker::serve::work;
+pub use worker::main_loop::work;

@@ -16,7 +16,8 @@ const STATUS_FOLDER: &str = ".belvedere-shards";
 /// The shards that an error names.
 const NAMED: usize = 20;
 
-/// One of several equal shares of the assets. An asset's share follows from its id as the inputs spell it, on any machine.
+/// One of several equal shares of the assets. An asset's share follows from its id as the inputs spell it, on any
+/// machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
     index: u64,
@@ -69,7 +70,7 @@ impl ShardStatus {
 
     pub fn write(&self, output: &Path) -> Result<(), Error> {
         let path = output.join(STATUS_FOLDER).join(self.shard.to_string().replace('/', "-of-"));
-        paths::replace(&path, &serde_json::to_vec(self).expect("a note is plain data"))
+        paths::replace(&path, &serde_json::to_vec(self).expect("a status is plain data"))
             .map_err(|source| Error::Output { path: output.into(), source })
     }
 
@@ -90,7 +91,7 @@ pub fn has_other_count(output: &Path, shard: Option<Shard>) -> bool {
 /// What keeps the latest run among `statuses` from being whole, if anything does.
 ///
 /// A part with no status is given by the keys of its results, and is taken for the shard that holds them all.
-pub fn shortfall(mut statuses: Vec<ShardStatus>, without_status: Vec<Vec<u64>>) -> Option<String> {
+pub fn missing_shards(mut statuses: Vec<ShardStatus>, without_status: Vec<Vec<u64>>) -> Option<String> {
     let count = statuses.iter().max_by_key(|status| status.started)?.shard.count;
     statuses.extend(without_status.into_iter().filter_map(|keys| {
         let shard = Shard { index: keys.first()? % count, count };

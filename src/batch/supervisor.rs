@@ -8,12 +8,12 @@ use std::sync::{Mutex, mpsc};
 use super::dispatcher::Dispatcher;
 use super::history::History;
 use super::inputs::listing::{EMPTY_MANIFEST, Inputs};
-use super::messages::{Message, Outcome};
+use super::messages::{FinishedAsset, Message};
 use super::options::BatchOptions;
 use super::results::fingerprint;
 use super::results::journal::Journal;
 use super::results::record::Record;
-use super::shard::{self, ShardStatus};
+use super::shard::{self, Shard, ShardStatus};
 use super::summary::{Event, Summary};
 use super::worker::count;
 use super::worker::retry::Launcher;
@@ -22,9 +22,10 @@ use crate::{Error, Model};
 
 /// Shoots every asset that `inputs` name into `folder`, and lists them in results.jsonl and a gallery there.
 ///
-/// An input is a model, a folder of them, a .jsonl manifest, or `-` for a manifest on standard input. `worker` gives the
-/// command of a process that calls [`super::work`] with the same folder and options. Once `stop` is set, the assets in hand are
-/// dropped and the run ends in good order. An error means that the run could not go on, and blames no asset.
+/// An input is a model, a folder of them, a .jsonl manifest, or `-` for a manifest on standard input. `worker` gives
+/// the command of a process that calls [`super::work`] with the same folder and options. Once `stop` is set, the assets
+/// in hand are dropped and the run ends in good order. An error means that the run could not go on, and blames no
+/// asset.
 pub fn run(
     inputs: &[PathBuf],
     folder: &Path,
@@ -48,12 +49,11 @@ pub fn run(
     let (messages, inbox) = mpsc::channel();
     let queue = Mutex::new(sources.stream(options.shard, messages.clone()));
     let halt = AtomicBool::new(false);
-    let mut dispatchers = options.jobs.unwrap_or_else(|| count::on_this_host(&devices)).max(1);
-    let mut summary = Summary { workers: dispatchers, ..Summary::default() };
-    let mut failure = None;
-    let mut listed = None;
+    let workers = options.jobs.unwrap_or_else(|| count::on_this_host(&devices)).max(1);
+    let summary = Summary { workers, ..Summary::default() };
+    let mut tally = Tally { journal, history: &history, summary, dispatchers: workers, listed: None, failure: None };
     std::thread::scope(|scope| {
-        for device in devices.uuids.iter().cycle().take(dispatchers) {
+        for device in devices.uuids.iter().cycle().take(workers) {
             let device = (devices.uuids.len() > 1).then_some(device.as_str());
             let launcher = Launcher { folder, options, command: worker, device, stops: [stop, &halt] };
             let dispatcher = Dispatcher { folder, options, run_hash, history: &history, launcher };
@@ -61,51 +61,76 @@ pub fn run(
             let messages = messages.clone();
             scope.spawn(move || messages.send(Message::Ended(dispatcher.serve(queue, &messages))));
         }
-        while let Some(message) = (dispatchers > 0).then(|| inbox.recv().ok()).flatten() {
-            let outcome = match message {
-                Message::Listed => {
-                    summary.assets += 1;
-                    Ok(())
-                }
-                Message::AllListed(keys) => {
-                    listed = Some(keys);
-                    Ok(())
-                }
-                Message::Finished { finished, counts } => {
-                    let Outcome { record, is_skipped } = *finished;
-                    let is_listed = history.results.get(&record.id) == Some(&record);
-                    let appended = if is_listed { Ok(()) } else { journal.append(&record) };
-                    appended.map(|()| {
-                        if counts {
-                            summary.count(&record, is_skipped);
-                        }
-                        report(Event::Finished(&record, summary));
-                    })
-                }
-                Message::Ended(outcome) => {
-                    dispatchers -= 1;
-                    outcome
-                }
-            };
-            if let Err(error) = outcome {
+        while tally.dispatchers > 0
+            && let Ok(message) = inbox.recv()
+        {
+            if let Err(error) = tally.take(message, report) {
                 halt.store(true, Ordering::Relaxed);
-                failure.get_or_insert(error);
+                tally.failure.get_or_insert(error);
             }
         }
     });
-    // A fault in the inputs that this run did not meet again has been mended.
-    let is_whole = failure.is_none() && listed.is_some() && summary.ok + summary.failed == summary.assets;
-    let is_ours = |record: &Record| options.shard.is_none_or(|shard| shard.holds(shard::key(&record.id)));
-    let is_mended =
-        |record: &Record| !record.is_asset() && history.results.get(&record.id) == Some(record) && is_ours(record);
-    let finished = journal.finish(|record| !(is_whole && is_mended(record)));
-    failure.map_or(finished, Err)?;
-    if is_whole && listed.as_ref().is_some_and(Vec::is_empty) {
-        return Err(Error::input(Path::new("standard input"), EMPTY_MANIFEST));
+    tally.finish(folder, options.shard, status)
+}
+
+/// What the main thread has learnt of a run so far.
+struct Tally<'a> {
+    journal: Journal,
+    history: &'a History,
+    summary: Summary,
+    /// Those that have not ended.
+    dispatchers: usize,
+    /// The keys of all the assets, once the inputs have ended.
+    listed: Option<Vec<u64>>,
+    /// The first error that halted the run.
+    failure: Option<Error>,
+}
+
+impl Tally<'_> {
+    fn take(&mut self, message: Message, report: &mut dyn FnMut(Event)) -> Result<(), Error> {
+        match message {
+            Message::Listed => self.summary.assets += 1,
+            Message::AllListed(keys) => self.listed = Some(keys),
+            Message::Finished { finished, is_first_listing } => {
+                let FinishedAsset { record, is_skipped } = *finished;
+                if !self.is_from_before(&record) {
+                    self.journal.append(&record)?;
+                }
+                if is_first_listing {
+                    self.summary.count(&record, is_skipped);
+                }
+                report(Event::Finished(&record, self.summary));
+            }
+            Message::Ended(result) => {
+                self.dispatchers -= 1;
+                result?;
+            }
+        }
+        Ok(())
     }
-    if let Some(mut status) = status.filter(|_| is_whole) {
-        status.listed = listed;
-        status.write(folder)?;
+
+    /// Whether the journal held this very record when the run began.
+    fn is_from_before(&self, record: &Record) -> bool {
+        self.history.results.get(&record.id) == Some(record)
     }
-    Ok(summary)
+
+    /// Compacts the journal and, if every asset has its result, says so in the shard's `status`.
+    fn finish(self, folder: &Path, shard: Option<Shard>, status: Option<ShardStatus>) -> Result<Summary, Error> {
+        let summary = self.summary;
+        let is_whole = self.failure.is_none() && self.listed.is_some() && summary.ok + summary.failed == summary.assets;
+        // A fault in the inputs that this run did not meet again has been mended.
+        let is_ours = |record: &Record| shard.is_none_or(|shard| shard.holds(shard::key(&record.id)));
+        let is_mended = |record: &Record| !record.is_asset() && self.is_from_before(record) && is_ours(record);
+        let finished = self.journal.finish(|record| !(is_whole && is_mended(record)));
+        self.failure.map_or(finished, Err)?;
+
+        if is_whole && self.listed.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::input(Path::new("standard input"), EMPTY_MANIFEST));
+        }
+        if let Some(mut status) = status.filter(|_| is_whole) {
+            status.listed = self.listed;
+            status.write(folder)?;
+        }
+        Ok(summary)
+    }
 }

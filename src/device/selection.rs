@@ -51,7 +51,7 @@ pub(crate) fn select_cuda(wanted: Option<&str>) -> Result<(Option<CudaDevice>, O
         (Ok(gpus), Some(wanted)) => {
             let matches = |gpu: &CudaDevice| match wanted.parse::<u8>() {
                 Ok(ordinal) => gpu.ordinal == usize::from(ordinal),
-                Err(_) => uuid_text(&gpu.uuid).starts_with(wanted.to_lowercase().trim_start_matches("gpu-")),
+                Err(_) => uuid_starts_with(&gpu.uuid, wanted),
             };
             let unknown = || Error::Usage(format!("no CUDA device matches {wanted:?}; `belvedere doctor` lists them"));
             Ok((Some(gpus.into_iter().find(matches).ok_or_else(unknown)?), None))
@@ -71,6 +71,11 @@ pub fn uuid_text(uuid: &[u8; 16]) -> String {
     uuid.iter().enumerate().map(digits).collect()
 }
 
+/// In either letter case, and with or without the `GPU-`.
+fn uuid_starts_with(uuid: &[u8; 16], start: &str) -> bool {
+    uuid_text(uuid).starts_with(start.to_lowercase().trim_start_matches("gpu-"))
+}
+
 /// `adapters` come fastest first. CUDA's device is chosen before Vulkan's, since Vulkan ignores `CUDA_VISIBLE_DEVICES`.
 pub(crate) fn select(
     adapters: &[Adapter],
@@ -83,7 +88,7 @@ pub(crate) fn select(
     };
     let cuda_of = |adapter: &Adapter| gpus.iter().find(|gpu| gpu.uuid == adapter.uuid);
     let usable = || adapters.iter().filter(|adapter| adapter.lacks.is_none());
-    // CUDA does not list a GPU that CUDA_VISIBLE_DEVICES hides, and that card is someone else's.
+    // CUDA does not list a GPU that CUDA_VISIBLE_DEVICES hides, and that GPU is someone else's.
     let visible = std::env::var_os("CUDA_VISIBLE_DEVICES").map(|_| inference::visible_uuids());
     let hidden = |adapter: &Adapter| {
         adapter.is_nvidia && visible.as_ref().is_some_and(|visible| !visible.contains(&adapter.uuid))
@@ -102,12 +107,11 @@ pub(crate) fn select(
             })?
         }
         Some(wanted) => {
-            let text = wanted.to_lowercase();
             let matches = |adapter: &&Adapter| match wanted.parse::<u8>() {
                 Ok(ordinal) => cuda_of(adapter).is_some_and(|gpu| gpu.ordinal == usize::from(ordinal)),
                 Err(_) => {
-                    adapter.name.to_lowercase().contains(&text)
-                        || uuid_text(&adapter.uuid).starts_with(text.trim_start_matches("gpu-"))
+                    adapter.name.to_lowercase().contains(&wanted.to_lowercase())
+                        || uuid_starts_with(&adapter.uuid, wanted)
                 }
             };
             let unknown = || match &cuda_fault {

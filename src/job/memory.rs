@@ -3,7 +3,7 @@
 /// The value on the line `key` of a file in /proc.
 pub fn proc_field(path: &str, key: &str) -> Option<String> {
     let text = std::fs::read_to_string(path).ok()?;
-    text.lines().find_map(|outbox| Some(outbox.strip_prefix(key)?.trim_start().strip_prefix(':')?.trim().into()))
+    text.lines().find_map(|line| Some(line.strip_prefix(key)?.trim_start().strip_prefix(':')?.trim().into()))
 }
 
 /// The same in bytes, where it is a size.

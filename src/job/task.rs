@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crate::{Error, Pool, Progress, Stop};
+use crate::{Error, Progress, Stop, ThreadPool};
 
 /// A report may borrow, so it crosses threads as the call that makes it.
 type Report = Box<dyn FnOnce(&mut dyn FnMut(Progress)) + Send>;
@@ -46,7 +46,7 @@ impl<T: Send + 'static, M: Send + 'static> SteppedWorker<T, M> {
         work: impl FnOnce(&Outbox<M>) -> Result<T, Error> + Send + 'static,
     ) -> Result<Self, Error> {
         let (sender, events) = mpsc::sync_channel(0);
-        let run = move || Pool::new(threads, "belvedere-job")?.run(|| work(&Outbox(sender)));
+        let run = move || ThreadPool::new(threads, "belvedere-job")?.run(|| work(&Outbox(sender)));
         let thread = thread::Builder::new().name("belvedere-idle".into()).spawn(run);
         Ok(Self { running: Some((events, thread.map_err(|error| Error::Thread(error.to_string()))?)), stop })
     }

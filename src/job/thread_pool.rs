@@ -2,20 +2,20 @@
 
 use std::thread::{self, JoinHandle};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPoolBuilder;
 
 use crate::Error;
 
 /// Threads for the library's parallel work. They have all ended once it is dropped, so a plug-in can be unloaded.
-pub struct Pool {
-    rayon: ThreadPool,
+pub struct ThreadPool {
+    rayon: rayon::ThreadPool,
     /// Dropped after the pool, which tells them to end.
     _threads: Threads,
 }
 
 struct Threads(Vec<JoinHandle<()>>);
 
-impl Pool {
+impl ThreadPool {
     /// Starts `count` threads with this `name`, or with zero, one a core.
     pub fn new(count: usize, name: &str) -> Result<Self, Error> {
         let mut threads = Threads(Vec::new());

@@ -1,5 +1,6 @@
 //! Reads the cameras that `render` is given: a JSON array of them, or a shots.json.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use serde_json::Value;
@@ -28,12 +29,12 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
             format!(r#"{cause}; give a shots.json or [{{"position": [x, y, z], "target": [x, y, z]}}, ...]"#),
         )
     };
-    let malformed = |cause: serde_json::Error| invalid(format!("is not a list of cameras ({cause})"));
+    let not_a_list = |cause: &dyn Display| invalid(format!("is not a list of cameras ({cause})"));
+    let malformed = |cause: serde_json::Error| not_a_list(&cause);
 
     let list = match serde_json::from_str(&text).map_err(malformed)? {
         Value::Object(fields) if fields.contains_key("shots") => {
-            Shots::check_format(path, fields.get("format"))?;
-            from_shots(serde_json::from_str(&text).map_err(malformed)?, size)
+            from_shots(Shots::parse(path, &text, not_a_list)?, size)
         }
         other => {
             let cameras: Result<Vec<Camera>, _> = match other.is_object() {

@@ -1,5 +1,6 @@
 //! shots.json.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -52,12 +53,20 @@ impl Shots {
     /// The version that this build writes and reads.
     pub const FORMAT: u32 = 1;
 
-    pub(crate) fn check_format(path: &Path, format: Option<&serde_json::Value>) -> Result<(), Error> {
+    fn check_format(path: &Path, format: Option<&serde_json::Value>) -> Result<(), Error> {
         let foreign =
             |format| format!("has format {format}, and this version reads {}; update Belvedere", Self::FORMAT);
         format
             .filter(|format| **format != Self::FORMAT)
             .map_or(Ok(()), |format| Err(Error::input(path, foreign(format))))
+    }
+
+    /// Parses the `text` of the shots.json at `path`. `invalid` words the error for text that is no such list.
+    pub(crate) fn parse(path: &Path, text: &str, invalid: impl Fn(&dyn Display) -> Error) -> Result<Self, Error> {
+        let value: serde_json::Value = serde_json::from_str(text).map_err(|cause| invalid(&cause))?;
+        Self::check_format(path, value.get("format"))?;
+        let shots = serde_json::from_str(text).map_err(|cause| invalid(&cause))?;
+        if value.is_object() { Ok(shots) } else { Err(invalid(&"it is not an object")) }
     }
 
     pub(crate) fn to_json(&self) -> Vec<u8> {

@@ -117,7 +117,8 @@ impl MemoryBudget {
         self.atlas_bytes.clone().acquire_many_owned(bytes.min(ATLAS_BYTES) as u32).await.ok()
     }
 
-    /// A reply that holds `share` until it has been sent. If that takes long while another client waits, this one is dropped.
+    /// A reply that holds `share` until it has been sent. If that takes long while another client waits, this one is
+    /// dropped.
     pub fn send(self: &Arc<Self>, client: Arc<Client>, bytes: Vec<u8>, share: Option<OwnedSemaphorePermit>) -> Bytes {
         let budget = self.clone();
         let turn = READ_TIME + Duration::from_secs_f64(bytes.len() as f64 / BYTES_A_SECOND);

@@ -29,8 +29,8 @@ const UNITY_PREAMBLE: &[u8] = b"\xef\xbb\xbf";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// [`crate::shoot`] for the world of the PanoTree server at `url`, which draws the pictures too. They may have up to 2048
-/// pixels a side. The server is left with tiles of 224 pixels, as it starts.
+/// [`crate::shoot`] for the world of the PanoTree server at `url`, which draws the pictures too. They may have up to
+/// 2048 pixels a side. The server is left with tiles of 224 pixels, as it starts.
 pub fn shoot_remote(
     url: &str,
     folder: &Path,

@@ -3,7 +3,8 @@
 use crate::renderer::PictureRenderer;
 use crate::{Error, Progress, ScoredView, Size, Stop, Viewfinder};
 
-/// Pictures are handed over in groups of up to this many and this many bytes, which bounds those that wait to be encoded.
+/// Pictures are handed over in groups of up to this many and this many bytes, which bounds those that wait to be
+/// encoded.
 const GROUP_PICTURES: usize = 16;
 const GROUP_BYTES: usize = 256 << 20;
 
@@ -51,8 +52,8 @@ impl Viewfinder<'_> {
         Ok(all)
     }
 
-    /// For each view in turn: calls `begin`, draws its picture, has another thread `encode` that while the next is drawn,
-    /// and gives the result to `take`.
+    /// For each view in turn: calls `begin`, draws its picture, has another thread `encode` that while the next is
+    /// drawn, and gives the result to `take`.
     pub(crate) fn draw_pictures<T: Send>(
         &self,
         PictureJob { views, size, has_short_submits, stop }: PictureJob,

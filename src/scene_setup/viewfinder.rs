@@ -7,6 +7,7 @@ use crate::scene::{Scene, Warning};
 use crate::{Error, LookOptions, Machine, Mode};
 
 /// A scene uploaded to a machine's device.
+// Each later stage adds its own methods: see `tiles/`, `search_loop/` and `pictures/`.
 pub struct Viewfinder<'a> {
     /// The hardware.
     pub machine: &'a Machine,

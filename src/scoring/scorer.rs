@@ -4,7 +4,7 @@ use super::backend::{CudaScorerPool, ScorerBackend, ScorerKind, refuse_prompts};
 use crate::device::selection::select_cuda;
 use crate::inference::{self, Arithmetic, CpuScorer, CudaDevice, CudaScorer, GEOMETRY_TILE_SIZE, Precision, Prompts};
 use crate::scene::Warning;
-use crate::{Error, ErrorKind, Machine, MachineOptions, Model};
+use crate::{Error, ErrorKind, Machine, MachineOptions, Model, warning_code};
 
 /// A CPU gains nothing from large batches, and small ones let the search learn sooner.
 const CPU_BATCH: usize = 12;
@@ -52,7 +52,7 @@ impl Scorer {
             let cause = passed_over.unwrap_or_else(|| "scoring needs an NVIDIA GPU, and there is none".into());
             return Err(Error::NoGpu(cause));
         }
-        let warning = |cause| Warning::new("gpu-passed-over", format!("scoring on the CPU, since {cause}"));
+        let warning = |cause| Warning::new(warning_code::GPU_PASSED_OVER, format!("scoring on the CPU, since {cause}"));
         Ok(Self {
             warnings: passed_over.map(warning).into_iter().collect(),
             ..Self::on_cpu(model, prompts, Precision::Auto)?
@@ -77,7 +77,7 @@ impl Scorer {
 
     fn with_cuda(first: CudaScorer, prompts: &Prompts) -> Self {
         let pool = CudaScorerPool::new(first);
-        let warning = |cause| Warning::new("gpu-slowed", format!("the GPU searches in f16, since {cause}"));
+        let warning = |cause| Warning::new(warning_code::GPU_SLOWED, format!("the GPU searches in f16, since {cause}"));
         let warnings = pool.model.fallback_reason().map(warning).into_iter().collect();
         Self { backend: ScorerBackend::Cuda(pool.into()), prompts: prompts.clone(), warnings }
     }
@@ -89,7 +89,7 @@ impl Scorer {
             ScorerBackend::Cuda(pool) => pool.model.truncation_warnings(prompts)?,
             ScorerBackend::Geometry => Vec::new(),
         };
-        Ok(truncation_warnings.into_iter().map(|message| Warning::new("prompt-cut", message)).collect())
+        Ok(truncation_warnings.into_iter().map(|message| Warning::new(warning_code::PROMPT_CUT, message)).collect())
     }
 
     /// All that a search by `prompts` starts with.

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::inference::{Accuracy, Head, Precision, Prompts};
 use crate::scene::Warning;
-use crate::{Error, Model, Progress, Scorer};
+use crate::{Error, Model, Progress, Scorer, warning_code};
 
 /// Images decoded and embedded at a time.
 const BATCH: usize = 16;
@@ -60,7 +60,7 @@ pub fn train(
                 let embedding = match result {
                     Ok(score) => score.embedding.unwrap_or_default(),
                     Err(error) => {
-                        warnings.push(Warning::new("unreadable-image", format!("left out {error}")));
+                        warnings.push(Warning::new(warning_code::UNREADABLE_IMAGE, format!("left out {error}")));
                         continue;
                     }
                 };
@@ -86,7 +86,7 @@ pub fn train(
     let (head, accuracy) = Head::fit(files, &examples[0], &examples[1])?;
     if accuracy.balanced < WEAK_ACCURACY {
         let message = "the head is little better than guessing; add pictures, or make the two kinds more distinct";
-        warnings.push(Warning::new("weak-head", message));
+        warnings.push(Warning::new(warning_code::WEAK_HEAD, message));
     }
     staged.write_all(&head.to_bytes()).and_then(|()| staged.as_file().sync_data()).map_err(failed)?;
     staged.persist(output).map_err(|failure| failed(failure.error))?;
@@ -114,7 +114,7 @@ fn pictures(folder: &Path, warnings: &mut Vec<Warning>) -> Result<Vec<PathBuf>, 
     if paths.len() < Head::MIN_EXAMPLES {
         return Err(too_few(folder, paths.len(), left_out));
     }
-    warnings.extend(left_out.map(|message| Warning::new("unreadable-image", message)));
+    warnings.extend(left_out.map(|message| Warning::new(warning_code::UNREADABLE_IMAGE, message)));
     Ok(paths)
 }
 

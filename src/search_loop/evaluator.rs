@@ -16,7 +16,7 @@ pub const MIN_ROUNDS: usize = 6;
 /// Gets views drawn and scored: by our renderer, or by an engine's.
 pub trait Evaluator {
     /// Runs `strategy` until the budget is spent.
-    fn run(&mut self, strategy: &mut dyn Strategy, filter: TileFilter) -> Result<Outcome, Error>;
+    fn run(&mut self, strategy: &mut dyn Strategy, filter: TileFilter) -> Result<StrategyRun, Error>;
 
     /// Whether that gives approximate scores, so that the top candidates must be scored again.
     fn approximates(&self) -> bool {
@@ -42,9 +42,9 @@ pub struct EvaluatedView {
     pub is_blank: bool,
 }
 
-/// What one strategy came to.
+/// The views that one strategy had scored.
 #[derive(Default)]
-pub struct Outcome {
+pub struct StrategyRun {
     pub scored: Vec<EvaluatedView>,
     pub best: f32,
     pub rendered: usize,
@@ -54,11 +54,11 @@ pub struct Outcome {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum EarlyEnd {
-    Time,
-    Silence,
+    TimeLimit,
+    NoAnswers,
 }
 
-impl Outcome {
+impl StrategyRun {
     /// Keeps the `scores` of a batch's `admitted` tiles, and tells the strategy of every tile.
     pub fn record(
         &mut self,

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::evaluator::{MIN_ROUNDS, Outcome};
+use super::evaluator::{MIN_ROUNDS, StrategyRun};
 use super::local_evaluator::{LocalEvaluator, SearchControl};
-use super::stages::{PreparedPool, Search};
+use super::search::{PreparedPool, Search};
 use crate::scoring::backend::ScorerKind;
 use crate::scoring::hand_off::HandOff;
 use crate::search::Goal;
@@ -44,8 +44,8 @@ impl<'a> Viewfinder<'a> {
         self.search(hand_off, pool, request, progress)
     }
 
-    /// The part of a search that needs no scorer, and so can be done while one loads: rays, then small tiles for as long as
-    /// the search `is_wanted`. Only a world has it.
+    /// The part of a search that needs no scorer, and so can be done while one loads: rays, then small tiles for as
+    /// long as the search `is_wanted`. Only a world has it.
     pub(crate) fn prepare_pool(
         &self,
         scorer: ScorerKind,
@@ -65,7 +65,7 @@ impl<'a> Viewfinder<'a> {
         // The geometry scorer's own tiles are as small.
         if scorer != ScorerKind::Geometry {
             let mut control = request.control(goal, progress);
-            let goes_on = || Ok(!control.checkpoint(&Outcome::default())? && is_wanted());
+            let goes_on = || Ok(!control.checkpoint(&StrategyRun::default())? && is_wanted());
             let statistics =
                 self.tile_statistics_while(&pool.cameras.cameras(), aspect, options.most_tiles, goes_on)?;
             pool.cameras.set_tile_priors(statistics.iter().map(filter::tile_prior));
@@ -106,7 +106,7 @@ impl<'a> Viewfinder<'a> {
 
     /// `views`, which an earlier search with these `options` found for `aspect`, as if they had just been found.
     #[cfg(feature = "batch")]
-    pub(crate) fn recall(
+    pub(crate) fn result_from_views(
         &self,
         scorer: &Scorer,
         options: &SearchOptions,

@@ -5,17 +5,14 @@ use std::time::Instant;
 
 use glam::DVec3;
 
-use super::evaluator::{EarlyEnd, Evaluator, MAX_TILES_PER_VIEW, Outcome};
+use super::evaluator::{EarlyEnd, Evaluator, MAX_TILES_PER_VIEW, StrategyRun};
 use crate::inference::{Arithmetic, Scores};
 use crate::renderer::Statistics;
-use crate::scene::{Bounds, Camera};
+use crate::scene::Camera;
 use crate::search::{Goal, Proposal, Strategy};
 use crate::tiles::filter::TileFilter;
 use crate::tiles::pipeline::{BatchResult, TileClient, TilePipeline};
 use crate::{Error, Progress, Stop, Viewfinder};
-
-/// Vertices that an object is framed by. More would not move the camera by a pixel.
-const FRAMING_POINTS: usize = 60_000;
 
 /// The caller's hold on a search: its limits, and where its progress goes.
 pub struct SearchControl<'a> {
@@ -27,7 +24,7 @@ pub struct SearchControl<'a> {
 
 impl SearchControl<'_> {
     /// Reports progress, and says whether time is up.
-    pub fn checkpoint(&mut self, outcome: &Outcome) -> Result<bool, Error> {
+    pub fn checkpoint(&mut self, outcome: &StrategyRun) -> Result<bool, Error> {
         let done = outcome.scored.len() as u64;
         let total = self.budget as u64;
         (self.progress)(Progress::Searching { done, total, best: outcome.best });
@@ -47,13 +44,13 @@ pub struct LocalEvaluator<'a, 'b> {
 }
 
 impl Evaluator for LocalEvaluator<'_, '_> {
-    fn run(&mut self, strategy: &mut dyn Strategy, filter: TileFilter) -> Result<Outcome, Error> {
+    fn run(&mut self, strategy: &mut dyn Strategy, filter: TileFilter) -> Result<StrategyRun, Error> {
         let mut client = StrategyClient {
             strategy,
             filter,
             control: &mut self.control,
             asked: VecDeque::new(),
-            outcome: Outcome::default(),
+            outcome: StrategyRun::default(),
         };
         client.checkpoint()?;
         self.pipeline.arithmetic = Arithmetic::Approximate;
@@ -86,21 +83,6 @@ impl Evaluator for LocalEvaluator<'_, '_> {
     }
 }
 
-impl Viewfinder<'_> {
-    /// Points of the subject, within any `region`, that an orbit keeps in frame.
-    pub(crate) fn framing_points(&self, region: Option<Bounds>) -> Result<Vec<DVec3>, Error> {
-        let mut points = self.scene.subject_points(FRAMING_POINTS);
-        points.retain(|&point| region.is_none_or(|region| region.contains(point)));
-        if region.is_some() && !Bounds::of(points.iter().copied()).radius().is_normal() {
-            let Bounds { min, max } = self.scene.subject();
-            return Err(Error::Usage(format!(
-                "the region has nothing to show; the scene lies from {min:.3} to {max:.3}"
-            )));
-        }
-        Ok(points)
-    }
-}
-
 /// One strategy, until its budget is spent.
 struct StrategyClient<'a, 'b> {
     strategy: &'a mut dyn Strategy,
@@ -108,7 +90,7 @@ struct StrategyClient<'a, 'b> {
     control: &'a mut SearchControl<'b>,
     /// The batches in flight.
     asked: VecDeque<Vec<Proposal>>,
-    outcome: Outcome,
+    outcome: StrategyRun,
 }
 
 impl StrategyClient<'_, '_> {
@@ -116,7 +98,7 @@ impl StrategyClient<'_, '_> {
     fn checkpoint(&mut self) -> Result<(), Error> {
         let is_late = self.control.checkpoint(&self.outcome)?;
         self.outcome.cut_short =
-            (is_late && (1..self.control.budget).contains(&self.outcome.scored.len())).then_some(EarlyEnd::Time);
+            (is_late && (1..self.control.budget).contains(&self.outcome.scored.len())).then_some(EarlyEnd::TimeLimit);
         Ok(())
     }
 }

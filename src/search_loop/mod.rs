@@ -7,4 +7,4 @@ pub mod local_evaluator;
 pub mod options;
 pub mod ray_cameras;
 pub mod result;
-pub mod stages;
+pub mod search;

@@ -8,8 +8,8 @@ use crate::{
     Error, Format, LookOptions, Machine, MachineOptions, Mode, Model, Scorer, SearchOptions, Size, Viewfinder,
 };
 
-/// One square PNG of the scene at `path`, with this many pixels a `side`, and any warnings. It needs no weights. An object has a
-/// transparent background.
+/// One square PNG of the scene at `path`, with this many pixels a `side`, and any warnings. It needs no weights. An
+/// object has a transparent background.
 pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<(Vec<u8>, Vec<Warning>), Error> {
     let size = Size::try_from([side; 2])?;
     let search = SearchOptions { count: 1, ..SearchOptions::default() };

@@ -1,5 +1,5 @@
-//! Split rendering: [`serve()`] streams the far part of a scene. With the `viewer` feature, `play` or `replay` draws the
-//! near part.
+//! Split rendering: [`serve()`] streams the far part of a scene. With the `viewer` feature, `play` or `replay` draws
+//! the near part.
 //!
 //! An engine uses the [`parts`] instead: a [`parts::Player`] gives the far layer for [`crate::renderer::Frames`].
 
@@ -17,7 +17,7 @@ use crate::input::text;
 
 pub use belvedere_stream as parts;
 #[cfg(feature = "viewer")]
-pub use play::{PlayOptions, Played, play, replay};
+pub use play::{PlayOptions, ReplayedFrame, play, replay};
 pub use serve::{ServeOptions, serve};
 
 /// Reads a token from a file.

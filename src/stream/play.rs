@@ -15,7 +15,7 @@ use crate::scene::{self, Camera, Warning};
 use crate::search_loop::ray_cameras::opening_camera;
 use crate::viewer::far_source::FarSource;
 use crate::viewer::{self, stereo};
-use crate::{Error, Machine, Mode, Notice, Size, ViewOptions, Viewfinder};
+use crate::{Error, Machine, Mode, Size, ViewOptions, ViewerEvent, Viewfinder};
 
 /// The share of a frame that triangles may take. Pixels get the rest.
 const TRIANGLE_SHARE: f64 = 0.5;
@@ -51,7 +51,7 @@ fn calibrate(viewfinder: &Viewfinder, rate: f64) -> Result<usize, Error> {
         let (_, report) =
             frames.capture(SIZE, SceneFrame { scene, cameras, scale: 1.0, exposure: Exposure::Auto, far: None })?;
         let time = if report.time.is_zero() { start.elapsed() } else { report.time };
-        cheapest = cheapest.min(time.as_secs_f64() / report.work.primitives.max(1) as f64);
+        cheapest = cheapest.min(time.as_secs_f64() / report.draw_stats.primitives.max(1) as f64);
     }
     Ok((TRIANGLE_SHARE / rate / cheapest) as usize)
 }
@@ -101,7 +101,7 @@ pub fn play(
     path: &Path,
     options: &PlayOptions,
     view: &ViewOptions,
-    notify: &mut dyn FnMut(Notice),
+    notify: &mut dyn FnMut(ViewerEvent),
 ) -> Result<(), Error> {
     resolve(&options.address)?;
     let mut view = view.clone();
@@ -116,7 +116,7 @@ pub fn play(
 
 /// What [`replay`] says of each frame.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Played {
+pub struct ReplayedFrame {
     /// Its place in the path, from 0.
     pub frame: usize,
     /// When it was done, from the start.
@@ -136,7 +136,7 @@ pub fn replay(
     options: &PlayOptions,
     view: &ViewOptions,
     (cameras, folder): (&Path, Option<&Path>),
-    report: &mut dyn FnMut(Played),
+    report: &mut dyn FnMut(ReplayedFrame),
 ) -> Result<Vec<Warning>, Error> {
     view.check()?;
     resolve(&options.address)?;
@@ -178,7 +178,7 @@ pub fn replay(
         }
         let connected = player.connection_error().is_none();
         let hit = player.client().is_hit();
-        report(Played { frame, seconds: start.elapsed().as_secs_f64(), milliseconds, connected, hit });
+        report(ReplayedFrame { frame, seconds: start.elapsed().as_secs_f64(), milliseconds, connected, hit });
     }
     Ok(viewfinder.warnings)
 }

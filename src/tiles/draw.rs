@@ -6,7 +6,7 @@ use crate::scene::Camera;
 use crate::{Error, Viewfinder};
 
 /// Post-processing measures a grid of this many cells a side, so a larger tile would tell little more.
-const SMALL_TILE: u32 = 56;
+const SMALL_TILE: u32 = Statistics::GRID;
 /// Small tiles in a batch: few enough in software that a search answers its caller often, and enough to fill a GPU.
 const SOFTWARE_SMALL_BATCH: usize = 64;
 const GPU_SMALL_BATCH: usize = 512;
@@ -40,7 +40,8 @@ impl Viewfinder<'_> {
         Ok(client.statistics)
     }
 
-    /// Draws a tile of `size` pixels a side for each camera, and gives `take` its index, its sRGB RGBA8 and its statistics.
+    /// Draws a tile of `size` pixels a side for each camera, and gives `take` its index, its sRGB RGBA8 and its
+    /// statistics.
     pub fn for_each_tile(
         &self,
         cameras: &[Camera],

@@ -39,8 +39,8 @@ pub fn tile_prior(tile: &Statistics) -> f64 {
 /// The statistics that post-processing takes from colour alone, for a square of RGBA8 that another renderer drew. Depth
 /// is unknown, so any tile that is not one colour counts as covered.
 pub fn measure(tile: &[u8]) -> Statistics {
-    // Both are as in statistics.comp.
-    const CELLS: usize = 56;
+    const CELLS: usize = Statistics::GRID as usize;
+    // As in statistics.comp.
     const VISIBLE_CHANGE: f32 = 0.04;
     let pixels = tile.as_chunks::<4>().0;
     let side = (tile.len() / 4).isqrt();

@@ -9,7 +9,7 @@ use crate::renderer::pass::DrawStats;
 use crate::renderer::{self, Backend, Batch, Consumer, Statistics, TileOptions, TileRing, Timings};
 use crate::scene::{Camera, Scene, Warning};
 use crate::scoring::hand_off::{HandOff, Tiles};
-use crate::{Error, Viewfinder};
+use crate::{Error, Viewfinder, warning_code};
 
 /// A GPU scores one batch and has the next queued, while the host finds the cameras of a third.
 const CUDA_BATCHES_QUEUED: usize = 2;
@@ -19,12 +19,12 @@ const MAX_INSTANCES_IN_PASS: usize = 4 << 20;
 
 /// Gives a pipeline its cameras, and takes what comes of them.
 pub trait TileClient {
-    /// Up to `max_count` cameras for the next batch, while `due` earlier tiles may yet be scored. With none, it waits for
-    /// answers, and the run ends once none is due.
+    /// Up to `max_count` cameras for the next batch, while `due` earlier tiles may yet be scored. With none, it waits
+    /// for answers, and the run ends once none is due.
     fn ask(&mut self, max_count: usize, due: usize) -> Result<Vec<Camera>, Error>;
 
-    /// Whether CUDA is given every tile before it is drawn, so that only semaphores keep order. That is for checking them:
-    /// it gains nothing, and a lost device would leave CUDA waiting.
+    /// Whether CUDA is given every tile before it is drawn, so that only semaphores keep order. That is for checking
+    /// them: it gains nothing, and a lost device would leave CUDA waiting.
     fn trusts_semaphores(&self) -> bool {
         false
     }
@@ -49,7 +49,7 @@ pub struct BatchResult<'a> {
     /// One for each of those.
     pub scores: Scores,
     /// What the pass drew.
-    pub work: DrawStats,
+    pub draw_stats: DrawStats,
     /// Zero unless the pipeline [is timed](TilePipeline::is_timed).
     pub timings: Timings,
 }
@@ -60,7 +60,7 @@ struct Queued {
     batch: Option<Batch>,
     statistics: Vec<Statistics>,
     admitted: Vec<u32>,
-    work: DrawStats,
+    draw_stats: DrawStats,
     timings: Timings,
 }
 
@@ -128,7 +128,7 @@ impl<'a> TilePipeline<'a> {
         }
 
         let timings = if self.is_timed { self.ring.timings(&batch)? } else { Timings::default() };
-        let mut queued = Queued { work: batch.work(), batch: Some(batch), statistics, admitted, timings };
+        let mut queued = Queued { draw_stats: batch.draw_stats(), batch: Some(batch), statistics, admitted, timings };
         if let Some(batch) = queued.batch.take_if(|_| self.has_semaphores) {
             // The slot's next batch waits on the device for CUDA's signal.
             self.ring.release(batch);
@@ -146,7 +146,7 @@ impl<'a> TilePipeline<'a> {
 
     /// Waits for a batch's scores, tells `client`, and frees the slot.
     fn answer(&mut self, queued: Queued, client: &mut dyn TileClient) -> Result<(), Error> {
-        let Queued { batch, statistics, admitted, work, timings } = queued;
+        let Queued { batch, statistics, admitted, draw_stats, timings } = queued;
         let collected = self.hand_off.as_mut().map(HandOff::collect).transpose()?;
         // The statistics are written last, so if CUDA saw them it saw the tiles.
         let seen = collected.as_ref().filter(|_| self.is_exported()).map(|collected| &collected.statistics[..]);
@@ -156,7 +156,14 @@ impl<'a> TilePipeline<'a> {
         let pixels =
             batch.as_ref().map(|batch| self.ring.read(batch)).transpose()?.map_or(&[][..], |tiles| tiles.pixels);
         let scores = collected.map(|collected| collected.scores).unwrap_or_default();
-        client.tell(BatchResult { pixels, statistics: &statistics, admitted: &admitted, scores, work, timings })?;
+        client.tell(BatchResult {
+            pixels,
+            statistics: &statistics,
+            admitted: &admitted,
+            scores,
+            draw_stats,
+            timings,
+        })?;
         batch.into_iter().for_each(|batch| self.ring.release(batch));
         Ok(())
     }
@@ -216,8 +223,8 @@ impl<'a> TilePipeline<'a> {
         Self::with_ring(viewfinder, hand_off, if scorer.is_cuda() { exported } else { on_host })
     }
 
-    /// With a ring of these `options`, but for the size of its tiles. One that CUDA fails to import is replaced by one in
-    /// host memory.
+    /// With a ring of these `options`, but for the size of its tiles. One that CUDA fails to import is replaced by one
+    /// in host memory.
     pub fn with_ring(
         viewfinder: &Viewfinder<'a>,
         mut hand_off: HandOff<'a>,
@@ -239,8 +246,10 @@ impl<'a> TilePipeline<'a> {
                 Err(error) => {
                     drop(pipeline);
                     pipeline = Self::drawing(viewfinder, TileOptions { consumer: Consumer::Host, ..options })?;
-                    pipeline.warning =
-                        Some(Warning::new("hand-off-failed", format!("tiles go through the host, since {error}")));
+                    pipeline.warning = Some(Warning::new(
+                        warning_code::HAND_OFF_FAILED,
+                        format!("tiles go through the host, since {error}"),
+                    ));
                 }
             }
         }

@@ -30,8 +30,16 @@ pub struct Controls {
     /// In the scene's units a second.
     speed: f64,
     radius: f64,
-    /// From where, to where, and the share that is done.
-    flight: Option<(Camera, Camera, f64)>,
+    flight: Option<Flight>,
+}
+
+/// A smooth move to a shot.
+#[derive(Clone, Copy)]
+struct Flight {
+    from: Camera,
+    to: Camera,
+    /// From 0 to 1.
+    done: f64,
 }
 
 impl Controls {
@@ -51,7 +59,7 @@ impl Controls {
     }
 
     pub fn fly_to(&mut self, camera: Camera) {
-        self.flight = Some((self.camera, camera, 0.0));
+        self.flight = Some(Flight { from: self.camera, to: camera, done: 0.0 });
         self.fit_speed(&camera);
     }
 
@@ -61,7 +69,7 @@ impl Controls {
 
     /// Where the camera is, or will be when it lands.
     pub fn destination(&self) -> Camera {
-        self.flight.map_or(self.camera, |flight| flight.1)
+        self.flight.map_or(self.camera, |flight| flight.to)
     }
 
     /// Changes between flying and orbiting. An orbit goes round the surface ahead.
@@ -86,9 +94,9 @@ impl Controls {
             self.camera.fov = (self.camera.fov * (movement.widen * seconds).exp2()).clamp(5.0, 120.0);
             self.flight = None;
         }
-        if let Some((from, to, done)) = self.flight.take() {
+        if let Some(Flight { from, to, done }) = self.flight.take() {
             let done = done + seconds / FLIGHT_SECONDS;
-            self.flight = (done < 1.0).then_some((from, to, done));
+            self.flight = (done < 1.0).then_some(Flight { from, to, done });
             self.camera = if done < 1.0 { between(&from, &to, done * done * (3.0 - 2.0 * done)) } else { to };
         }
     }

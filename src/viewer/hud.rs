@@ -6,6 +6,7 @@ use glam::{DVec2, DVec3, Vec2};
 
 use super::atlas::{self, Font, THUMBNAILS};
 use super::background::ShotEntry;
+use super::shot_list::Cursor;
 use crate::renderer::{MAX_QUADS, Quad};
 use crate::scene::{Camera, RayQuery};
 
@@ -24,8 +25,7 @@ pub struct Hud<'a> {
     pub aspect: f64,
     pub lines: &'a [String],
     pub entries: &'a [ShotEntry],
-    /// The entry to keep in sight, and whether to mark it.
-    pub cursor: (usize, bool),
+    pub cursor: Cursor,
     pub rays: &'a dyn RayQuery,
 }
 
@@ -93,7 +93,7 @@ impl Hud<'_> {
     pub fn page(&self) -> Range<usize> {
         let gap = 8.0 * self.unit();
         let room = (((self.size.x - gap) / (self.thumbnail_size().x + gap)) as usize).clamp(1, THUMBNAILS);
-        let first = self.cursor.0 / room * room;
+        let first = self.cursor.index / room * room;
         first..self.entries.len().min(first + room)
     }
 
@@ -129,7 +129,7 @@ impl Hud<'_> {
 
     fn color(&self, index: usize) -> [f32; 4] {
         match self.entries[index].is_saved {
-            _ if self.cursor == (index, true) => CHOSEN,
+            _ if self.cursor.is_visited && self.cursor.index == index => CHOSEN,
             true => SAVED,
             false => PROPOSED,
         }

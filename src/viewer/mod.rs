@@ -20,11 +20,11 @@ use std::path::Path;
 
 use self::far_source::Connect;
 use self::shots_file::ShotsFile;
-use crate::{Error, Mode, Notice, ViewOptions, scene};
+use crate::{Error, Mode, ViewOptions, ViewerEvent, scene};
 
-/// Shows the scene at `path` in a window until that is closed, or the search's [`crate::Stop`] is used. Call it once, on
-/// the main thread.
-pub fn view(path: &Path, options: &ViewOptions, notify: &mut dyn FnMut(Notice)) -> Result<(), Error> {
+/// Shows the scene at `path` in a window until that is closed, or the search's [`crate::Stop`] is used. Call it once,
+/// on the main thread.
+pub fn view(path: &Path, options: &ViewOptions, notify: &mut dyn FnMut(ViewerEvent)) -> Result<(), Error> {
     run(path, options, None, notify)
 }
 
@@ -32,7 +32,7 @@ pub(crate) fn run(
     path: &Path,
     options: &ViewOptions,
     connect: Option<Connect>,
-    notify: &mut dyn FnMut(Notice),
+    notify: &mut dyn FnMut(ViewerEvent),
 ) -> Result<(), Error> {
     options.check()?;
     let mut options = options.clone();

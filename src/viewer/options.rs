@@ -34,7 +34,7 @@ pub struct ViewOptions {
 
 /// What the viewer has to say.
 #[derive(Debug)]
-pub enum Notice<'a> {
+pub enum ViewerEvent<'a> {
     /// The first frame is shown, by this renderer.
     Opened(&'a str),
     /// Something that the user should know.

@@ -22,8 +22,16 @@ pub struct Overlay {
     pub layout: Layout,
     /// The text that is on the screen, unless the overlay must be drawn again.
     pub shown: Option<Vec<String>>,
-    /// The font's height, the shelf's revision and the entries that the atlas holds.
-    pub painted: Option<(f32, u64, Range<usize>)>,
+    pub painted: Option<AtlasContent>,
+}
+
+/// What the atlas was last painted with.
+#[derive(Clone, PartialEq)]
+pub struct AtlasContent {
+    font_height: f32,
+    /// The shot list's.
+    revision: u64,
+    entries: Range<usize>,
 }
 
 /// All that the overlay tells of.
@@ -78,7 +86,7 @@ impl Overlay {
             rays: &context.scene,
         };
         self.layout = if self.is_hidden { Layout::default() } else { hud.lay_out(&display.eyes(&controls.camera)) };
-        let wanted = (font.size()[1], shot_list.revision, hud.page());
+        let wanted = AtlasContent { font_height: font.size()[1], revision: shot_list.revision, entries: hud.page() };
         let is_outdated = self.painted.replace(wanted.clone()) != Some(wanted);
         is_outdated.then(|| atlas::paint(font, entries[hud.page()].iter().map(|entry| &entry.thumbnail[..])))
     }

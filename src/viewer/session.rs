@@ -16,7 +16,7 @@ use super::shots_file::ShotsFile;
 use crate::renderer::{DeviceKind, Surface, Swapchain};
 use crate::scene::{Camera, Scene, Warning};
 use crate::search_loop::ray_cameras::opening_camera;
-use crate::{Error, Machine, Mode, Notice, Shots, ViewOptions, Viewfinder};
+use crate::{Error, Machine, Mode, Shots, ViewOptions, ViewerEvent, Viewfinder, warning_code};
 
 /// Frames a second on a software device, unless another rate is asked for.
 const SOFTWARE_RATE: f64 = 20.0;
@@ -73,7 +73,12 @@ pub struct Session {
 
 impl Session {
     /// `refresh` is the display's frames a second.
-    pub fn new(start: Start, surface: Surface, refresh: f64, notify: &mut dyn FnMut(Notice)) -> Result<Self, Error> {
+    pub fn new(
+        start: Start,
+        surface: Surface,
+        refresh: f64,
+        notify: &mut dyn FnMut(ViewerEvent),
+    ) -> Result<Self, Error> {
         let Start { scene, mode, shots_file, known, options, connect } = start;
         let machine = Machine::for_surface(&surface, &options.shoot.machine)?;
         let swapchain = Swapchain::new(&machine.device, surface)?;
@@ -82,10 +87,12 @@ impl Session {
         let viewfinder = Viewfinder::new(&machine, &scene, Some(mode), &options.shoot.look)?;
         let stream = connect.map(|connect| connect(&viewfinder, rate)).transpose()?;
         let Viewfinder { renderer, warnings, .. } = viewfinder;
-        warnings.iter().for_each(|warning| notify(Notice::Warning(warning)));
+        warnings.iter().for_each(|warning| notify(ViewerEvent::Warning(warning)));
         let fault = known.as_ref().and_then(|known| shots_file.check_addition(known, &options.shoot).err());
         let message = fault.map(|fault| format!("no shot can be saved: {fault}"));
-        message.iter().for_each(|message| notify(Notice::Warning(&Warning::new("read-only", message.clone()))));
+        message
+            .iter()
+            .for_each(|message| notify(ViewerEvent::Warning(&Warning::new(warning_code::READ_ONLY, message.clone()))));
         // Another file's cameras may see nothing of this one.
         let is_own = known.as_ref().is_some_and(|known| known.scene == shots_file.scene);
 
@@ -145,7 +152,7 @@ impl Session {
         &mut self,
         window_state: WindowState,
         movement: impl FnOnce() -> MoveInput,
-        notify: &mut dyn FnMut(Notice),
+        notify: &mut dyn FnMut(ViewerEvent),
     ) -> Result<Instant, Error> {
         // A little early, so that it is the display that sets the pace, if it can.
         let now = Instant::now();
@@ -162,7 +169,7 @@ impl Session {
         self.recorder.iter_mut().for_each(|recorder| recorder.note(self.controls.camera));
         self.shot_list.collect(&self.context, Duration::ZERO, notify)?;
         if self.show(window_state)? && self.drawn.replace(now).is_none() {
-            notify(Notice::Opened(&self.context.viewfinder().describe()));
+            notify(ViewerEvent::Opened(&self.context.viewfinder().describe()));
         }
         let is_unfinished = self.display.can_improve() || self.overlay.shown.is_none() || self.display.stream.is_some();
         let is_idle =
@@ -194,7 +201,7 @@ impl Session {
     }
 
     /// Writes the path, and finishes every save that was asked for.
-    pub fn close(mut self, notify: &mut dyn FnMut(Notice)) -> Result<(), Error> {
+    pub fn close(mut self, notify: &mut dyn FnMut(ViewerEvent)) -> Result<(), Error> {
         let written = self.recorder.take().map_or(Ok(()), PathRecorder::write);
         while self.shot_list.is_saving() {
             self.shot_list.collect(&self.context, BUSY_POLL, notify)?;

@@ -8,7 +8,15 @@ use std::time::Duration;
 use super::background::{ShotEntry, ShotJob};
 use super::context::Context;
 use crate::scene::{Camera, Warning};
-use crate::{Error, Notice, Progress};
+use crate::{Error, Progress, ViewerEvent};
+
+/// The entry that the strip keeps on the screen.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    pub index: usize,
+    /// The camera has gone there, so the entry is marked.
+    pub is_visited: bool,
+}
 
 #[derive(Default)]
 pub struct ShotList {
@@ -16,8 +24,7 @@ pub struct ShotList {
     pub entries: Vec<ShotEntry>,
     /// Counts the changes to them.
     pub revision: u64,
-    /// The entry that the strip keeps in sight, and whether the camera has gone there.
-    pub cursor: (usize, bool),
+    pub cursor: Cursor,
     /// What last happened, and how far the search has come.
     pub message: String,
     pub progress: String,
@@ -44,12 +51,12 @@ impl ShotList {
     }
 
     pub fn choose(&mut self, index: usize) -> Option<Camera> {
-        self.entries.get(index).map(|entry| entry.camera).inspect(|_| self.cursor = (index, true))
+        self.entries.get(index).map(|entry| entry.camera).inspect(|_| self.cursor = Cursor { index, is_visited: true })
     }
 
     /// Chooses the next entry or the one before. The cursor's own comes first if it has not been visited.
     pub fn step(&mut self, is_forward: bool) -> Option<Camera> {
-        let (index, is_visited) = self.cursor;
+        let Cursor { index, is_visited } = self.cursor;
         let count = self.entries.len();
         self.choose(
             (if is_forward { index + usize::from(is_visited) } else { index + count.max(1) - 1 }).checked_rem(count)?,
@@ -79,7 +86,7 @@ impl ShotList {
         &mut self,
         context: &Arc<Context>,
         timeout: Duration,
-        notify: &mut dyn FnMut(Notice),
+        notify: &mut dyn FnMut(ViewerEvent),
     ) -> Result<(), Error> {
         let mut describe = |progress: Progress| match progress {
             Progress::Downloading { file, done, total } => {
@@ -93,30 +100,31 @@ impl ShotList {
             self.search = None;
             self.progress.clear();
             let (entries, warnings) = found?;
-            warnings.iter().for_each(|warning| notify(Notice::Warning(warning)));
-            notify(Notice::Found(entries.len()));
+            warnings.iter().for_each(|warning| notify(ViewerEvent::Warning(warning)));
+            notify(ViewerEvent::Found(entries.len()));
             self.entries.retain(|entry| entry.is_saved);
             let first = self.entries.len();
             let count = entries.len();
             self.entries.extend(entries);
-            self.cursor = (first, false);
+            self.cursor = Cursor { index: first, is_visited: false };
             Ok(format!("found {count} shots, from number {}", first + 1))
         });
         let saved = self.save.as_mut().and_then(|task| task.step(timeout, &mut |_| {}));
         let saved = saved.map(|saved| {
             self.save = None;
             let (entries, paths) = saved?;
-            paths.iter().for_each(|path| notify(Notice::Saved(path)));
+            paths.iter().for_each(|path| notify(ViewerEvent::Saved(path)));
             self.saved.push(entries[0].camera);
             self.entries.retain(|entry| entry.is_saved || entry.camera != entries[0].camera);
             let place = self.entries.partition_point(|entry| entry.is_saved);
             self.entries.splice(place..place, entries);
-            self.cursor = (place, true);
+            self.cursor = Cursor { index: place, is_visited: true };
             Ok::<_, Error>(format!("saved {}", paths[0].display()))
         });
         for outcome in [found, saved].into_iter().flatten() {
-            self.message =
-                outcome.inspect_err(|error| notify(Notice::Failed(error))).unwrap_or_else(|error| error.to_string());
+            self.message = outcome
+                .inspect_err(|error| notify(ViewerEvent::Failed(error)))
+                .unwrap_or_else(|error| error.to_string());
             self.revision += 1;
         }
         if let Some((camera, score)) = self.unsaved.pop_front_if(|_| self.save.is_none()) {

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::input::text;
@@ -48,12 +47,10 @@ impl ShotsFile {
             Error::input(&self.path, format!("is not a usable shots.json ({cause}); mend it, or name another"))
         };
         let text = text::read(&self.path)?;
-        let value: Value = serde_json::from_str(&text).map_err(|cause| invalid(&cause))?;
-        Shots::check_format(&self.path, value.get("format"))?;
-        let shots: Shots = serde_json::from_str(&text).map_err(|cause| invalid(&cause))?;
+        let shots = Shots::parse(&self.path, &text, invalid)?;
         let fault =
             shots.shots.iter().flat_map(|shot| &shot.pictures).find_map(|picture| picture.camera.validation_error());
-        match fault.or((!value.is_object()).then_some("it is not an object")) {
+        match fault {
             Some(fault) => Err(invalid(&fault)),
             None => Ok(Some((shots, text))),
         }

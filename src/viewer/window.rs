@@ -14,7 +14,7 @@ use winit::window::{Window, WindowId};
 use super::controls::MoveInput;
 use super::session::{Action, Session, Start, WindowState};
 use crate::renderer::{DeviceKind, Surface};
-use crate::{Error, Notice};
+use crate::{Error, ViewerEvent};
 
 /// The default window fits in this many points.
 const MAX_DEFAULT_SIZE: DVec2 = DVec2::new(1280.0, 800.0);
@@ -44,7 +44,7 @@ pub fn connect() -> Result<EventLoop<()>, Error> {
     EventLoop::new().map_err(|_| Error::Display(silent))
 }
 
-pub fn run(events: EventLoop<()>, start: Start, notify: &mut dyn FnMut(Notice)) -> Result<(), Error> {
+pub fn run(events: EventLoop<()>, start: Start, notify: &mut dyn FnMut(ViewerEvent)) -> Result<(), Error> {
     let mut application =
         Application { start: Some(start), open: None, input: Input::default(), outcome: Ok(()), notify };
     events.run_app(&mut application).map_err(|_| Error::Display("the display went away".into()))?;
@@ -82,7 +82,7 @@ struct Application<'a, 'b> {
     open: Option<(Session, Arc<Window>)>,
     input: Input,
     outcome: Result<(), Error>,
-    notify: &'b mut dyn FnMut(Notice),
+    notify: &'b mut dyn FnMut(ViewerEvent),
 }
 
 impl Application<'_, '_> {

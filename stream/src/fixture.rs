@@ -51,9 +51,9 @@ impl Fixture {
     }
 
     pub fn draw(&mut self, camera: &Camera, far: Option<&Far>) -> Vec<u8> {
-        let scenery =
+        let scene_frame =
             SceneFrame { scene: &self.scene, cameras: &[*camera], scale: 1.0, exposure: Exposure::Fixed(0.0), far };
-        self.frames.capture(SIZE, scenery).unwrap().0.to_vec()
+        self.frames.capture(SIZE, scene_frame).unwrap().0.to_vec()
     }
 
     /// The fraction of pixels that are plainly not those of a local frame.

@@ -9,7 +9,8 @@ use nv_flip::{DEFAULT_PIXELS_PER_DEGREE, FlipImageRgb8, FlipPool};
 use crate::common::*;
 
 const RENEW: &str = "BELVEDERE_RENEW_REFERENCES";
-/// FLIP's errors run from 0 to 1. The mean catches a change of light or tone, and the percentile a small thing gone wrong.
+/// FLIP's errors run from 0 to 1. The mean catches a change of light or tone, and the percentile a small thing gone
+/// wrong.
 const MAX_MEAN: f32 = 0.01;
 const MAX_99TH_PERCENTILE: f32 = 0.1;
 

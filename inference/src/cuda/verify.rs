@@ -70,8 +70,7 @@ impl Reference {
             let cpu_score = expected.scores[tile];
             let error = distance(found.embedding(row), expected.embedding(tile)) / spread;
             if row < TILES {
-                let name = if arithmetic == Arithmetic::Exact { "Exact" } else { "Fast" };
-                tracing::info!("tile {tile} in {name} arithmetic: {gpu_score} for {cpu_score}, and strays by {error}");
+                tracing::info!("tile {tile} in {arithmetic:?} arithmetic: {gpu_score} for {cpu_score}, error {error}");
             }
 
             let agrees = match arithmetic {

@@ -3,9 +3,9 @@
 mod architecture;
 mod checkpoint;
 mod config;
-mod layouts;
 mod pytorch;
 mod source;
+mod tensor_names;
 
 pub use architecture::{
     AttentionPool, Block, Encoder, Gelu, ImageTower, Linear, MERGES, Mlp, Model, Norm, Patches, Scoring, Shape,
@@ -26,9 +26,9 @@ impl Model {
         let config = Config::read(source)?;
         let file = source.weights()?;
         match config {
-            Config::Siglip(config) => layouts::siglip(&file, &config, Normalisation::read(source)?),
-            Config::Transformers(config) => layouts::transformers(&file, &config, Normalisation::read(source)?),
-            Config::Timm(config) => layouts::timm(&file, &config),
+            Config::Siglip(config) => tensor_names::siglip(&file, &config, Normalisation::read(source)?),
+            Config::Transformers(config) => tensor_names::transformers(&file, &config, Normalisation::read(source)?),
+            Config::Timm(config) => tensor_names::timm(&file, &config),
         }
     }
 }

@@ -10,7 +10,7 @@ use safetensors::tensor::TensorView;
 use super::architecture::Model;
 use super::checkpoint::Checkpoint;
 use super::config::{Normalisation, TimmConfig};
-use super::layouts;
+use super::tensor_names;
 use crate::error::{Error, Result, one_line};
 
 /// The statistics of the pictures that PanoTree's scorer was trained on. The checkpoint does not record them.
@@ -48,5 +48,5 @@ pub fn open(path: &Path) -> Result<Model> {
     // The name only vouches for a plain ViT. Its sizes come from the tensors.
     let config =
         TimmConfig { architecture: "vit_base_patch16_224".into(), global_pool: None, pretrained_cfg: PANOTREE };
-    layouts::timm(&file, &config)
+    tensor_names::timm(&file, &config)
 }

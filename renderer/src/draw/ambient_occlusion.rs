@@ -7,7 +7,7 @@ use belvedere_scene::{Camera, Scene};
 use belvedere_shaders::{OCCLUSION, OCCLUSION_BLUR, OcclusionConstants};
 
 use super::lighting_set::LightingSet;
-use crate::gpu::{self, Compute, Descriptor, DescriptorSets, Image, ImageSpec, Owned, PixelWork, cost};
+use crate::gpu::{self, Compute, Descriptor, DescriptorSets, Image, ImageSpec, Owned, PixelWork, cost, sampler};
 use crate::pass::PassBuilder;
 use crate::view::camera_view::NEAR;
 use crate::{COLOR_FORMAT, CropWindow, DEPTH_FORMAT, DeviceKind, Error, RenderSpace, Renderer, View};
@@ -47,8 +47,7 @@ impl AmbientOcclusion {
             ImageSpec::layered(DEPTH_FORMAT, size, 1, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED),
         )?;
         let raw = Image::new(device, ImageSpec::flat(COLOR_FORMAT, size, Usage::STORAGE))?;
-        // SAFETY: the default sampler uses no optional feature.
-        let sampler = Owned::new(device, unsafe { device.raw.create_sampler(&Default::default(), None) })?;
+        let sampler = sampler::create(device, Default::default())?;
         let content = [
             Descriptor::sampled(&depth, *sampler),
             Descriptor::storage(&raw),

@@ -63,7 +63,7 @@ pub struct Canvas {
 pub struct CanvasSlot {
     sets: DescriptorSets,
     views: Buffer,
-    records: DrawBuffers,
+    draw_buffers: DrawBuffers,
     /// The start, the end of drawing, and the end of post-processing.
     pub timestamps: Timestamps<3>,
 }
@@ -114,7 +114,7 @@ impl Canvas {
         Ok(CanvasSlot {
             sets: DescriptorSets::new(&renderer.cache.layouts.canvas, &[content])?,
             views,
-            records: DrawBuffers::default(),
+            draw_buffers: DrawBuffers::default(),
             timestamps: Timestamps::new(&renderer.device)?,
         })
     }
@@ -139,11 +139,11 @@ impl Canvas {
         job: &DrawJob,
     ) -> Result<DrawStats, Error> {
         slot.timestamps.mark(recorder.cmd(), 0);
-        let work = self.draw(recorder, renderer, slot, job)?;
+        let draw_stats = self.draw(recorder, renderer, slot, job)?;
         slot.timestamps.mark(recorder.cmd(), 1);
         self.post_process.record(recorder, &self.sets(slot), job)?;
         slot.timestamps.mark(recorder.cmd(), 2);
-        Ok(work)
+        Ok(draw_stats)
     }
 
     /// The same without post-processing.
@@ -170,7 +170,7 @@ impl Canvas {
             tracer.update(renderer, job.scene)?;
             tracer.record(recorder, renderer, &sets, size, count, self.depth.as_ref())?;
         }
-        let mut work = DrawStats::default();
+        let mut draw_stats = DrawStats::default();
         if let Some(depth) = &self.depth {
             // A final picture's cost is its shading, which a prepass does once a sample. A tile's is its triangles.
             let stages = &[Stage::Depth, Stage::Opaque, Stage::Blended][usize::from(!is_final)..];
@@ -189,8 +189,8 @@ impl Canvas {
                 line_width: job.line_width,
                 culls_occluded: job.culls_occluded && !traces,
             };
-            work = pass.record(recorder, renderer, job.scene, &target, &mut slot.records)?;
+            draw_stats = pass.record(recorder, renderer, job.scene, &target, &mut slot.draw_buffers)?;
         }
-        Ok(work)
+        Ok(draw_stats)
     }
 }

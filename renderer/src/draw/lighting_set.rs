@@ -1,26 +1,24 @@
-//! A canvas's lighting set: the lighting record, and the maps of shadow, occlusion and what lies behind glass.
+//! The descriptor set that lights a canvas: the lighting record, and the maps of shadow, occlusion and what lies behind
+//! glass.
 
 use ash::vk;
-use belvedere_scene::{Scene, visibility};
 use belvedere_shaders::LightingRecord;
 use belvedere_shaders::constants::BACKGROUND_MAP;
-use glam::{DMat4, DVec3};
 
-use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, MemoryLocation, Owned};
-use crate::lighting::{ground_shadow, lights};
-use crate::pass::{DrawBuffers, PassArena, PassBuilder, Stage, Target};
-use crate::view::camera_view::rows;
-use crate::{Background, COLOR_FORMAT, DEPTH_FORMAT, Error, RenderSpace, Renderer, View};
+use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, MemoryLocation, Owned, sampler};
+use crate::lighting::ground_shadow;
+use crate::{Background, COLOR_FORMAT, DEPTH_FORMAT, Error, Renderer};
 
+/// Texels along a side of each cascade.
 const SHADOW_SIZE: u32 = 2048;
 
 pub struct LightingSet {
     /// What [`LightingSet::upload`] sends.
     pub record: LightingRecord,
     pub occlusion: Image,
-    pub behind: Image,
+    pub scene_color: Image,
     pub shadow: Image,
-    ground: Image,
+    pub ground: Image,
     sets: DescriptorSets,
     buffer: Buffer,
     _comparison: Owned<vk::Sampler>,
@@ -31,7 +29,7 @@ impl LightingSet {
         renderer: &Renderer,
         cascades: u32,
         occlusion_size: [u32; 2],
-        behind_size: [u32; 2],
+        scene_color_size: [u32; 2],
     ) -> Result<Self, Error> {
         use vk::{BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage};
         let device = &renderer.device;
@@ -43,29 +41,24 @@ impl LightingSet {
         let occlusion =
             Image::new(device, ImageSpec::flat(COLOR_FORMAT, occlusion_size, Usage::STORAGE | Usage::SAMPLED))?;
         let usage = Usage::STORAGE | Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let levels = behind_size[0].max(behind_size[1]).ilog2() + 1;
-        let behind = Image::new(device, ImageSpec { levels, ..ImageSpec::flat(COLOR_FORMAT, behind_size, usage) })?;
+        let levels = scene_color_size[0].max(scene_color_size[1]).ilog2() + 1;
+        let scene_color =
+            Image::new(device, ImageSpec { levels, ..ImageSpec::flat(COLOR_FORMAT, scene_color_size, usage) })?;
         let usage = Usage::SAMPLED | Usage::TRANSFER_DST;
         let ground = Image::new(device, ImageSpec::flat(vk::Format::R8_UNORM, [ground_shadow::SIDE as u32; 2], usage))?;
         let usage = BufferUsage::UNIFORM_BUFFER | BufferUsage::TRANSFER_DST;
         let buffer = Buffer::new(device, size_of::<LightingRecord>(), usage, MemoryLocation::Device)?;
         // The border is zero: infinitely far from the sun, so all outside the map is lit.
-        let info = vk::SamplerCreateInfo::default()
-            .mag_filter(vk::Filter::LINEAR)
-            .min_filter(vk::Filter::LINEAR)
-            .address_mode_u(vk::SamplerAddressMode::CLAMP_TO_BORDER)
-            .address_mode_v(vk::SamplerAddressMode::CLAMP_TO_BORDER)
-            .compare_enable(true)
-            .compare_op(vk::CompareOp::GREATER_OR_EQUAL);
-        // SAFETY: `info` uses no optional feature.
-        let comparison = Owned::new(device, unsafe { device.raw.create_sampler(&info, None) })?;
+        let info = sampler::bilinear(vk::SamplerAddressMode::CLAMP_TO_BORDER);
+        let comparison =
+            sampler::create(device, info.compare_enable(true).compare_op(vk::CompareOp::GREATER_OR_EQUAL))?;
         let content = [
             Descriptor::range(buffer.raw, 0, buffer.size),
             Descriptor::sampled(&environment.prefiltered, *environment.sampler),
             Descriptor::sampled(&environment.reflectance, *environment.sampler),
             Descriptor::sampled(&shadow, *comparison),
             Descriptor::sampled(&occlusion, *environment.sampler),
-            Descriptor::sampled(&behind, *environment.sampler),
+            Descriptor::sampled(&scene_color, *environment.sampler),
             Descriptor::sampled(&ground, *environment.sampler),
         ];
         let sets = DescriptorSets::new(&renderer.cache.layouts.lighting, &[content])?;
@@ -80,65 +73,11 @@ impl LightingSet {
                 .into(),
             ..bytemuck::Zeroable::zeroed()
         };
-        Ok(Self { record, occlusion, behind, ground, sets, buffer, shadow, _comparison: comparison })
+        Ok(Self { record, occlusion, scene_color, ground, sets, buffer, shadow, _comparison: comparison })
     }
 
     pub fn set(&self) -> vk::DescriptorSet {
         self.sets.sets[0]
-    }
-
-    /// Places the lights and draws their shadows, with each cascade fitted to one list of points in the scene, and
-    /// waits for that.
-    pub fn cast_shadows(&mut self, renderer: &Renderer, scene: &Scene, cascades: &[&[DVec3]]) -> Result<(), Error> {
-        let _span = tracing::info_span!("shadows").entered();
-        if scene.subject().is_empty() {
-            self.record.ground = [0.0; 4];
-            return Ok(());
-        }
-        self.record.unit = RenderSpace::of(scene).unit as f32;
-        for (record, light) in self.record.lights.iter_mut().zip(&renderer.lights) {
-            *record = lights::record(light, RenderSpace::of(scene));
-        }
-        if let Some(shadow) = renderer.ground_shadow(scene) {
-            self.record.ground = shadow.place;
-            self.ground.upload(0, &[&shadow.texels])?;
-        }
-        let Some(sun) = renderer.look.environment.sun.filter(|_| renderer.variants.any_lit()) else { return Ok(()) };
-        let to_uv = DMat4::from_translation(DVec3::new(0.5, 0.5, 0.0)) * DMat4::from_scale(DVec3::new(0.5, 0.5, 1.0));
-        let mut views = Vec::new();
-        for (cascade, receivers) in cascades.iter().enumerate() {
-            let (view, side) =
-                View::from_sun(RenderSpace::of(scene), sun.direction.as_dvec3(), receivers, scene.subject());
-            self.record.shadow_rows[cascade * 3..][..3].copy_from_slice(&rows(to_uv * view.clip_from_relative));
-            self.record.texels[cascade] = side as f32 / SHADOW_SIZE as f32;
-            views.push(view);
-        }
-        let pass = PassBuilder::new(scene, &renderer.variants, &views).visibility(visibility::SHADOW);
-        self.draw_depth(renderer, scene, pass, &self.shadow)
-    }
-
-    /// Draws the depth of `pass` into `depth`, and waits for it.
-    pub fn draw_depth(
-        &self,
-        renderer: &Renderer,
-        scene: &Scene,
-        pass: PassBuilder,
-        depth: &Image,
-    ) -> Result<(), Error> {
-        let mut arena = PassArena::default();
-        let mut records = DrawBuffers::default();
-        let pass = pass.stages(&[Stage::Depth]).build(&mut arena);
-        let target = Target {
-            color: None,
-            depth,
-            size: depth.spec.size,
-            preserves_contents: false,
-            lighting: self.set(),
-            is_final: false,
-            line_width: 1.0,
-            culls_occluded: false,
-        };
-        gpu::run(&renderer.device, |recorder| pass.record(recorder, renderer, scene, &target, &mut records).map(drop))
     }
 
     /// Sends the record, for the commands that follow the next barrier.

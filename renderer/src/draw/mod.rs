@@ -6,3 +6,4 @@ pub mod job;
 pub mod lighting_set;
 pub mod post_process;
 pub mod refraction;
+mod shadows;

@@ -17,7 +17,7 @@ const VERY_NEAR: f32 = 0.002;
 pub struct PostProcess {
     meter: Arc<Compute<PostProcessConstants>>,
     resolve: Arc<Compute<PostProcessConstants>>,
-    measure: Arc<Compute<PostProcessConstants>>,
+    statistics: Arc<Compute<PostProcessConstants>>,
     constants: PostProcessConstants,
     meter_range: [f32; 2],
     /// In each pixel.
@@ -52,7 +52,7 @@ impl PostProcess {
         Ok(Self {
             meter: stage(METER)?,
             resolve: stage(RESOLVE)?,
-            measure: stage(STATISTICS)?,
+            statistics: stage(STATISTICS)?,
             constants: PostProcessConstants { background, exposure_base, near: VERY_NEAR, ..Default::default() },
             meter_range: look.environment.meter_range.map(|stops| exposure_base + stops),
             samples: supersample.pow(2),
@@ -62,7 +62,7 @@ impl PostProcess {
     /// `sets` are the lighting and the canvas set.
     pub fn record(&self, recorder: &mut Recorder, sets: &[vk::DescriptorSet; 2], job: &DrawJob) -> Result<(), Error> {
         self.resolve(recorder, sets, job)?;
-        self.measure.dispatch(recorder.cmd(), sets, &self.constants(job), [job.views.len() as u32, 1, 1]);
+        self.statistics.dispatch(recorder.cmd(), sets, &self.constants(job), [job.views.len() as u32, 1, 1]);
         Ok(())
     }
 

@@ -1,4 +1,5 @@
-//! Screen-space refraction. It keeps what lies behind glass in a final picture: the same picture without the glass, at every level of blur.
+//! Screen-space refraction. It keeps what lies behind glass in a final picture: the same picture without the glass, at
+//! every level of blur.
 
 use std::sync::Arc;
 
@@ -9,25 +10,25 @@ use crate::gpu::{Compute, Descriptor, DescriptorSets, Image, Owned, PixelWork, R
 use crate::{Error, Renderer};
 
 pub struct Refraction {
-    keep: Arc<Compute<f32>>,
+    downsample: Arc<Compute<f32>>,
     sets: DescriptorSets,
     pixel_cost: f64,
     _first_level: Owned<vk::ImageView>,
 }
 
 impl Refraction {
-    /// Writes into `behind`, from a canvas that is `supersample` times as wide.
-    pub fn new(renderer: &Renderer, behind: &Image, supersample: u32) -> Result<Self, Error> {
+    /// Writes into `scene_color`, from a canvas that is `supersample` times as wide.
+    pub fn new(renderer: &Renderer, scene_color: &Image, supersample: u32) -> Result<Self, Error> {
         let layouts = &renderer.cache.layouts;
-        let view = behind.first_level()?;
+        let view = scene_color.first_level()?;
         let target = vk::DescriptorImageInfo::default().image_view(*view).image_layout(vk::ImageLayout::GENERAL);
         Ok(Self {
-            keep: renderer.cache.compute(
+            downsample: renderer.cache.compute(
                 REFRACTION,
-                &[&layouts.lighting, &layouts.canvas, &layouts.glass],
+                &[&layouts.lighting, &layouts.canvas, &layouts.refraction],
                 &[supersample],
             )?,
-            sets: DescriptorSets::new(&layouts.glass, &[[Descriptor::Image(target)]])?,
+            sets: DescriptorSets::new(&layouts.refraction, &[[Descriptor::Image(target)]])?,
             pixel_cost: cost::FILTERED_SAMPLE * f64::from(supersample.pow(2)),
             _first_level: view,
         })
@@ -38,12 +39,12 @@ impl Refraction {
         &self,
         recorder: &mut Recorder,
         [lighting, canvas]: [vk::DescriptorSet; 2],
-        behind: &Image,
+        scene_color: &Image,
         exposure: f32,
     ) -> Result<(), Error> {
-        let work = PixelWork { size: behind.spec.size, layers: 1, cost: self.pixel_cost };
-        self.keep.dispatch_pixels(recorder, &[lighting, canvas, self.sets.sets[0]], &exposure.exp2(), work)?;
-        behind.make_levels(recorder.cmd());
+        let work = PixelWork { size: scene_color.spec.size, layers: 1, cost: self.pixel_cost };
+        self.downsample.dispatch_pixels(recorder, &[lighting, canvas, self.sets.sets[0]], &exposure.exp2(), work)?;
+        scene_color.generate_mipmaps(recorder.cmd());
         Ok(())
     }
 }

@@ -3,7 +3,9 @@
 use ash::vk::{self, ImageUsageFlags as Usage};
 use belvedere_shaders::{OVERLAY, QUAD_VERTEX, Quad, ScreenConstants, UPSCALE};
 
-use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, MemoryLocation, Owned, Quads, QuadsSpec};
+use crate::gpu::{
+    self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, MemoryLocation, Owned, Quads, QuadsSpec, sampler,
+};
 use crate::{Error, Renderer};
 
 pub const BYTE_FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
@@ -31,15 +33,6 @@ pub struct CompositorSlot {
     quads: Buffer,
 }
 
-pub fn bilinear(renderer: &Renderer) -> Result<Owned<vk::Sampler>, Error> {
-    let edge = vk::SamplerAddressMode::CLAMP_TO_EDGE;
-    let info = vk::SamplerCreateInfo::default().mag_filter(vk::Filter::LINEAR).min_filter(vk::Filter::LINEAR);
-    // SAFETY: `info` uses no optional feature.
-    Owned::new(&renderer.device, unsafe {
-        renderer.device.raw.create_sampler(&info.address_mode_u(edge).address_mode_v(edge), None)
-    })
-}
-
 impl Compositor {
     /// For pictures of up to `size`, shown in images of `format`.
     pub fn new(renderer: &Renderer, size: [u32; 2], eyes: u32, format: vk::Format) -> Result<Self, Error> {
@@ -56,7 +49,7 @@ impl Compositor {
             plain: pipeline(UPSCALE, false, false)?,
             sharpening: pipeline(UPSCALE, true, false)?,
             overlay: pipeline(OVERLAY, false, true)?,
-            sampler: bilinear(renderer)?,
+            sampler: sampler::create(&renderer.device, sampler::bilinear(vk::SamplerAddressMode::CLAMP_TO_EDGE))?,
         })
     }
 

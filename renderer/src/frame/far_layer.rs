@@ -8,9 +8,9 @@ use belvedere_shaders::constants::{FAR_PAGES, FAR_TILE};
 use belvedere_shaders::{FAR_FRAGMENT, FAR_VERTEX, FarConstants};
 use glam::DVec3;
 
-use super::compositor::{BYTE_FORMAT, bilinear};
+use super::compositor::BYTE_FORMAT;
 use crate::draw::job::DrawJob;
-use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Owned, Quads, QuadsSpec};
+use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Owned, Quads, QuadsSpec, sampler};
 use crate::view::camera_view::NEAR;
 use crate::{COLOR_FORMAT, CubeTile, DEPTH_FORMAT, Error, Renderer, View};
 
@@ -114,7 +114,7 @@ impl FarLayer {
             let depth = Some(DEPTH_FORMAT);
             Quads::new(layout, QuadsSpec { shaders, option, colors: &[COLOR_FORMAT; 2], depth, blends: false })
         };
-        let sampler = bilinear(renderer)?;
+        let sampler = sampler::create(&renderer.device, sampler::bilinear(vk::SamplerAddressMode::CLAMP_TO_EDGE))?;
         Ok(Self {
             pipelines: [pipeline(false)?, pipeline(true)?],
             sets: DescriptorSets::new(layout, &[[&tiles, &pages].map(|image| Descriptor::sampled(image, *sampler))])?,

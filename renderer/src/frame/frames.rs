@@ -10,9 +10,7 @@ use belvedere_shaders::{Quad, Statistics};
 use super::compositor::{ATLAS_SIZE, BYTE_FORMAT, Compositor, CompositorSlot, MAX_QUADS};
 use super::swapchain::{self, Swapchain};
 use super::viewport::{SceneFrame, Viewport, ViewportSlot};
-use crate::gpu::{
-    self, Buffer, CommandBuffer, Image, ImageSpec, MemoryLocation, Owned, Recorder, Timeline, Timestamps,
-};
+use crate::gpu::{Buffer, CommandBuffer, Image, ImageSpec, MemoryLocation, Owned, Recorder, Timeline, Timestamps};
 use crate::pass::DrawStats;
 use crate::{DeviceKind, Error, Renderer};
 
@@ -43,7 +41,7 @@ pub struct FrameReport {
     /// The exposure that the meter would have chosen, in stops.
     pub metered: f32,
     /// What the pass drew.
-    pub work: DrawStats,
+    pub draw_stats: DrawStats,
 }
 
 struct Slot {
@@ -184,12 +182,12 @@ impl Frames {
             slot.timestamps.mark(recorder.cmd(), 0);
             match content {
                 Content::Scene(scene_frame) => {
-                    let (drawn, work) =
+                    let (drawn, draw_stats) =
                         self.viewport.record(recorder, renderer, &mut slot.viewport, &scene_frame, eye_size)?;
                     self.compositor.copy_pictures(recorder.cmd(), &self.viewport.output, drawn);
                     let time =
                         if device.adapter.kind == DeviceKind::Software { start.elapsed() } else { Duration::ZERO };
-                    report = Some(FrameReport { number, scale: scene_frame.scale, time, metered: 0.0, work });
+                    report = Some(FrameReport { number, scale: scene_frame.scale, time, metered: 0.0, draw_stats });
                 }
                 Content::Pictures(pixels) => {
                     let bytes = (eye_size[0] * eye_size[1] * self.compositor.pictures.spec.layers) as usize * 4;
@@ -201,29 +199,14 @@ impl Frames {
                 Content::Kept => {}
             }
             let cmd = recorder.cmd();
-            if let Some(window_image) = window_image {
-                use vk::ImageLayout as Layout;
-                let drawable = Layout::COLOR_ATTACHMENT_OPTIMAL;
-                let target =
-                    vk::RenderingAttachmentInfo::default().image_view(*window_image.view).image_layout(drawable);
-                gpu::transition(device, cmd, window_image.image, Image::level(0), [Layout::UNDEFINED, drawable]);
-                self.compositor.record(
-                    cmd,
-                    &mut slot.compositor,
-                    target.load_op(vk::AttachmentLoadOp::DONT_CARE),
-                    size,
-                    overlay,
-                );
-                gpu::transition(device, cmd, window_image.image, Image::level(0), [drawable, Layout::PRESENT_SRC_KHR]);
-            } else if let Some((image, copy)) = &self.memory {
-                self.compositor.record(
-                    cmd,
-                    &mut slot.compositor,
-                    image.attachment(vk::AttachmentLoadOp::DONT_CARE),
-                    size,
-                    overlay,
-                );
-                image.copy_to(cmd, copy, image.region(0, size, 0..1));
+            let mut composite = |target| self.compositor.record(cmd, &mut slot.compositor, target, size, overlay);
+            match (window_image, &self.memory) {
+                (Some(window_image), _) => window_image.draw(device, cmd, composite),
+                (None, Some((image, copy))) => {
+                    composite(image.attachment(vk::AttachmentLoadOp::DONT_CARE));
+                    image.copy_to(cmd, copy, image.region(0, size, 0..1));
+                }
+                (None, None) => unreachable!("frames without memory have a window"),
             }
             slot.timestamps.mark(cmd, 1);
             Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::gpu::{Image, Owned};
+use crate::gpu::{self, Image, Owned};
 use crate::{Device, Error, Surface};
 
 /// Post-processing has already encoded the colours, so none of these is an sRGB format.
@@ -175,5 +175,22 @@ impl Drop for Swapchain {
             let _ = self.wait();
             self.destroy();
         }
+    }
+}
+
+impl SwapchainImage {
+    /// Has `draw` record commands that fill the image, and leaves it ready to be presented.
+    pub(super) fn draw(
+        &self,
+        device: &Device,
+        cmd: vk::CommandBuffer,
+        draw: impl FnOnce(vk::RenderingAttachmentInfo<'static>),
+    ) {
+        use vk::ImageLayout as Layout;
+        let drawable = Layout::COLOR_ATTACHMENT_OPTIMAL;
+        let target = vk::RenderingAttachmentInfo::default().image_view(*self.view).image_layout(drawable);
+        gpu::transition(device, cmd, self.image, Image::level(0), [Layout::UNDEFINED, drawable]);
+        draw(target.load_op(vk::AttachmentLoadOp::DONT_CARE));
+        gpu::transition(device, cmd, self.image, Image::level(0), [drawable, Layout::PRESENT_SRC_KHR]);
     }
 }

@@ -106,7 +106,7 @@ impl Viewport {
             layer.upload(recorder.cmd(), far, &mut slot.staging)?;
             layer.record(recorder.cmd(), far, self.canvas.attachments(), &job);
         }
-        let work = self.canvas.draw(recorder, renderer, &mut slot.canvas_slot, &job)?;
+        let draw_stats = self.canvas.draw(recorder, renderer, &mut slot.canvas_slot, &job)?;
         let sets = self.canvas.sets(&slot.canvas_slot);
         self.canvas.post_process.resolve(recorder, &sets, &job)?;
         let cmd = recorder.cmd();
@@ -118,6 +118,6 @@ impl Viewport {
         gpu::barrier(&renderer.device, cmd);
         // SAFETY: both buffers hold the region and outlive the work.
         unsafe { renderer.device.raw.cmd_copy_buffer(cmd, self.output.raw, slot.statistics.raw, &[region]) };
-        Ok((size, work))
+        Ok((size, draw_stats))
     }
 }

@@ -51,8 +51,8 @@ pub struct Adapter {
     pub memory_limit: Option<u64>,
     /// The bytes of its own memory that were free when it was listed, or all of them if its driver does not say.
     pub free_memory: u64,
-    /// Work is split into submits that would each take a weak integrated GPU about this many nanoseconds. At first, what
-    /// keeps this kind of device well clear of its driver's watchdog.
+    /// Work is split into submits that would each take a weak integrated GPU about this many nanoseconds. At first,
+    /// what keeps this kind of device well clear of its driver's watchdog.
     pub submit_limit: f64,
     pub(crate) pipeline_cache_uuid: [u8; 16],
     /// It is to draw in a window.

@@ -39,11 +39,11 @@ impl Buffer {
         device: &Arc<Device>,
         size: usize,
         usage: vk::BufferUsageFlags,
-        placement: MemoryLocation,
+        location: MemoryLocation,
     ) -> Result<Self, Error> {
         let info = vk::BufferCreateInfo::default().size(size.max(16) as u64).usage(usage);
         let coherent = vk::MemoryPropertyFlags::HOST_COHERENT;
-        let (flags, required_flags) = match placement {
+        let (flags, required_flags) = match location {
             MemoryLocation::Device => (Flags::empty(), vk::MemoryPropertyFlags::empty()),
             MemoryLocation::Upload => (Flags::MAPPED | Flags::HOST_ACCESS_SEQUENTIAL_WRITE, coherent),
             MemoryLocation::Download => (Flags::MAPPED | Flags::HOST_ACCESS_RANDOM, coherent),

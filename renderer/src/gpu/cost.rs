@@ -6,7 +6,8 @@
 
 /// Setting up a triangle, a line or a point.
 pub const PRIMITIVE: f64 = 10.0;
-/// For each sample of a cluster's box on the screen. Most samples of an opaque one are outside it or fail the depth test.
+/// For each sample of a cluster's box on the screen. Most samples of an opaque one are outside it or fail the depth
+/// test.
 pub const DEPTH_SAMPLE: f64 = 1.0;
 pub const OPAQUE_SAMPLE: f64 = 4.0;
 /// The same where surfaces are cut out or blended, and so are shaded layer upon layer.

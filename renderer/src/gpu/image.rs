@@ -134,7 +134,7 @@ impl Image {
     }
 
     /// Records the making of each level of a flat colour image from the one before, after all earlier commands.
-    pub fn make_levels(&self, cmd: vk::CommandBuffer) {
+    pub fn generate_mipmaps(&self, cmd: vk::CommandBuffer) {
         use vk::ImageLayout as Layout;
         let image = self.memory.raw;
         let device = &self.memory.device.raw;

@@ -17,6 +17,7 @@ mod instance;
 mod owned;
 mod pipeline_cache;
 mod quads;
+pub(crate) mod sampler;
 mod shader;
 mod timestamps;
 
@@ -31,7 +32,6 @@ pub(crate) use graphics_pipeline::{GraphicsPipelineSpec, set_area};
 pub(crate) use image::{Image, ImageSpec, transition};
 pub use instance::{Instance, Validation};
 pub(crate) use owned::Owned;
-
 pub(crate) use quads::{Quads, QuadsSpec};
 pub(crate) use shader::{module, pipeline_layout};
 pub(crate) use timestamps::Timestamps;

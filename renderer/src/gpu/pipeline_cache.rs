@@ -1,7 +1,7 @@
 //! Keeps each compiled pipeline on disk.
 //!
-//! Every pipeline has an entry of its own. One cache for all would grow with each new kind of material, be read whole at
-//! every start, and be overwritten by each of a batch's workers.
+//! Every pipeline has an entry of its own. One cache for all would grow with each new kind of material, be read whole
+//! at every start, and be overwritten by each of a batch's workers.
 
 use std::hash::Hash;
 use std::sync::Arc;

@@ -80,7 +80,7 @@ pub fn specular(panorama: &Panorama) -> Vec<Vec<Vec<Vec3>>> {
 
 /// What a surface reflects of even light, as a scale and a bias on its reflectance at normal incidence, and then
 /// what a white sheen reflects. Columns run over the cosine of the view, rows over roughness.
-pub fn reflectance_table() -> Vec<Vec3> {
+pub fn brdf_lut() -> Vec<Vec3> {
     let entry = |index: u32| {
         let [n_v, roughness] = [index % TABLE_SIZE, index / TABLE_SIZE].map(|i| (i as f32 + 0.5) / TABLE_SIZE as f32);
         let view = Vec3::new((1.0 - n_v * n_v).sqrt(), 0.0, n_v);

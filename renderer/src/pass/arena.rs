@@ -15,6 +15,15 @@ pub struct PassArena {
     overflowed: bool,
 }
 
+/// What one pass borrows from its arena.
+pub(super) struct Allocation<'a> {
+    /// All sentinels at first.
+    pub commands: &'a mut [Command],
+    pub offsets: &'a [usize],
+    pub scratch: &'a mut Vec<Command>,
+    pub placements: &'a mut Vec<Placement>,
+}
+
 impl PassArena {
     /// An arena with room for `commands` commands. A larger pass makes it grow.
     pub fn with_capacity(commands: usize) -> Self {
@@ -22,11 +31,8 @@ impl PassArena {
         Self { commands, offsets: Vec::new(), placements: Vec::new(), scratch: Vec::new(), overflowed: false }
     }
 
-    /// The pass's one allocation, filled with sentinels, and the arena's other parts.
-    pub(super) fn allocate(
-        &mut self,
-        count: usize,
-    ) -> (&mut [Command], &[usize], &mut Vec<Command>, &mut Vec<Placement>) {
+    /// Makes the one allocation of a pass of `count` commands.
+    pub(super) fn allocate(&mut self, count: usize) -> Allocation<'_> {
         self.commands.reset();
         let room = self.commands.chunk_capacity() / size_of::<Command>();
         if count > room && !std::mem::replace(&mut self.overflowed, true) {
@@ -34,12 +40,12 @@ impl PassArena {
                 "a pass of {count} commands outgrew its arena of {room}; PassArena::with_capacity sets that"
             );
         }
-        (
-            self.commands.alloc_slice_fill_copy(count, Command::SENTINEL),
-            &self.offsets,
-            &mut self.scratch,
-            &mut self.placements,
-        )
+        Allocation {
+            commands: self.commands.alloc_slice_fill_copy(count, Command::SENTINEL),
+            offsets: &self.offsets,
+            scratch: &mut self.scratch,
+            placements: &mut self.placements,
+        }
     }
 }
 

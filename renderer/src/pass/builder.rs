@@ -3,10 +3,11 @@
 use belvedere_scene::{Scene, Topology, visibility};
 use rayon::prelude::*;
 
+use super::arena::Allocation;
 use super::frustum_culling::Frustum;
 use super::sort::sort;
 use super::{Command, CustomCommand, Key, Pass, PassArena, Placement, Stage};
-use crate::view::cut::{Cut, Share};
+use crate::view::cut::{Containment, Cut};
 use crate::{Variants, View};
 
 /// A job is one view and this many instances: enough to outweigh scheduling, few enough to share out a single view.
@@ -88,7 +89,7 @@ impl<'a> PassBuilder<'a> {
             *offset = draws;
         }
 
-        let (commands, offsets, scratch, placements) = arena.allocate(draws + self.custom.len() + 1);
+        let Allocation { commands, offsets, scratch, placements } = arena.allocate(draws + self.custom.len() + 1);
         self.fill(0, offsets, &mut commands[..draws]);
         for (item, (command, custom)) in (0..).zip(commands[draws..].iter_mut().zip(self.custom)) {
             let key = Key::custom(custom.channel, custom.stage, custom.phase, custom.order);
@@ -142,20 +143,21 @@ impl<'a> PassBuilder<'a> {
             let mesh_index = instances.meshes()[instance];
             let transform = &instances.transforms()[instance];
             let mesh = &geometry.meshes[mesh_index as usize];
-            let (variant, number) = self.variants.of(mesh_index);
+            let variant = self.variants.of(mesh_index);
+            let number = self.variants.number_of(mesh_index);
             let Some(root) = mesh.root_cluster.filter(|_| self.triangles || mesh.topology != Topology::Triangles)
             else {
                 continue;
             };
             let cut = &self.views[view].cut;
             let material = &self.scene.materials()[mesh.material as usize];
-            let share = match cut {
-                Cut::Whole => Share::All,
-                Cut::Near(_) if Cut::is_always_near(instances.masks()[instance], material) => Share::All,
-                Cut::Far(_) if Cut::is_always_near(instances.masks()[instance], material) => Share::None,
-                _ => cut.share(self.scene.instance_bounds()[instance]),
+            let containment = match cut {
+                Cut::Whole => Containment::Inside,
+                Cut::Near(_) if Cut::is_always_near(instances.masks()[instance], material) => Containment::Inside,
+                Cut::Far(_) if Cut::is_always_near(instances.masks()[instance], material) => Containment::Outside,
+                _ => cut.containment(self.scene.instance_bounds()[instance]),
             };
-            if share == Share::None {
+            if containment == Containment::Outside {
                 continue;
             }
             let channel = instances.channels()[instance];
@@ -172,7 +174,7 @@ impl<'a> PassBuilder<'a> {
             };
             // Most instances of a large scene are one cluster, whose box has just been tested.
             match geometry.clusters[root as usize].child_count {
-                _ if share == Share::Some => {
+                _ if containment == Containment::Partial => {
                     frustum.in_mesh(transform).select_cut(&geometry.clusters, root, (cut, transform), &mut draw)
                 }
                 0 => draw(root, frustum.depth(self.scene.instance_bounds()[instance].center())),

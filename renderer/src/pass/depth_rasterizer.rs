@@ -6,9 +6,9 @@
 use glam::{DVec3, Vec2, Vec3, Vec4, Vec4Swizzles};
 
 /// In pixels. Devices snap corners to 1/256 of one.
-const SLACK: f32 = 1.0 / 100.0;
+const EDGE_EPSILON: f32 = 1.0 / 100.0;
 /// Surfaces whose depths differ by less than this share are all kept, and the device picks among them.
-const TIE: f32 = 1.0 + 2e-4;
+const DEPTH_TOLERANCE: f32 = 1.0 + 2e-4;
 
 /// A corner in homogeneous pixel coordinates, in which the samples lie at whole numbers. Its z is the near plane's
 /// depth, and its w is its own.
@@ -67,9 +67,11 @@ impl DepthRasterizer {
             return (corners.iter().fold(!0, |all, corner| all & past(corner)) == 0).then_some((whole, 1.0));
         }
         // The conversions round down, which for the low side is made up for by adding nearly one.
-        let from = (low.xy() + (1.0 - SLACK)).clamp(Vec2::ZERO, self.last + 1.0).as_ivec2();
-        let to = (high.xy() + (1.0 + SLACK)).clamp(Vec2::ZERO, self.last + 1.0).as_ivec2() - 1;
-        from.cmple(to).all().then(|| ([from.x, to.x, from.y, to.y].map(|index| index as usize), high.z * TIE))
+        let from = (low.xy() + (1.0 - EDGE_EPSILON)).clamp(Vec2::ZERO, self.last + 1.0).as_ivec2();
+        let to = (high.xy() + (1.0 + EDGE_EPSILON)).clamp(Vec2::ZERO, self.last + 1.0).as_ivec2() - 1;
+        from.cmple(to)
+            .all()
+            .then(|| ([from.x, to.x, from.y, to.y].map(|index| index as usize), high.z * DEPTH_TOLERANCE))
     }
 
     #[inline(always)]
@@ -116,7 +118,7 @@ impl DepthRasterizer {
         let depth = ((edges[0] + edges[1] + edges[2]) * (f64::from(corners[0].z) / volume)).as_vec3();
         let edges = edges.map(|edge| (edge * (volume.signum() / (edge.x.abs() + edge.y.abs()).max(1e-300))).as_vec3());
         let lanes = Vec4::new(0.0, 1.0, 2.0, 3.0);
-        let slope = (depth.x.abs() + depth.y.abs()) * SLACK;
+        let slope = (depth.x.abs() + depth.y.abs()) * EDGE_EPSILON;
 
         let mut shows = false;
         for row in 0..=bottom - top {
@@ -124,7 +126,7 @@ impl DepthRasterizer {
             let (mut first, mut last) = (0.0, (right - (left & !3)) as f32);
             if last > 16.0 {
                 for edge in edges {
-                    let crossing = -(edge.y * row as f32 + edge.z + 2.0 * SLACK) / edge.x;
+                    let crossing = -(edge.y * row as f32 + edge.z + 2.0 * EDGE_EPSILON) / edge.x;
                     (first, last) = if edge.x.is_sign_positive() {
                         (crossing.max(first), last)
                     } else {
@@ -137,9 +139,10 @@ impl DepthRasterizer {
                 let x = lanes + (4 * group) as f32;
                 let inside = at(edges[0], x).min(at(edges[1], x)).min(at(edges[2], x));
                 let depth = at(depth, x);
-                shows |= (inside.cmpge(Vec4::splat(-SLACK)) & (depth * TIE + slope).cmpge(*known)).any();
+                shows |=
+                    (inside.cmpge(Vec4::splat(-EDGE_EPSILON)) & (depth * DEPTH_TOLERANCE + slope).cmpge(*known)).any();
                 if is_occluder {
-                    let solid = inside.cmpgt(Vec4::splat(SLACK)) & depth.cmplt(Vec4::ONE);
+                    let solid = inside.cmpgt(Vec4::splat(EDGE_EPSILON)) & depth.cmplt(Vec4::ONE);
                     *known = Vec4::select(solid, known.max(depth - slope), *known);
                 }
             }

@@ -1,4 +1,5 @@
-//! The buffers that the host fills for a pass: a record for each placement, and the indices that occlusion culling left.
+//! The buffers that the host fills for a pass: a record for each placement, and the indices that occlusion culling
+//! left.
 
 use std::sync::Arc;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ash::vk;
 use belvedere_scene::{Cluster, Scene};
-use belvedere_shaders::constants::{FEATURE_BLENDED, FEATURE_CUTOUT, FEATURE_DOUBLE_SIDED};
+use belvedere_shaders::constants::{FEATURE_BLEND_STAGE, FEATURE_CUTOUT, FEATURE_DOUBLE_SIDED};
 
 use super::occlusion_culling::VisibleDraw;
 use super::{Command, DrawBuffers, Pass, Placement, Stage};
@@ -67,11 +67,11 @@ struct Executor<'a, 'b> {
     pass: &'a Pass<'a>,
     target: &'a Target<'a>,
     recorder: &'a mut Recorder<'b>,
-    records: vk::Buffer,
+    record_buffer: vk::Buffer,
     /// Those that occlusion culling left, if it ran.
     indices: vk::Buffer,
     bound: Bound,
-    work: DrawStats,
+    draw_stats: DrawStats,
 }
 
 impl Pass<'_> {
@@ -82,17 +82,17 @@ impl Pass<'_> {
         renderer: &Renderer,
         scene: &Scene,
         target: &Target,
-        records: &mut DrawBuffers,
+        draw_buffers: &mut DrawBuffers,
     ) -> Result<DrawStats, Error> {
         let device = &renderer.device;
         let culls_occluded = target.culls_occluded && self.custom.is_empty();
         let culled = culls_occluded.then(|| self.cull_occluded(scene, &renderer.variants, target.size));
         let indices = match &culled {
-            Some(culled) => records.write_indices(device, &culled.indices)?,
+            Some(culled) => draw_buffers.write_indices(device, &culled.indices)?,
             None => vk::Buffer::null(),
         };
         let wanted = culled.as_ref().map_or(self.placements.len(), |culled| culled.draws.len());
-        let (buffer, room) = records.reserve(device, wanted)?;
+        let (buffer, room) = draw_buffers.reserve(device, wanted)?;
 
         let mut executor = Executor {
             renderer,
@@ -100,21 +100,21 @@ impl Pass<'_> {
             pass: self,
             target,
             recorder,
-            records: buffer,
+            record_buffer: buffer,
             indices,
             bound: Bound::default(),
-            work: DrawStats::default(),
+            draw_stats: DrawStats::default(),
         };
         match culled {
-            None => executor.execute(self.commands.iter().map(|&command| (command, None)), records, room)?,
+            None => executor.execute(self.commands.iter().map(|&command| (command, None)), draw_buffers, room)?,
             Some(culled) => {
                 let draw = |VisibleDraw { command, placement, indices, .. }| {
                     (Command { first: placement, count: 1, ..self.commands[command as usize] }, indices)
                 };
-                executor.execute(culled.draws.into_iter().map(draw), records, room)?
+                executor.execute(culled.draws.into_iter().map(draw), draw_buffers, room)?
             }
         }
-        Ok(executor.work)
+        Ok(executor.draw_stats)
     }
 }
 
@@ -123,7 +123,7 @@ impl Executor<'_, '_> {
     fn execute(
         &mut self,
         draws: impl Iterator<Item = Draw>,
-        records: &mut DrawBuffers,
+        draw_buffers: &mut DrawBuffers,
         room: usize,
     ) -> Result<(), Error> {
         let mut part = Vec::new();
@@ -137,7 +137,7 @@ impl Executor<'_, '_> {
             let mut left = &self.pass.placements[command.first as usize..][..command.count as usize];
             while !left.is_empty() {
                 if placements.len() == room {
-                    self.run_part(&part, &placements, records, preserves_contents)?;
+                    self.run_part(&part, &placements, draw_buffers, preserves_contents)?;
                     self.recorder.flush_and_wait()?;
                     part.clear();
                     placements.clear();
@@ -152,7 +152,7 @@ impl Executor<'_, '_> {
                 left = rest;
             }
         }
-        self.run_part(&part, &placements, records, preserves_contents)
+        self.run_part(&part, &placements, draw_buffers, preserves_contents)
     }
 
     /// The commands of `part` number their placements in `placements`.
@@ -160,14 +160,14 @@ impl Executor<'_, '_> {
         &mut self,
         part: &[Draw],
         placements: &[Placement],
-        records: &mut DrawBuffers,
+        draw_buffers: &mut DrawBuffers,
         preserves_contents: bool,
     ) -> Result<(), Error> {
-        records.write(self.scene, self.pass.views, placements);
+        draw_buffers.write(self.scene, self.pass.views, placements);
         self.begin_rendering(preserves_contents);
         for (command, indices) in part {
             if command.key.is_draw() {
-                self.draw_affordably(*command, indices, placements)?;
+                self.draw_within_submit_limit(*command, indices, placements)?;
             } else {
                 (self.pass.custom[command.item as usize].record)(self.recorder.cmd());
                 self.bound = Bound::default();
@@ -204,7 +204,7 @@ impl Executor<'_, '_> {
     }
 
     /// Draws `command`, and goes on in a new submit at each placement that this one has no room for.
-    fn draw_affordably(
+    fn draw_within_submit_limit(
         &mut self,
         command: Command,
         indices: &Option<Range<u32>>,
@@ -230,7 +230,7 @@ impl Executor<'_, '_> {
     }
 
     fn pipeline_key(&self, cluster: &Cluster, stage: Stage) -> PipelineKey {
-        let variant = self.renderer.variants.of(cluster.mesh).0;
+        let variant = self.renderer.variants.of(cluster.mesh);
         let [features, textures] = variant.needs_in(stage, self.renderer.features(self.target.is_final));
         let blends = stage == Stage::Blended;
         let has_color = self.target.color.is_some();
@@ -245,7 +245,7 @@ impl Executor<'_, '_> {
         let [width, height] = self.target.size.map(f64::from);
         let samples = self.pass.views[view as usize].share_covered(center, half_size) * width * height;
         let sample_cost = match key.has_fragment_shader() {
-            true if key.features & (FEATURE_CUTOUT | FEATURE_BLENDED) != 0 => cost::LAYERED_SAMPLE,
+            true if key.features & (FEATURE_CUTOUT | FEATURE_BLEND_STAGE) != 0 => cost::LAYERED_SAMPLE,
             true => cost::OPAQUE_SAMPLE,
             false => cost::DEPTH_SAMPLE,
         };
@@ -263,11 +263,11 @@ impl Executor<'_, '_> {
         let cluster = &geometry.clusters[command.item as usize];
         let buffer = if indices.is_some() { self.indices } else { renderer.geometry.indices.raw };
         let indices = indices.clone().unwrap_or(cluster.first_index..cluster.first_index + cluster.index_count);
-        self.work.draws += 1;
-        self.work.opaque_draws += usize::from(command.key.stage() == Stage::Opaque);
-        self.work.primitives += indices.len() / key.topology.corners() * command.count as usize;
+        self.draw_stats.draws += 1;
+        self.draw_stats.opaque_draws += usize::from(command.key.stage() == Stage::Opaque);
+        self.draw_stats.primitives += indices.len() / key.topology.corners() * command.count as usize;
         let material = geometry.meshes[cluster.mesh as usize].material;
-        let double_sided = renderer.variants.of(cluster.mesh).0.features & FEATURE_DOUBLE_SIDED != 0;
+        let double_sided = renderer.variants.of(cluster.mesh).features & FEATURE_DOUBLE_SIDED != 0;
         // SAFETY: rendering is active, all that is bound outlives the work, and the cluster's indices were validated
         // when the scene was built.
         unsafe {
@@ -311,7 +311,7 @@ impl Executor<'_, '_> {
         // SAFETY: rendering is active, and the buffers outlive the work.
         unsafe {
             device.raw.cmd_set_line_width(self.recorder.cmd(), line_width);
-            device.raw.cmd_bind_vertex_buffers(self.recorder.cmd(), 0, &[a, b, c, d, e, self.records], &[0; 6]);
+            device.raw.cmd_bind_vertex_buffers(self.recorder.cmd(), 0, &[a, b, c, d, e, self.record_buffer], &[0; 6]);
         }
         self.bind_set(0, self.target.lighting);
     }

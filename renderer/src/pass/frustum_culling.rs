@@ -4,7 +4,7 @@ use belvedere_scene::{Bounds, Cluster};
 use glam::{DAffine3, DMat4, DVec3, DVec4, Vec3A, Vec4};
 
 use crate::View;
-use crate::view::cut::{Cut, Share};
+use crate::view::cut::{Containment, Cut};
 
 /// The four sides and the near plane. A point is inside where all are positive.
 fn planes(clip: DMat4) -> [DVec4; 5] {
@@ -89,10 +89,10 @@ impl MeshFrustum {
         visit: &mut impl FnMut(u32, f32),
     ) {
         let cluster = &clusters[index as usize];
-        match (cut.0.share(cluster.bounds().transformed(cut.1)), self.test(cluster)) {
-            (Share::None, _) | (_, None) => {}
-            (Share::All, _) => self.select(clusters, index, visit),
-            (Share::Some, Some((depth, true))) if matches!(cut.0, Cut::Near(_)) => visit(index, depth),
+        match (cut.0.containment(cluster.bounds().transformed(cut.1)), self.test(cluster)) {
+            (Containment::Outside, _) | (_, None) => {}
+            (Containment::Inside, _) => self.select(clusters, index, visit),
+            (Containment::Partial, Some((depth, true))) if matches!(cut.0, Cut::Near(_)) => visit(index, depth),
             _ => cluster.children().for_each(|child| self.select_cut(clusters, child, cut, visit)),
         }
     }

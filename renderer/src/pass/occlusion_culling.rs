@@ -1,4 +1,5 @@
-//! Occlusion culling: finds on the host which of a pass's triangles can show, so that a software device draws no others.
+//! Occlusion culling: finds on the host which of a pass's triangles can show, so that a software device draws no
+//! others.
 //!
 //! lavapipe sets up triangles on one thread, and runs the fragment shader on 16 pixels for each that touches any. In a
 //! tile, most are hidden or fall between the samples, and a depth-only loop finds that out many times as fast.
@@ -6,7 +7,7 @@
 use std::ops::Range;
 
 use belvedere_scene::{Cluster, Scene, Topology};
-use belvedere_shaders::constants::{FEATURE_BLEND, FEATURE_CUTOUT, FEATURE_DOUBLE_SIDED};
+use belvedere_shaders::constants::{FEATURE_ALPHA_BLEND, FEATURE_CUTOUT, FEATURE_DOUBLE_SIDED};
 use glam::{BVec3, DMat4, DVec3, Mat4, Vec3};
 use rayon::prelude::*;
 
@@ -79,9 +80,9 @@ impl Pass<'_> {
             let cluster = &geometry.clusters[command.item as usize];
             let relative = view.relative_from(&scene.instances().transforms()[placement.instance as usize]);
             let project = (pixel_from_clip * view.clip_from_relative * relative).as_mat4();
-            let variant = variants.of(cluster.mesh).0;
+            let variant = variants.of(cluster.mesh);
             let is_occluder =
-                command.key.stage() != Stage::Blended && variant.features & (FEATURE_BLEND | FEATURE_CUTOUT) == 0;
+                command.key.stage() != Stage::Blended && variant.features & (FEATURE_ALPHA_BLEND | FEATURE_CUTOUT) == 0;
             let sides = match (variant.features & FEATURE_DOUBLE_SIDED != 0, command.mirrored) {
                 _ if variant.topology != Topology::Triangles => None,
                 (true, _) => Some(Sides::Both),

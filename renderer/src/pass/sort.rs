@@ -26,7 +26,8 @@ pub fn sort(commands: &mut [Command], scratch: &mut Vec<Command>) {
         let shift = differing.trailing_zeros();
         differing &= !(((1 << DIGIT_BITS) - 1) << shift);
         distribute(from, to, shift);
-        (from, to, is_in_scratch) = (to, from, !is_in_scratch);
+        std::mem::swap(&mut from, &mut to);
+        is_in_scratch = !is_in_scratch;
     }
     if is_in_scratch {
         to.copy_from_slice(from);

@@ -68,7 +68,8 @@ impl DeviceBvh {
         Self::new(device, &flat.tree.nodes, &Vec::from_iter(flat.tree.items.iter().map(item)))
     }
 
-    /// Each item is a triangle's corners, which saves each test two dependent loads, and where it starts in the indices.
+    /// Each item is a triangle's corners, which saves each test two dependent loads, and where it starts in the
+    /// indices.
     pub fn bottom_level(device: &Arc<Device>, geometry: &Geometry) -> Result<Self, Error> {
         let corner = |start: u32, k: usize| geometry.positions[geometry.indices[start as usize + k] as usize];
         let item = |&start: &u32| [0, 1, 2].map(|k| corner(start, k).extend(biased(start)));

@@ -6,7 +6,7 @@ use ash::vk;
 use belvedere_shaders::constants::ROUGHNESS_LEVELS;
 use glam::Vec3;
 
-use crate::gpu::{Image, ImageSpec, Owned};
+use crate::gpu::{Image, ImageSpec, Owned, sampler};
 use crate::lighting::prefilter;
 use crate::{Device, Environment, Error};
 
@@ -31,17 +31,9 @@ impl EnvironmentMaps {
             prefiltered.upload(face, &levels.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         }
         let reflectance = Image::new(device, ImageSpec::flat(format, [prefilter::TABLE_SIZE; 2], usage))?;
-        reflectance.upload(0, &[&halves(&prefilter::reflectance_table())])?;
+        reflectance.upload(0, &[&halves(&prefilter::brdf_lut())])?;
 
-        let info = vk::SamplerCreateInfo::default()
-            .mag_filter(vk::Filter::LINEAR)
-            .min_filter(vk::Filter::LINEAR)
-            .mipmap_mode(vk::SamplerMipmapMode::LINEAR)
-            .address_mode_u(vk::SamplerAddressMode::CLAMP_TO_EDGE)
-            .address_mode_v(vk::SamplerAddressMode::CLAMP_TO_EDGE)
-            .max_lod(vk::LOD_CLAMP_NONE);
-        // SAFETY: `info` uses no optional feature.
-        let sampler = Owned::new(device, unsafe { device.raw.create_sampler(&info, None) })?;
+        let sampler = sampler::create(device, sampler::trilinear(vk::SamplerAddressMode::CLAMP_TO_EDGE))?;
         let irradiance = environment.panorama.irradiance().map(|term| term.extend(0.0).to_array());
         Ok(Self { irradiance, prefiltered, reflectance, sampler })
     }

@@ -16,7 +16,7 @@ pub struct Layouts {
     /// raster.frag, for the textures beyond the core
     pub more_maps: SetLayout,
     /// refraction.comp
-    pub glass: SetLayout,
+    pub refraction: SetLayout,
     /// canvas.glsl and post_process.glsl
     pub canvas: SetLayout,
     /// trace.comp
@@ -45,7 +45,7 @@ impl Layouts {
             )?,
             material: SetLayout::new(device, Stages::FRAGMENT, &[uniform, textures(CORE_SLOTS)])?,
             more_maps: SetLayout::new(device, Stages::FRAGMENT, &[textures(TEXTURE_SLOTS - CORE_SLOTS)])?,
-            glass: SetLayout::new(device, Stages::COMPUTE, &[image])?,
+            refraction: SetLayout::new(device, Stages::COMPUTE, &[image])?,
             canvas: SetLayout::new(device, Stages::COMPUTE, &[image, image, buffer, buffer, buffer])?,
             arrays: SetLayout::new(device, Stages::COMPUTE, &[textures(TEXTURE_CLASSES)])?,
             compositor: SetLayout::new(device, Stages::VERTEX | Stages::FRAGMENT, &[texture, texture, buffer])?,

@@ -9,7 +9,7 @@ use belvedere_shaders::constants::*;
 use belvedere_shaders::{MaterialRecord, TextureRecord};
 
 use super::layouts::Layouts;
-use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Owned};
+use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, Owned, sampler};
 use crate::{Device, Error};
 
 /// The alpha from which a blended surface counts as solid. Lossy textures do not reach 1.
@@ -173,15 +173,10 @@ fn make_sampler(device: &Arc<Device>, sampler: Sampler) -> Result<Owned<vk::Samp
         Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
         Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
     });
-    let info = vk::SamplerCreateInfo::default()
-        .mag_filter(if sampler.nearest { vk::Filter::NEAREST } else { vk::Filter::LINEAR })
-        .min_filter(vk::Filter::LINEAR)
-        .mipmap_mode(vk::SamplerMipmapMode::LINEAR)
-        .address_mode_u(u)
+    let info = sampler::trilinear(u)
         .address_mode_v(v)
-        .anisotropy_enable(device.adapter.filters_anisotropically() && !sampler.nearest)
-        .max_anisotropy(8.0)
-        .max_lod(vk::LOD_CLAMP_NONE);
-    // SAFETY: anisotropy is asked for only where the device enabled it, and such a device allows at least 16.
-    Owned::new(device, unsafe { device.raw.create_sampler(&info, None) })
+        .mag_filter(if sampler.nearest { vk::Filter::NEAREST } else { vk::Filter::LINEAR })
+        .anisotropy_enable(!sampler.nearest)
+        .max_anisotropy(8.0);
+    sampler::create(device, info)
 }

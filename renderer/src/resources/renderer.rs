@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use belvedere_scene::{Light, Scene, Warning};
+use belvedere_scene::{Light, Scene, Warning, warning_code};
 use belvedere_shaders::constants::{
     BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN, MAX_LIGHTS,
 };
@@ -97,7 +97,7 @@ impl Renderer {
             geometry_id: scene.id(),
             warning: (left_out > 0).then(|| {
                 Warning::new(
-                    "lights-left-out",
+                    warning_code::LIGHTS_LEFT_OUT,
                     format!("only the {MAX_LIGHTS} lights that matter most are drawn, and {left_out} more are not"),
                 )
             }),

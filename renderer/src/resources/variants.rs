@@ -41,7 +41,7 @@ impl Variant {
             (unlit, FEATURE_UNLIT),
             (material.shading == Shading::SpecularGlossiness, FEATURE_SPECULAR_GLOSSINESS),
             (matches!(material.alpha, AlphaMode::Mask(_)), FEATURE_CUTOUT),
-            (material.alpha == AlphaMode::Blend || lines, FEATURE_BLEND),
+            (material.alpha == AlphaMode::Blend || lines, FEATURE_ALPHA_BLEND),
             (lines, FEATURE_LINES),
             (material.double_sided, FEATURE_DOUBLE_SIDED),
             (mesh.topology == Topology::Points, FEATURE_POINTS),
@@ -79,10 +79,14 @@ impl Variants {
         Self { distinct, of_mesh }
     }
 
-    /// A mesh's variant and that variant's number.
-    pub(crate) fn of(&self, mesh: u32) -> (&Variant, u16) {
-        let number = self.of_mesh[mesh as usize];
-        (&self.distinct[number as usize], number)
+    /// A mesh's variant.
+    pub(crate) fn of(&self, mesh: u32) -> &Variant {
+        &self.distinct[usize::from(self.number_of(mesh))]
+    }
+
+    /// The number of a mesh's variant, for its sort key.
+    pub(crate) fn number_of(&self, mesh: u32) -> u16 {
+        self.of_mesh[mesh as usize]
     }
 
     /// Whether any mesh answers light, and so needs shadows and occlusion.

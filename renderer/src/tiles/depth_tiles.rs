@@ -57,7 +57,7 @@ impl DepthTiles {
 
     /// Draws `views` with an `exposure` in stops.
     pub fn draw(&mut self, scene: &Scene, views: &[View], exposure: f32) -> Result<Vec<DepthTile<'_>>, Error> {
-        let _span = tracing::info_span!("panels", count = views.len()).entered();
+        let _span = tracing::info_span!("depth tiles", count = views.len()).entered();
         let renderer = &*self.renderer;
         let size = self.canvas.shape.size;
         let layers = self.layers(scene, views);

@@ -56,8 +56,8 @@ impl ImportedRing {
         self.timelines.as_ref().map_or(Ok(true), |[rendered, _]| rendered.has_reached(batch))
     }
 
-    /// Waits for `batch`, copies the first `length` bytes of its slot, and signals `consumed`. Batches count from 1, and
-    /// are read in order.
+    /// Waits for `batch`, copies the first `length` bytes of its slot, and signals `consumed`. Batches count from 1,
+    /// and are read in order.
     ///
     /// # Panics
     /// If the buffers are shorter than `length`.

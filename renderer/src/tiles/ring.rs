@@ -53,7 +53,7 @@ impl TileOptions {
 pub struct Batch {
     number: u64,
     tiles: u32,
-    work: DrawStats,
+    draw_stats: DrawStats,
     record: Duration,
 }
 
@@ -80,8 +80,8 @@ impl Batch {
     }
 
     /// What the pass drew; no triangles when tracing.
-    pub fn work(&self) -> DrawStats {
-        self.work
+    pub fn draw_stats(&self) -> DrawStats {
+        self.draw_stats
     }
 }
 
@@ -160,8 +160,8 @@ impl TileRing {
         ((batch - 1) % self.slots.len() as u64) as usize
     }
 
-    /// Starts drawing a tile for each camera. It returns at once, unless the pass is too large to hold whole. A tile shows the whole of a picture whose
-    /// width-to-height ratio is `aspect`, squeezed into a square.
+    /// Starts drawing a tile for each camera. It returns at once, unless the pass is too large to hold whole. A tile
+    /// shows the whole of a picture whose width-to-height ratio is `aspect`, squeezed into a square.
     ///
     /// # Panics
     /// If no slot is free, or `cameras` is empty or beyond the ring's capacity.
@@ -197,12 +197,12 @@ impl TileRing {
         let mut batch = Batch {
             number: self.submitted + 1,
             tiles: cameras.len() as u32,
-            work: DrawStats::default(),
+            draw_stats: DrawStats::default(),
             record: Duration::ZERO,
         };
         let number = batch.number;
         let previous = number.saturating_sub(self.slots.len() as u64);
-        // A batch may be released unread, so its frame is not known to be idle until now.
+        // A batch may be released unread, so its slot is not known to be idle until now.
         self.done.wait(previous)?;
         let wait = self.shared.as_ref().filter(|_| previous > 0).map(|[_, consumed]| consumed.at(previous));
         let signals: Vec<_> = self
@@ -217,7 +217,7 @@ impl TileRing {
         let record = |recorder: &mut Recorder| {
             let start = Instant::now();
             memory.acquire(recorder.cmd());
-            batch.work = self.canvas.record(recorder, renderer, canvas_slot, &job)?;
+            batch.draw_stats = self.canvas.record(recorder, renderer, canvas_slot, &job)?;
             memory.release(recorder.cmd());
             batch.record = start.elapsed();
             Ok(())

@@ -35,8 +35,8 @@ impl InstanceTables {
                 render_from_mesh: rows(DMat4::from_mat3(instances.transforms()[i].matrix3 / space.unit)),
                 root: mesh.root_node.filter(|_| instances.masks()[i] & visibility::CAMERA != 0).unwrap_or(u32::MAX),
                 material: mesh.material,
-                features: renderer.variants.of(instances.meshes()[i]).0.features,
-                textures: renderer.variants.of(instances.meshes()[i]).0.textures,
+                features: renderer.variants.of(instances.meshes()[i]).features,
+                textures: renderer.variants.of(instances.meshes()[i]).textures,
             }
         };
         let records: Vec<_> = (0..instances.len()).map(record).collect();

@@ -15,11 +15,11 @@ pub enum Cut {
 
 /// How much of what lies in a box is on a cut's side.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Share {
-    None,
+pub(crate) enum Containment {
+    Outside,
     /// Its parts must be tested.
-    Some,
-    All,
+    Partial,
+    Inside,
 }
 
 impl Cut {
@@ -28,17 +28,17 @@ impl Cut {
         mask & visibility::MOVING != 0 || material.is_see_through()
     }
 
-    pub(crate) fn share(&self, bounds: Bounds) -> Share {
+    pub(crate) fn containment(&self, bounds: Bounds) -> Containment {
         let (zone, inside, outside) = match *self {
-            Self::Whole => return Share::All,
+            Self::Whole => return Containment::Inside,
             // The margin keeps rounding from dropping a cluster on both sides.
-            Self::Near(zone) => (zone.grown(zone.radius() * 1e-4), Share::All, Share::None),
-            Self::Far(zone) => (zone, Share::None, Share::All),
+            Self::Near(zone) => (zone.grown(zone.radius() * 1e-4), Containment::Inside, Containment::Outside),
+            Self::Far(zone) => (zone, Containment::Outside, Containment::Inside),
         };
         match zone.intersection(bounds) {
             shared if shared.is_empty() => outside,
             shared if shared == bounds => inside,
-            _ => Share::Some,
+            _ => Containment::Partial,
         }
     }
 }

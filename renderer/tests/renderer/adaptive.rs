@@ -10,8 +10,8 @@ use crate::common::*;
 
 const BUDGET: Duration = Duration::from_millis(10);
 
-/// Each frame's share of the budget, and its scale. `loads` are those at full scale, of which the share `fixed` does not
-/// depend on pixels. The controller hears of a frame `lag` frames late.
+/// Each frame's share of the budget, and its scale. `loads` are those at full scale, of which the share `fixed` does
+/// not depend on pixels. The controller hears of a frame `lag` frames late.
 fn simulate(policy: Policy, loads: &[f64], fixed: f64, lag: usize) -> Vec<(f64, f64)> {
     let mut quality = AdaptiveQuality::new(BUDGET, policy, None);
     let mut frames = Vec::new();

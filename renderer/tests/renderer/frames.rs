@@ -112,7 +112,12 @@ fn stereo_takes_no_more_opaque_draws_than_one_view_of_the_same_set() {
                 |eye| View::perspective(RenderSpace::of(&scene), eye, 1.0, CropWindow::WHOLE).with_error(1.0, SIZE);
             let seen: BTreeSet<_> =
                 eyes.iter().flat_map(|eye| clusters(&scene, &[view(eye)])).map(|draw| (draw.0, draw.2)).collect();
-            assert!((1..=seen.len()).contains(&report.work.opaque_draws), "{:?} for {}", report.work, seen.len());
+            assert!(
+                (1..=seen.len()).contains(&report.draw_stats.opaque_draws),
+                "{:?} for {}",
+                report.draw_stats,
+                seen.len()
+            );
             for (index, &eye) in eyes.iter().enumerate() {
                 let half: Vec<_> = pixels.chunks(SIDE).skip(index).step_by(2).flatten().copied().collect();
                 assert!(mean_error(&half, &tile(device, &scene, fixed(), Backend::Raster, eye).pixels) < 0.1);

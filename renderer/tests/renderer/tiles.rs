@@ -50,7 +50,7 @@ fn instancing_changes_the_draw_count_and_not_the_picture() {
                 TileOptions { instancing, occlusion_culling: false, ..SMALL },
             );
             let batch = ring.submit(&scene, &cameras, 1.0, &[]).unwrap();
-            (batch.work().draws, read(&mut ring, batch))
+            (batch.draw_stats().draws, read(&mut ring, batch))
         });
         assert!(merged * 8 < separate, "{merged} draws against {separate}");
         assert!(picture == same);
@@ -70,7 +70,7 @@ fn occlusion_culling_changes_the_triangle_count_and_not_the_picture() {
                 let mut ring =
                     ring(device, &scene, sky(), Backend::Raster, TileOptions { occlusion_culling, size: 90, ..SMALL });
                 let batch = ring.submit(&scene, &cameras, 1.5, &[]).unwrap();
-                (batch.work().primitives, read(&mut ring, batch))
+                (batch.draw_stats().primitives, read(&mut ring, batch))
             });
             assert!(few * 2 < all || device.adapter().kind != DeviceKind::Software, "{few} triangles against {all}");
             let pixels = |tiles: Vec<Tile>| tiles.into_iter().flat_map(|tile| tile.pixels);
@@ -151,7 +151,7 @@ fn levels_of_detail_stay_close_to_full_detail() {
                 TileOptions { detail_error, occlusion_culling: false, ..SMALL },
             );
             let batch = ring.submit(&scene, &[front(2.0)], 1.0, &[]).unwrap();
-            (batch.work().draws, read(&mut ring, batch).remove(0).pixels)
+            (batch.draw_stats().draws, read(&mut ring, batch).remove(0).pixels)
         });
         assert!(coarse * 8 < full, "{coarse} draws against {full}");
         let error = mean_error(&picture, &exact);

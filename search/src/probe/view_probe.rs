@@ -6,7 +6,7 @@ use glam::{DMat3, DVec2, DVec3};
 use super::planes::Planes;
 use super::ray_grid::{GridHit, RayGrid};
 use crate::parameters::probe::*;
-use crate::parameters::selection::{HIDDEN_DEPTH_RATIO, MAX_OVERLAP_ANGLE};
+use crate::parameters::selection::{HIDDEN_DEPTH_RATIO, LESSER_OVERLAP_WEIGHT, MAX_OVERLAP_ANGLE};
 use crate::parameters::{BACK_FACE_REACH, BOUNDS_TOLERANCE, validity};
 
 /// A coarse depth picture and what follows from it. Shares are of the whole picture.
@@ -57,9 +57,9 @@ impl ViewProbe {
     /// The same if it [is valid](Self::is_valid). Most that are not cost much less.
     pub(crate) fn if_valid(rays: &dyn RayQuery, camera: Camera, aspect: f64) -> Option<Self> {
         let grid = RayGrid::cast(rays, camera, aspect);
-        let sight = Some(Self::of_shares(rays, &grid)).filter(Self::is_valid)?;
-        let sight = Some(sight.with_inside(rays, &grid)).filter(Self::is_valid)?;
-        Some(sight.with_planes(&grid))
+        let probe = Some(Self::of_shares(rays, &grid)).filter(Self::is_valid)?;
+        let probe = Some(probe.with_inside(rays, &grid)).filter(Self::is_valid)?;
+        Some(probe.with_planes(&grid))
     }
 
     /// With what one look at each cell tells, and zero for the rest.
@@ -167,9 +167,8 @@ impl ViewProbe {
             let apart = self.camera.position.distance(other.camera.position) / self.distance.max(other.distance);
             return (1.0 - apart).max(0.0) * self.camera.forward().dot(other.camera.forward()).max(0.0);
         }
-        // Half way between the mean and the lesser, so that a close-up differs from the wide view that holds it.
         let (a, b) = (self.shown_in(other), other.shown_in(self));
-        0.5 * (a.min(b) + 0.5 * (a + b))
+        LESSER_OVERLAP_WEIGHT * a.min(b) + (1.0 - LESSER_OVERLAP_WEIGHT) * (a + b) / 2.0
     }
 
     /// The share of its points that `other` sees too, each weighted by how near the two directions are.

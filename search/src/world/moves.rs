@@ -37,14 +37,14 @@ pub fn jitter(context: &SearchContext, from: &CameraSample, scale: f64, rng: &mu
 /// A camera that centres something in `from`'s picture, and goes part of the way to it.
 pub fn approach(context: &SearchContext, from: &CameraSample, rng: &mut Rng) -> Option<Camera> {
     let camera = &from.camera;
-    let aim = DVec2::new(uniform(rng, APPROACH_X), uniform(rng, APPROACH_Y)) * camera.half_extent(context.goal.aspect);
-    let direction = camera.basis() * aim.extend(-1.0).normalize();
+    let aim = DVec2::new(uniform(rng, APPROACH_X), uniform(rng, APPROACH_Y));
+    let direction = camera.ray(aim, context.goal.aspect);
     let to_surface = direction * context.rays.cast(camera.position, direction, f64::INFINITY)?.distance;
 
     let change = Move {
         offset: to_surface * uniform(rng, APPROACH_SHARE),
         target: camera.position + to_surface,
-        fov: triangular(rng, JITTER_FOV),
+        fov: triangular(rng, APPROACH_FOV),
         ..Move::default()
     };
     change.apply(context, from)

@@ -2,8 +2,8 @@
 //!
 //! This is hierarchical optimistic optimisation (Bubeck, Munos, Stoltz and Szepesvári 2011) with three changes. The
 //! tree divides a pool of valid cameras, not space, so no cell is empty or inside a wall, and a flat world is never
-//! split by height. A cell is evaluated by the camera with the best prior, not its centre. And a proposal counts as a visit
-//! before its answer comes, which spreads a batch over the tree.
+//! split by height. A cell is evaluated by the camera with the best prior, not its centre. And a proposal counts as a
+//! visit before its answer comes, which spreads a batch over the tree.
 
 use std::ops::Range;
 

@@ -1,37 +1,22 @@
-//! From the inputs of a run to its assets.
+//! Lists what the inputs of a run name: models, folders of them, and manifests.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use xxhash_rust::xxh3::xxh3_64;
-
 use super::manifest::Asset;
-use crate::Error;
+use super::queue::{Item, QueueWriter, RESULTS_AS_INPUT, is_result};
 use crate::batch::messages::Message;
 use crate::batch::paths;
 use crate::batch::results::record::{ErrorClass, Record};
-use crate::batch::shard::{self, Shard};
+use crate::batch::shard::Shard;
 use crate::input::text;
 use crate::scene::{FileKind, MODEL_EXTENSIONS, Warning};
+use crate::{Error, warning_code};
 
 pub const EMPTY_MANIFEST: &str = "is empty, and names no asset; give it a line for each";
-const RESULTS_AS_INPUT: &str =
-    "these are results, not a manifest; to try failures again, repeat the batch with --retry-failed";
-
-fn is_result(line: &str) -> bool {
-    serde_json::from_str::<Record>(line).is_ok()
-}
-
-/// What a dispatcher is given.
-pub enum Item {
-    /// It `counts` unless it was listed before.
-    Asset { asset: Box<Asset>, counts: bool },
-    /// Something that cannot be an asset.
-    Refused(Box<Record>),
-}
 
 enum Input {
     File(Box<Asset>),
@@ -85,7 +70,7 @@ impl Inputs {
         if found.inputs.is_empty() && !empty.is_empty() {
             return Err(empty.swap_remove(0));
         }
-        found.warnings.extend(empty.iter().map(|error| Warning::new("empty-input", error.to_string())));
+        found.warnings.extend(empty.iter().map(|error| Warning::new(warning_code::EMPTY_INPUT, error.to_string())));
         Ok(found)
     }
 
@@ -138,7 +123,7 @@ impl Inputs {
                 hidden.len(),
                 first.display()
             );
-            Warning::new("hidden-input", message)
+            Warning::new(warning_code::HIDDEN_INPUT, message)
         }));
         count
     }
@@ -147,89 +132,20 @@ impl Inputs {
     pub fn stream(self, shard: Option<Shard>, messages: Sender<Message>) -> Receiver<Item> {
         let (items, queue) = mpsc::channel();
         std::thread::spawn(move || {
-            let mut lister =
-                Lister { shard, seen: HashMap::new(), spellings: HashMap::new(), keys: Vec::new(), items, messages };
+            let mut writer = QueueWriter::new(shard, items, messages);
             for source in self.inputs {
                 match source {
-                    Input::File(asset) => lister.list(*asset, None),
-                    Input::Refused(record) => lister.refuse(*record),
-                    Input::Manifest(path, text) => lister.read(&path, text.lines().map(str::to_owned)),
+                    Input::File(asset) => writer.list(*asset, None),
+                    Input::Refused(record) => writer.refuse(*record),
+                    Input::Manifest(path, text) => writer.read(&path, text.lines().map(str::to_owned)),
                     Input::Stdin => {
                         let lines = std::io::stdin().lock().split(b'\n').map_while(Result::ok);
-                        lister.read(Path::new("-"), lines.map(|line| encoding_rs::UTF_8.decode(&line).0.into_owned()));
+                        writer.read(Path::new("-"), lines.map(|line| encoding_rs::UTF_8.decode(&line).0.into_owned()));
                     }
                 }
             }
-            let _ = lister.messages.send(Message::AllListed(lister.keys));
+            writer.finish();
         });
         queue
-    }
-}
-
-/// Sending fails only once the run has ended.
-struct Lister {
-    shard: Option<Shard>,
-    /// A hash of each id's asset.
-    seen: HashMap<String, u64>,
-    /// The first id of each file that was given none.
-    spellings: HashMap<PathBuf, String>,
-    /// Of every id, in any shard.
-    keys: Vec<u64>,
-    items: Sender<Item>,
-    messages: Sender<Message>,
-}
-
-impl Lister {
-    fn read(&mut self, manifest: &Path, lines: impl Iterator<Item = String>) {
-        for (line, number) in lines.zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-            let place = format!("{}, line {number}", manifest.display());
-            match Asset::parse(&line, manifest.parent().unwrap_or(manifest)) {
-                Ok(asset) => self.list(asset, Some(&place)),
-                Err(_) if is_result(&line) => {
-                    self.refuse(
-                        Record::new(&place, &place)
-                            .failing(ErrorClass::Manifest, format!("{place}: {RESULTS_AS_INPUT}")),
-                    );
-                }
-                Err(cause) => {
-                    let (id, class) = match Asset::id_in(&line).filter(|id| !self.seen.contains_key(id)) {
-                        Some(id) => (id, ErrorClass::Settings),
-                        None => (place.clone(), ErrorClass::Manifest),
-                    };
-                    self.seen.insert(id.clone(), 0);
-                    self.refuse(Record::new(&id, &place).failing(class, format!("{place}: {cause}")));
-                }
-            }
-        }
-    }
-
-    fn list(&mut self, mut asset: Asset, place: Option<&str>) {
-        if !asset.source.is_given {
-            asset.id = self.spellings.entry(asset.source.file.path()).or_insert(asset.id).clone();
-        }
-        let hash = xxh3_64(asset.describe().as_bytes());
-        let counts = !self.seen.contains_key(&asset.id);
-        if *self.seen.entry(asset.id.clone()).or_insert(hash) != hash {
-            let place = place.map_or_else(|| format!("{}, again", asset.id), str::to_owned);
-            let error = format!("{place}: the id {:?} is already another asset's; give each its own", asset.id);
-            return self.refuse(Record::new(&place, &asset.label).failing(ErrorClass::Manifest, error));
-        }
-        if self.is_ours(&asset.id) {
-            let _ = counts.then(|| self.messages.send(Message::Listed));
-            let _ = self.items.send(Item::Asset { asset: Box::new(asset), counts });
-        }
-    }
-
-    fn is_ours(&mut self, id: &str) -> bool {
-        let key = shard::key(id);
-        self.keys.push(key);
-        self.shard.is_none_or(|shard| shard.holds(key))
-    }
-
-    fn refuse(&mut self, record: Record) {
-        if self.is_ours(&record.id) {
-            let _ = self.messages.send(Message::Listed);
-            let _ = self.items.send(Item::Refused(Box::new(record)));
-        }
     }
 }

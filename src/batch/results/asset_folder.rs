@@ -1,15 +1,17 @@
 //! An asset's folder, which appears whole or not at all.
 //!
-//! It is made in the staging folder, a hidden folder beside it, and then renamed. Whatever else its earlier version held is
-//! carried over. A run that is killed between the two renames leaves that version in the staging folder, to be put back.
+//! It is made in the staging folder, a hidden folder beside it, and then renamed. Whatever else its earlier version
+//! held is carried over. A run that is killed between the two renames leaves that version in the staging folder, to be
+//! put back.
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::file_tree::{absent_or, copy, copy_tree, entries, is_same_file, link};
 use super::fingerprint::hash;
 use super::{chosen_shots, edits};
 use crate::output::folder::{LEDGER, OutputFolder};
@@ -82,15 +84,14 @@ impl<'a> AssetFolder<'a> {
         let invalid = |cause: &dyn std::fmt::Display| {
             Error::input(&path, format!("cannot be used ({cause}); mend it or delete it"))
         };
-        let shots: Shots =
-            serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| invalid(&cause))?;
+        let shots = Shots::parse(&path, &encoding_rs::UTF_8.decode(&bytes).0, invalid)?;
         let cameras = |shot: &Shot| {
             let chosen = shot.chosen.iter().flat_map(|choice| &choice.views).map(|view| view.camera);
             shot.pictures.iter().map(|picture| picture.camera).chain(chosen).collect::<Vec<_>>()
         };
         let fault =
             shots.shots.iter().chain(&shots.set_aside).flat_map(cameras).find_map(|camera| camera.validation_error());
-        if let Some(fault) = fault.or((shots.format != Shots::FORMAT).then_some("it has another format")) {
+        if let Some(fault) = fault {
             return Err(invalid(&fault));
         }
         let edited = (!OutputFolder::wrote(&folder, SHOTS_FILE, &bytes)).then_some(bytes);
@@ -177,45 +178,6 @@ impl<'a> AssetFolder<'a> {
     fn failed(&self, source: io::Error) -> Error {
         Error::Output { path: self.output.into(), source }
     }
-}
-
-/// Success, if the trouble was only that there was nothing to act on.
-fn absent_or(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
-}
-
-fn copy_tree(from: &Path, to: &Path, copy_file: fn(&Path, &Path) -> io::Result<()>) -> io::Result<()> {
-    fs::create_dir(to)?;
-    for entry in entries(from)? {
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
-        if entry.file_type()?.is_dir() { copy_tree(&from, &to, copy_file)? } else { copy_file(&from, &to)? }
-    }
-    Ok(())
-}
-
-/// None, if there is no such folder.
-fn entries(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
-    folder.exists().then(|| fs::read_dir(folder)).transpose()?.into_iter().flatten().collect()
-}
-
-/// A hard link, where the file system has them.
-fn link(from: &Path, to: &Path) -> io::Result<()> {
-    fs::hard_link(from, to).or_else(|_| copy(from, to))
-}
-
-/// With its time, which decides between edits.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    if from.is_symlink() {
-        return std::os::unix::fs::symlink(from.read_link()?, to);
-    }
-    fs::copy(from, to)?;
-    File::open(to)?.set_modified(from.metadata()?.modified()?)
-}
-
-/// Whether they are hard links to one file, or symbolic links to one place.
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    let inode = |path: &Path| path.symlink_metadata().ok().map(|found| (found.dev(), found.ino()));
-    inode(a) == inode(b) || a.read_link().is_ok_and(|place| b.read_link().is_ok_and(|other| place == other))
 }
 
 /// Adds to the folder `to` whatever Belvedere did not write into `from`. A file whose name is taken gets another.

@@ -3,6 +3,11 @@
 use crate::scene::Camera;
 use crate::{Choice, Chooser, ChosenView, Picture, Shot, Shots, Size};
 
+/// An edited exposure is held within this many stops.
+const MAX_EXPOSURE: f32 = 30.0;
+/// Sizes whose aspects differ by no more than this share one view.
+const SAME_ASPECT: f64 = 0.01;
+
 /// The shots to keep from a list that is `now` as given. If someone has edited it, `written` is how it was.
 ///
 /// An edited camera or exposure stands for its shot at every size. To edit the list is also to choose the rest of it.
@@ -10,33 +15,40 @@ pub fn kept(now: &Shots, written: Option<&[Shot]>) -> Vec<Shot> {
     let Some(written) = written else {
         return now.shots.iter().chain(&now.set_aside).filter(|shot| shot.chosen.is_some()).cloned().collect();
     };
-    let before = || written.iter().flat_map(|shot| &shot.pictures);
-    let keep = |shot: &Shot| {
-        let view = |picture: &Picture| {
-            let is_metered = before().any(|old| old.file == picture.file && old.exposure == picture.exposure);
-            let exposure = (!is_metered).then_some(picture.exposure.clamp(-30.0, 30.0));
-            ChosenView { size: picture.size, camera: picture.camera, exposure }
-        };
-        let is_edited = |view: &ChosenView| view.exposure.is_some() || !before().any(|old| old.camera == view.camera);
-        let (views, edits): (Vec<_>, Vec<_>) = shot.pictures.iter().map(view).partition(|view| !is_edited(view));
-        let choice = match shot.chosen.clone() {
-            Some(choice) if edits.is_empty() => choice,
-            Some(Choice { by: Chooser::Manifest, views, .. }) => {
-                Choice { instead_of: views.first().map(|view| view.camera), ..Choice::new(Chooser::Person, edits) }
-            }
-            Some(mut choice) => {
-                choice.views.retain(|old| edits.iter().all(|edit| edit.size.mismatch(old.size) > 0.01));
-                Choice { views: [edits, choice.views].concat(), ..choice }
-            }
-            None => Choice::new(Chooser::Person, if edits.is_empty() { views } else { edits }),
-        };
-        (!choice.views.is_empty()).then(|| Shot { chosen: Some(choice), ..shot.clone() })
-    };
     // A new edit takes the place of those that were set aside. A pin would only come back.
     let is_pinned = |shot: &&Shot| {
         shot.chosen.as_ref().is_some_and(|choice| choice.by == Chooser::Manifest || choice.instead_of.is_some())
     };
-    now.shots.iter().filter_map(keep).chain(now.set_aside.iter().filter(is_pinned).cloned()).collect()
+    now.shots
+        .iter()
+        .filter_map(|shot| as_chosen(shot, written))
+        .chain(now.set_aside.iter().filter(is_pinned).cloned())
+        .collect()
+}
+
+/// A `shot` of an edited list, with its choice brought up to date. `None` if no view of it is left.
+fn as_chosen(shot: &Shot, written: &[Shot]) -> Option<Shot> {
+    let before = || written.iter().flat_map(|shot| &shot.pictures);
+    let view = |picture: &Picture| {
+        let is_metered = before().any(|old| old.file == picture.file && old.exposure == picture.exposure);
+        let exposure = (!is_metered).then_some(picture.exposure.clamp(-MAX_EXPOSURE, MAX_EXPOSURE));
+        ChosenView { size: picture.size, camera: picture.camera, exposure }
+    };
+    let is_edited = |view: &ChosenView| view.exposure.is_some() || !before().any(|old| old.camera == view.camera);
+    let (edits, unedited): (Vec<_>, Vec<_>) = shot.pictures.iter().map(view).partition(is_edited);
+
+    let choice = match shot.chosen.clone() {
+        Some(choice) if edits.is_empty() => choice,
+        Some(Choice { by: Chooser::Manifest, views, .. }) => {
+            Choice { instead_of: views.first().map(|view| view.camera), ..Choice::new(Chooser::Person, edits) }
+        }
+        Some(mut choice) => {
+            choice.views.retain(|old| edits.iter().all(|edit| edit.size.mismatch(old.size) > SAME_ASPECT));
+            Choice { views: [edits, choice.views].concat(), ..choice }
+        }
+        None => Choice::new(Chooser::Person, if edits.is_empty() { unedited } else { edits }),
+    };
+    (!choice.views.is_empty()).then(|| Shot { chosen: Some(choice), ..shot.clone() })
 }
 
 /// Puts a manifest's `camera` in the place of its earlier one, or else first, unless a person has changed it.

@@ -51,8 +51,8 @@ impl Edits {
         self.names.is_empty()
     }
 
-    /// A version that has had all of another's edits comes after it, whatever the clocks say. If each has had one of its own, the
-    /// later edit decides.
+    /// A version that has had all of another's edits comes after it, whatever the clocks say. If each has had one of
+    /// its own, the later edit decides.
     pub fn compare(&self, other: &Self) -> Ordering {
         match (self.names.is_superset(&other.names), other.names.is_superset(&self.names)) {
             (false, false) => self.latest.cmp(&other.latest),

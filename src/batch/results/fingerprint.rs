@@ -108,7 +108,8 @@ impl Fingerprint {
         !self.content.is_empty() && (self.stamp == stamp(&files).0 || self.content == content(&files))
     }
 
-    /// Whether the files differ from those of a result that was `finished` after they last changed, which was therefore of others.
+    /// Whether the files differ from those of a result that was `finished` after they last changed, which was therefore
+    /// of others.
     pub fn are_other_files(&self, scene: &Path, finished: SystemTime) -> bool {
         let files = self.files(scene);
         let is_known = !self.content.is_empty() && scene.exists();

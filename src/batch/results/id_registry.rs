@@ -1,7 +1,8 @@
-//! Which file each id of an output folder stands for. One file keeps one id however it is spelt, and two never share one.
+//! Which file each id of an output folder stands for. One file keeps one id however it is spelt, and two never share
+//! one.
 //!
-//! The registry is a hidden file of JSON lines, in which an id's last line counts. An id is entered under a lock before any work
-//! on it, so this also holds for runs that are killed, or that share the folder.
+//! The registry is a hidden file of JSON lines, in which an id's last line counts. An id is entered under a lock before
+//! any work on it, so this also holds for runs that are killed, or that share the folder.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -114,7 +115,7 @@ impl IdRegistry {
     /// Whether `id` names the same path, or a file that has since moved there.
     fn stands_for(&self, id: &str, claim: Claim, results: &Records) -> bool {
         let file = claim.source.file.path();
-        let result = results.get(id).map(Record::last_verdict);
+        let result = results.get(id).map(Record::last_non_transient);
         let has_moved_from = |old_file: &Path| !old_file.exists() && result.is_some_and(claim.is_alike);
         match (self.lines.get(id), result) {
             (Some((line, known)), _) => paths::locate(known) == file || !line.source.is_given && has_moved_from(known),

@@ -111,7 +111,8 @@ fn end_of_last_line(file: &File) -> io::Result<u64> {
     Ok(end)
 }
 
-/// Whether `line` is what a kill or a power cut left of one of ours: its start alone, or with zeros in the place of the rest.
+/// Whether `line` is what a kill or a power cut left of one of ours: its start alone, or with zeros in the place of the
+/// rest.
 fn is_torn(line: &str) -> bool {
     let (written, rest) = line.split_at(line.find('\0').unwrap_or(line.len()));
     let is_cut = match rest {

@@ -3,6 +3,7 @@
 pub mod asset_folder;
 pub mod chosen_shots;
 pub mod edits;
+mod file_tree;
 pub mod fingerprint;
 pub mod gallery;
 pub mod id_registry;

@@ -11,9 +11,6 @@ use crate::batch::paths;
 use crate::scene::{self, Warning};
 use crate::{Error, ErrorKind, Mode, inference, renderer};
 
-/// The code of a warning that only a merge gives.
-pub const EDIT_OUTDATED: &str = "edit-outdated";
-
 /// The last record of each id.
 pub type Records = BTreeMap<String, Record>;
 
@@ -157,7 +154,7 @@ impl Record {
     }
 
     /// The last result that says something about the asset's files.
-    pub(crate) fn last_verdict(&self) -> &Self {
+    pub(crate) fn last_non_transient(&self) -> &Self {
         self.before.as_deref().filter(|_| self.is_transient()).unwrap_or(self)
     }
 

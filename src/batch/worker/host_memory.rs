@@ -9,7 +9,7 @@ pub fn available() -> Option<u64> {
     let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     // Each line names a controller and this process's group in it. The unified hierarchy's has no name.
     let limits = |(controller, root, file): (&str, &'static str, &'static str)| {
-        let own = groups.lines().find_map(|outbox| outbox.split_once(':')?.1.strip_prefix(controller)).unwrap_or("/");
+        let own = groups.lines().find_map(|line| line.split_once(':')?.1.strip_prefix(controller)).unwrap_or("/");
         let limit = move |group: &Path| {
             std::fs::read_to_string(format!("{root}{}/{file}", group.display())).ok()?.trim().parse().ok()
         };

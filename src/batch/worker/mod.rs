@@ -2,8 +2,9 @@
 
 pub mod count;
 mod host_memory;
+pub mod main_loop;
 pub mod process;
 pub mod protocol;
 pub mod retry;
-pub mod serve;
 pub mod set_aside;
+mod shoot_asset;

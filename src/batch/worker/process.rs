@@ -14,12 +14,12 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Why no reply came.
 pub enum NoReply {
-    Late,
-    TooLarge,
+    Timeout,
+    OverMemory,
     /// With its exit status.
     Died(String),
     /// The run is ending.
-    Unwanted,
+    Cancelled,
 }
 
 /// Killed when it is dropped. It also ends by itself when its input does, so it never outlives its supervisor.
@@ -59,15 +59,15 @@ impl WorkerProcess {
         loop {
             match self.replies.recv_timeout(POLL_INTERVAL) {
                 Ok(reply) => return Ok(reply),
-                Err(_) if is_unwanted() => return Err(NoReply::Unwanted),
+                Err(_) if is_unwanted() => return Err(NoReply::Cancelled),
                 Err(RecvTimeoutError::Disconnected) => {
                     let status = self.child.kill().and_then(|()| self.child.wait());
                     return Err(NoReply::Died(
                         status.map_or_else(|error| error.to_string(), |status| status.to_string()),
                     ));
                 }
-                Err(_) if self.resident_bytes() > memory => return Err(NoReply::TooLarge),
-                Err(_) if deadline.is_some_and(|deadline| Instant::now() >= deadline) => return Err(NoReply::Late),
+                Err(_) if self.resident_bytes() > memory => return Err(NoReply::OverMemory),
+                Err(_) if deadline.is_some_and(|deadline| Instant::now() >= deadline) => return Err(NoReply::Timeout),
                 Err(_) => {}
             }
         }

@@ -1,5 +1,7 @@
 //! The JSON lines that pass between the supervisor and a worker.
 
+use std::io::Write;
+
 use serde::{Deserialize, Serialize};
 
 use crate::ErrorKind;
@@ -41,4 +43,11 @@ pub enum Reply {
         kind: ErrorKind,
         message: String,
     },
+}
+
+impl Reply {
+    /// Writes it on standard output, on a line of its own whatever a driver has printed there.
+    pub fn send(&self) {
+        let _ = writeln!(std::io::stdout(), "\n{}", serde_json::to_string(self).expect("a reply is plain data"));
+    }
 }

@@ -70,12 +70,12 @@ impl Launcher<'_> {
                         let _ = std::fs::File::create(AssetFolder::new(self.folder, &asset.id).suspect_marker());
                         return Err(Error::Worker { kind, message });
                     }
-                    Err(NoReply::Unwanted) => return Ok(None),
+                    Err(NoReply::Cancelled) => return Ok(None),
                     Err(NoReply::Died(status)) => break status,
-                    Err(NoReply::Late) => {
+                    Err(NoReply::Timeout) => {
                         (ErrorClass::Timeout, format!("it took over {timeout:?}; simplify it, or raise --timeout"))
                     }
-                    Err(NoReply::TooLarge) => (
+                    Err(NoReply::OverMemory) => (
                         ErrorClass::Memory,
                         format!("it took over {} MiB; simplify it, or raise --memory-limit", memory_limit >> 20),
                     ),
@@ -102,13 +102,13 @@ impl Launcher<'_> {
             death = match process.wait(deadline, limit, || self.is_stopping()) {
                 Ok(Reply::Stopped { kind, message }) => return Err(Error::Worker { kind, message }),
                 Ok(_) if process.resident_bytes() <= limit => return Ok(Some(process)),
-                Ok(_) | Err(NoReply::TooLarge) => {
+                Ok(_) | Err(NoReply::OverMemory) => {
                     return Err(Error::Usage(
                         "a worker passes --memory-limit before it opens any asset; raise it".into(),
                     ));
                 }
-                Err(NoReply::Unwanted) => return Ok(None),
-                Err(NoReply::Late) => return Err(unable("it hangs; run `belvedere doctor`".into())),
+                Err(NoReply::Cancelled) => return Ok(None),
+                Err(NoReply::Timeout) => return Err(unable("it hangs; run `belvedere doctor`".into())),
                 Err(NoReply::Died(status)) => status,
             };
         }

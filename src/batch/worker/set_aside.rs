@@ -5,7 +5,7 @@ use glam::DVec3;
 use crate::renderer::Statistics;
 use crate::scene::{Camera, Warning};
 use crate::tiles::filter::TileFilter;
-use crate::{Error, Mode, Shot, Size, Viewfinder};
+use crate::{Error, Mode, Shot, Size, Viewfinder, warning_code};
 
 /// A model that has grown or shrunk by this factor must show that an old camera still suits it.
 const RESIZED: f64 = 2.0;
@@ -42,7 +42,7 @@ pub fn take(chosen: &mut Vec<Shot>, viewfinder: &Viewfinder, size: Size) -> Resu
 pub fn warning(set_aside: &[Shot]) -> Option<Warning> {
     let message = "the model has changed, and a camera that was chosen for it no longer shows it; shots.json keeps that \
         camera under set_aside";
-    (!set_aside.is_empty()).then(|| Warning::new("edit-set-aside", message))
+    (!set_aside.is_empty()).then(|| Warning::new(warning_code::EDIT_SET_ASIDE, message))
 }
 
 /// Whether a `camera` that was chosen for a model of the dimensions `made_for` shows the present one, as in `tile`.
@@ -60,11 +60,6 @@ fn still_shows(viewfinder: &Viewfinder, camera: &Camera, size: Size, tile: &Stat
 
 fn framed_share(viewfinder: &Viewfinder, camera: &Camera, size: Size) -> f64 {
     let points = viewfinder.scene.subject_points(FRAME_POINTS);
-    let half_extent = camera.half_extent(size.aspect());
-    let to_camera = camera.basis().transpose();
-    let is_framed = |point: &&DVec3| {
-        let seen = to_camera * (**point - camera.position);
-        seen.truncate().abs().cmple(half_extent * -seen.z).all()
-    };
+    let is_framed = |point: &&DVec3| camera.frames(**point, size.aspect());
     points.iter().filter(is_framed).count() as f64 / points.len().max(1) as f64
 }

@@ -7,7 +7,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::*;
 use crate::console;
-use crate::process::Outcome;
+use crate::process::CommandResult;
 
 const EXIT_STATUS: &str =
     "Exit status: 0 done; 1 an input could not be processed; 2 wrong usage; 3 this machine cannot do the job.";
@@ -68,7 +68,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, validation: &Validation) -> Outcome {
+    pub fn run(self, validation: &Validation) -> CommandResult {
         match self {
             Self::Shoot(arguments) => shoot::run(arguments, validation),
             Self::Batch(arguments) => batch::run(arguments, validation),
@@ -91,7 +91,7 @@ impl Command {
     }
 }
 
-fn print_completions(shell: clap_complete::Shell) -> Outcome {
+fn print_completions(shell: clap_complete::Shell) -> CommandResult {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "belvedere", &mut script);
     console::result(String::from_utf8_lossy(&script)).map(|()| None)

@@ -29,16 +29,16 @@ pub const MODES: &[(&str, Auto<Mode>)] =
 
 /// How a scene is loaded and lit, and on what, for a command that does not search it.
 #[derive(Args)]
-pub struct Setup {
+pub struct SceneFlags {
     /// Light the scene with a sky, as a world, or in a studio, as an object
     #[arg(long, default_value = "auto", value_parser = one_of(MODES))]
     pub mode: Auto<Mode>,
     #[command(flatten)]
-    pub loading: Loading,
+    pub loading: LoadFlags,
     #[command(flatten)]
-    pub look: Look,
+    pub look: LookFlags,
     #[command(flatten)]
-    pub hardware: Hardware,
+    pub hardware: HardwareFlags,
 }
 
 /// How a scene is shot.
@@ -51,7 +51,7 @@ pub struct ShootFlags {
     #[arg(long, value_name = "WxH")]
     pub size: Vec<Size>,
     #[command(flatten)]
-    pub judging: Judging,
+    pub scorer_flags: ScorerFlags,
     /// Views that the scorer sees [default: 210 for a world, 32 for an object; on CUDA 4200 and 256]
     #[arg(long, value_name = "N")]
     pub budget: Option<usize>,
@@ -73,13 +73,13 @@ pub struct ShootFlags {
     #[arg(long, value_name = "X,Y,Z,X,Y,Z", allow_hyphen_values = true, value_parser = values::region)]
     pub region: Option<Bounds>,
     #[command(flatten)]
-    pub loading: Loading,
+    pub loading: LoadFlags,
     #[command(flatten)]
-    pub look: Look,
+    pub look: LookFlags,
 }
 
 #[derive(Args)]
-pub struct Judging {
+pub struct ScorerFlags {
     /// What a good picture shows, in place of the default prompts; may be repeated
     #[arg(long, value_name = "TEXT")]
     pub prompt: Vec<String>,
@@ -96,7 +96,7 @@ pub struct Judging {
 
 #[derive(Args)]
 #[command(next_help_heading = "Loading")]
-pub struct Loading {
+pub struct LoadFlags {
     /// The folder that side files may come from [default: the scene's own]
     #[arg(long, value_name = "DIR")]
     pub asset_root: Option<PathBuf>,
@@ -125,7 +125,7 @@ pub struct Loading {
 
 #[derive(Args)]
 #[command(next_help_heading = "Look")]
-pub struct Look {
+pub struct LookFlags {
     /// Auto traces on datacentre cards and rasterises elsewhere
     #[arg(long, default_value = "auto", value_parser = one_of(BACKENDS))]
     pub backend: Auto<Backend>,
@@ -148,7 +148,7 @@ pub struct Look {
 
 #[derive(Args)]
 #[command(next_help_heading = "Hardware")]
-pub struct Hardware {
+pub struct HardwareFlags {
     /// A CUDA ordinal, a UUID, or part of a Vulkan device's name
     #[arg(long, value_name = "DEVICE")]
     pub device: Option<String>,
@@ -162,21 +162,21 @@ pub struct Hardware {
 
 impl ShootFlags {
     pub fn options(self, machine: MachineOptions) -> Result<ShootOptions, Error> {
-        let Self { count, budget, seed, strategy, region, judging, .. } = self;
+        let Self { count, budget, seed, strategy, region, scorer_flags, .. } = self;
         Ok(ShootOptions {
             load: self.loading.options(),
             machine,
             mode: self.mode,
             search: SearchOptions {
                 count,
-                prompts: judging.prompts()?,
+                prompts: scorer_flags.prompts()?,
                 region,
                 budget,
                 seed,
                 strategy,
                 ..SearchOptions::default()
             },
-            model: Some(judging.model),
+            model: Some(scorer_flags.model),
             time_limit: self.time_limit,
             sizes: self.size,
             look: self.look.options(),
@@ -185,14 +185,14 @@ impl ShootFlags {
     }
 }
 
-impl Judging {
+impl ScorerFlags {
     pub fn prompts(&self) -> Result<Prompts, Error> {
         let head = self.head.as_deref().map(Head::read).transpose()?;
         Ok(Prompts { wanted: self.prompt.clone(), avoid: self.avoid.clone(), head, ..Prompts::default() })
     }
 }
 
-impl Loading {
+impl LoadFlags {
     pub fn options(self) -> LoadOptions {
         let Self { asset_root, entry, part, variant, time, animation, up, hide } = self;
         LoadOptions {
@@ -208,14 +208,14 @@ impl Loading {
     }
 }
 
-impl Look {
+impl LookFlags {
     pub fn options(&self) -> LookOptions {
         let Self { backend, background, tonemap, exposure, .. } = *self;
         LookOptions { backend, environment: self.environment.clone(), background, tonemap, exposure }
     }
 }
 
-impl Hardware {
+impl HardwareFlags {
     pub fn options(&self, validation: &Validation) -> MachineOptions {
         MachineOptions {
             device: self.device.clone(),

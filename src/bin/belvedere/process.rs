@@ -3,7 +3,7 @@
 use belvedere::{Error, ErrorKind};
 
 /// A command that has printed its own complaints says so with the kind of its failure.
-pub type Outcome = Result<Option<ErrorKind>, Error>;
+pub type CommandResult = Result<Option<ErrorKind>, Error>;
 
 /// This program again, with no arguments.
 pub fn this_program() -> std::process::Command {

@@ -5,20 +5,20 @@ use std::sync::mpsc::Receiver;
 
 use glam::DVec3;
 
-use super::inbox::{Arrival, Delivery, Inbox};
 use super::messages::{FromEngine, ToEngine};
 use super::ray_proxy::RayProxy;
+use super::receiver::{Received, ReceivedTiles, TileReceiver};
 use crate::job::task::Outbox;
 use crate::renderer::Statistics;
 use crate::scoring::hand_off::HandOff;
 use crate::search::{Goal, Orbit, Proposal, Strategy};
-use crate::search_loop::evaluator::{EarlyEnd, Evaluator, MAX_TILES_PER_VIEW, MIN_ROUNDS, Outcome};
-use crate::search_loop::stages::Search;
+use crate::search_loop::evaluator::{EarlyEnd, Evaluator, MAX_TILES_PER_VIEW, MIN_ROUNDS, StrategyRun};
+use crate::search_loop::search::Search;
 use crate::tiles::filter::{self, TileFilter};
 use crate::{Error, Exchange, Mode, Progress, Scorer, SearchOptions, SearchResult, Stage};
 
-/// Silences in a row that end a search.
-const MAX_SILENCES: u32 = 3;
+/// Timeouts in a row that end a search.
+const MAX_TIMEOUTS: u32 = 3;
 
 /// No small tiles are drawn, since an engine's small picture costs about as much as a large one. Every score is
 /// exact, since the engine would have to draw the top candidates again.
@@ -32,35 +32,35 @@ pub fn search(
 ) -> Result<SearchResult, Error> {
     let proxy = RayProxy { stage, outbox, stop: &options.stop };
     let mode = stage.mode.unwrap_or_else(|| Mode::of(&proxy));
-    let inbox = Inbox::new(HandOff::new(scorer, &mode.prompts(&options.prompts))?, replies, exchange)?;
+    let receiver = TileReceiver::new(HandOff::new(scorer, &mode.prompts(&options.prompts))?, replies, exchange)?;
     let goal = options.goal(mode, scorer.kind(), stage.aspect, false);
     let description = scorer.describe();
     let warnings = scorer.search_warnings(&mode.prompts(&options.prompts))?;
     let search =
         Search { rays: &proxy, mode, strategy: options.strategy, goal, pool: None, scorer: description, warnings };
     let batch = scorer.batch_size().min(goal.budget.div_ceil(MIN_ROUNDS));
-    let result = search.run(&mut EngineEvaluator { inbox, proxy: &proxy, goal, batch, asked: 0, has_heard: false });
+    let result = search.run(&mut EngineEvaluator { receiver, proxy: &proxy, goal, batch, asked: 0, has_answer: false });
     result.map_err(|error| if matches!(error, Error::Blank) { Error::Undrawn } else { error })
 }
 
 struct EngineEvaluator<'a, 'b> {
-    inbox: Inbox<'b>,
+    receiver: TileReceiver<'b>,
     proxy: &'a RayProxy<'a>,
     goal: Goal,
     /// Cameras asked for at a time.
     batch: usize,
     /// The last id that was given out. They count from 1, across strategies.
     asked: u64,
-    has_heard: bool,
+    has_answer: bool,
 }
 
 impl Evaluator for EngineEvaluator<'_, '_> {
-    fn run(&mut self, strategy: &mut dyn Strategy, filter: TileFilter) -> Result<Outcome, Error> {
+    fn run(&mut self, strategy: &mut dyn Strategy, filter: TileFilter) -> Result<StrategyRun, Error> {
         let RayProxy { outbox, stop, .. } = self.proxy;
         let budget = self.goal.budget;
-        let mut outcome = Outcome::default();
+        let mut outcome = StrategyRun::default();
         let mut open = HashMap::new();
-        let mut silences = 0;
+        let mut timeouts = 0;
         // An answer is no longer waited for once a later one has come, though it is still welcome.
         let mut passed = self.asked;
         let mut is_drained = false;
@@ -73,14 +73,14 @@ impl Evaluator for EngineEvaluator<'_, '_> {
                 return Ok(outcome);
             }
 
-            if silences == MAX_SILENCES || is_drained {
-                if outcome.scored.is_empty() && (is_drained || !self.has_heard) {
+            if timeouts == MAX_TIMEOUTS || is_drained {
+                if outcome.scored.is_empty() && (is_drained || !self.has_answer) {
                     return Err(Error::Usage(
                         "the search ended before any picture could be scored; answer what it asks for".into(),
                     ));
                 }
-                return Ok(Outcome {
-                    cut_short: Some(if is_drained { EarlyEnd::Time } else { EarlyEnd::Silence }),
+                return Ok(StrategyRun {
+                    cut_short: Some(if is_drained { EarlyEnd::TimeLimit } else { EarlyEnd::NoAnswers }),
                     ..outcome
                 });
             }
@@ -102,32 +102,32 @@ impl Evaluator for EngineEvaluator<'_, '_> {
                     };
                     outbox.send(ToEngine::Cameras(proposals.into_iter().map(number).collect()));
                     continue;
-                } else if due == 0 && (open.is_empty() || silences > 0) {
+                } else if due == 0 && (open.is_empty() || timeouts > 0) {
                     return Ok(outcome);
                 }
             }
 
             let arrival = loop {
                 let is_ending = stop.is_requested();
-                match self.inbox.receive(self.batch, stop)? {
-                    Arrival::Nothing if !is_ending => {}
+                match self.receiver.receive(self.batch, stop)? {
+                    Received::Nothing if !is_ending => {}
                     arrival => break arrival,
                 }
             };
             match arrival {
                 // A search that is told to finish still scores what has been told.
-                Arrival::Nothing => is_drained = true,
-                Arrival::Silence => {
+                Received::Nothing => is_drained = true,
+                Received::Timeout => {
                     passed = self.asked;
-                    silences += 1;
+                    timeouts += 1;
                 }
-                Arrival::Tiles(delivery) => {
+                Received::Tiles(delivery) => {
                     let proposals: Vec<_> = delivery.ids.iter().map(|id| open.remove(id)).collect();
                     let answered = delivery.ids.iter().zip(&proposals).filter(|(_, proposal)| proposal.is_some());
                     if let Some(latest) = answered.map(|(&id, _)| id).max() {
                         passed = passed.max(latest);
-                        silences = 0;
-                        self.has_heard = true;
+                        timeouts = 0;
+                        self.has_answer = true;
                     }
                     self.score(&delivery, &proposals, filter, strategy, &mut outcome)?;
                     delivery.batch.inspect(|&batch| outbox.send(ToEngine::Read(batch)));
@@ -154,11 +154,11 @@ impl EngineEvaluator<'_, '_> {
     /// Scores the tiles that answer `proposals` and pass the filter, as far as the budget goes.
     fn score(
         &mut self,
-        delivery: &Delivery,
+        delivery: &ReceivedTiles,
         proposals: &[Option<Proposal>],
         filter: TileFilter,
         strategy: &mut dyn Strategy,
-        outcome: &mut Outcome,
+        outcome: &mut StrategyRun,
     ) -> Result<(), Error> {
         let unseen = Statistics { coverage: 1.0, ..Statistics::default() };
         let known: Vec<(u32, Proposal)> =
@@ -172,7 +172,7 @@ impl EngineEvaluator<'_, '_> {
         let admitted = (0..known.len() as u32).filter(|&index| passes(&statistics[index as usize]));
         let admitted: Vec<u32> = admitted.take(self.goal.budget - outcome.scored.len()).collect();
         let scores =
-            self.inbox.score(delivery, &Vec::from_iter(admitted.iter().map(|&index| known[index as usize].0)))?;
+            self.receiver.score(delivery, &Vec::from_iter(admitted.iter().map(|&index| known[index as usize].0)))?;
         outcome.record(strategy, &Vec::from_iter(known.iter().map(|known| known.1)), &statistics, &admitted, &scores);
         Ok(())
     }

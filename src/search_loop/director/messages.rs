@@ -18,5 +18,5 @@ pub enum FromEngine {
     Picture(u64, Option<RgbaImage>),
     Batch(u64, Vec<u64>),
     /// Nothing has come for as long as the stage's patience.
-    Silence,
+    Timeout,
 }

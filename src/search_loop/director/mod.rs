@@ -1,10 +1,10 @@
 //! A search of a world that an engine draws by itself.
 
 mod evaluator;
-mod inbox;
 mod messages;
 pub mod physics;
 mod ray_proxy;
+mod receiver;
 pub mod stage;
 
 use std::collections::{HashSet, VecDeque};
@@ -17,7 +17,7 @@ use crate::job::task::SteppedWorker;
 use crate::search::Proposal;
 use crate::{Error, Exchange, Pixels, Progress, Scorer, SearchOptions, SearchResult, Stage};
 
-/// A step returns this soon whatever time it is given, so that silences are noticed.
+/// A step returns this soon whatever time it is given, so that timeouts are noticed.
 const MAX_STEP: Duration = Duration::from_millis(50);
 
 /// What a step takes if it has physics and is given no time. One ray a frame would take hours.
@@ -43,7 +43,7 @@ pub struct Director {
     open: HashSet<u64>,
     tile_size: u32,
     patience: Duration,
-    /// When the engine last took a camera or answered one, unless the worker has been told of the silence since.
+    /// When the engine last took a camera or answered one, unless the worker has been told of a timeout since.
     active: Option<Instant>,
     ring: Option<RingSize>,
     batches_told: u64,
@@ -69,11 +69,11 @@ impl Director {
             )));
         }
 
-        let (replies, inbox) = mpsc::channel();
+        let (replies, receiver) = mpsc::channel();
         let stop = options.stop.clone();
         let patience = stage.patience;
         let worker = SteppedWorker::start(threads, stop, move |outbox| {
-            evaluator::search(&scorer, inbox, exchange, &stage, &options, outbox)
+            evaluator::search(&scorer, receiver, exchange, &stage, &options, outbox)
         })?;
         Ok(Self {
             replies,
@@ -98,7 +98,7 @@ impl Director {
         progress: &mut dyn FnMut(Progress),
     ) -> Option<Result<SearchResult, Error>> {
         if self.waiting.is_empty() && self.active.take_if(|since| since.elapsed() > self.patience).is_some() {
-            let _ = self.replies.send(FromEngine::Silence);
+            let _ = self.replies.send(FromEngine::Timeout);
         }
         let time = if time.is_zero() && physics.is_some() { RAY_STEP } else { time };
         let outcome = self.worker.step(time.min(MAX_STEP), progress, |call| match call {
@@ -127,7 +127,8 @@ impl Director {
     }
 
     /// Answers with the whole picture in sRGB, or with none for a view that cannot be drawn. The pixels are copied, and
-    /// stretched to [`crate::Scorer::tile_size`] a side. Alpha is ignored, and so is an `id` that is unknown or answered.
+    /// stretched to [`crate::Scorer::tile_size`] a side. Alpha is ignored, and so is an `id` that is unknown or
+    /// answered.
     pub fn tell(&mut self, id: u64, picture: Option<Pixels>) -> Result<(), Error> {
         if self.open.contains(&id) {
             let picture = picture.map(|picture| picture.shrunk(2 * self.tile_size)).transpose()?;
@@ -137,8 +138,8 @@ impl Director {
         Ok(())
     }
 
-    /// Answers with the exchange's next batch, whose tiles are those of `ids` in order, and returns its number. The work
-    /// that draws it has been submitted or, where there are no semaphores, has finished.
+    /// Answers with the exchange's next batch, whose tiles are those of `ids` in order, and returns its number. The
+    /// work that draws it has been submitted or, where there are no semaphores, has finished.
     pub fn tell_exported(&mut self, ids: &[u64]) -> Result<u64, Error> {
         let Some(RingSize { slots, capacity }) = self.ring else {
             return Err(Error::Usage("the search was started without exported buffers".into()));

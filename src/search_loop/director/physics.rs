@@ -44,7 +44,8 @@ pub enum RayReply {
 impl RayBatch {
     /// Without physics, every ray misses.
     pub fn answer(self, physics: Option<&mut (dyn Physics + '_)>) {
-        let (Self { origin, rays, reply }, Some(physics)) = (self, physics) else { return };
+        let Some(physics) = physics else { return };
+        let Self { origin, rays, reply } = self;
         match reply {
             RayReply::Hits(reply) => {
                 let cast = |(direction, reach)| sanitize(physics.cast(origin, direction, reach)?, direction, reach);

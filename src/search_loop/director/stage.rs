@@ -21,7 +21,7 @@ pub struct Stage {
     pub has_physics: bool,
     /// By default, rays decide. Without them it is a world.
     pub mode: Option<Mode>,
-    /// How long the search waits in silence before it asks for other views. The third silence in a row ends it.
+    /// How long the search waits for an answer before it asks for other views. The third timeout in a row ends it.
     pub patience: Duration,
     /// The buffers that [`crate::Director::tell_exported`] refers to.
     pub exchange: Option<Exchange>,
@@ -57,8 +57,8 @@ impl Stage {
 
 /// An engine's exported tile buffers. CUDA scores them in place; for any other scorer `device` copies them.
 pub struct Exchange {
-    /// The buffers and any semaphores, under the rules of our own exports. Tiles have [`crate::Scorer::tile_size`] pixels a
-    /// side, and no statistics follow them.
+    /// The buffers and any semaphores, under the rules of our own exports. Tiles have [`crate::Scorer::tile_size`]
+    /// pixels a side, and no statistics follow them.
     pub export: Export,
     /// A device on the same GPU.
     pub device: Arc<Device>,

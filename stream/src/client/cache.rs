@@ -56,7 +56,7 @@ impl Entry {
 }
 
 /// The coarsest level of a panorama: one cube tile for each face.
-pub fn coarsest_patches() -> impl Iterator<Item = CubeTile> {
+pub fn coarsest_tiles() -> impl Iterator<Item = CubeTile> {
     (0..6).map(CubeTile::whole)
 }
 

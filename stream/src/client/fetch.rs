@@ -2,7 +2,7 @@
 
 use belvedere_renderer::CubeTile;
 
-use super::cache::{Entry, Target, coarsest_patches};
+use super::cache::{Entry, Target, coarsest_tiles};
 use super::view_rays::ViewRays;
 use super::{COARSE_QUANTISER_OFFSET, Client, MAX_CANDIDATES, PendingRequest};
 use crate::StreamingMode;
@@ -23,9 +23,9 @@ impl Client {
     ) -> Vec<PendingRequest> {
         let mut needed = Vec::new();
         let mut add_view = |target: Target, view: &ViewRays| {
-            let patches: Vec<_> = view.patches(self.space, target.panorama, self.level).collect();
-            let coarse = patches.iter().map(|visible| CubeTile::whole(visible.cube_tile.face));
-            let fine = patches.iter().filter(|visible| visible.is_far).map(|visible| visible.cube_tile);
+            let visible_tiles: Vec<_> = view.visible_tiles(self.space, target.panorama, self.level).collect();
+            let coarse = visible_tiles.iter().map(|visible| CubeTile::whole(visible.cube_tile.face));
+            let fine = visible_tiles.iter().filter(|visible| visible.is_far).map(|visible| visible.cube_tile);
             needed.extend(coarse.chain(fine).map(|cube_tile| (target, cube_tile)));
         };
         // A panorama that the camera is about to leave is not worth starting on.
@@ -35,7 +35,7 @@ impl Client {
         }
         add_view(predicted_target, predicted_view);
         if !self.has_fallback(predicted_target.panorama) {
-            needed.extend(coarsest_patches().map(|cube_tile| (predicted_target, cube_tile)));
+            needed.extend(coarsest_tiles().map(|cube_tile| (predicted_target, cube_tile)));
         }
 
         let room = MAX_REQUESTS_IN_FLIGHT.saturating_sub(self.cache.requests_in_flight());
@@ -47,7 +47,7 @@ impl Client {
         self.cache.panoramas.iter().any(|(id, entry)| {
             let distance = panorama.center(self.space).distance(id.center(self.space));
             distance < MAX_FALLBACK_DISTANCE * id.radius(self.space)
-                && coarsest_patches()
+                && coarsest_tiles()
                     .all(|cube_tile| entry.cached.contains(&cube_tile) || entry.requested.contains(&cube_tile))
         })
     }

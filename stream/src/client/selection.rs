@@ -5,9 +5,9 @@ use belvedere_scene::{Bounds, Scene};
 use glam::DVec3;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::cache::{Entry, ReuseKey, Target, coarsest_patches};
+use super::cache::{Entry, ReuseKey, Target, coarsest_tiles};
 use super::cutoff::CutoffTree;
-use super::view_rays::{ViewRays, VisiblePatch};
+use super::view_rays::{ViewRays, VisibleTile};
 use super::{Client, ClientOptions, MAX_CANDIDATES, Shown};
 use crate::StreamingMode;
 use crate::panorama::{PanoramaId, SMALLEST_CLASS, TileId};
@@ -84,7 +84,7 @@ impl Client {
     pub(super) fn select(&mut self, view: &ViewRays, target: PanoramaId) {
         let candidates = self.candidates(view.eye);
         let is_complete =
-            |candidate: &&Candidate| coarsest_patches().all(|cube_tile| candidate.entry.cached.contains(&cube_tile));
+            |candidate: &&Candidate| coarsest_tiles().all(|cube_tile| candidate.entry.cached.contains(&cube_tile));
         let fallback = candidates.iter().find(is_complete);
         let ratings = candidates.iter().take(MAX_CANDIDATES).chain(fallback).map(|one| self.rate(one, view, target));
         let best = ratings.min_by(|a, b| a.cost.total_cmp(&b.cost));
@@ -98,16 +98,16 @@ impl Client {
 
         // What is in view is the last to be evicted, but for the coarsest tiles.
         let in_view = view
-            .patches(self.space, panorama, self.level)
+            .visible_tiles(self.space, panorama, self.level)
             .map(|visible| TileId { panorama, cube_tile: visible.cube_tile });
-        let coarsest = |panorama| coarsest_patches().map(move |cube_tile| TileId { panorama, cube_tile });
+        let coarsest = |panorama| coarsest_tiles().map(move |cube_tile| TileId { panorama, cube_tile });
         for tile in in_view.chain(coarsest(fallback)).chain(coarsest(panorama)) {
             self.cache.tiles.get(&tile);
         }
     }
 
     fn rate(&self, &Candidate { panorama, entry, offset }: &Candidate, view: &ViewRays, target: PanoramaId) -> Rating {
-        let ray_cost = |VisiblePatch { cube_tile, is_far }| {
+        let ray_cost = |VisibleTile { cube_tile, is_far }| {
             if entry.cached.contains(&cube_tile) {
                 0.0
             } else if entry.cached.contains(&CubeTile::whole(cube_tile.face)) {
@@ -118,7 +118,7 @@ impl Client {
                 MISSING_NEAR_TILE_COST
             }
         };
-        let ray_costs: Vec<f64> = view.patches(self.space, panorama, self.level).map(ray_cost).collect();
+        let ray_costs: Vec<f64> = view.visible_tiles(self.space, panorama, self.level).map(ray_cost).collect();
         let missing = ray_costs.iter().sum::<f64>() / ray_costs.len() as f64;
         Rating {
             panorama,

@@ -30,7 +30,7 @@ struct Ray {
 
 /// The cube tile that a ray looks through.
 #[derive(Clone, Copy)]
-pub struct VisiblePatch {
+pub struct VisibleTile {
     pub cube_tile: CubeTile,
     /// What the ray hits lies outside the cube.
     pub is_far: bool,
@@ -55,14 +55,19 @@ impl ViewRays {
     }
 
     /// For each ray, its cube tile at `level`.
-    pub fn patches(&self, space: RenderSpace, panorama: PanoramaId, level: u8) -> impl Iterator<Item = VisiblePatch> {
+    pub fn visible_tiles(
+        &self,
+        space: RenderSpace,
+        panorama: PanoramaId,
+        level: u8,
+    ) -> impl Iterator<Item = VisibleTile> {
         let offset = self.eye - panorama.center(space);
         let radius = panorama.radius(space);
         self.rays.iter().map(move |&Ray { direction, inverse_distance }| {
             let from_center = direction + offset * inverse_distance;
             let is_far = from_center.abs().max_element() >= FAR_THRESHOLD * radius * inverse_distance;
             let is_reprojected = is_far && panorama.mode == StreamingMode::Split;
-            VisiblePatch {
+            VisibleTile {
                 cube_tile: CubeTile::toward(if is_reprojected { from_center } else { direction }, level),
                 is_far,
             }

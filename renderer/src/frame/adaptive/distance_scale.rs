@@ -5,6 +5,8 @@ use glam::{DVec2, DVec3};
 
 /// The most that the scale moves in a frame, so that passing an edge does not make it jump.
 const MAX_STEP: f64 = 0.02;
+/// How far from the middle of the picture the outer rays lie, where its edge is at 1.
+const RAY_SPREAD: f64 = 0.3;
 
 /// A scale that falls smoothly from 1 at the distance `far` to `floor` at `near`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,14 +35,11 @@ impl DistanceScale {
     /// The distance to `target` while that is in view, and infinity while it is not. Without a target, the distance to
     /// the surface ahead: the median of five rays, so that a thin thing does not count.
     pub fn distance(rays: &dyn RayQuery, camera: &Camera, aspect: f64, target: Option<DVec3>) -> f64 {
-        let basis = camera.basis();
-        let half = camera.half_extent(aspect);
         if let Some(target) = target {
-            let local = basis.transpose() * (target - camera.position);
-            return if local.truncate().abs().cmple(half * -local.z).all() { local.length() } else { f64::INFINITY };
+            return if camera.frames(target, aspect) { target.distance(camera.position) } else { f64::INFINITY };
         }
         let mut distances = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::NEG_X, DVec2::NEG_Y].map(|place| {
-            let direction = basis * (place * half * 0.3).extend(-1.0).normalize();
+            let direction = camera.ray(place * RAY_SPREAD, aspect);
             rays.cast(camera.position, direction, f64::INFINITY).map_or(f64::INFINITY, |hit| hit.distance)
         });
         distances.sort_by(f64::total_cmp);

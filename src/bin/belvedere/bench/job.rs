@@ -1,4 +1,5 @@
-//! Whole jobs as an operator runs them: uploads an hour through `shoot` and through `batch`, each in processes of its own.
+//! Whole jobs as an operator runs them: uploads an hour through `shoot` and through `batch`, each in processes of its
+//! own.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
@@ -45,8 +46,8 @@ pub struct JobWorkload {
     pub uploads: Option<usize>,
 }
 
-/// Runs both commands on `scenes`: files, or `island`. `program` gives the `belvedere` command with the given subcommand
-/// and any flags for it.
+/// Runs both commands on `scenes`: files, or `island`. `program` gives the `belvedere` command with the given
+/// subcommand and any flags for it.
 pub fn job(scenes: &[PathBuf], workload: JobWorkload, program: &dyn Fn(&str) -> Command) -> Result<Report, Error> {
     let folder = tempfile::tempdir().map_err(|source| Error::Output { path: std::env::temp_dir(), source })?;
     let bench = Bench { folder: folder.path(), program };

@@ -1,4 +1,5 @@
-//! Benchmarks of whole jobs, the renderer, the scorer, the two together, the pass, the search, adaptive quality and streaming.
+//! Benchmarks of whole jobs, the renderer, the scorer, the two together, the pass, the search, adaptive quality and
+//! streaming.
 
 mod adaptive;
 mod job;

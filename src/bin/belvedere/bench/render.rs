@@ -44,8 +44,8 @@ pub fn render(
         total.record += batch.timings.record;
         total.draw += batch.timings.draw;
         total.post_process += batch.timings.post_process;
-        draws += batch.work.draws;
-        triangles += batch.work.primitives;
+        draws += batch.draw_stats.draws;
+        triangles += batch.draw_stats.primitives;
         Ok(())
     })?;
     drop(pipeline);

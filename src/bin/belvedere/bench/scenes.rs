@@ -6,8 +6,8 @@ use belvedere::Error;
 use belvedere::internals::{OutputFolder, sample_cameras};
 use belvedere::scene::{self, LoadOptions, Scene};
 
-/// A file, or else one of the generated scenes: `island`, `forest`, `foliage`, `instances`, `materials`, `triangles`, or one of the
-/// last five with a count, such as `triangles:1000000`.
+/// A file, or else one of the generated scenes: `island`, `forest`, `foliage`, `instances`, `materials`, `triangles`,
+/// or one of the last five with a count, such as `triangles:1000000`.
 pub fn scene(name: &Path) -> Result<Scene, Error> {
     use belvedere::samples::stress;
     let text = name.to_str().filter(|_| !name.exists()).unwrap_or_default();

@@ -11,7 +11,8 @@ use belvedere::{Error, Scorer, Viewfinder};
 use super::report::Measurement;
 use super::{Report, Workload};
 
-/// Scores real tiles that are already where the scorer reads them: as the search does and, where that is approximate, exactly.
+/// Scores real tiles that are already where the scorer reads them: as the search does and, where that is approximate,
+/// exactly.
 pub fn score(viewfinder: &Viewfinder, scorer: &Scorer, Workload { views, repeats }: Workload) -> Result<Report, Error> {
     let mut pipeline = TilePipeline::scoring(viewfinder, HandOff::new(scorer, scorer.prompts())?, views)?;
     let cameras = sample_cameras(viewfinder.scene, pipeline.capacity());

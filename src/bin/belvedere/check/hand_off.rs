@@ -8,7 +8,7 @@ use belvedere::renderer::{Consumer, Statistics, TileOptions, TileRing};
 use belvedere::scene::{Camera, Scene};
 use belvedere::{Error, LookOptions, Machine, Mode, Model, Scorer, Viewfinder};
 
-use super::outcome::Check;
+use super::result::Check;
 
 const TILES: usize = 4;
 /// Not a multiple of the slots, so that a slot never holds the same pattern twice running.

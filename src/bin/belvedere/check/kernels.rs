@@ -2,7 +2,7 @@
 
 use belvedere::{Error, inference};
 
-use super::outcome::Check;
+use super::result::Check;
 
 /// Each CUDA kernel against its formula, at the default model's width. It needs no Vulkan.
 pub fn kernels(gpu: &inference::CudaDevice) -> Result<Vec<Check>, Error> {

@@ -2,8 +2,8 @@
 
 mod hand_off;
 mod kernels;
-mod outcome;
 mod pictures;
+mod result;
 
 pub use hand_off::hand_off;
 pub use kernels::kernels;

@@ -5,7 +5,7 @@ use belvedere::renderer::Backend;
 use belvedere::scene::{Camera, Scene};
 use belvedere::{Error, LookOptions, Machine, ScoredView, Size, Stop, Viewfinder};
 
-use super::outcome::Check;
+use super::result::Check;
 use crate::image_error::mean_error;
 
 /// The mean difference, in levels of 255, that the two back ends' pictures stay under.

@@ -12,8 +12,8 @@ use clap::{Args, value_parser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::console::{self, ProgressMeter, json, note};
-use crate::flags::{Hardware, ShootFlags};
-use crate::process::{Outcome, this_program};
+use crate::flags::{HardwareFlags, ShootFlags};
+use crate::process::{CommandResult, this_program};
 use crate::values;
 
 /// Set for the processes that a batch starts, which get its own arguments.
@@ -27,7 +27,8 @@ pub struct Batch {
     /// The folder for results.jsonl, the gallery and each asset's pictures
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Worker processes [default: up to eight for each NVIDIA GPU, two for any other, or else one for each four cores and at least two]
+    /// Worker processes [default: up to eight for each NVIDIA GPU, two for any other, or else one for each four cores
+    /// and at least two]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
     /// The longest that one asset may take. Its search stops half way through
@@ -45,7 +46,7 @@ pub struct Batch {
     #[command(flatten)]
     settings: ShootFlags,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
 }
 
 #[derive(Args)]
@@ -58,7 +59,7 @@ pub struct Merge {
     output: PathBuf,
 }
 
-pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
+pub fn run(arguments: Batch, validation: &Validation) -> CommandResult {
     let Batch { inputs, output, jobs, timeout, memory_limit, shard, retry_failed, settings, hardware } = arguments;
     if timeout.is_zero() {
         return Err(Error::Usage("no asset can finish within a timeout of zero; give a longer one".into()));
@@ -115,7 +116,7 @@ pub fn run(arguments: Batch, validation: &Validation) -> Outcome {
     printed.map(|()| (summary.failed > 0).then_some(ErrorKind::Input))
 }
 
-pub fn merge(Merge { parts, output }: Merge) -> Outcome {
+pub fn merge(Merge { parts, output }: Merge) -> CommandResult {
     note(describe(batch::merge(&parts, &output)?, &output));
     console::result(output.join("results.jsonl").display()).map(|()| None)
 }

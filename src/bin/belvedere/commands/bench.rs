@@ -11,8 +11,8 @@ use clap::{Args, Subcommand, value_parser};
 
 use crate::bench::{self, AdaptiveWorkload, JobWorkload, Report, SearchWorkload, Workload};
 use crate::console::{self, json, with_progress};
-use crate::flags::{BACKENDS, Hardware, PRECISIONS};
-use crate::process::{Outcome, this_program};
+use crate::flags::{BACKENDS, HardwareFlags, PRECISIONS};
+use crate::process::{CommandResult, this_program};
 use crate::values::{self, Auto, one_of};
 
 #[derive(Args)]
@@ -36,7 +36,7 @@ enum Benchmark {
     /// Images scored each second
     Score(Speed),
     /// Both together, from one view at a time to no copy at all
-    TilePipeline(Speed),
+    Pipeline(Speed),
     /// Culling, sorting and merging on the host
     Pass(Repeats),
     /// The best views that each strategy finds, against the inferences that it spends
@@ -91,7 +91,8 @@ struct Job {
     /// Timed rounds over all the scenes, after one job that fills the caches
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100))]
     repeats: u32,
-    /// Uploads in the batch, which takes the scenes in turn [default: each scene once, but at least 48 on a GPU and 6 elsewhere]
+    /// Uploads in the batch, which takes the scenes in turn [default: each scene once, but at least 48 on a GPU and 6
+    /// elsewhere]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     uploads: Option<u32>,
     /// The batch's worker processes [default: as for batch]
@@ -101,7 +102,7 @@ struct Job {
     #[arg(long, value_name = "ID|PATH", default_value = DEFAULT_MODEL)]
     model: String,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
     /// More flags for both commands, such as --count 1
     #[arg(last = true, value_name = "FLAG", help_heading = "Arguments")]
     flags: Vec<String>,
@@ -146,7 +147,7 @@ struct Adaptive {
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     budget: Option<Duration>,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
 }
 
 #[derive(Args)]
@@ -158,7 +159,7 @@ struct Scoring {
     #[arg(long, default_value = "auto", value_parser = one_of(PRECISIONS))]
     precision: Precision,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
 }
 
 impl Scoring {
@@ -174,12 +175,12 @@ impl Scoring {
     }
 }
 
-pub fn run(arguments: Bench, validation: &Validation) -> Outcome {
+pub fn run(arguments: Bench, validation: &Validation) -> CommandResult {
     let baseline = arguments.baseline.as_deref().map(Report::read).transpose()?;
     let mut report = match &arguments.benchmark {
         Benchmark::Job(job) => whole_jobs(job, validation)?,
         Benchmark::Pass(Repeats { repeats }) => bench::pass(Workload { views: 0, repeats: *repeats as usize })?,
-        benchmark @ (Benchmark::Render(speed) | Benchmark::Score(speed) | Benchmark::TilePipeline(speed)) => {
+        benchmark @ (Benchmark::Render(speed) | Benchmark::Score(speed) | Benchmark::Pipeline(speed)) => {
             measure_speed(benchmark, speed, validation)?
         }
         &Benchmark::Search(Search { ref scenes, ref output, budget, panotree_budget, seeds, ref scoring }) => {
@@ -257,7 +258,7 @@ fn measure_speed(benchmark: &Benchmark, speed: &Speed, validation: &Validation) 
     let machine = Machine::open(&speed.scoring.hardware.options(validation))?;
     let usual = match benchmark {
         Benchmark::Render(_) if machine.device.adapter().kind == DeviceKind::Software => 96,
-        Benchmark::Score(_) | Benchmark::TilePipeline(_) if machine.cuda.is_none() => 24,
+        Benchmark::Score(_) | Benchmark::Pipeline(_) if machine.cuda.is_none() => 24,
         _ => 2048,
     };
     let workload = Workload { views: speed.views.unwrap_or(usual) as usize, repeats: speed.repeats.repeats as usize };
@@ -267,7 +268,7 @@ fn measure_speed(benchmark: &Benchmark, speed: &Speed, validation: &Validation) 
     let cameras = || sample_cameras(&scene, workload.views);
     match benchmark {
         Benchmark::Score(_) => bench::score(&viewfinder, &scorer()?, workload),
-        Benchmark::TilePipeline(_) => bench::pipeline(&viewfinder, &scorer()?, &cameras(), workload),
+        Benchmark::Pipeline(_) => bench::pipeline(&viewfinder, &scorer()?, &cameras(), workload),
         _ => bench::render(&viewfinder, &cameras(), workload),
     }
 }

@@ -8,8 +8,8 @@ use belvedere::{ErrorKind, Machine};
 use clap::{Args, ValueEnum};
 
 use crate::console::{self, json, with_progress};
-use crate::flags::Hardware;
-use crate::process::Outcome;
+use crate::flags::HardwareFlags;
+use crate::process::CommandResult;
 use crate::{bench, check};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -32,10 +32,10 @@ pub struct Check {
     #[arg(long, value_name = "ID|PATH", default_value = DEFAULT_MODEL)]
     model: String,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
 }
 
-pub fn run(Check { part, scene, model, hardware }: Check, validation: &Validation) -> Outcome {
+pub fn run(Check { part, scene, model, hardware }: Check, validation: &Validation) -> CommandResult {
     let machine = || Machine::open(&hardware.options(validation));
     let checks = match part {
         Part::Kernels => match hardware.device {

@@ -5,7 +5,7 @@ use belvedere::inference::DEFAULT_MODEL;
 use clap::Args;
 
 use crate::console::{self, with_progress};
-use crate::process::Outcome;
+use crate::process::CommandResult;
 
 #[derive(Args)]
 pub struct Download {
@@ -14,7 +14,7 @@ pub struct Download {
     model: String,
 }
 
-pub fn run(arguments: Download) -> Outcome {
+pub fn run(arguments: Download) -> CommandResult {
     let model = with_progress(|progress| Model::locate(&arguments.model, progress))?;
     console::result(model.files()?.path().display()).map(|()| None)
 }

@@ -7,8 +7,8 @@ use belvedere::{Quality, RenderOptions, Size};
 use clap::Args;
 
 use crate::console::{self, note, with_progress};
-use crate::flags::Setup;
-use crate::process::Outcome;
+use crate::flags::SceneFlags;
+use crate::process::CommandResult;
 
 #[derive(Args)]
 pub struct Render {
@@ -33,12 +33,12 @@ pub struct Render {
     #[arg(long, value_name = "N", default_value_t = 224, value_parser = clap::value_parser!(u32).range(1..=1024))]
     tile_size: u32,
     #[command(flatten)]
-    setup: Setup,
+    setup: SceneFlags,
 }
 
-pub fn run(arguments: Render, validation: &Validation) -> Outcome {
+pub fn run(arguments: Render, validation: &Validation) -> CommandResult {
     let Render { scene, cameras, output, size, shot, quality, tile_size, setup } = arguments;
-    let Setup { mode, loading, look, hardware } = setup;
+    let SceneFlags { mode, loading, look, hardware } = setup;
     let quality = if quality == "tile" { Quality::Tile(tile_size) } else { Quality::Final };
     let load = loading.options();
     let machine = hardware.options(validation);

@@ -8,7 +8,7 @@ use belvedere::samples::seeded::{BASE, SeededVit};
 use clap::{Args, ValueEnum};
 
 use crate::console;
-use crate::process::Outcome;
+use crate::process::CommandResult;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Kind {
@@ -30,7 +30,7 @@ pub struct Sample {
     output: PathBuf,
 }
 
-pub fn run(Sample { name, output }: Sample) -> Outcome {
+pub fn run(Sample { name, output }: Sample) -> CommandResult {
     if output.exists() {
         return Err(Error::Usage(format!("{} exists already; name a new path", output.display())));
     }

@@ -7,8 +7,8 @@ use belvedere::{Mode, Model, Scorer};
 use clap::Args;
 
 use crate::console::{self, json, note, with_progress};
-use crate::flags::{Judging, PRECISIONS};
-use crate::process::Outcome;
+use crate::flags::{PRECISIONS, ScorerFlags};
+use crate::process::CommandResult;
 use crate::values::one_of;
 
 /// Images decoded and scored at a time.
@@ -20,7 +20,7 @@ pub struct Score {
     #[arg(required = true, value_name = "IMAGE")]
     images: Vec<PathBuf>,
     #[command(flatten)]
-    judging: Judging,
+    scorer_flags: ScorerFlags,
     /// Which default prompts to use
     #[arg(long, default_value = "world", value_parser = one_of(&[("world", Mode::World), ("object", Mode::Object)]))]
     mode: Mode,
@@ -35,9 +35,9 @@ pub struct Score {
     require_gpu: bool,
 }
 
-pub fn run(Score { images, judging, mode, precision, embedding, require_gpu }: Score) -> Outcome {
-    let prompts = mode.prompts(&judging.prompts()?);
-    let model = with_progress(|progress| Model::locate(&judging.model, progress))?;
+pub fn run(Score { images, scorer_flags, mode, precision, embedding, require_gpu }: Score) -> CommandResult {
+    let prompts = mode.prompts(&scorer_flags.prompts()?);
+    let model = with_progress(|progress| Model::locate(&scorer_flags.model, progress))?;
     let scorer =
         if require_gpu { Scorer::on_cuda(&model, &prompts) } else { Scorer::on_cpu(&model, &prompts, precision) }?;
     let passed_over = !require_gpu && !belvedere::inference::visible_uuids().is_empty();

@@ -8,8 +8,8 @@ use belvedere::{Machine, Viewfinder, scene};
 use clap::Args;
 
 use crate::console::{self, note};
-use crate::flags::Setup;
-use crate::process::Outcome;
+use crate::flags::SceneFlags;
+use crate::process::CommandResult;
 
 #[derive(Args)]
 #[command(mut_arg("format", |format| format.hide(true)))]
@@ -23,11 +23,11 @@ pub struct Serve {
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
     #[command(flatten)]
-    setup: Setup,
+    setup: SceneFlags,
 }
 
-pub fn run(arguments: Serve, validation: &Validation) -> Outcome {
-    let Setup { mode, loading, look, hardware } = arguments.setup;
+pub fn run(arguments: Serve, validation: &Validation) -> CommandResult {
+    let SceneFlags { mode, loading, look, hardware } = arguments.setup;
     let server = Server::bind(&arguments.listen, &arguments.allow_host)?;
     let scene = scene::load(&arguments.scene, &loading.options())?;
     let machine = Machine::open(&hardware.options(validation))?;

@@ -6,8 +6,8 @@ use belvedere::renderer::Validation;
 use clap::Args;
 
 use crate::console::{self, note, with_progress};
-use crate::flags::{Hardware, ShootFlags};
-use crate::process::Outcome;
+use crate::flags::{HardwareFlags, ShootFlags};
+use crate::process::CommandResult;
 
 #[derive(Args)]
 pub struct Shoot {
@@ -23,10 +23,10 @@ pub struct Shoot {
     #[command(flatten)]
     settings: ShootFlags,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
 }
 
-pub fn run(arguments: Shoot, validation: &Validation) -> Outcome {
+pub fn run(arguments: Shoot, validation: &Validation) -> CommandResult {
     let options = arguments.settings.options(arguments.hardware.options(validation))?;
     let shots = with_progress(|progress| match &arguments.remote {
         Some(url) => belvedere::panotree::shoot_remote(url, &arguments.output, &options, progress),

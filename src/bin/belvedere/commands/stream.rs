@@ -11,8 +11,8 @@ use clap::{Args, Subcommand, value_parser};
 use super::view::{View, with_notices};
 use crate::bench::{self, StreamWorkload};
 use crate::console::{self, json, note};
-use crate::flags::{Hardware, Setup};
-use crate::process::Outcome;
+use crate::flags::{HardwareFlags, SceneFlags};
+use crate::process::CommandResult;
 use crate::values;
 
 #[derive(Subcommand)]
@@ -40,7 +40,7 @@ pub struct Serve {
     #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = values::bytes)]
     cache: u64,
     #[command(flatten)]
-    setup: Setup,
+    setup: SceneFlags,
 }
 
 #[derive(Args)]
@@ -94,18 +94,18 @@ pub struct Bench {
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
 }
 
-pub fn run(arguments: Stream, validation: &Validation) -> Outcome {
+pub fn run(arguments: Stream, validation: &Validation) -> CommandResult {
     match arguments {
         Stream::Serve(arguments) => serve(*arguments, validation),
         Stream::Play(arguments) => play(*arguments, validation),
     }
 }
 
-fn serve(Serve { scene, listen, secret, clients, cache, setup }: Serve, validation: &Validation) -> Outcome {
-    let Setup { mode, loading, look, hardware } = setup;
+fn serve(Serve { scene, listen, secret, clients, cache, setup }: Serve, validation: &Validation) -> CommandResult {
+    let SceneFlags { mode, loading, look, hardware } = setup;
     let load = loading.options();
     let machine = hardware.options(validation);
     let look = look.options();
@@ -122,7 +122,7 @@ fn serve(Serve { scene, listen, secret, clients, cache, setup }: Serve, validati
     Ok(None)
 }
 
-fn play(Play { address, secret, path, triangles, cache, view }: Play, validation: &Validation) -> Outcome {
+fn play(Play { address, secret, path, triangles, cache, view }: Play, validation: &Validation) -> CommandResult {
     let options = PlayOptions { address, token: secret.token()?, triangles, memory: cache as usize };
     let folder = view.output.clone();
     let (scene, view) = view.options(validation)?;
@@ -133,7 +133,7 @@ fn play(Play { address, secret, path, triangles, cache, view }: Play, validation
     Ok(None)
 }
 
-pub fn run_bench(arguments: &Bench, as_json: bool, has_baseline: bool, validation: &Validation) -> Outcome {
+pub fn run_bench(arguments: &Bench, as_json: bool, has_baseline: bool, validation: &Validation) -> CommandResult {
     if has_baseline {
         return Err(Error::Usage("`bench stream` compares its schemes in one run; drop --baseline".into()));
     }

@@ -7,8 +7,8 @@ use belvedere::renderer::Validation;
 use clap::Args;
 
 use crate::console;
-use crate::flags::Hardware;
-use crate::process::Outcome;
+use crate::flags::HardwareFlags;
+use crate::process::CommandResult;
 
 #[derive(Args)]
 pub struct Thumbnail {
@@ -20,10 +20,10 @@ pub struct Thumbnail {
     #[arg(long, value_name = "N", default_value_t = 512)]
     size: u32,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
 }
 
-pub fn run(Thumbnail { scene, output, size, hardware }: Thumbnail, validation: &Validation) -> Outcome {
+pub fn run(Thumbnail { scene, output, size, hardware }: Thumbnail, validation: &Validation) -> CommandResult {
     // File managers create the file first.
     if output.metadata().is_ok_and(|found| found.len() > 0) {
         return Err(Error::Usage(format!("{} exists already; name a new file", output.display())));

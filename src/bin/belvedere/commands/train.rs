@@ -7,7 +7,7 @@ use belvedere::inference::DEFAULT_MODEL;
 use clap::Args;
 
 use crate::console::{self, json, note, with_progress};
-use crate::process::Outcome;
+use crate::process::CommandResult;
 
 #[derive(Args)]
 pub struct Train {
@@ -28,7 +28,7 @@ pub struct Train {
     json: bool,
 }
 
-pub fn run(arguments: Train) -> Outcome {
+pub fn run(arguments: Train) -> CommandResult {
     let training = with_progress(|progress| {
         let model = Model::locate(&arguments.model, progress)?;
         belvedere::train([&arguments.good, &arguments.bad], &model, &arguments.output, progress)

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use belvedere::glam::DVec3;
 use belvedere::renderer::{DistanceScale, Policy, Validation};
-use belvedere::{Error, Notice, Size, ViewOptions};
+use belvedere::{Error, Size, ViewOptions, ViewerEvent};
 use clap::Args;
 
 use crate::console::{self, note};
-use crate::flags::{Hardware, ShootFlags};
-use crate::process::Outcome;
+use crate::flags::{HardwareFlags, ShootFlags};
+use crate::process::CommandResult;
 use crate::values::{self, one_of};
 
 #[derive(Args)]
@@ -48,7 +48,7 @@ pub struct View {
     #[command(flatten)]
     settings: ShootFlags,
     #[command(flatten)]
-    hardware: Hardware,
+    hardware: HardwareFlags,
 }
 
 fn distance_scale(text: &str) -> Result<DistanceScale, &'static str> {
@@ -90,7 +90,7 @@ impl View {
     }
 }
 
-pub fn run(arguments: View, validation: &Validation) -> Outcome {
+pub fn run(arguments: View, validation: &Validation) -> CommandResult {
     let (scene, options) = arguments.options(validation)?;
     with_notices(&options, |notify| belvedere::view(&scene, &options, notify))
 }
@@ -98,18 +98,18 @@ pub fn run(arguments: View, validation: &Validation) -> Outcome {
 /// Prints what a `viewer` has to say. A search or a save that failed decides the exit status.
 pub fn with_notices(
     options: &ViewOptions,
-    viewer: impl FnOnce(&mut dyn FnMut(Notice)) -> Result<(), Error>,
-) -> Outcome {
+    viewer: impl FnOnce(&mut dyn FnMut(ViewerEvent)) -> Result<(), Error>,
+) -> CommandResult {
     let mut failure = None;
     viewer(&mut |notice| match notice {
-        Notice::Opened(renderer) => {
+        ViewerEvent::Opened(renderer) => {
             crate::signals::finish_on_signal(&options.shoot.search.stop);
             note(format_args!("renderer: {renderer}"));
         }
-        Notice::Warning(warning) => console::warnings(std::slice::from_ref(warning)),
-        Notice::Found(count) => note(format_args!("found {count} shots")),
-        Notice::Saved(path) => drop(console::result(path.display())),
-        Notice::Failed(error) => {
+        ViewerEvent::Warning(warning) => console::warnings(std::slice::from_ref(warning)),
+        ViewerEvent::Found(count) => note(format_args!("found {count} shots")),
+        ViewerEvent::Saved(path) => drop(console::result(path.display())),
+        ViewerEvent::Failed(error) => {
             note(format_args!("error: {error}"));
             failure = Some(error.kind());
         }

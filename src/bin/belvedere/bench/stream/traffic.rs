@@ -9,7 +9,7 @@ use super::report::{Figures, Row};
 /// The published scheme's, about its usual one.
 const QUANTISERS: [u8; 3] = [26, 32, 38];
 
-/// One setting of a scheme, over all courses.
+/// One setting of a scheme, over all paths.
 #[derive(Clone, Copy)]
 pub struct Point {
     ssim: f64,
@@ -18,7 +18,7 @@ pub struct Point {
 }
 
 impl Point {
-    /// From each course's SSIM, bytes, and bytes to join.
+    /// From each path's SSIM, bytes, and bytes to join.
     fn pooled(runs: impl ExactSizeIterator<Item = (f64, u64, u64)>) -> Self {
         let count = runs.len() as f64;
         let (ssim, bytes, joining) = runs.fold((0.0, 0, 0), |sum, run| (sum.0 + run.0, sum.1 + run.1, sum.2 + run.2));

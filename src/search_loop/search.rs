@@ -1,12 +1,13 @@
 //! The stages of a search, whoever draws its tiles.
 
-use super::evaluator::{EarlyEnd, EvaluatedView, Evaluator, Outcome};
+use super::evaluator::{EarlyEnd, EvaluatedView, Evaluator, StrategyRun};
 use crate::scene::{Camera, RayQuery, Warning};
 use crate::search::{self, CameraPool, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Random};
 use crate::tiles::filter::TileFilter;
-use crate::{Error, Mode, Progress, ScoredView, SearchResult, StrategyKind, ViewCounts};
+use crate::{Error, Mode, Progress, ScoredView, SearchResult, StrategyKind, ViewCounts, warning_code};
 
-/// The candidates for each shot that are scored again. In trials, the exact best was always among the approximate top ten.
+/// The candidates for each shot that are scored again. In trials, the exact best was always among the approximate top
+/// ten.
 const RESCORED_PER_SHOT: usize = 10;
 
 /// A world's pool of cameras, with any priors from small tiles.
@@ -43,7 +44,7 @@ impl Search<'_> {
         let bounds = goal.bounds(rays);
         let mut small = 0;
         let mut outcome = match (strategy, mode) {
-            (StrategyKind::Default, Mode::Object) => Outcome::default(),
+            (StrategyKind::Default, Mode::Object) => StrategyRun::default(),
             (StrategyKind::Default, Mode::World) => {
                 let pool = pool.unwrap_or_else(|| PreparedPool::new(rays, goal));
                 small = pool.small_tiles;
@@ -61,7 +62,7 @@ impl Search<'_> {
         if outcome.scored.is_empty() {
             if mode == Mode::World {
                 warnings.push(Warning::new(
-                    "no-inside-view",
+                    warning_code::NO_INSIDE_VIEW,
                     "no usable view was found in the world, so it is shown whole",
                 ));
             }
@@ -88,24 +89,25 @@ impl Search<'_> {
 }
 
 /// A warning if the search ended early, and one if it found too few `shots`.
-fn shortfalls(outcome: &Outcome, shots: usize, goal: Goal) -> Vec<Warning> {
+fn shortfalls(outcome: &StrategyRun, shots: usize, goal: Goal) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if let Some(cause) = outcome.cut_short {
         let (code, what) = match cause {
-            EarlyEnd::Time => ("time-limit", "the time limit"),
-            EarlyEnd::Silence => ("no-answers", "a lack of answers"),
+            EarlyEnd::TimeLimit => (warning_code::TIME_LIMIT, "the time limit"),
+            EarlyEnd::NoAnswers => (warning_code::NO_ANSWERS, "a lack of answers"),
         };
         let message = format!("{what} stopped the search after {} of {} views", outcome.scored.len(), goal.budget);
         warnings.push(Warning::new(code, message));
     }
     if shots < goal.count {
         let message = format!("only {shots} of {} shots were found; a larger budget may find more", goal.count);
-        warnings.push(Warning::new("few-shots", message));
+        warnings.push(Warning::new(warning_code::FEW_SHOTS, message));
     }
     warnings
 }
 
-/// The shots among the `scored` views, the highest score first. The top candidates' approximate scores are first replaced by exact ones.
+/// The shots among the `scored` views, the highest score first. The top candidates' approximate scores are first
+/// replaced by exact ones.
 fn select_shots(
     rays: &dyn RayQuery,
     evaluator: &mut dyn Evaluator,

@@ -20,8 +20,8 @@ const POLL: Duration = Duration::from_millis(20);
 /// How long a batch that has been told may take to be drawn, as on CUDA.
 const DRAWING_LIMIT: Duration = Duration::from_secs(60);
 
-/// What has arrived.
-pub struct Delivery {
+/// The tiles of one or more answers.
+pub struct ReceivedTiles {
     /// One for each tile.
     pub ids: Vec<u64>,
     /// Of a view that was not drawn, those of a blank tile. None for tiles that the host cannot see.
@@ -31,13 +31,13 @@ pub struct Delivery {
     tiles: Vec<u8>,
 }
 
-pub enum Arrival {
-    Tiles(Delivery),
-    Silence,
+pub enum Received {
+    Tiles(ReceivedTiles),
+    Timeout,
     Nothing,
 }
 
-pub struct Inbox<'a> {
+pub struct TileReceiver<'a> {
     hand_off: HandOff<'a>,
     replies: Receiver<FromEngine>,
     /// One that was taken and must wait its turn.
@@ -46,7 +46,7 @@ pub struct Inbox<'a> {
     copied: Option<ImportedRing>,
 }
 
-impl<'a> Inbox<'a> {
+impl<'a> TileReceiver<'a> {
     pub fn new(
         mut hand_off: HandOff<'a>,
         replies: Receiver<FromEngine>,
@@ -65,12 +65,12 @@ impl<'a> Inbox<'a> {
     }
 
     /// Waits a moment for one exported batch, or for pictures, of which it takes up to `max_count`.
-    pub fn receive(&mut self, max_count: usize, stop: &Stop) -> Result<Arrival, Error> {
+    pub fn receive(&mut self, max_count: usize, stop: &Stop) -> Result<Received, Error> {
         let (id, picture) = match self.held.take().map_or_else(|| self.replies.recv_timeout(POLL), Ok) {
             Ok(FromEngine::Picture(id, picture)) => (id, picture),
             Ok(FromEngine::Batch(batch, ids)) => return self.open(batch, ids, stop),
-            Ok(FromEngine::Silence) => return Ok(Arrival::Silence),
-            Err(RecvTimeoutError::Timeout) => return Ok(Arrival::Nothing),
+            Ok(FromEngine::Timeout) => return Ok(Received::Timeout),
+            Err(RecvTimeoutError::Timeout) => return Ok(Received::Nothing),
             Err(RecvTimeoutError::Disconnected) => return Err(Error::Cancelled),
         };
         let mut ids = vec![id];
@@ -92,9 +92,9 @@ impl<'a> Inbox<'a> {
         Ok(self.on_host(ids, None, pictures.into_par_iter().map(tile).collect::<Vec<_>>().concat()))
     }
 
-    fn open(&mut self, batch: u64, ids: Vec<u64>, stop: &Stop) -> Result<Arrival, Error> {
+    fn open(&mut self, batch: u64, ids: Vec<u64>, stop: &Stop) -> Result<Received, Error> {
         let Some(ring) = &mut self.copied else {
-            return Ok(Arrival::Tiles(Delivery { ids, statistics: None, batch: Some(batch), tiles: Vec::new() }));
+            return Ok(Received::Tiles(ReceivedTiles { ids, statistics: None, batch: Some(batch), tiles: Vec::new() }));
         };
         let start = Instant::now();
         while !ring.is_drawn(batch)? {
@@ -106,7 +106,7 @@ impl<'a> Inbox<'a> {
             if stop.is_requested() {
                 self.held = Some(FromEngine::Batch(batch, ids));
                 std::thread::sleep(POLL);
-                return Ok(Arrival::Nothing);
+                return Ok(Received::Nothing);
             }
             std::thread::sleep(POLL / 40);
         }
@@ -114,13 +114,13 @@ impl<'a> Inbox<'a> {
         Ok(self.on_host(ids, Some(batch), tiles))
     }
 
-    fn on_host(&self, ids: Vec<u64>, batch: Option<u64>, tiles: Vec<u8>) -> Arrival {
+    fn on_host(&self, ids: Vec<u64>, batch: Option<u64>, tiles: Vec<u8>) -> Received {
         let statistics = Some(tiles.par_chunks(tiles.len() / ids.len()).map(filter::measure).collect());
-        Arrival::Tiles(Delivery { ids, statistics, batch, tiles })
+        Received::Tiles(ReceivedTiles { ids, statistics, batch, tiles })
     }
 
     /// Scores some of a delivery's tiles, and frees its slot.
-    pub fn score(&mut self, delivery: &Delivery, indices: &[u32]) -> Result<Scores, Error> {
+    pub fn score(&mut self, delivery: &ReceivedTiles, indices: &[u32]) -> Result<Scores, Error> {
         let tiles = match delivery.batch.filter(|_| self.copied.is_none()) {
             Some(batch) => Tiles::Exported { batch, count: delivery.ids.len() as u32 },
             None => Tiles::Host(&delivery.tiles),

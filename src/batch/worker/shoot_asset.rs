@@ -1,0 +1,184 @@
+//! What a worker does with one asset: it loads, keeps the chosen shots, searches, draws and publishes.
+
+use std::path::Path;
+use std::time::Instant;
+
+use super::protocol::{Change, Reply};
+use super::set_aside;
+use crate::batch::inputs::manifest::Asset;
+use crate::batch::options::BatchOptions;
+use crate::batch::paths::JsonPath;
+use crate::batch::results::asset_folder::{AssetFolder, EarlierOutput};
+use crate::batch::results::chosen_shots;
+use crate::batch::results::record::{Record, Status, Timings};
+use crate::scene::{self, Camera, Neighbours, Scene, Warning};
+use crate::scoring::hand_off::HandOff;
+use crate::shoot::job::ShootJob;
+use crate::tiles::filter;
+use crate::tiles::pipeline::TilePipeline;
+use crate::{
+    Error, Machine, Mode, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots, Size, Viewfinder,
+    warning_code,
+};
+
+/// A world whose best view scores under this seldom has a good picture.
+const DOUBTFUL_SCORE: f32 = 0.4;
+
+/// What a worker keeps from one asset to the next.
+pub struct Worker<'a> {
+    pub folder: &'a Path,
+    pub options: &'a BatchOptions,
+    pub neighbours: Neighbours,
+    pub scorer: Scorer,
+    pub machine: Machine,
+}
+
+impl Worker<'_> {
+    pub fn shoot(&mut self, asset: &Asset, change: Change) -> Result<Record, Error> {
+        let start = Instant::now();
+        let path = asset.scene.path();
+        let place = AssetFolder::new(self.folder, &asset.id);
+        let options = asset.options(&self.options.shoot).map_err(Error::Usage)?;
+        let job = ShootJob { scene: &path, folder: &place.path(), options: &options, start };
+
+        let scene = scene::load_upload(&path, &options.load, &mut self.neighbours);
+        let side_files = scene.as_ref().map_or_else(|error| &error.side_files[..], |scene| scene.side_files());
+        Reply::SideFiles(side_files.iter().cloned().map(JsonPath::new).collect()).send();
+        let scene = scene?;
+        let earlier = place.earlier()?;
+        let viewfinder = Viewfinder::new(&self.machine, &scene, options.mode, &options.look)?;
+        let loaded = start.elapsed();
+
+        let size = job.sizes(viewfinder.mode)[0];
+        let mut chosen = earlier_choices(earlier.as_ref(), change, &scene);
+        if let Some(camera) = asset.settings.camera {
+            let score = score_of(&viewfinder, &self.scorer, &options.search, camera, size)?;
+            chosen_shots::pin(&mut chosen, camera, size, score);
+        }
+        let set_aside = set_aside::take(&mut chosen, &viewfinder, size)?;
+        let mut result = self.other_shots(&job, &viewfinder, &chosen, earlier.as_ref(), change)?;
+        let searched = start.elapsed();
+
+        result.warnings.extend(blank_picture_warning(&viewfinder, &chosen, size)?);
+        result.warnings.extend(set_aside::warning(&set_aside));
+        let output = job.render_shots(&viewfinder, &chosen, &set_aside, &result, &mut |_| {})?;
+        place.publish(output.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
+
+        let [load, search, pictures] =
+            [loaded, searched - loaded, start.elapsed() - searched].map(|time| time.as_millis() as f64 / 1e3);
+        Ok(Record {
+            dir: Some(place.relative()),
+            timings: Timings { load, search, pictures, total: 0.0 },
+            ..record_of(asset, &scene, output.shots, !chosen.is_empty())
+        })
+    }
+
+    /// The shots that follow the `chosen` ones: from a search, unless the earlier one still holds or none is wanted.
+    fn other_shots(
+        &self,
+        job: &ShootJob,
+        viewfinder: &Viewfinder,
+        chosen: &[Shot],
+        earlier: Option<&EarlierOutput>,
+        change: Change,
+    ) -> Result<SearchResult, Error> {
+        let scorer = &self.scorer;
+        let options = job.options;
+        let size = job.sizes(viewfinder.mode)[0];
+        let search =
+            SearchOptions { count: options.search.count.saturating_sub(chosen.len()), ..options.search.clone() };
+        let none = || viewfinder.result_from_views(scorer, &search, Vec::new(), size.aspect());
+        match earlier {
+            Some(earlier) if matches!(change, Change::Look) && earlier.edited.is_none() => {
+                earlier_result(viewfinder, scorer, &search, earlier, size)
+            }
+            // Someone who edits the list has also chosen what to leave out of it.
+            Some(EarlierOutput { edited: Some(_), .. }) if !chosen.is_empty() => none(),
+            _ if search.count == 0 => none(),
+            _ => {
+                let limit = (self.options.timeout / 2).min(options.time_limit.unwrap_or(self.options.timeout));
+                viewfinder.find(scorer, &search, size.aspect(), job.start.checked_add(limit), &mut |_| {})
+            }
+        }
+    }
+}
+
+/// The shots that people chose before. If the scene has changed, each records the dimensions that it was made for.
+fn earlier_choices(earlier: Option<&EarlierOutput>, change: Change, scene: &Scene) -> Vec<Shot> {
+    let mut chosen = earlier.map_or(Vec::new(), |earlier| earlier.chosen.clone());
+    chosen.retain(|shot| shot.chosen.as_ref().is_some_and(|choice| !choice.views.is_empty()));
+    if let Change::Scene(before) = change {
+        for choice in chosen.iter_mut().flat_map(|shot| &mut shot.chosen) {
+            choice.made_for.get_or_insert(before.unwrap_or(scene.subject().size().into()));
+        }
+    }
+    chosen
+}
+
+fn blank_picture_warning(viewfinder: &Viewfinder, chosen: &[Shot], size: Size) -> Result<Option<Warning>, Error> {
+    let cameras: Vec<Camera> =
+        chosen.iter().filter_map(|shot| Some(shot.chosen.as_ref()?.nearest(size)?.camera)).collect();
+    let is_any_blank = viewfinder.tile_statistics(&cameras, size.aspect())?.iter().any(filter::is_blank);
+    let message = "a camera that was chosen for it sees none of the scene";
+    Ok(is_any_blank.then(|| Warning::new(warning_code::BLANK_PICTURE, message)))
+}
+
+/// The record of an asset that succeeded, without its folder and timings.
+fn record_of(asset: &Asset, scene: &Scene, shots: Shots, has_chosen: bool) -> Record {
+    let Shots { shots, warnings, mode, .. } = shots;
+    let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
+    let is_doubtful = mode == Mode::World && !has_chosen && score < DOUBTFUL_SCORE;
+    let is_harmless = |warning: &Warning| warning_code::HARMLESS.contains(&warning.code.as_str());
+    Record {
+        status: Status::Ok,
+        pictures: shots.into_iter().flat_map(|shot| shot.pictures).map(|picture| picture.file).collect(),
+        score: Some(score),
+        needs_review: is_doubtful || !warnings.iter().all(is_harmless),
+        warnings,
+        mode: Some(mode),
+        triangles: Some(scene.primitive_count()),
+        dimensions: Some(scene.subject().size().into()),
+        ..Record::new(&asset.id, &asset.label)
+    }
+}
+
+fn score_of(
+    viewfinder: &Viewfinder,
+    scorer: &Scorer,
+    options: &SearchOptions,
+    camera: Camera,
+    size: Size,
+) -> Result<f32, Error> {
+    let hand_off = HandOff::new(scorer, &viewfinder.mode.prompts(&options.prompts))?;
+    let mut score = 0.0;
+    TilePipeline::scoring(viewfinder, hand_off, 1)?.run_all(&[camera], size.aspect(), |batch| {
+        score = batch.scores.scores[0];
+        Ok(())
+    })?;
+    Ok(score)
+}
+
+/// The views that the earlier search found, from their pictures whose aspect is nearest to that of `size`.
+fn earlier_result(
+    viewfinder: &Viewfinder,
+    scorer: &Scorer,
+    options: &SearchOptions,
+    earlier: &EarlierOutput,
+    size: Size,
+) -> Result<SearchResult, Error> {
+    let found = earlier.shots.shots.iter().filter(|shot| shot.chosen.is_none());
+    let pictures: Vec<(f32, &Picture)> = found.filter_map(|shot| Some((shot.score, shot.nearest(size)?))).collect();
+    let views =
+        pictures.iter().map(|&(score, &Picture { camera, exposure, .. })| ScoredView { camera, score, exposure });
+    let aspect = pictures.first().map_or(size, |first| first.1.size).aspect();
+    let mut result = viewfinder.result_from_views(scorer, options, views.collect(), aspect)?;
+    result.warnings.extend(
+        earlier
+            .shots
+            .warnings
+            .iter()
+            .filter(|warning| warning_code::ABOUT_CAMERAS.contains(&warning.code.as_str()))
+            .cloned(),
+    );
+    Ok(result)
+}
