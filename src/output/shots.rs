@@ -64,9 +64,9 @@ impl Shots {
     /// Parses the `text` of the shots.json at `path`. `invalid` words the error for text that is no such list.
     pub(crate) fn parse(path: &Path, text: &str, invalid: impl Fn(&dyn Display) -> Error) -> Result<Self, Error> {
         let value: serde_json::Value = serde_json::from_str(text).map_err(|cause| invalid(&cause))?;
-        Self::check_format(path, value.get("format"))?;
-        let shots = serde_json::from_str(text).map_err(|cause| invalid(&cause))?;
-        if value.is_object() { Ok(shots) } else { Err(invalid(&"it is not an object")) }
+        let fields = value.as_object().ok_or_else(|| invalid(&"it is not a JSON object"))?;
+        Self::check_format(path, fields.get("format"))?;
+        serde_json::from_str(text).map_err(|cause| invalid(&cause))
     }
 
     pub(crate) fn to_json(&self) -> Vec<u8> {

@@ -50,7 +50,7 @@ pub struct Play {
     address: String,
     #[command(flatten)]
     secret: Secret,
-    /// Open no window: follow this JSON array of cameras, 30 to the second, and print a JSON line for each
+    /// Open no window: follow these cameras at --fps (30), print a JSON line for each, and write the frames into any -o
     #[arg(long, value_name = "FILE", conflicts_with_all = ["shots", "record"])]
     path: Option<PathBuf>,
     /// The most triangles to draw in a frame [default: what half a frame allows, by timing a few]
