@@ -106,12 +106,12 @@ impl Operator {
         }
     }
 
-    /// Of whatever shards their folder has, old ones too. Shards that were given up unfinished would rightly fail it.
+    /// Of whatever shards their folder has, old ones too.
     fn merge(&self) -> Run {
         let folder = self.shard_folder();
         std::fs::create_dir_all(self.sandbox.path(&folder)).unwrap();
         let parts = self.sandbox.list(&folder).into_iter().map(|name| format!("{folder}/{name}")).chain(["out".into()]);
-        let parts = parts.filter(|part| self.shards > 0 || part == "out");
+
         let parts = parts.filter(|part| self.sandbox.path(part).join("results.jsonl").exists());
         Run::of(&mut self.sandbox.command(&format!("merge {} -o out", Vec::from_iter(parts).join(" "))))
     }
@@ -160,7 +160,12 @@ impl Operator {
         // Shards that are kept apart learn of each other's work from the merge.
         for _ in 0..1 + usize::from(self.keeps_shards_apart) {
             DAYS.into_iter().for_each(|day| self.batch(day));
-            let merged = self.merge();
+            let mut merged = self.merge();
+            if self.shards == 0 {
+                // Old shards that were given up unfinished rightly fail that merge, but it must lose nothing.
+                assert!(merged.status <= 1, "{}", merged.err);
+                merged = Run::of(&mut self.sandbox.command("merge out -o out"));
+            }
             assert!(merged.status == 0, "{}", merged.err);
         }
         let failures = records(&self.sandbox, "out").values().filter(|record| record.error.is_some()).count();

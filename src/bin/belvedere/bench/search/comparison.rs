@@ -81,3 +81,21 @@ fn steps(scores: impl Iterator<Item = (usize, f64)>) -> Vec<(f64, f64)> {
     }
     corners
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_run_has_a_solid_line_and_a_dashed_one() {
+        let curve = || Curve { best: vec![0.1, 0.1, 0.5, 0.5], top_six: vec![(2, 0.05), (4, 0.2)] };
+        let comparison =
+            Comparison { name: "room".into(), default: vec![curve(), curve()], panotree: curve(), random: curve() };
+        let lines = comparison.chart().lines;
+
+        let styles: Vec<_> = lines.iter().map(|line| (line.color, line.is_dashed)).collect();
+        assert_eq!(styles, [ORANGE, ORANGE, BLUE, GREY].map(|color| [(color, false), (color, true)]).concat());
+        assert_eq!(lines[0].points, [(1.0, 0.1), (3.0, 0.1), (3.0, 0.5), (4.0, 0.5)]);
+        assert_eq!(lines[1].points, [(2.0, 0.05), (4.0, 0.05), (4.0, 0.2), (4.0, 0.2)]);
+    }
+}
