@@ -39,8 +39,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let machine = Machine::open(&Default::default())?;
         let scorer = Scorer::new(&machine, &Model::locate(&model, progress)?, &options.prompts)?;
         let viewfinder = Viewfinder::new(&machine, &scene, None, &look)?;
-        let findings = viewfinder.find(&scorer, &options, size.aspect(), None, progress)?;
-        viewfinder.photograph(&findings.views, size, &options.stop, progress)
+        let result = viewfinder.find(&scorer, &options, size.aspect(), None, progress)?;
+        viewfinder.photograph(&result.views, size, &options.stop, progress)
     })?;
     let pictures = loop {
         // An engine passes no time, and draws its frame here.

@@ -14,7 +14,7 @@ const SIZE: [u32; 2] = [128, 72];
 fn draw(world: &Scene, camera: &Camera, aspect: f64) -> Vec<u8> {
     let pixel = |i: u32| {
         let place = (DVec2::new((i % SIZE[0]).into(), (i / SIZE[0]).into()) + 0.5) / DVec2::from(SIZE.map(f64::from));
-        let direction = camera.basis() * ((place * 2.0 - 1.0) * camera.half_extent(aspect)).extend(-1.0).normalize();
+        let direction = camera.ray(place * 2.0 - 1.0, aspect);
         let normal = world.cast(camera.position, direction, f64::INFINITY).map_or(DVec3::ONE, |hit| hit.normal);
         (normal * 100.0 + 140.0).as_u8vec3().to_array()
     };
@@ -30,10 +30,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let aspect = stage.aspect;
     let mut director = Director::start(&scorer, stage, options, 0)?;
 
-    let findings = loop {
+    let result = loop {
         // Anything that implements `Physics` can answer the rays.
-        if let Some(findings) = director.step(Duration::from_millis(4), Some(&mut &world), &mut |_| {}) {
-            break findings?;
+        if let Some(result) = director.step(Duration::from_millis(4), Some(&mut &world), &mut |_| {}) {
+            break result?;
         }
         for proposal in director.ask(2) {
             let bytes = &draw(&world, &proposal.camera, aspect);
@@ -41,6 +41,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             director.tell(proposal.id, Some(picture))?;
         }
     };
-    findings.views.iter().for_each(|view| println!("{:.2} from {:.1}", view.score, view.camera.position));
+    result.views.iter().for_each(|view| println!("{:.2} from {:.1}", view.score, view.camera.position));
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::sync::Once;
 use crate::status::{BV_ERROR_INTERNAL, BV_OK, BvStatus, Failure, Result, set_message, usage};
 
 thread_local! {
-static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };
+    static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };
 }
 
 fn is_our_thread() -> bool {

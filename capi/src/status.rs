@@ -22,7 +22,6 @@ pub const BV_ERROR_INTERNAL: BvStatus = 6;
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
-
 }
 
 #[derive(Clone)]

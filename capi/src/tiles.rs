@@ -222,6 +222,7 @@ pub unsafe extern "C" fn bv_tiles_submit(tiles: *mut BvTiles, desc: *const BvBat
             ];
             Ok((one_of(command.when, &moments, "a command's moment")?, move |cmd: vk::CommandBuffer| {
                 let [color_format, depth_format] = [COLOR_FORMAT, DEPTH_FORMAT].map(|format| format.as_raw() as u32);
+                // Captures the whole `UserData`, which is Send and Sync, and not only its pointer.
                 let user = &user;
                 let command_buffer = cmd.as_raw() as *mut c_void;
                 let clip_from_scene = matrices.as_ptr().cast();

@@ -26,7 +26,7 @@ DEVICE void load_squares_and_sizes(Tokens& tokens, const Half8* in, const float*
     FOR_TOKENS_BY_WARP(token) {
         float square = 0;
         FOR_LANE_VECTORS(i, vector) {
-            const Float8 values = to_floats(in[token * ROW_VECTORS + vector]);
+            const F32x8 values = to_floats(in[token * ROW_VECTORS + vector]);
             FOR_EIGHT(j) square += values.at[j] * values.at[j];
         }
         square = warp_sum(square);
@@ -108,12 +108,12 @@ DEVICE void choose_links(Tokens& tokens, int count) {
 DEVICE void average(const Tokens& tokens, const Half8* in, int count, Half8* out, float* out_sizes) {
     FOR_TOKENS_BY_WARP(root) {
         if (tokens.joins[root]) continue;
-        Float8 sums[LANE_VECTORS] = {};
+        F32x8 sums[LANE_VECTORS] = {};
         float size = 0;
         for (int token = root; token < count; token = tokens.next[token]) {
             size += tokens.size[token];
             FOR_LANE_VECTORS(i, vector) {
-                const Float8 values = to_floats(in[token * ROW_VECTORS + vector]);
+                const F32x8 values = to_floats(in[token * ROW_VECTORS + vector]);
                 FOR_EIGHT(j) sums[i].at[j] += tokens.size[token] * values.at[j];
             }
         }
@@ -129,7 +129,8 @@ DEVICE void average(const Tokens& tokens, const Half8* in, int count, Half8* out
 // Each tile has `count` tokens before, and TOKENS_PER_MERGE fewer after, in the same order. Null `sizes` are all 1.
 KERNEL(merge, MERGE_THREADS, const Half8* in, const float* sizes, int count, Half8* out, float* out_sizes) {
     __shared__ Tokens tokens;
-    const size_t before = static_cast<size_t>(blockIdx.x) * count, after = static_cast<size_t>(blockIdx.x) * (count - TOKENS_PER_MERGE);
+    const size_t before = static_cast<size_t>(blockIdx.x) * count;
+    const size_t after = static_cast<size_t>(blockIdx.x) * (count - TOKENS_PER_MERGE);
     in += before * ROW_VECTORS;
     load_squares_and_sizes(tokens, in, sizes ? sizes + before : nullptr, count);
     __syncthreads();

@@ -2,12 +2,12 @@
 #include "rows.cuh"
 
 // A tile's feature is row `tile * row_step` of `features`.
-KERNEL(readout, THREADS, const Half8* features, int row_step, const Float8* weights, const float* bias, int classes,
-       int unit_input, int tiles, float* scores, Float8* embeddings) {
+KERNEL(readout, THREADS, const Half8* features, int row_step, const F32x8* weights, const float* bias, int classes,
+       int unit_input, int tiles, float* scores, F32x8* embeddings) {
     const int tile = row_of_this_warp();
     if (tile >= tiles) return;
 
-    Float8 feature[LANE_VECTORS];
+    F32x8 feature[LANE_VECTORS];
     float squares = 0;
     FOR_LANE_VECTORS(i, vector) {
         feature[i] = to_floats(features[static_cast<size_t>(tile) * row_step * ROW_VECTORS + vector]);
@@ -15,7 +15,7 @@ KERNEL(readout, THREADS, const Half8* features, int row_step, const Float8* weig
     }
     const float scale = 1 / sqrtf(warp_sum(squares));
     FOR_LANE_VECTORS(i, vector) {
-        Float8 unit;
+        F32x8 unit;
         FOR_EIGHT(j) unit.at[j] = feature[i].at[j] * scale;
         embeddings[tile * ROW_VECTORS + vector] = unit;
     }
@@ -25,7 +25,7 @@ KERNEL(readout, THREADS, const Half8* features, int row_step, const Float8* weig
     for (int index = 0; index < classes; ++index) {
         float sum = 0;
         FOR_LANE_VECTORS(i, vector) {
-            const Float8 weight = weights[index * ROW_VECTORS + vector];
+            const F32x8 weight = weights[index * ROW_VECTORS + vector];
             FOR_EIGHT(j) sum += weight.at[j] * feature[i].at[j];
         }
         const float logit = warp_sum(sum) * (unit_input ? scale : 1) + bias[index];

@@ -12,7 +12,7 @@ struct alignas(8) Fp8x8 {
     Fp8x2 pairs[4];
 };
 
-struct alignas(16) Float8 {
+struct alignas(16) F32x8 {
     float at[8];
 };
 
@@ -32,8 +32,8 @@ DEVICE float warp_sum(float value) {
     return value;
 }
 
-DEVICE Float8 to_floats(Half8 vector) {
-    Float8 values;
+DEVICE F32x8 to_floats(Half8 vector) {
+    F32x8 values;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
         const float2 pair = unpack(vector.pairs[i]);
@@ -43,14 +43,14 @@ DEVICE Float8 to_floats(Half8 vector) {
     return values;
 }
 
-DEVICE Half8 to_halves(const Float8& values) {
+DEVICE Half8 to_halves(const F32x8& values) {
     Half8 vector;
 #pragma unroll
     for (int i = 0; i < 4; ++i) vector.pairs[i] = pack(values.at[2 * i], values.at[2 * i + 1]);
     return vector;
 }
 
-DEVICE Fp8x8 to_fp8x8(const Float8& values) {
+DEVICE Fp8x8 to_fp8x8(const F32x8& values) {
     Fp8x8 vector;
 #pragma unroll
     for (int i = 0; i < 4; ++i) vector.pairs[i] = pack_fp8(values.at[2 * i], values.at[2 * i + 1]);

@@ -23,8 +23,7 @@ const CENTRE_BIAS: f32 = 1.6;
 const MAX_ENTROPY_BITS: f32 = 6.0;
 
 /// Scores the tiles at `indices`, laid out as for [`crate::CpuScorer::score`], each [`GEOMETRY_TILE_SIZE`] pixels a
-/// side.
-/// An embedding holds the cells' colours, less their mean.
+/// side. An embedding holds the cells' colours, less their mean.
 ///
 /// # Panics
 /// If an index lies beyond `tiles`.

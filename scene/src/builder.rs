@@ -119,7 +119,7 @@ impl SceneBuilder {
         self.authored.rotate(&up.rotation());
     }
 
-    /// Rotates all that has been added by its shape. Where that says little, the format's `usual` axis stands.
+    /// Turns all that has been added upright, going by its shape. Where that says little, the format's `usual` axis stands.
     pub(crate) fn guess_upright(&mut self, usual: Up) {
         let up_axis::Guess { up, is_uncertain } =
             up_axis::guess(&self.meshes, &self.instances, self.drawn_count, usual);

@@ -4,7 +4,7 @@ use belvedere_scene::{Bounds, Camera, RayQuery};
 use fastrand::Rng;
 use glam::DVec3;
 
-use crate::parameters::{outline, pool, probe};
+use crate::parameters::{MOVE_CLEARANCE, outline, pool, probe};
 use crate::sampling::{fibonacci, low_point_in, point_in};
 use crate::{Goal, ViewProbe};
 
@@ -28,6 +28,11 @@ impl<'a> SearchContext<'a> {
 
     pub fn probe(&self, camera: Camera) -> ViewProbe {
         ViewProbe::new(self.rays, camera, self.goal.aspect)
+    }
+
+    /// Whether a camera can move `distance` along the unit `direction`, and keep clear of what lies ahead.
+    pub fn is_way_free(&self, from: DVec3, direction: DVec3, distance: f64) -> bool {
+        self.rays.cast(from, direction, distance * MOVE_CLEARANCE).is_none()
     }
 
     /// Points of the subject's outer surface or, without rays, of its box.

@@ -4,8 +4,8 @@ use belvedere_scene::{Camera, RayQuery};
 use fastrand::Rng;
 
 use crate::context::SearchContext;
+use crate::parameters::WORLD_FILL;
 use crate::parameters::framing::*;
-use crate::parameters::{MOVE_CLEARANCE, WORLD_FILL};
 use crate::priors::world_prior;
 use crate::sampling::{heading, yaw_and_pitch};
 use crate::{Goal, frame};
@@ -38,7 +38,7 @@ pub fn reframe(rays: &dyn RayQuery, goal: Goal, camera: Camera, aspect: f64) -> 
 
     let best_after = |dolly: f64| {
         let offset = camera.forward() * before.distance * dolly;
-        let is_blocked = |direction| rays.cast(camera.position, direction, offset.length() * MOVE_CLEARANCE).is_some();
+        let is_blocked = |direction| !context.is_way_free(camera.position, direction, offset.length());
         if offset.try_normalize().is_some_and(is_blocked) {
             return None;
         }

@@ -152,7 +152,7 @@ fn the_authors_camera_comes_first_with_a_level_horizon() {
 }
 
 #[test]
-fn hopeless_cameras_of_a_survey_are_never_proposed() {
+fn hopeless_cameras_of_a_pool_are_never_proposed() {
     let scene = room().scene();
     let mut pool = CameraPool::new(&scene, GOAL);
     pool.set_tile_priors(pool.cameras().iter().map(|camera| f64::from(camera.position.x > 0.0)));
@@ -242,7 +242,7 @@ fn turning_scaling_moving_a_sky_and_a_stray_leave_the_result_as_good() {
 }
 
 #[test]
-fn the_contenders_are_the_picks_and_their_runners_up() {
+fn selection_lists_the_picks_and_their_runners_up() {
     let scene = room().scene();
     let scored = run(&mut Explore::new(&scene, GOAL), 200, corner);
     let candidates: Vec<_> =

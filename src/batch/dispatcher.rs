@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Map, Value};
 
-use super::BatchOptions;
 use super::history::{History, Version};
 use super::inputs::manifest::Asset;
 use super::inputs::queue::Item;
@@ -49,8 +48,6 @@ struct Job {
 }
 
 pub struct Dispatcher<'a> {
-    pub folder: &'a Path,
-    pub options: &'a BatchOptions,
     /// From [`super::results::fingerprint::run_hash`].
     pub run_hash: u128,
     pub history: &'a History,
@@ -62,7 +59,7 @@ impl Dispatcher<'_> {
         let mut worker = None;
         let mut suspects = Vec::new();
         let mut neighbours = Neighbours::default();
-        let suspect_marker = |asset: &Asset| AssetFolder::new(self.folder, &asset.id).suspect_marker();
+        let suspect_marker = |asset: &Asset| AssetFolder::new(self.launcher.folder, &asset.id).suspect_marker();
         while !self.launcher.is_stopping() {
             let item = queue.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(Duration::from_millis(50));
             let Job { asset, versions, is_first_listing } = match item {
@@ -108,7 +105,7 @@ impl Dispatcher<'_> {
     ) -> Result<Option<FinishedAsset>, Error> {
         let scene = asset.scene.path();
         let refuse = |class, cause| Ok(Some(self.refused(asset.failure(class, cause))));
-        let options = match asset.options(&self.options.shoot) {
+        let options = match asset.options(&self.launcher.options.shoot) {
             Ok(options) => options,
             Err(cause) => return refuse(ErrorClass::Settings, cause),
         };
@@ -177,13 +174,13 @@ impl Dispatcher<'_> {
 
     /// Copies a `version` into the asset's own folder, and gives its record there.
     fn adopt(&self, id: &str, version: Version) -> Result<Option<Record>, Error> {
-        let place = AssetFolder::new(self.folder, id);
+        let place = AssetFolder::new(self.launcher.folder, id);
         place.adopt(&version.folder)?;
         Ok(version.record.map(|mut record| {
             record.fingerprint.adopted = record::now();
             record.fingerprint.merged_keys.clear();
             // Shards' keys may be old copies of those that were set in the merged folder.
-            let own = self.history.results.get(id).filter(|_| self.options.shard.is_none());
+            let own = self.history.results.get(id).filter(|_| self.launcher.options.shard.is_none());
             record.extra.extend(own.into_iter().flat_map(|own| own.extra.clone()));
             Record { id: id.into(), dir: Some(place.relative()), ..record }
         }))
@@ -199,11 +196,13 @@ impl Dispatcher<'_> {
         match (last.status, &last.dir) {
             (Status::Ok, _) if !is_as_left => Validity::SceneHolds,
             (Status::Ok, Some(dir)) => {
-                let has_pictures = last.pictures.iter().all(|file| self.folder.join(dir).join(file).exists());
+                let has_pictures = last.pictures.iter().all(|file| self.launcher.folder.join(dir).join(file).exists());
                 let is_flagged = last.warnings.iter().any(|warning| warning.code == warning_code::EDIT_OUTDATED);
                 if has_same_look && has_pictures && !is_flagged { Validity::Final } else { Validity::CamerasHold }
             }
-            _ if is_as_left && has_same_look && !self.options.retry_failed && !last.is_transient() => Validity::Final,
+            _ if is_as_left && has_same_look && !self.launcher.options.retry_failed && !last.is_transient() => {
+                Validity::Final
+            }
             _ => Validity::Outdated,
         }
     }
@@ -216,12 +215,12 @@ impl Dispatcher<'_> {
                     .warnings
                     .iter()
                     .any(|warning| warning.code == warning_code::TIME_LIMIT)
-                    .then_some(self.options.timeout);
-                let shots = std::fs::read(self.folder.join(dir).join(SHOTS_FILE)).unwrap_or_default();
+                    .then_some(self.launcher.options.timeout);
+                let shots = std::fs::read(self.launcher.folder.join(dir).join(SHOTS_FILE)).unwrap_or_default();
                 hash(format!("{} {cut_short:?}", hash(shots)))
             }
-            (_, Some(ErrorClass::Timeout)) => hash(format!("{:?}", self.options.timeout)),
-            (_, Some(ErrorClass::Memory)) => hash(self.options.memory_limit.to_le_bytes()),
+            (_, Some(ErrorClass::Timeout)) => hash(format!("{:?}", self.launcher.options.timeout)),
+            (_, Some(ErrorClass::Memory)) => hash(self.launcher.options.memory_limit.to_le_bytes()),
             _ => String::new(),
         }
     }

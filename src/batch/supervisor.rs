@@ -56,7 +56,7 @@ pub fn run(
         for device in devices.uuids.iter().cycle().take(workers) {
             let device = (devices.uuids.len() > 1).then_some(device.as_str());
             let launcher = Launcher { folder, options, command: worker, device, stops: [stop, &halt] };
-            let dispatcher = Dispatcher { folder, options, run_hash, history: &history, launcher };
+            let dispatcher = Dispatcher { run_hash, history: &history, launcher };
             let queue = &queue;
             let messages = messages.clone();
             scope.spawn(move || messages.send(Message::Ended(dispatcher.serve(queue, &messages))));

@@ -34,6 +34,11 @@ pub struct Machine {
 }
 
 impl Machine {
+    /// Whether it renders on the CPU, with a driver such as lavapipe.
+    pub fn is_software(&self) -> bool {
+        self.device.adapter().kind == DeviceKind::Software
+    }
+
     /// Opens the devices.
     pub fn open(options: &MachineOptions) -> Result<Self, Error> {
         let _span = tracing::info_span!("open devices").entered();

@@ -16,6 +16,7 @@ use super::atlas;
 use super::bounds_only::BoundsOnly;
 use super::wire::{Config, DEFAULT_TILE_SIZE, MAX_TILE_SIZE, RenderRequest, RendererConfig, WireCamera, WorldBox};
 use crate::input::pixels;
+use crate::output::names::SHOOT_COMMAND;
 use crate::scene::{Bounds, Camera, LoadOptions};
 use crate::shoot::assemble::OutputBuilder;
 use crate::shoot::job::ShootJob;
@@ -53,7 +54,7 @@ pub fn shoot_remote(
     let mut folder = job.open_folder(mode)?;
     let model = Model::locate(options.model_name(), progress)?;
     let scorer = Scorer::standalone(&options.machine, &model, &mode.prompts(&options.search.prompts))?;
-    let stage = Stage { aspect: job.sizes(mode)[0].aspect(), mode: Some(mode), ..Stage::new(bounds) };
+    let stage = Stage { aspect: job.first_size(mode).aspect(), mode: Some(mode), ..Stage::new(bounds) };
     let result = search(&mut remote, &scorer, stage, &job, progress)?;
 
     let mut builder = OutputBuilder::new(&job, mode, &[], &result);
@@ -72,7 +73,7 @@ pub fn shoot_remote(
     }
     progress(builder.progress(0));
     let output = builder.finish(&BoundsOnly(bounds), format!("the PanoTree server at {}", remote.base), &[]);
-    folder.replace("shoot", &output.files)?;
+    folder.replace(SHOOT_COMMAND, &output.files)?;
     Ok(output.shots)
 }
 

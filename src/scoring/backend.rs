@@ -24,7 +24,7 @@ pub(crate) enum ScorerKind {
 }
 
 impl ScorerKind {
-    /// That of [`Scorer::new`], unless CUDA fails to start.
+    /// That of [`crate::Scorer::new`], unless CUDA fails to start.
     pub fn expected(machine: &Machine, model: &Model) -> Self {
         match (model, &machine.cuda) {
             (Model::Geometry, _) => Self::Geometry,

@@ -22,7 +22,7 @@ impl ShootJob<'_> {
         let ShootOptions { format, look, .. } = self.options;
         let (file, preview) = rayon::join(
             || format.encode(pixels, size.pixels(), look.background),
-            || (size == self.sizes(mode)[0]).then(|| preview(pixels, size.pixels())),
+            || (size == self.first_size(mode)).then(|| preview(pixels, size.pixels())),
         );
         Encoded { file, preview }
     }

@@ -17,9 +17,14 @@ pub struct ShootJob<'a> {
 }
 
 impl ShootJob<'_> {
-    /// The different sizes, with the one that the search composes for first.
+    /// The size that the search composes for.
+    pub fn first_size(&self, mode: Mode) -> Size {
+        self.options.sizes.first().copied().unwrap_or(mode.default_size())
+    }
+
+    /// The different sizes, starting with that one.
     pub fn sizes(&self, mode: Mode) -> Vec<Size> {
-        let mut sizes = vec![self.options.sizes.first().copied().unwrap_or(mode.default_size())];
+        let mut sizes = vec![self.first_size(mode)];
         for &size in &self.options.sizes {
             sizes.extend((!sizes.contains(&size)).then_some(size));
         }
@@ -42,7 +47,7 @@ impl ShootJob<'_> {
     }
 
     pub fn picture_name(&self, mode: Mode, shot: usize, size: Size) -> String {
-        let suffix = if size == self.sizes(mode)[0] { String::new() } else { format!("-{size}") };
+        let suffix = if size == self.first_size(mode) { String::new() } else { format!("-{size}") };
         format!("{:02}{suffix}.{}", shot + 1, self.options.format.extension())
     }
 }

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use super::job::ShootJob;
+use crate::output::names::SHOOT_COMMAND;
 use crate::scoring::backend::ScorerKind;
 use crate::scoring::hand_off::HandOff;
 use crate::search_loop::find::SearchRequest;
@@ -32,7 +33,7 @@ pub fn shoot(
 
     // The scene is uploaded and its cameras are sampled while the model loads.
     let deadline = options.time_limit.and_then(|limit| job.start.checked_add(limit));
-    let request = SearchRequest { options: &options.search, aspect: job.sizes(mode)[0].aspect(), deadline };
+    let request = SearchRequest { options: &options.search, aspect: job.first_size(mode).aspect(), deadline };
     let expected = ScorerKind::expected(&machine, &model);
     let prompts = mode.prompts(&options.search.prompts);
     let scorer = OnceLock::new();
@@ -58,6 +59,6 @@ pub fn shoot(
     })?;
 
     let output = job.render_shots(&viewfinder, &[], &[], &result, progress)?;
-    folder.replace("shoot", &output.files)?;
+    folder.replace(SHOOT_COMMAND, &output.files)?;
     Ok(output.shots)
 }

@@ -1,7 +1,7 @@
 //! Tiles for cameras that are known beforehand, with no scorer.
 
 use super::pipeline::{BatchResult, TileClient, TilePipeline};
-use crate::renderer::{Consumer, DeviceKind, Statistics, TileOptions};
+use crate::renderer::{Consumer, Statistics, TileOptions};
 use crate::scene::Camera;
 use crate::{Error, Viewfinder};
 
@@ -29,7 +29,7 @@ impl Viewfinder<'_> {
             return Ok(Vec::new());
         }
         let _span = tracing::info_span!("small tiles", count = cameras.len()).entered();
-        let is_software = self.machine.device.adapter().kind == DeviceKind::Software;
+        let is_software = self.machine.is_software();
         let usual = if is_software { SOFTWARE_SMALL_BATCH } else { GPU_SMALL_BATCH };
         let capacity = cameras.len().min(max_tiles.unwrap_or(usize::MAX)).clamp(1, usual) as u32;
         let options =

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use super::atlas::THUMBNAIL;
 use super::context::Context;
 use crate::pictures::draw::PictureJob;
-use crate::renderer::DeviceKind;
 use crate::scene::{Camera, Warning};
 use crate::{Error, Model, Progress, ScoredView, Scorer, SearchOptions, ShootOptions, Stop, Task};
 
@@ -63,7 +62,7 @@ impl Context {
                     none.insert(Scorer::new(&this.machine, &model, &this.mode.prompts(&search.prompts))?)
                 }
             };
-            let is_software = this.machine.device.adapter().kind == DeviceKind::Software;
+            let is_software = this.machine.is_software();
             let most_tiles = Some(if is_software { SOFTWARE_BATCH } else { GPU_BATCH });
             let search = SearchOptions { seed: search.seed.wrapping_add(round), most_tiles, stop, ..search.clone() };
             let deadline = time_limit.and_then(|limit| start.checked_add(limit));

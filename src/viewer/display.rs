@@ -57,7 +57,7 @@ pub struct Display {
     /// shown to the controller.
     unadapted: u64,
     /// One that is cancelled stays until it has ended, so that no frame waits for it.
-    refinement: Option<(Task<Vec<u8>>, Stop)>,
+    final_task: Option<(Task<Vec<u8>>, Stop)>,
     refined: Option<Vec<u8>>,
     frames: Option<Frames>,
     swapchain: Swapchain,
@@ -80,7 +80,7 @@ impl Display {
             changed: Instant::now(),
             exposure: None,
             unadapted: 0,
-            refinement: None,
+            final_task: None,
             refined: None,
             frames: None,
             swapchain,
@@ -132,7 +132,7 @@ impl Display {
         self.stage = Refinement::Stale;
         self.refined = None;
         self.error = None;
-        self.refinement.iter().for_each(|(_, stop)| stop.cancel());
+        self.final_task.iter().for_each(|(_, stop)| stop.cancel());
     }
 
     fn read_reports(&mut self) -> Result<(), Error> {
@@ -149,9 +149,9 @@ impl Display {
     }
 
     fn refine(&mut self, camera: Camera) -> Result<(), Error> {
-        if let Some((task, _)) = &mut self.refinement {
+        if let Some((task, _)) = &mut self.final_task {
             let Some(outcome) = task.step(Duration::ZERO, &mut |_| {}) else { return Ok(()) };
-            self.refinement = None;
+            self.final_task = None;
             match outcome {
                 Ok(pixels) => self.refined = Some(pixels),
                 Err(Error::Cancelled) => {}
@@ -163,7 +163,7 @@ impl Display {
             && self.changed.elapsed() > FINAL_DELAY
         {
             let stop = Stop::default();
-            self.refinement =
+            self.final_task =
                 Some((self.context.refine(camera, self.eyes(&camera), self.eye_size(), stop.clone())?, stop));
         }
         Ok(())

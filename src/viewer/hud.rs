@@ -157,10 +157,8 @@ impl Hud<'_> {
         let [red, green, blue, _] = self.color(index);
         let reach = depth * half.y * f64::from(80.0 * self.unit()) / size.y;
         let color = [red, green, blue, if is_hidden { 0.55 } else { 1.0 }];
-        let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(|corner| {
-            let direction = (DVec2::from(corner) * shot.half_extent(self.aspect)).extend(-1.0).normalize();
-            project(shot.position + shot.basis() * direction * reach.min(depth / 2.0))
-        });
+        let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]]
+            .map(|corner| project(shot.position + shot.ray(DVec2::from(corner), self.aspect) * reach.min(depth / 2.0)));
         for (width, color) in [(4.0, SHADE), (2.0, color)] {
             for (side, &corner) in corners.iter().enumerate() {
                 layout.line([apex, corner], width * self.unit(), color);

@@ -13,7 +13,7 @@ use super::overlay::{Overlay, State};
 use super::path_recorder::PathRecorder;
 use super::shot_list::ShotList;
 use super::shots_file::ShotsFile;
-use crate::renderer::{DeviceKind, Surface, Swapchain};
+use crate::renderer::{Surface, Swapchain};
 use crate::scene::{Camera, Scene, Warning};
 use crate::search_loop::ray_cameras::opening_camera;
 use crate::{Error, Machine, Mode, Shots, ViewOptions, ViewerEvent, Viewfinder, warning_code};
@@ -82,7 +82,7 @@ impl Session {
         let Start { scene, mode, shots_file, known, options, connect } = start;
         let machine = Machine::for_surface(&surface, &options.shoot.machine)?;
         let swapchain = Swapchain::new(&machine.device, surface)?;
-        let is_software = machine.device.adapter().kind == DeviceKind::Software;
+        let is_software = machine.is_software();
         let rate = options.rate.unwrap_or(if is_software { SOFTWARE_RATE } else { refresh });
         let viewfinder = Viewfinder::new(&machine, &scene, Some(mode), &options.shoot.look)?;
         let stream = connect.map(|connect| connect(&viewfinder, rate)).transpose()?;

@@ -10,9 +10,9 @@ pub const MAX_REPLY_BYTES: usize = 4 * (CubeTile::SIDE * CubeTile::SIDE) as usiz
 pub const MAX_REQUESTS_IN_FLIGHT: usize = 32;
 /// Pictures that a tile is predicted from. The server encodes them all again.
 pub const MAX_CHAIN_LENGTH: usize = 3;
-/// H.264's quantiser at its finest.
+/// The finest H.264 quantiser that a client may ask for.
 pub const MIN_QUANTISER: u8 = 10;
-/// And at its coarsest.
+/// The coarsest.
 pub const MAX_QUANTISER: u8 = 51;
 
 /// Connections that have yet to show the token. They take no client's place.

@@ -52,8 +52,8 @@ fn direct(
     let mut director = Director::start(scorer, stage, SearchOptions { stop: Stop::default(), ..options.clone() }, 0)?;
     let mut physics = Colliders(scene, std::thread::current().id());
     loop {
-        if let Some(findings) = director.step(Duration::from_millis(2), Some(&mut physics), &mut |_| {}) {
-            return findings;
+        if let Some(result) = director.step(Duration::from_millis(2), Some(&mut physics), &mut |_| {}) {
+            return result;
         }
         for Proposal { id, camera } in post(director.ask(5)) {
             let batch = ring.submit(scene, &[camera], ASPECT, &[])?;
@@ -64,8 +64,8 @@ fn direct(
     }
 }
 
-fn mean(findings: &SearchResult) -> f32 {
-    findings.views.iter().map(|view| view.score).sum::<f32>() / findings.views.len() as f32
+fn mean(result: &SearchResult) -> f32 {
+    result.views.iter().map(|view| view.score).sum::<f32>() / result.views.len() as f32
 }
 
 #[test]
@@ -96,15 +96,15 @@ fn answers_may_come_late_twice_out_of_order_or_never() {
             held.split_off(held.len() - rng.usize(..3).min(held.len())).repeat(2)
         };
         let stage = || Stage { patience: Duration::from_millis(500), ..Stage::new(scene.subject()) };
-        let findings = direct(viewfinder, scorer, stage(), &options, post).unwrap();
-        assert!(findings.counts.scored == 60 && findings.counts.rendered > 75 && findings.warnings.is_empty());
+        let result = direct(viewfinder, scorer, stage(), &options, post).unwrap();
+        assert!(result.counts.scored == 60 && result.counts.rendered > 75 && result.warnings.is_empty());
         let distinct: std::collections::HashSet<_> =
-            findings.scored.iter().map(|view| format!("{:?}", view.camera)).collect();
+            result.scored.iter().map(|view| format!("{:?}", view.camera)).collect();
         assert_eq!(distinct.len(), 60);
 
         let falls_silent = |requests: Vec<Proposal>| requests.into_iter().filter(|request| request.id <= 20).collect();
-        let findings = direct(viewfinder, scorer, stage(), &options, falls_silent).unwrap();
-        assert_eq!((findings.views.len(), &*findings.warnings[0].code), (3, "no-answers"));
+        let result = direct(viewfinder, scorer, stage(), &options, falls_silent).unwrap();
+        assert_eq!((result.views.len(), &*result.warnings[0].code), (3, "no-answers"));
     });
 }
 
@@ -115,8 +115,8 @@ fn spawn_points_find_a_room_that_the_bounds_would_miss() {
     with_viewfinder(&scene, Model::GEOMETRY, |viewfinder, scorer| {
         let inside = |spawn_points| {
             let stage = Stage { spawn_points, ..Stage::new(scene.subject().grown(25.0)) };
-            let findings = direct(viewfinder, scorer, stage, &options, |requests| requests).unwrap();
-            findings.scored.iter().filter(|view| scene.subject().contains(view.camera.position)).count()
+            let result = direct(viewfinder, scorer, stage, &options, |requests| requests).unwrap();
+            result.scored.iter().filter(|view| scene.subject().contains(view.camera.position)).count()
         };
         let [without, with] = [vec![], vec![DVec3::new(0.0, 1.6, 0.0)]].map(inside);
         assert!(without <= 3 && with >= 12, "{without} {with}");
@@ -166,8 +166,8 @@ fn one_scorer_serves_searches_with_different_prompts_at_once() {
         let search = |prompt: &str, progress: &mut dyn FnMut(Progress)| {
             let prompts = Prompts { avoid: vec![prompt.into()], ..Prompts::default() };
             let options = SearchOptions { prompts, budget: Some(24), ..SearchOptions::default() };
-            let findings = viewfinder.find(scorer, &options, ASPECT, None, progress).unwrap();
-            Vec::from_iter(findings.scored.iter().map(|view| view.score))
+            let result = viewfinder.find(scorer, &options, ASPECT, None, progress).unwrap();
+            Vec::from_iter(result.scored.iter().map(|view| view.score))
         };
         let alone = ["zebra", "door"].map(|prompt| search(prompt, &mut |_| {}));
         assert_ne!(alone[0], alone[1]);

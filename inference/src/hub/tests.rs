@@ -75,7 +75,7 @@ fn a_busy_hub_is_asked_again_but_not_for_ever() {
         let fetched = hub(&cache.path().join(address.replace('/', "")), &address).snapshot("owner/model", &mut |_| {});
         (fetched.map_err(|error| error.to_string()), requests.try_iter().count())
     };
-    // An empty failure is a normal response, so the last meets the download itself.
+    // "" stands for a normal response, so the last failure meets the download itself.
     assert!(fetch(&["429 -\r\nretry-after: 0", "503 -", "", "", "502 -"]).0.is_ok());
     assert!(matches!(fetch(&["503 -"; 9]), (Err(cause), 6) if cause.contains("503")));
     assert!(

@@ -22,7 +22,7 @@ pub struct DrawJob<'a> {
     pub culls_occluded: bool,
     /// The width of lines, in samples, which also bounds the size of points.
     pub line_width: f32,
-    /// Draws over what [`Canvas::attachments`] already hold.
+    /// Draws over what [`super::canvas::Canvas::attachments`] already hold.
     pub preserves_contents: bool,
 }
 

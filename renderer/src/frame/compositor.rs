@@ -90,7 +90,7 @@ impl Compositor {
         };
         let count = eyes + overlay.len() as u32;
         let quads = (0..eyes).map(picture).chain(overlay.iter().copied());
-        slot.quads.slice_mut(count as usize).iter_mut().zip(quads).for_each(|(slot, quad)| *slot = quad);
+        slot.quads.slice_mut(count as usize).iter_mut().zip(quads).for_each(|(place, quad)| *place = quad);
 
         let sharpness = SHARPNESS * (height / drawn[1] - 1.0).clamp(0.0, 1.0).sqrt();
         let constants = ScreenConstants { size: [width, height], drawn, sharpness };

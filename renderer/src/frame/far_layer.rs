@@ -178,7 +178,7 @@ impl FarLayer {
 
     /// Gives a tile the layer that has gone unused longest.
     fn admit(&mut self, tile: &FarTile) -> Option<u32> {
-        let (layer, oldest) = (0..).zip(&mut self.uses).min_by_key(|(_, layer)| layer.frame)?;
+        let (layer, oldest) = (0..).zip(&mut self.uses).min_by_key(|(_, used)| used.frame)?;
         if oldest.frame == self.frame {
             return None;
         }

@@ -8,9 +8,9 @@ const SLATE: Vec3 = Vec3::new(0.16, 0.19, 0.24);
 /// Instances that are looked at, and vertices of each.
 const SAMPLED_INSTANCES: usize = 2000;
 const SAMPLED_VERTICES: usize = 64;
-/// A colour is pale if every linear channel is over this,
+/// A colour is pale if every linear channel is over this.
 const PALE_LEVEL: f32 = 0.45;
-/// and an object if more than this share of it is.
+/// An object is pale if more than this share of it is.
 const PALE_SHARE: f64 = 0.6;
 
 /// Pale grey, unless the object is mostly white or pale grey itself.

@@ -86,12 +86,12 @@ impl Pass<'_> {
     ) -> Result<DrawStats, Error> {
         let device = &renderer.device;
         let culls_occluded = target.culls_occluded && self.custom.is_empty();
-        let culled = culls_occluded.then(|| self.cull_occluded(scene, &renderer.variants, target.size));
-        let indices = match &culled {
-            Some(culled) => draw_buffers.write_indices(device, &culled.indices)?,
+        let visible = culls_occluded.then(|| self.cull_occluded(scene, &renderer.variants, target.size));
+        let indices = match &visible {
+            Some(visible) => draw_buffers.write_indices(device, &visible.indices)?,
             None => vk::Buffer::null(),
         };
-        let wanted = culled.as_ref().map_or(self.placements.len(), |culled| culled.draws.len());
+        let wanted = visible.as_ref().map_or(self.placements.len(), |visible| visible.draws.len());
         let (buffer, room) = draw_buffers.reserve(device, wanted)?;
 
         let mut executor = Executor {
@@ -105,13 +105,13 @@ impl Pass<'_> {
             bound: Bound::default(),
             draw_stats: DrawStats::default(),
         };
-        match culled {
+        match visible {
             None => executor.execute(self.commands.iter().map(|&command| (command, None)), draw_buffers, room)?,
-            Some(culled) => {
+            Some(visible) => {
                 let draw = |VisibleDraw { command, placement, indices, .. }| {
                     (Command { first: placement, count: 1, ..self.commands[command as usize] }, indices)
                 };
-                executor.execute(culled.draws.into_iter().map(draw), draw_buffers, room)?
+                executor.execute(visible.draws.into_iter().map(draw), draw_buffers, room)?
             }
         }
         Ok(executor.draw_stats)

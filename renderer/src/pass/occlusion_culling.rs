@@ -22,20 +22,20 @@ pub struct VisibleDraw {
     /// One of the commands, for its state.
     pub command: u32,
     pub placement: u32,
-    /// Among the culled indices. Lines and points are not culled, and keep their cluster's.
+    /// Among the visible indices. Lines and points are never culled, and keep their cluster's.
     pub indices: Option<Range<u32>>,
 }
 
 /// A pass's draws, with their own indices.
 #[derive(Default)]
-pub struct CulledDraws {
+pub struct VisibleDraws {
     pub draws: Vec<VisibleDraw>,
     pub indices: Vec<u32>,
 }
 
 impl Pass<'_> {
     /// For a target of `size`. The pass has no custom commands, which might change the depth.
-    pub(crate) fn cull_occluded(&self, scene: &Scene, variants: &Variants, size: [u32; 2]) -> CulledDraws {
+    pub(crate) fn cull_occluded(&self, scene: &Scene, variants: &Variants, size: [u32; 2]) -> VisibleDraws {
         let _span = tracing::info_span!("occlusion culling").entered();
         let mut by_view: Vec<Vec<VisibleDraw>> = self.views.iter().map(|_| Vec::new()).collect();
         let mut run = 0;
@@ -48,10 +48,10 @@ impl Pass<'_> {
         }
         let cull_occluded =
             |rasterizer: &mut DepthRasterizer, draws| self.cull_view(scene, variants, size, rasterizer, draws);
-        let views: Vec<CulledDraws> =
+        let views: Vec<VisibleDraws> =
             by_view.into_par_iter().with_max_len(1).map_init(|| DepthRasterizer::new(size), cull_occluded).collect();
 
-        let mut all = CulledDraws::default();
+        let mut all = VisibleDraws::default();
         for view in views {
             let moved = |Range { start, end }| start + all.indices.len() as u32..end + all.indices.len() as u32;
             let draws = view.draws.into_iter();
@@ -69,7 +69,7 @@ impl Pass<'_> {
         size: [u32; 2],
         rasterizer: &mut DepthRasterizer,
         draws: Vec<VisibleDraw>,
-    ) -> CulledDraws {
+    ) -> VisibleDraws {
         let geometry = scene.geometry();
         let half = DVec3::new(size[0].into(), size[1].into(), 2.0) * 0.5;
         let pixel_from_clip = DMat4::from_translation((half - 0.5).with_z(0.0)) * DMat4::from_scale(half);
@@ -104,24 +104,25 @@ impl Pass<'_> {
         let instance = |draw: &VisibleDraw| self.placements[draw.placement as usize].instance;
         let is_blended = |draw: &VisibleDraw| self.commands[draw.command as usize].key.stage() == Stage::Blended;
         let mut draws: Vec<VisibleDraw> = clusters.into_iter().map(|placed| placed.draw).collect();
-        draws.sort_unstable_by_key(|r| (r.run, if is_blended(r) { 0 } else { instance(r) }, r.placement));
-        let mut culled = CulledDraws::default();
+        draws
+            .sort_unstable_by_key(|draw| (draw.run, if is_blended(draw) { 0 } else { instance(draw) }, draw.placement));
+        let mut visible = VisibleDraws::default();
         for draw in draws {
             let Some(Range { start: from, end: to }) = draw.indices else {
-                culled.draws.push(draw);
+                visible.draws.push(draw);
                 continue;
             };
-            let start = culled.indices.len() as u32;
+            let start = visible.indices.len() as u32;
             let end = start + to - from;
-            culled.indices.extend(&kept[from as usize..to as usize]);
+            visible.indices.extend(&kept[from as usize..to as usize]);
             let alike =
-                culled.draws.last_mut().filter(|last| (last.run, instance(last)) == (draw.run, instance(&draw)));
+                visible.draws.last_mut().filter(|last| (last.run, instance(last)) == (draw.run, instance(&draw)));
             match alike.and_then(|last| last.indices.as_mut()) {
                 Some(indices) => indices.end = end,
-                None => culled.draws.push(VisibleDraw { indices: Some(start..end), ..draw }),
+                None => visible.draws.push(VisibleDraw { indices: Some(start..end), ..draw }),
             }
         }
-        culled
+        visible
     }
 }
 

@@ -84,7 +84,13 @@ pub(crate) fn guess(meshes: &[MeshData], instances: &Instances, primitive_count:
     samples.retain(|sample| inliers.contains(sample.point));
 
     // Under about 0.5 either way, the shape says little.
-    let z_over_y = if samples.is_empty() { 0.0 } else { evidence(&samples, 2, 1) - evidence(&samples, 1, 2) };
+    let bounds = Bounds::of(samples.iter().map(|sample| sample.point));
+    let area = samples.iter().map(|sample| sample.normal.length()).sum::<f64>().max(f64::MIN_POSITIVE);
+    let z_over_y = if samples.is_empty() {
+        0.0
+    } else {
+        evidence(&samples, bounds, area, 2, 1) - evidence(&samples, bounds, area, 1, 2)
+    };
     let margin = z_over_y + if usual == Up::Z { PRIOR_IF_USUALLY_Z } else { PRIOR_IF_USUALLY_Y };
     Guess { up: if margin > 0.0 { Up::Z } else { Up::Y }, is_uncertain: margin.abs() < MIN_CERTAIN_MARGIN }
 }
@@ -110,9 +116,9 @@ fn sample_surface(meshes: &[MeshData], instances: &Instances, stride: usize) -> 
 }
 
 /// How much the shape suggests that `axis` points up. X and `depth_axis` are then horizontal.
-fn evidence(samples: &[Sample], axis: usize, depth_axis: usize) -> f64 {
+fn evidence(samples: &[Sample], bounds: Bounds, area: f64, axis: usize, depth_axis: usize) -> f64 {
     let points = || samples.iter().map(|sample| sample.point);
-    let bounds = Bounds::of(points());
+
     let size = bounds.size();
     let height = |point: DVec3| (point[axis] - bounds.min[axis]) / size[axis].max(f64::MIN_POSITIVE);
 
@@ -126,7 +132,7 @@ fn evidence(samples: &[Sample], axis: usize, depth_axis: usize) -> f64 {
     let grounded = f64::from(bounds.min[axis].abs() < HEIGHT_TOLERANCE * size[axis]);
 
     // Terrain and scans are open below, so on the whole they face up.
-    let area = samples.iter().map(|sample| sample.normal.length()).sum::<f64>().max(f64::MIN_POSITIVE);
+
     let facing_up = samples.iter().map(|sample| sample.normal[axis]).sum::<f64>() / area;
 
     // Nothing is its own mirror image from top to bottom, but most things are from side to side.

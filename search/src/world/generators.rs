@@ -7,7 +7,7 @@ use glam::DVec3;
 use crate::context::SearchContext;
 use crate::frame;
 use crate::parameters::generators::*;
-use crate::parameters::{MOVE_CLEARANCE, WALKABLE_NORMAL_Y, pool};
+use crate::parameters::{WALKABLE_NORMAL_Y, pool};
 use crate::sampling::{any_yaw, heading, log_uniform, low_point_in, point_in, uniform};
 
 /// A place to stand.
@@ -64,8 +64,7 @@ fn near_spawn(context: &SearchContext, rng: &mut Rng) -> Option<Camera> {
     let start = *rng.choice(context.rays.spawn_points())?;
     let direction = heading(any_yaw(rng), uniform(rng, SPAWN_ELEVATION));
     let distance = context.bounds.radius() * log_uniform(rng, SPAWN_DISTANCE);
-    let is_free = context.rays.cast(start, direction, distance * MOVE_CLEARANCE).is_none();
-    is_free.then(|| level(context, start + direction * distance, rng))
+    context.is_way_free(start, direction, distance).then(|| level(context, start + direction * distance, rng))
 }
 
 /// A nearly level view from `position`.

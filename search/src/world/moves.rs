@@ -6,7 +6,7 @@ use glam::{DVec2, DVec3};
 
 use super::sample::CameraSample;
 use crate::context::SearchContext;
-use crate::parameters::MOVE_CLEARANCE;
+
 use crate::parameters::refinement::*;
 use crate::sampling::{clamp, heading, triangular, uniform, yaw_and_pitch};
 
@@ -59,8 +59,7 @@ pub fn retreat(context: &SearchContext, from: &CameraSample, rng: &mut Rng) -> O
 
 impl Move {
     fn apply(self, context: &SearchContext, from: &CameraSample) -> Option<Camera> {
-        let clearance = self.offset.length() * MOVE_CLEARANCE;
-        if context.rays.cast(from.camera.position, self.offset.try_normalize()?, clearance).is_some() {
+        if !context.is_way_free(from.camera.position, self.offset.try_normalize()?, self.offset.length()) {
             return None;
         }
 

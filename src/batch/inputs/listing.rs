@@ -133,8 +133,8 @@ impl Inputs {
         let (items, queue) = mpsc::channel();
         std::thread::spawn(move || {
             let mut writer = QueueWriter::new(shard, items, messages);
-            for source in self.inputs {
-                match source {
+            for input in self.inputs {
+                match input {
                     Input::File(asset) => writer.list(*asset, None),
                     Input::Refused(record) => writer.refuse(*record),
                     Input::Manifest(path, text) => writer.read(&path, text.lines().map(str::to_owned)),

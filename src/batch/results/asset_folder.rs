@@ -15,7 +15,7 @@ use super::file_tree::{absent_or, copy, copy_tree, entries, is_same_file, link};
 use super::fingerprint::hash;
 use super::{chosen_shots, edits};
 use crate::output::folder::{LEDGER, OutputFolder};
-use crate::output::names::{BATCH_STAGING_FOLDER, SHOTS_AS_WRITTEN, SHOTS_FILE};
+use crate::output::names::{BATCH_STAGING_FOLDER, SHOOT_COMMAND, SHOTS_AS_WRITTEN, SHOTS_FILE};
 use crate::{Error, Shot, Shots};
 
 const ASSETS: &str = "assets";
@@ -117,7 +117,7 @@ impl<'a> AssetFolder<'a> {
             {
                 fs::rename(new.join(SHOTS_FILE), new.join(edits::kept_name(edited))).map_err(failed)?;
             }
-            let written = OutputFolder::open(new, []).and_then(|mut folder| folder.replace("shoot", &files));
+            let written = OutputFolder::open(new, []).and_then(|mut folder| folder.replace(SHOOT_COMMAND, &files));
             written.map_err(|error| match error {
                 Error::Usage(message) => {
                     Error::Usage(message.replace(&*new.to_string_lossy(), &place.to_string_lossy()))

@@ -13,6 +13,7 @@ use super::record::{Record, Records};
 use super::{asset_folder, gallery};
 use crate::Error;
 use crate::output::folder::OutputFolder;
+use crate::output::names::{GALLERY_COMMAND, SHOOT_COMMAND};
 
 pub const RESULTS_FILE: &str = "results.jsonl";
 /// How every line that we write starts.
@@ -31,7 +32,7 @@ impl Journal {
         // A folder that is someone else's gets not even a lock.
         if !asset_folder::staging_folder(folder).exists() {
             read(folder)?;
-            if !folder.join(RESULTS_FILE).exists() && OutputFolder::has_files_of(folder, "shoot") {
+            if !folder.join(RESULTS_FILE).exists() && OutputFolder::has_files_of(folder, SHOOT_COMMAND) {
                 let folder = folder.display();
                 return Err(Error::Usage(format!("{folder} holds the pictures of one scene; name another folder")));
             }
@@ -85,7 +86,7 @@ impl Journal {
             file.sync_data().and_then(|()| fs::rename(&draft, self.path()))
         };
         write().inspect_err(|_| drop(fs::remove_file(&draft))).map_err(|source| self.failed(source))?;
-        OutputFolder::open(&self.folder, [])?.replace("gallery", &gallery::pages(&records)).map(|()| records)
+        OutputFolder::open(&self.folder, [])?.replace(GALLERY_COMMAND, &gallery::pages(&records)).map(|()| records)
     }
 
     fn path(&self) -> PathBuf {

@@ -49,7 +49,7 @@ impl Worker<'_> {
         let viewfinder = Viewfinder::new(&self.machine, &scene, options.mode, &options.look)?;
         let loaded = start.elapsed();
 
-        let size = job.sizes(viewfinder.mode)[0];
+        let size = job.first_size(viewfinder.mode);
         let mut chosen = earlier_choices(earlier.as_ref(), change, &scene);
         if let Some(camera) = asset.settings.camera {
             let score = score_of(&viewfinder, &self.scorer, &options.search, camera, size)?;
@@ -84,7 +84,7 @@ impl Worker<'_> {
     ) -> Result<SearchResult, Error> {
         let scorer = &self.scorer;
         let options = job.options;
-        let size = job.sizes(viewfinder.mode)[0];
+        let size = job.first_size(viewfinder.mode);
         let search =
             SearchOptions { count: options.search.count.saturating_sub(chosen.len()), ..options.search.clone() };
         let none = || viewfinder.result_from_views(scorer, &search, Vec::new(), size.aspect());

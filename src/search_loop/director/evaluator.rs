@@ -107,30 +107,30 @@ impl Evaluator for EngineEvaluator<'_, '_> {
                 }
             }
 
-            let arrival = loop {
+            let received = loop {
                 let is_ending = stop.is_requested();
                 match self.receiver.receive(self.batch, stop)? {
                     Received::Nothing if !is_ending => {}
-                    arrival => break arrival,
+                    received => break received,
                 }
             };
-            match arrival {
+            match received {
                 // A search that is told to finish still scores what has been told.
                 Received::Nothing => is_drained = true,
                 Received::Timeout => {
                     passed = self.asked;
                     timeouts += 1;
                 }
-                Received::Tiles(delivery) => {
-                    let proposals: Vec<_> = delivery.ids.iter().map(|id| open.remove(id)).collect();
-                    let answered = delivery.ids.iter().zip(&proposals).filter(|(_, proposal)| proposal.is_some());
+                Received::Tiles(received_tiles) => {
+                    let proposals: Vec<_> = received_tiles.ids.iter().map(|id| open.remove(id)).collect();
+                    let answered = received_tiles.ids.iter().zip(&proposals).filter(|(_, proposal)| proposal.is_some());
                     if let Some(latest) = answered.map(|(&id, _)| id).max() {
                         passed = passed.max(latest);
                         timeouts = 0;
                         self.has_answer = true;
                     }
-                    self.score(&delivery, &proposals, filter, strategy, &mut outcome)?;
-                    delivery.batch.inspect(|&batch| outbox.send(ToEngine::Read(batch)));
+                    self.score(&received_tiles, &proposals, filter, strategy, &mut outcome)?;
+                    received_tiles.batch.inspect(|&batch| outbox.send(ToEngine::Read(batch)));
                     outbox.report(Progress::Searching {
                         done: outcome.scored.len() as u64,
                         total: budget as u64,
@@ -154,7 +154,7 @@ impl EngineEvaluator<'_, '_> {
     /// Scores the tiles that answer `proposals` and pass the filter, as far as the budget goes.
     fn score(
         &mut self,
-        delivery: &ReceivedTiles,
+        received_tiles: &ReceivedTiles,
         proposals: &[Option<Proposal>],
         filter: TileFilter,
         strategy: &mut dyn Strategy,
@@ -165,14 +165,15 @@ impl EngineEvaluator<'_, '_> {
             (0..).zip(proposals).filter_map(|(tile, proposal)| Some((tile, (*proposal)?))).collect();
         let statistics: Vec<_> = known
             .iter()
-            .map(|&(tile, _)| delivery.statistics.as_ref().map_or(unseen, |all| all[tile as usize]))
+            .map(|&(tile, _)| received_tiles.statistics.as_ref().map_or(unseen, |all| all[tile as usize]))
             .collect();
         let passes =
-            |tile: &Statistics| delivery.statistics.is_none() || filter.accepts(tile) && !filter::is_blank(tile);
+            |tile: &Statistics| received_tiles.statistics.is_none() || filter.accepts(tile) && !filter::is_blank(tile);
         let admitted = (0..known.len() as u32).filter(|&index| passes(&statistics[index as usize]));
         let admitted: Vec<u32> = admitted.take(self.goal.budget - outcome.scored.len()).collect();
-        let scores =
-            self.receiver.score(delivery, &Vec::from_iter(admitted.iter().map(|&index| known[index as usize].0)))?;
+        let scores = self
+            .receiver
+            .score(received_tiles, &Vec::from_iter(admitted.iter().map(|&index| known[index as usize].0)))?;
         outcome.record(strategy, &Vec::from_iter(known.iter().map(|known| known.1)), &statistics, &admitted, &scores);
         Ok(())
     }

@@ -119,11 +119,11 @@ impl<'a> TileReceiver<'a> {
         Received::Tiles(ReceivedTiles { ids, statistics, batch, tiles })
     }
 
-    /// Scores some of a delivery's tiles, and frees its slot.
-    pub fn score(&mut self, delivery: &ReceivedTiles, indices: &[u32]) -> Result<Scores, Error> {
-        let tiles = match delivery.batch.filter(|_| self.copied.is_none()) {
-            Some(batch) => Tiles::Exported { batch, count: delivery.ids.len() as u32 },
-            None => Tiles::Host(&delivery.tiles),
+    /// Scores some of the received tiles, and frees their slot.
+    pub fn score(&mut self, received_tiles: &ReceivedTiles, indices: &[u32]) -> Result<Scores, Error> {
+        let tiles = match received_tiles.batch.filter(|_| self.copied.is_none()) {
+            Some(batch) => Tiles::Exported { batch, count: received_tiles.ids.len() as u32 },
+            None => Tiles::Host(&received_tiles.tiles),
         };
         self.hand_off.score(tiles, indices)
     }

@@ -31,7 +31,7 @@ const COARSE_QUANTISER_OFFSET: u8 = 6;
 const MIN_MEMORY: usize = 8 << 20;
 /// The closest panoramas that are weighed for each frame.
 const MAX_CANDIDATES: usize = 6;
-/// How far ahead the camera is predicted, in seconds.
+/// The furthest ahead that the camera is predicted, in seconds.
 const MAX_LOOKAHEAD: f64 = 1.0;
 /// The weight of each reply in the moving average of the latency.
 const LATENCY_SMOOTHING: f64 = 0.1;

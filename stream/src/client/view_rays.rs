@@ -12,7 +12,7 @@ const MAX_SPACING: f64 = 40.0;
 /// Steps of the grid along a side of the picture.
 const MIN_STEPS: f64 = 8.0;
 const MAX_STEPS: f64 = 40.0;
-/// A hit counts as far from this fraction of the cube's radius outwards.
+/// A hit beyond this fraction of the cube's radius counts as far.
 const FAR_THRESHOLD: f64 = 0.9;
 
 pub struct ViewRays {

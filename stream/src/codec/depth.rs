@@ -76,7 +76,7 @@ fn code(coder: &mut impl Coder, texels: &mut [u8]) {
     }
 }
 
-/// Rounds `inverse_depths` to the middle of its `step`, but keeps zero apart.
+/// Rounds each of `inverse_depths` to the middle of its `step`, but keeps zero apart.
 pub fn encode(inverse_depths: &[u8], step: u8) -> Vec<u8> {
     let mut texels = vec![0; PITCH * (SIDE + 2)];
     let mut encoder = Encoder::new();

@@ -55,8 +55,7 @@ impl PackedF32 {
 }
 
 /// Multiplies the columns of `left` from `left_column` onward by `right`, into the columns of `out` from `out_column`
-/// onward.
-/// The last vector is written whole, past the final output if need be.
+/// onward. The last vector is written whole, past the final output if need be.
 #[inline(always)]
 pub fn gemm_f32<S: Simd>(
     s: S,

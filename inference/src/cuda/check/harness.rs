@@ -92,8 +92,8 @@ impl<'a> Harness<'a> {
         let expected = order.map(|tile| reference::patches(patches, transform, &pixels[tile * bytes..])).concat();
 
         let pixels = self.gpu.upload(&pixels)?;
-        let tables = [self.gpu.upload(&[transform])?, self.upload_f16(&positions)?];
-        let [transform, position_table] = &tables;
+        let transform = &self.gpu.upload(&[transform])?;
+        let position_table = &self.upload_f16(&positions)?;
         let addresses = self.gpu.upload(&order.map(|tile| pixels.handle + (tile * bytes) as u64))?;
         let out = self.nan_buffer(expected.len())?;
         let residual = self.nan_buffer(TILES * positions.len())?;
@@ -130,8 +130,8 @@ impl<'a> Harness<'a> {
             expected.extend(reference::attention(width, queries, context, sizes));
         }
 
-        let inputs = [self.upload_f16(&queries)?, self.upload_f16(&context)?];
-        let [queries, context] = &inputs;
+        let queries = self.upload_f16(&queries)?;
+        let context = self.upload_f16(&context)?;
         let queries =
             Queries { rows: StridedRows { address: queries.handle, stride: width }, per_tile: queries_per_tile };
         let keys = StridedRows { address: context.handle, stride: 2 * width };

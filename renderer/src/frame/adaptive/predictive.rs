@@ -10,9 +10,9 @@ const USUAL_FIXED_SHARE: f64 = 0.3;
 const WORST_FIXED_SHARE: f64 = 0.7;
 /// Frames aim this far under the budget, and further by their jitter.
 const MARGIN: f64 = 0.13;
-/// The scale stays as it is until the cost is this share over the aim,
+/// The scale falls once the cost is this share over the aim.
 const FALL_HYSTERESIS: f64 = 0.02;
-/// or the scale could rise by this much.
+/// The scale rises once it could rise by this much.
 const RISE_HYSTERESIS: f64 = 0.01;
 /// The weight of a new frame in the cost, if it is dearer than expected and if it is cheaper, and in the jitter.
 const DEARER_GAIN: f64 = 0.55;

@@ -137,11 +137,15 @@ impl Archive {
 
     pub fn read(&mut self, name: &str) -> Lookup<Result<Vec<u8>, Error>> {
         let Some(path) = join(&self.start, name) else { return Lookup::Outside };
-        let Self { by_folded_path: by_path, by_folded_name: by_name, .. } = self;
+
         let in_legacy_encoding =
-            || legacy_match(&fold_name(name), by_name.iter().map(|(name, entry)| (name.as_str(), entry)));
+            || legacy_match(&fold_name(name), self.by_folded_name.iter().map(|(name, entry)| (name.as_str(), entry)));
         // A bare file name may lie anywhere.
-        let found = self.entries.get(&path).or(by_path.get(&fold_name(&path))).or(by_name.get(&fold_name(name)));
+        let found = self
+            .entries
+            .get(&path)
+            .or(self.by_folded_path.get(&fold_name(&path)))
+            .or(self.by_folded_name.get(&fold_name(name)));
         match found.or_else(in_legacy_encoding) {
             Some(&entry) => Lookup::Found(self.unpack(entry)),
             None => Lookup::Missing,

@@ -1,7 +1,7 @@
 //! Tiles drawn each second, with no scorer.
 
 use belvedere::internals::TilePipeline;
-use belvedere::renderer::{Backend, Consumer, DeviceKind, TileOptions, Timings, TraceCounts};
+use belvedere::renderer::{Backend, Consumer, TileOptions, Timings, TraceCounts};
 use belvedere::scene::Camera;
 use belvedere::{Error, Viewfinder};
 
@@ -29,7 +29,7 @@ pub fn render(
     cameras: &[Camera],
     Workload { repeats, .. }: Workload,
 ) -> Result<Report, Error> {
-    let software = viewfinder.machine.device.adapter().kind == DeviceKind::Software;
+    let software = viewfinder.machine.is_software();
     let options = TileOptions { capacity: if software { 12 } else { 256 }, ..TileOptions::DEFAULT };
     // On a GPU, tiles in host memory would be timed across the bus.
     let consumer = if software { Consumer::Host } else { Consumer::Statistics };

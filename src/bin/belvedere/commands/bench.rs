@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use belvedere::inference::{DEFAULT_MODEL, Precision, Prompts};
 use belvedere::internals::sample_cameras;
-use belvedere::renderer::{Backend, DeviceKind, Validation};
+use belvedere::renderer::{Backend, Validation};
 use belvedere::{Error, LookOptions, Machine, Model, Scorer, Size, Viewfinder, batch};
 use clap::{Args, Subcommand, value_parser};
 
@@ -245,7 +245,7 @@ fn fly(
 ) -> Result<Report, Error> {
     let scene = bench::scene(scene)?;
     let machine = Machine::open(&hardware.options(validation))?;
-    let usual = if machine.device.adapter().kind == DeviceKind::Software { [640, 360] } else { [1920, 1080] };
+    let usual = if machine.is_software() { [640, 360] } else { [1920, 1080] };
     let workload =
         AdaptiveWorkload { size: size.unwrap_or(usual.try_into()?), frames: *frames as usize, budget: *budget };
     let report = bench::adaptive(&Viewfinder::new(&machine, &scene, None, &LookOptions::default())?, workload, output)?;
@@ -257,7 +257,7 @@ fn measure_speed(benchmark: &Benchmark, speed: &Speed, validation: &Validation) 
     let scene = bench::scene(&speed.scene)?;
     let machine = Machine::open(&speed.scoring.hardware.options(validation))?;
     let usual = match benchmark {
-        Benchmark::Render(_) if machine.device.adapter().kind == DeviceKind::Software => 96,
+        Benchmark::Render(_) if machine.is_software() => 96,
         Benchmark::Score(_) | Benchmark::Pipeline(_) if machine.cuda.is_none() => 24,
         _ => 2048,
     };

@@ -8,7 +8,7 @@ use belvedere::stream::{self, PlayOptions, ServeOptions};
 use belvedere::{Error, LookOptions, Machine, Mode, ShootOptions, Size, Stop, Viewfinder};
 use clap::{Args, Subcommand, value_parser};
 
-use super::view::{View, with_notices};
+use super::view::{View, with_viewer_events};
 use crate::bench::{self, StreamWorkload};
 use crate::console::{self, json, note};
 use crate::flags::{HardwareFlags, SceneFlags};
@@ -126,7 +126,9 @@ fn play(Play { address, secret, path, triangles, cache, view }: Play, validation
     let options = PlayOptions { address, token: secret.token()?, triangles, memory: cache as usize };
     let folder = view.output.clone();
     let (scene, view) = view.options(validation)?;
-    let Some(path) = path else { return with_notices(&view, |notify| stream::play(&scene, &options, &view, notify)) };
+    let Some(path) = path else {
+        return with_viewer_events(&view, |notify| stream::play(&scene, &options, &view, notify));
+    };
     console::warnings(&stream::replay(&scene, &options, &view, (&path, folder.as_deref()), &mut |frame| {
         drop(console::result(json(&frame)))
     })?);

@@ -92,16 +92,16 @@ impl View {
 
 pub fn run(arguments: View, validation: &Validation) -> CommandResult {
     let (scene, options) = arguments.options(validation)?;
-    with_notices(&options, |notify| belvedere::view(&scene, &options, notify))
+    with_viewer_events(&options, |notify| belvedere::view(&scene, &options, notify))
 }
 
 /// Prints what a `viewer` has to say. A search or a save that failed decides the exit status.
-pub fn with_notices(
+pub fn with_viewer_events(
     options: &ViewOptions,
     viewer: impl FnOnce(&mut dyn FnMut(ViewerEvent)) -> Result<(), Error>,
 ) -> CommandResult {
     let mut failure = None;
-    viewer(&mut |notice| match notice {
+    viewer(&mut |event| match event {
         ViewerEvent::Opened(renderer) => {
             crate::signals::finish_on_signal(&options.shoot.search.stop);
             note(format_args!("renderer: {renderer}"));

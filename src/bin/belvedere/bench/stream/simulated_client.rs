@@ -31,7 +31,7 @@ impl SimulatedClient {
 
     /// In both directions.
     pub fn bytes(&self) -> u64 {
-        self.channels.iter().map(|lane| lane.bytes).sum()
+        self.channels.iter().map(|channel| channel.bytes).sum()
     }
 
     /// One frame, at a virtual `time`. The server takes none, as if its cache were warm.
