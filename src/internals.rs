@@ -1,4 +1,4 @@
-//! What the `belvedere` command's benchmarks and checks reach into. It is not API, and changes without notice.
+//! What the `belvedere` command's benchmarks and checks, and the training recipe, reach into. It is not API, and changes without notice.
 
 pub use crate::device::selection::uuid_text;
 pub use crate::input::text::read as read_text;
@@ -11,3 +11,5 @@ pub use crate::search_loop::ray_cameras::{opening_camera, sample_cameras};
 #[cfg(feature = "stream")]
 pub use crate::stream::serve::scene_exposure;
 pub use crate::tiles::pipeline::{BatchResult, TileClient, TilePipeline};
+pub use crate::scene_setup::clues::{up_measures, world_measures};
+pub use crate::understanding::outside_views::{OutsideViews, Slant};

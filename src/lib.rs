@@ -14,6 +14,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Shoot a scene that is in memory | [`scene::SceneBuilder`], then a [`Viewfinder`] on a [`Machine`], with a [`Scorer`] |
+//! | Have it stood up, and told from a mug, first | [`understand`] |
 //! | Keep a frame loop running meanwhile | A [`Task`], and a [`Stop`] to end it early |
 //! | Search a world that an engine draws by itself | A [`Director`] |
 //! | Draw tiles, on our device or an engine's | [`renderer`] |
@@ -41,6 +42,7 @@ pub mod batch;
 mod device;
 mod error;
 mod input;
+mod inspect;
 #[doc(hidden)]
 pub mod internals;
 mod job;
@@ -56,6 +58,7 @@ mod shoot;
 #[cfg(feature = "stream")]
 pub mod stream;
 mod tiles;
+mod understanding;
 #[cfg(feature = "viewer")]
 mod viewer;
 pub mod warning_code;
@@ -64,6 +67,7 @@ pub use device::doctor::{Diagnosis, diagnose};
 pub use device::machine::{Machine, MachineOptions};
 pub use error::{Error, ErrorKind};
 pub use input::pixels::{Channels, Pixels};
+pub use inspect::{InspectOptions, InspectedNode, Inspection, inspect};
 pub use job::progress::Progress;
 pub use job::stop::Stop;
 pub use job::task::Task;
@@ -72,6 +76,7 @@ pub use output::encode::Format;
 pub use output::shots::{Choice, Chooser, ChosenView, Picture, Shot, Shots};
 pub use pictures::size::Size;
 pub use render::{Quality, RenderOptions, Rendered, render};
+pub use scene_setup::front::{Front, FrontChances};
 pub use scene_setup::look::LookOptions;
 pub use scene_setup::mode::Mode;
 pub use scene_setup::viewfinder::Viewfinder;
@@ -87,6 +92,8 @@ pub use search_loop::result::{ScoredView, SearchResult, ViewCounts};
 pub use shoot::options::ShootOptions;
 pub use shoot::run::shoot;
 pub use shoot::thumbnail::thumbnail;
+pub use understanding::decide::{understand, understand_by_shape};
+pub use understanding::decision::{Basis, Decision, Given, Understanding};
 #[cfg(feature = "viewer")]
 pub use viewer::options::{ViewOptions, ViewerEvent};
 #[cfg(feature = "viewer")]

@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use crate::output::camera_list;
+use crate::output::camera_list::{self, ListedCamera};
 use crate::output::folder::OutputFolder;
 use crate::pictures::draw::PictureJob;
 use crate::renderer::{Background, Exposure, TileOptions};
 use crate::scene::{self, Camera, LoadOptions, Warning};
 use crate::tiles::filter;
 use crate::{
-    Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder,
-    warning_code,
+    Error, Format, Given, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder, understand_by_shape, warning_code,
 };
 
 /// How well to draw.
@@ -70,7 +69,9 @@ pub fn render(
     }
     let scene = scene::load(path, &options.load.clone().or(list.loading))?;
     let machine = Machine::open(&options.machine)?;
-    let viewfinder = Viewfinder::new(&machine, &scene, options.mode.or(list.mode), &options.look)?;
+    let given = Given { mode: options.mode.or(list.mode), keeps_axes: true, front: list.front };
+    let mode = understand_by_shape(&scene, given).mode.value;
+    let viewfinder = Viewfinder::facing(&machine, &scene, mode, list.front.map(Into::into), &options.look)?;
     let size = list.size.unwrap_or(viewfinder.mode.default_size());
     let files: Vec<String> = (options.shot.map_or(0, |shot| shot - 1)..)
         .take(list.cameras.len())
@@ -82,7 +83,7 @@ pub fn render(
     let mut write = |index: usize, encoded: Vec<u8>| folder.write("render", &files[index], &encoded);
 
     // Tiles come first in any case: they meter the exposure, and show which cameras see nothing.
-    let cameras: Vec<Camera> = list.cameras.iter().map(|entry| entry.0).collect();
+    let cameras: Vec<Camera> = list.cameras.iter().map(|listed| listed.camera).collect();
     let mut metered = Vec::new();
     let mut blank = Vec::new();
     let side = if let Quality::Tile(side) = options.quality { side } else { TileOptions::DEFAULT.size };
@@ -102,15 +103,14 @@ pub fn render(
         let keeps_exposure = options.look.exposure == Exposure::Auto
             && options.look.environment.is_none()
             && Some(viewfinder.mode) == list.mode;
-        let view = |(&(camera, stored), metered): (&(Camera, Option<f32>), f32)| ScoredView {
-            camera,
-            score: 0.0,
-            exposure: stored.filter(|_| keeps_exposure).unwrap_or(metered),
+        let view = |(listed, metered): (&ListedCamera, f32)| ScoredView { camera: listed.camera, score: 0.0, exposure: listed.exposure.filter(|_| keeps_exposure).unwrap_or(metered),
         };
         let views = Vec::from_iter(list.cameras.iter().zip(metered).map(view));
         let stop = Stop::default();
         let encode = |_, pixels: Vec<u8>| options.format.encode(&pixels, size.pixels(), options.look.background);
-        viewfinder.draw_pictures(PictureJob::new(&views, size, &stop), &mut report, encode, write)?;
+        let level_verticals: Vec<bool> = list.cameras.iter().map(|listed| listed.lens_shift).collect();
+        let job = PictureJob { level_verticals: &level_verticals, ..PictureJob::new(&views, size, &stop) };
+        viewfinder.draw_pictures(job, &mut report, encode, write)?;
     }
     report(files.len());
 

@@ -8,7 +8,8 @@ use crate::cpu::{GemmType, ImageTower, InstructionSet, Isa};
 use crate::error::Result;
 use crate::hub::ModelFiles;
 use crate::model::Model;
-use crate::prompts::Prompts;
+use crate::head::ShippedHeads;
+use crate::prompts::{PromptNotes, Prompts};
 use crate::readout::{Readout, ReadoutCache};
 use crate::scores::Scores;
 
@@ -84,10 +85,12 @@ impl CpuScorer {
         Ok(())
     }
 
-    /// A warning for each of `prompts` that is too long for the model, and is truncated.
-    pub fn truncation_warnings(&self, prompts: &Prompts) -> Result<Vec<String>> {
-        Ok(self.readouts.get(prompts)?.truncation_warnings.clone())
-    }
+    /// What the model makes of `prompts`.
+    pub fn prompt_notes(&self, prompts: &Prompts) -> Result<PromptNotes> {
+Ok(self.readouts.get(prompts)?.notes.clone()) }
+
+    /// The heads that were fitted to its embeddings, if it is the default model.
+    pub fn shipped_heads(&self) -> Option<&'static ShippedHeads> { self.readouts.shipped_heads }
 
     /// The side of the square tiles that the model takes, in pixels.
     pub fn tile_size(&self) -> u32 {

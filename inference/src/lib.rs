@@ -31,8 +31,9 @@ pub use cuda::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use geometry::{GEOMETRY_TILE_SIZE, score_geometry};
-pub use head::{Accuracy, Head};
+pub use head::{Accuracy, Head, LinearHead, ShippedHeads};
 pub use hub::{DEFAULT_MODEL, DownloadProgress, ModelFiles};
 pub use model::Bytes;
-pub use prompts::{Prompts, Subject, default_prompt_file, embed_texts};
+pub use prompts::{PromptNotes, Prompts, Subject, default_prompt_file, embed_texts};
+
 pub use scores::Scores;

@@ -3,16 +3,18 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{Error, Result};
-use crate::head::Head;
+use crate::head::{Head, LinearHead, ShippedHeads};
 use crate::hub::ModelFiles;
 use crate::math::{dot, normalise};
 use crate::model::{Linear, Model, Scoring};
-use crate::prompts::Prompts;
+use crate::prompts::{PromptNotes, Prompts};
 
 /// An LRU cache of readouts, by their prompts. Each may have taken a run of the text tower.
 pub struct ReadoutCache {
     files: ModelFiles,
-    /// The most recently used first.
+/// If the model is the default one.
+pub shipped_heads: Option<&'static ShippedHeads>,
+/// The most recently used first.
     entries: Mutex<Vec<CacheEntry>>,
 }
 
@@ -27,7 +29,7 @@ impl ReadoutCache {
     /// A cache that holds the readout of `prompts`.
     pub fn new(files: &ModelFiles, model: &Model, prompts: &Prompts) -> Result<Self> {
         let first = CacheEntry { prompts: prompts.clone(), readout: Readout::new(files, model, prompts)?.into() };
-        Ok(Self { files: files.clone(), entries: vec![first].into() })
+        Ok(Self { files: files.clone(), shipped_heads: ShippedHeads::for_model(model.fingerprint), entries: vec![first].into() })
     }
 
     pub fn get(&self, prompts: &Prompts) -> Result<Arc<Readout>> {
@@ -54,8 +56,7 @@ pub struct Readout {
     pub bias: Vec<f32>,
     /// Whether the layer sees the feature scaled to unit length.
     pub unit_input: bool,
-    /// One for each of the user's prompts that was too long for the model.
-    pub truncation_warnings: Vec<String>,
+    pub notes: PromptNotes,
 }
 
 impl Readout {
@@ -65,9 +66,7 @@ impl Readout {
             (Some(_), _) if has_texts => Err(Error::PromptsWithHead),
             (Some(head), _) => Self::from_trained_head(files, model, head),
             (None, Scoring::ZeroShot(tower)) => {
-                let mut truncation_warnings = Vec::new();
-                let weights = prompts.direction(files, tower, model.fingerprint, &mut truncation_warnings)?;
-                Ok(Self { weights, bias: vec![0.0], unit_input: true, truncation_warnings })
+                let mut notes = PromptNotes::default(); let LinearHead { weights, bias } = prompts.readout(files, tower, model.fingerprint, &mut notes)?; Ok(Self { weights, bias: vec![bias], unit_input: true, notes })
             }
             (None, Scoring::Classifier(_)) if has_texts => {
                 Err(Error::PromptsWithClassifier { model: files.name().to_owned() })
@@ -84,7 +83,7 @@ impl Readout {
             weights: head.weights.clone(),
             bias: vec![head.bias],
             unit_input: true,
-            truncation_warnings: Vec::new(),
+            notes: PromptNotes::default(),
         })
     }
 
@@ -96,7 +95,7 @@ impl Readout {
             weights = (0..head.inputs).map(|i| weights[head.inputs + i] - weights[i]).collect();
             bias = vec![second - first];
         }
-        Ok(Self { weights, bias, unit_input: false, truncation_warnings: Vec::new() })
+        Ok(Self { weights, bias, unit_input: false, notes: PromptNotes::default() })
     }
 
     /// Scores a feature and leaves it with unit length.

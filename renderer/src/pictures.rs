@@ -93,24 +93,30 @@ impl PictureRenderer {
         &mut self,
         scene: &Scene,
         camera: &Camera,
-        exposure: f32,
-        check: impl Fn() -> Result<(), E>,
-    ) -> Result<Vec<u8>, E> {
+        exposure: f32, check: impl Fn() -> Result<(), E>, ) -> Result<Vec<u8>, E> {
+        self.render_shifted(scene, camera, 0.0, exposure, check)
+    }
+
+    /// The same with the lens shifted upward by `shift` halves of the picture's height.
+    pub fn render_shifted<E: From<Error>>(&mut self, scene: &Scene, camera: &Camera, shift: f64, exposure: f32, check: impl Fn() -> Result<(), E>) -> Result<Vec<u8>, E> {
         let _span = tracing::info_span!("final picture").entered();
         let renderer = &*self.renderer;
         let shape = self.canvas.shape;
         renderer.check_scene(scene);
         let whole = DVec2::from(self.size.map(f64::from));
         let aspect = whole.x / whole.y;
-        let view = |window| [View::perspective(RenderSpace::of(scene), camera, aspect, window)];
+        let view = |window: CropWindow| {
+            let shifted = CropWindow { offset: window.offset - DVec2::Y * shift / 2.0, ..window };
+            [View::perspective(RenderSpace::of(scene), camera, aspect, shifted)]
+        };
         let whole_view = view(CropWindow::WHOLE);
-        let seen = visible_points(scene, camera, aspect);
+        let seen = visible_points(scene, camera, shift, aspect);
         let near = &seen[..(seen.len() as f64 * NEAR_CASCADE).ceil() as usize];
         self.canvas.lighting.record.picture = whole_view[0].record();
         self.canvas.lighting.cast_shadows(renderer, scene, &[near, &scene.subject().corners()])?;
         check()?;
         if renderer.variants.any_lit() {
-            self.occlusion.compute(renderer, scene, &self.canvas.lighting, camera, aspect)?;
+            self.occlusion.compute(renderer, scene, &self.canvas.lighting, &whole_view, camera.half_extent(aspect))?;
         }
         let line_width = shape.supersample as f32 * (whole.y as f32 / LINE_REFERENCE_HEIGHT).max(1.0);
         let job = DrawJob { line_width, ..DrawJob::new(scene, &whole_view, shape.size, Exposure::Fixed(exposure)) };
@@ -155,11 +161,11 @@ impl PictureRenderer {
 }
 
 /// Where a coarse grid of the camera's rays lands, nearest first; or the subject's corners, if none does.
-fn visible_points(scene: &Scene, camera: &Camera, aspect: f64) -> Vec<DVec3> {
+fn visible_points(scene: &Scene, camera: &Camera, shift: f64, aspect: f64) -> Vec<DVec3> {
     const SIDE: u32 = 33;
     let cast = |i: u32| {
         let place = DVec2::new((i % SIDE).into(), (i / SIDE).into()) / f64::from(SIDE - 1) * 2.0 - 1.0;
-        let direction = camera.ray(place, aspect);
+        let direction = camera.ray(place + DVec2::Y * shift, aspect);
         scene
             .cast(camera.position, direction, f64::INFINITY)
             .map(|hit| (hit.distance, camera.position + direction * hit.distance))

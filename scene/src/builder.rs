@@ -9,7 +9,7 @@ use crate::mesh::prepare::PreparedMesh;
 use crate::tables::Tables;
 use crate::warning::code;
 use crate::{
-    Authored, Bounds, Error, Geometry, Instance, Instances, Material, MeshData, Scene, Texture, Topology, Up, Warning,
+    Authored, Bounds, Contents, Error, Geometry, Instance, Instances, Material, MeshData, Scene, Texture, Topology, Up, UpGuess, Warning,
     limits,
 };
 
@@ -31,8 +31,9 @@ struct DefaultMaterials {
 pub struct SceneBuilder {
     /// Lights, cameras and the like.
     pub authored: Authored,
-    default_materials: DefaultMaterials,
-    textures: Vec<Texture>,
+    pub(crate) contents: Contents,
+up_guess: Option<UpGuess>,
+default_materials: DefaultMaterials, textures: Vec<Texture>,
     materials: Vec<Material>,
     meshes: Vec<MeshData>,
     instances: Instances,
@@ -131,7 +132,8 @@ impl SceneBuilder {
             self.warn(Warning::new(code::UP_AXIS, message));
         }
         self.turn_upright(up);
-    }
+self.up_guess = Some(UpGuess { up, usual });
+}
 
     /// Records something that was worked round. A repeated warning is kept once, and of one kind only the first few.
     pub fn warn(&mut self, warning: Warning) {
@@ -142,6 +144,16 @@ impl SceneBuilder {
             let message = format!("there are more warnings of the kind {}", warning.code);
             self.warnings.push(Warning::new(&warning.code, message));
         }
+    }
+
+    /// How many instances have been added.
+    pub(crate) fn instance_count(&self) -> usize {
+        self.instances.len()
+    }
+
+    /// The material of the triangles that name none, if there are any.
+    pub(crate) fn unnamed_material(&self) -> Option<u32> {
+        self.default_materials.triangles
     }
 
     /// See [`shell::separate`].
@@ -176,7 +188,7 @@ impl SceneBuilder {
             authored: self.authored,
         };
         backdrop::mark(&mut tables);
-        let scene = Scene::new(tables, self.warnings);
+        let scene = Scene::new(tables, self.warnings, self.contents, self.up_guess);
         let extent = scene.subject().radius();
         if scene.subject().is_empty() || !extent.is_normal() { Err(Error::NoGeometry) } else { Ok(scene) }
     }

@@ -9,7 +9,7 @@
 //! | `builder` | Validates what it is given, and makes the scene |
 //! | `mesh/` | The processing of one mesh: validation, normals, welding, clusters |
 //! | `tables/` | What a scene stores: geometry, materials, textures, instances, lights and cameras |
-//! | `heuristics/` | Guesses at what a file does not say: the subject, the backdrop and the up axis |
+//! | `heuristics/` | Guesses at what a file does not say: the subject, the backdrop, proxies and the up axis |
 //! | `bvh/`, `ray/` | Bounding volume hierarchies, and the ray queries that use them |
 //! | `limits`, `error`, `warning` | What is refused, and what the user is told |
 
@@ -34,13 +34,15 @@ pub use bvh::binary::{Bvh, BvhNode};
 pub use bvh::flat::{FlatBvh, PlacedTriangle};
 pub use camera::Camera;
 pub use error::{Error, LoadError};
-pub use heuristics::up_axis::Up;
+pub use heuristics::stance::Stance;
+pub use heuristics::up_axis::{Up, UpGuess};
 pub use load::{FileKind, LoadOptions, MODEL_EXTENSIONS, Neighbours, load, load_upload};
 pub use mesh::cluster::Cluster;
 pub use mesh::data::{MeshData, Topology};
 pub use ray::query::{Hit, RayQuery};
 pub use scene::Scene;
 pub use tables::authored::{Authored, Light};
+pub use tables::contents::{Contents, FileFormat, LeftOut, Node};
 pub use tables::geometry::{Geometry, Mesh};
 pub use tables::instances::{Instance, Instances, visibility};
 pub use tables::material::{AlphaMode, Material, Sampler, Shading, TextureRef, TextureSlot, Wrap};

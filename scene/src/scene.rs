@@ -1,23 +1,29 @@
 //! The scene: immutable geometry and materials, an instance table, and what is derived from that table.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use glam::{DAffine3, DVec3};
 
-use crate::heuristics::subject;
+use crate::heuristics::surface::{self, Density, SurfacePoint};
+use crate::heuristics::{backdrop, stance, subject};
 use crate::mesh::prepare::EXTREME_POINTS;
 use crate::ray::flatten::flatten;
 use crate::ray::two_level::{TopLevel, invert};
 use crate::ray::wide::WideRayCaster;
 use crate::tables::Tables;
 use crate::{
-    Authored, Bounds, Bvh, Camera, FlatBvh, Geometry, Hit, Instances, Material, RayQuery, Texture, Warning, visibility,
+    Authored, Bounds, Bvh, Camera, Contents, FlatBvh, Geometry, Hit, Instances, LeftOut, Material, RayQuery, Stance, Texture, Up, UpGuess, Warning, visibility, warning_code,
 };
 
 /// Building the wide BVH costs about as much for each triangle as it saves on this many rays.
 const RAYS_PER_TRIANGLE: u64 = 2;
+/// How many [`RayQuery::detail_points`] a scene has.
+const DETAIL_POINTS: usize = 256;
+/// Rounding may put a vertex this many radii outside the subject's box.
+const SUBJECT_TOLERANCE: f64 = 1e-6;
 
 /// Everything that is drawn and searched. A clone shares the geometry and textures, and has instances of its own.
 #[derive(Clone, Debug)]
@@ -26,16 +32,18 @@ pub struct Scene {
     warnings: Vec<Warning>,
     side_files: Vec<PathBuf>,
     entry: Option<String>,
-    derived: Arc<Derived>,
-    lazy: Arc<LazyBvhs>,
+contents: Arc<Contents>,
+up_guess: Option<UpGuess>,
+derived: Arc<Derived>, lazy: Arc<Lazy>,
     id: u64,
 }
 
-/// The BVHs that are built on first use, and dropped when an instance changes.
+/// What is built on first use, and dropped when an instance changes.
 #[derive(Debug, Default)]
-struct LazyBvhs {
+struct Lazy {
     flat: OnceLock<Option<Arc<FlatBvh>>>,
     wide: OnceLock<WideRayCaster>,
+detail_points: OnceLock<Vec<DVec3>>,
 }
 
 /// What is computed again whenever the instance table changes.
@@ -89,7 +97,7 @@ impl Derived {
 }
 
 impl Scene {
-    pub(crate) fn new(tables: Tables, warnings: Vec<Warning>) -> Self {
+    pub(crate) fn new(tables: Tables, warnings: Vec<Warning>, contents: Contents, up_guess: Option<UpGuess>) -> Self {
         let derived = Derived::new(&tables, None);
         Self {
             id: derived.revision,
@@ -99,11 +107,74 @@ impl Scene {
             warnings,
             side_files: Vec::new(),
             entry: None,
-        }
+contents: contents.into(),
+up_guess,
+}
     }
 
     pub(crate) fn with_source(self, side_files: Vec<PathBuf>, entry: Option<String>) -> Self {
         Self { side_files, entry, ..self }
+    }
+
+    pub(crate) fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    /// Hides the `proxies`, which are rows of the instance table, and notes why.
+    pub(crate) fn without(mut self, proxies: &HashMap<usize, LeftOut>) -> Self {
+        for node in &mut Arc::make_mut(&mut self.contents).nodes {
+            node.left_out = node.left_out.or_else(|| node.instances.clone().find_map(|row| proxies.get(&row).copied()));
+        }
+        proxies.keys().for_each(|&row| self.tables.instances.masks_mut()[row] = 0);
+        self.derive_again()
+    }
+
+    /// The scene as it would have been loaded with `up` as its [`crate::LoadOptions::up`], if its axis was guessed. It
+    /// has no warning about the guess. A renderer of this scene can draw that one too.
+    pub fn stood_up(&self, up: Up) -> Self {
+        let mut scene = self.clone();
+        scene.warnings.retain(|warning| warning.code != warning_code::UP_AXIS);
+        let Some(guess) = self.up_guess.filter(|guess| guess.up != up) else { return scene };
+
+        let turn = self.turn_to(up);
+        scene.tables.instances.transforms_mut().iter_mut().for_each(|transform| *transform = turn * *transform);
+        scene.tables.authored.rotate(&turn);
+        scene.up_guess = Some(UpGuess { up, ..guess });
+        scene.derive_again()
+    }
+
+    fn derive_again(mut self) -> Self {
+        backdrop::mark_again(&mut self.tables);
+        Self { derived: Derived::new(&self.tables, None).into(), lazy: Arc::default(), ..self }
+    }
+
+    /// The rotation of the scene as it stands that would point the file's axis `up` upward.
+    pub fn turn_to(&self, up: Up) -> DAffine3 {
+        up.rotation() * self.up_guess.map_or(Up::Y, |guess| guess.up).rotation().inverse()
+    }
+
+    /// How it was stood up, if neither its format nor the user said which way is up.
+    pub fn up_guess(&self) -> Option<UpGuess> {
+        self.up_guess
+    }
+
+    /// How the subject would stand on each axis of [`Up::ALL`].
+    pub fn stances(&self) -> [Stance; 6] {
+        let points = self.surface_points(Density::Area, stance::POINTS);
+        Up::ALL.map(|up| Stance::measure(&points, self.turn_to(up)))
+    }
+
+    fn surface_points(&self, density: Density, count: usize) -> Vec<SurfacePoint> {
+        surface::points(&self.tables, &self.derived.subject_instances, self.tolerant_subject(), density, count)
+    }
+
+    fn tolerant_subject(&self) -> Bounds {
+        self.subject().grown(self.subject().radius() * SUBJECT_TOLERANCE)
+    }
+
+    /// What its file lists by name.
+    pub fn contents(&self) -> &Contents {
+        &self.contents
     }
 
     /// The model that loading chose, if its archive had several and none was asked for.
@@ -217,7 +288,7 @@ impl Scene {
         let instances = &self.derived.subject_instances;
         let sampled = subject::sample_primitives(&self.tables, instances, max_count.div_ceil(3)).flatten();
         let outermost = subject::extreme_points(&self.tables, instances, max_count.div_ceil(EXTREME_POINTS));
-        let within = self.subject().grown(self.subject().radius() * 1e-6);
+        let within = self.tolerant_subject();
         sampled.chain(outermost).filter(|&point| within.contains(point)).collect()
     }
 }
@@ -235,6 +306,11 @@ impl RayQuery for Scene {
         &self.tables.authored.cameras
     }
 
+    fn detail_points(&self) -> &[DVec3] {
+        let sample = || self.surface_points(Density::Detail, DETAIL_POINTS).iter().map(|point| point.position).collect();
+        self.lazy.detail_points.get_or_init(sample)
+    }
+
     fn cast(&self, origin: DVec3, direction: DVec3, max_distance: f64) -> Option<Hit> {
         self.derived.top_level.cast(&self.tables, origin, direction, max_distance)
     }
@@ -248,7 +324,7 @@ impl RayQuery for Scene {
             return None;
         }
         let flat = self.flat_bvh()?;
-        let build = || WideRayCaster::new(self.tables.clone(), flat.clone(), self.subject(), self.origin());
+        let build = || WideRayCaster::new(self.tables.clone(), flat.clone(), self.subject(), self.detail_points().into(), self.origin());
         Some(self.lazy.wide.get_or_init(build))
     }
 }

@@ -26,6 +26,16 @@ impl<'a> SearchContext<'a> {
         Self::new(rays.accelerated(expected_rays).unwrap_or(rays), goal)
     }
 
+    /// Whether a world's views are ranked by the fitted weights. Those know only views of a whole scene's details.
+    pub fn is_ranking_fitted(&self) -> bool {
+        self.goal.fitted_ranking && !self.detail_points().is_empty()
+    }
+
+    /// The scene's, unless only a region of it is searched.
+    pub fn detail_points(&self) -> &'a [DVec3] {
+        if self.goal.region.is_some() { &[] } else { self.rays.detail_points() }
+    }
+
     pub fn probe(&self, camera: Camera) -> ViewProbe {
         ViewProbe::new(self.rays, camera, self.goal.aspect)
     }

@@ -5,8 +5,12 @@
 //! good views that differ from one another.
 
 mod baselines;
+mod composition;
 mod context;
+mod fitted;
 mod framing;
+#[doc(hidden)]
+pub mod linear;
 mod orbit;
 mod parameters;
 mod priors;
@@ -22,10 +26,12 @@ mod world;
 pub use baselines::{PanoTree, PanoTreeSettings, Random};
 pub use framing::frame;
 pub use orbit::Orbit;
+#[doc(hidden)]
+pub use priors::composition_measures;
 pub use probe::ViewProbe;
 pub use reframe::reframe;
 pub use scene_shape::SceneShape;
-pub use select::{Candidate, select, select_with_runners_up};
+pub use select::{Candidate, Pick, pick_shots, select, select_with_runners_up};
 pub use strategy::{Answer, Goal, Proposal, Strategy};
 pub use walk::Walk;
 pub use world::{CameraPool, Explore};

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::context::SearchContext;
 use crate::parameters::orbit::*;
 use crate::parameters::outline;
-use crate::priors::object_prior;
+use crate::priors::{object_prior, three_quarter_yaw};
 use crate::sampling::{clamp, heading, triangular, yaw_and_pitch};
 use crate::{Answer, Goal, Proposal, Strategy, frame};
 
@@ -56,9 +56,8 @@ impl<'a> Orbit<'a> {
     fn next_angles(&mut self, id: usize) -> (f64, f64) {
         let SearchContext { rays, goal, .. } = self.context;
 
-        // The file's own cameras follow the first view.
-        if (1..=goal.budget / AUTHORED_ONE_IN).contains(&id)
-            && let Some(authored) = rays.cameras().get(id - 1)
+        // The file's own cameras follow the first two views.
+if (2..2 + goal.budget / AUTHORED_ONE_IN).contains(&id) && let Some(authored) = rays.cameras().get(id - 2)
         {
             let (yaw, elevation) = yaw_and_pitch(-authored.forward());
             return (yaw, clamp(elevation, AUTHORED_ELEVATION));
@@ -68,7 +67,11 @@ impl<'a> Orbit<'a> {
         let mut scored: Vec<_> = self.trials.iter().filter_map(|trial| Some((trial.utility()?, trial))).collect();
         if id < sweep_views || scored.is_empty() {
             let jitter = if id > 0 { triangular(&mut self.rng, SWEEP_YAW_JITTER) } else { 0.0 };
-            return (FIRST_YAW + YAW_STEP * id as f64 + jitter, SWEEP_ELEVATIONS[id % SWEEP_ELEVATIONS.len()]);
+            // The first two are the three-quarter views.
+            let (front, _) = goal.fronts().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+let three_quarters = three_quarter_yaw(&self.context, front);
+            let yaw = if id == 1 { three_quarters } else { YAW_STEP * id as f64 + jitter - three_quarters };
+            return (front + yaw, SWEEP_ELEVATIONS[id % SWEEP_ELEVATIONS.len()]);
         }
 
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -40,7 +40,13 @@ pub mod scene_shape {
     pub const FLOOR_NORMAL_Y: f64 = 0.9;
     /// A point is in a room if this share of its rays meet front faces.
     pub const ENCLOSED_SHARE: f64 = 0.6;
-    /// The height from which silhouette edges are counted.
+    /// A point is indoors if this share of its rays meet any face, since many walls have only an outer one.
+    pub const INDOOR_SHARE: f64 = 0.8;
+    /// And if this share meet front faces, which from inside a solid none do.
+    pub const FURNISHED_SHARE: f64 = 0.12;
+    /// A scene has an interior to look at if this share of its points are indoors.
+pub const MIN_INDOOR_SHARE: f64 = 0.2;
+/// The height from which silhouette edges are counted.
     pub const EYE_HEIGHT: f64 = 0.02;
     /// Rays in the level circle along which they are counted. More rays find more edges.
     pub const HEADINGS: usize = 48;
@@ -91,10 +97,58 @@ pub mod probe {
     /// One hit in this many is tried as the largest plane.
     pub const PLANE_SEED_STRIDE: usize = 5;
 
-    /// In an overview, the subject touches at most this share of the border.
-    pub const MAX_OVERVIEW_BORDER: f64 = 0.1;
+    /// In an overview, the subject touches at most this share of the border, whose cells reach well into the picture.
+pub const MAX_OVERVIEW_BORDER: f64 = 0.25;
     /// In an overview, the subject fills at least this share.
-    pub const MIN_OVERVIEW_SUBJECT: f64 = 0.15;
+    pub const MIN_OVERVIEW_SUBJECT: f64 = 0.1;
+}
+
+/// Where things lie in a picture. Places run from -1 to 1.
+pub mod layout {
+    /// A surface is upright if the Y of its normal is within this of zero.
+    pub const WALL_NORMAL_Y: f64 = 0.1;
+    /// The quantiles of depth that stand for the nearest things and the furthest.
+    pub const NEAR_QUANTILE: f64 = 0.1;
+    pub const FAR_QUANTILE: f64 = 0.9;
+    /// The limit on the logarithm of a ratio of depths.
+    pub const MAX_LOG_DEPTH: f64 = 2.0;
+    /// The places that stand for the middle of the picture.
+    pub const MIDDLE_PLACES: [[f64; 2]; 6] = [[-0.25, -0.1], [0.0, -0.1], [0.25, -0.1], [-0.25, 0.1], [0.0, 0.1], [0.25, 0.1]];
+    /// A detail outside the picture counts as cut off up to this place.
+    pub const CUT_REACH: f64 = 1.6;
+    /// A detail is hidden if it is this many times as far as what its cell's ray hit.
+    pub const HIDDEN_DEPTH_RATIO: f64 = 1.3;
+    /// That misses what is just behind a wall, so up to this many of the others get a ray of their own.
+    pub const SIGHT_RAYS: usize = 16;
+    /// Such a ray must get this share of the way to its detail.
+    pub const SIGHT_REACH: f64 = 0.97;
+}
+
+/// The measures that the ranking was fitted to. Its weights must be fitted again if one of these changes.
+pub mod composition {
+    use super::Range;
+
+    /// The rules' verdict counts as no less than this.
+    pub const MIN_RULES: f64 = 0.02;
+    /// A share of the detail points that is added where none would give no ratio.
+    pub const FEW_DETAILS: f64 = 0.02;
+    /// A picture with less coverage than this is mostly empty.
+    pub const HALF_EMPTY: f64 = 0.45;
+    /// A standing person's eye, as a share of the way from the floor to the ceiling.
+    pub const EYE_LEVEL: f64 = 0.5;
+    pub const NORMAL_FOV: f64 = 50.0;
+    /// Limits on the distance to what is seen.
+    pub const DISTANCE: Range<f64> = 0.02..4.0;
+}
+
+/// The views whose verticals are set upright.
+pub mod lens_shift {
+    use super::Range;
+
+    /// The least share of the picture that upright surfaces fill.
+    pub const MIN_WALLS: f64 = 0.2;
+    /// The pitch, up or down. Less does not show, and more would stretch what is near.
+    pub const PITCH: Range<f64> = 0.5..20.0;
 }
 
 /// The views of a world that can be shots at all. Shares are of the picture.
@@ -102,7 +156,7 @@ pub mod validity {
     /// The least geometry, unless the view is an overview.
     pub const MIN_COVERAGE: f64 = 0.3;
     /// The most void under the horizon, unless the view is an overview.
-    pub const MAX_VOID: f64 = 0.4;
+    pub const MAX_VOID: f64 = 0.5;
     /// The most that is seen from inside a solid, as a share of the coverage.
     pub const MAX_INSIDE: f64 = 0.15;
     /// The most that something near the lens may hide.
@@ -211,6 +265,11 @@ pub mod pool {
     pub const BOUNDS_ONLY_SPAWN_WEIGHT: u32 = 11;
     const _: () = assert!(OVERVIEW_WEIGHT + AERIAL_WEIGHT + FLOATING_WEIGHT + SPAWN_WEIGHT <= TOTAL_WEIGHT);
 
+    /// Where the scene has detail points, this share of the tries are aimed at them, and the mixture gets the rest.
+    pub const AIMED_SHARE: f64 = 0.5;
+    /// The share of those that frame a district. The others are from the edge of a room or a square.
+    pub const DISTRICT_SHARE: f64 = 0.45;
+
     /// The file's own cameras that are looked at.
     pub const MAX_AUTHORED: usize = 256;
     /// The file's own cameras take at most one view in this many of the budget.
@@ -225,7 +284,7 @@ pub mod pool {
     pub const RING_PITCHES: [f64; 2] = [-16.0, -28.0];
     pub const RING_FOV: f64 = 38.0;
     /// A view of the ring is dropped unless its prior is over this.
-    pub const RING_MIN_PRIOR: f64 = 0.3;
+pub const RING_MIN_PRIOR: f64 = 0.1;
 }
 
 /// The generators of that mixture.
@@ -243,6 +302,20 @@ pub mod generators {
     /// Log-uniform.
     pub const AERIAL_DISTANCE: Range<f64> = 0.12..1.2;
     pub const AERIAL_FOV: Range<f64> = 42.0..55.0;
+
+    /// A district: this share of the detail points, which lie nearest to one of them. It is log-uniform, and may be all.
+    pub const DISTRICT_SIZE: Range<f64> = 0.2..1.4;
+    pub const DISTRICT_ELEVATION: Range<f64> = 6.0..40.0;
+    pub const DISTRICT_FOV: Range<f64> = 35.0..50.0;
+    pub const DISTRICT_FILL: Range<f64> = 0.8..1.15;
+
+    /// From the edge of a room or a square, starting this far from a detail point at most.
+    pub const EDGE_SCATTER: f64 = 0.25;
+    /// The most that such a camera backs away.
+    pub const EDGE_REACH: f64 = 0.6;
+    /// The share of the way to the wall behind it that it goes.
+    pub const EDGE_RETREAT: Range<f64> = 0.6..0.95;
+    pub const EDGE_FOV: Range<f64> = 50.0..68.0;
 
     /// For all the views below, which are from within the world.
     pub const INSIDE_FOV: Range<f64> = 48.0..62.0;
@@ -349,7 +422,7 @@ pub mod refinement {
     pub const PITCH: Range<f64> = -42.0..15.0;
 }
 
-/// The search round an object. Yaw and elevation are the camera's, seen from the object, and yaw starts at +Z.
+/// The search round an object. Yaw and elevation are the camera's, seen from the object, and yaw starts at its front.
 pub mod orbit {
     use super::Range;
 
@@ -360,8 +433,7 @@ pub mod orbit {
 
     /// The share of the budget that the first sweep round the object takes.
     pub const SWEEP_SHARE: f64 = 0.7;
-    /// The three-quarter view of a model that faces +Z, as glTF asks.
-    pub const FIRST_YAW: f64 = -30.0;
+    
     /// The golden angle, which leaves no large gap after any number of steps.
     pub const YAW_STEP: f64 = 137.508;
     pub const SWEEP_YAW_JITTER: f64 = 4.0;
@@ -384,6 +456,8 @@ pub mod orbit {
 
 /// The factors of an object view's prior.
 pub mod object_prior {
+use super::Ramp;
+
     /// Views from the horizon up to this elevation lose nothing.
     pub const FREE_ELEVATION: f64 = 22.0;
     /// Views of a flat object lose nothing up to this much higher.
@@ -393,16 +467,20 @@ pub mod object_prior {
     /// The most degrees that count towards that loss.
     pub const MAX_PENALISED_ELEVATION: f64 = 50.0;
 
-    /// Views within this yaw of +Z lose nothing.
-    pub const FREE_YAW: f64 = 32.0;
+    /// Views within this yaw of the front lose nothing.
+    pub const FREE_YAW: f64 = 35.0;
+    /// Those of a long object lose nothing up to this much further round.
+    pub const LONG_EXTRA_YAW: f64 = 17.0;
+    /// How long an object is, by its length from front to back over its width.
+    pub const ELONGATION: Ramp = Ramp { zero_at: 1.0, one_at: 2.2 };
     /// After this much more yaw, a view counts as wholly from the rear.
     pub const YAW_FALLOFF: f64 = 110.0;
     /// The loss of a view from the rear.
     pub const REAR_PENALTY: f64 = 0.15;
-    /// The loss of a view from the rear where the front is known to be +Z.
+    /// The loss of a view from the rear where the front is known.
     pub const KNOWN_REAR_PENALTY: f64 = 0.9;
-    /// That loss grows with the turn to this power, so it sets in early.
-    pub const KNOWN_REAR_EXPONENT: f64 = 0.5;
+    /// That loss is whole after this much more yaw.
+pub const KNOWN_YAW_FALLOFF: f64 = 40.0;
 
     /// One plane may take this share of the object's picture at no loss.
     pub const FREE_PLANE_SHARE: f64 = 0.7;
@@ -436,6 +514,8 @@ pub mod selection {
     pub const OVERLAP: Ramp = Ramp { zero_at: 0.2, one_at: 0.62 };
     /// For a world, by the cosine between embeddings, which also catches places that were built alike.
     pub const EMBEDDING_COSINE: Ramp = Ramp { zero_at: 0.9, one_at: 0.985 };
+    /// For an object, by the same. It catches the sides that look alike.
+    pub const OBJECT_EMBEDDING_COSINE: Ramp = Ramp { zero_at: 0.97, one_at: 0.99 };
     /// For an object, by the angle between the views.
     pub const VIEW_ANGLE: Ramp = Ramp { zero_at: 70.0, one_at: 28.0 };
 
@@ -452,8 +532,6 @@ pub mod selection {
     pub const REDUNDANCY_PENALTY: f64 = 0.5;
     /// After the first pick, the gain of an overview until there is one. The scorer prefers detail; a set needs one.
     pub const OVERVIEW_GAIN: f64 = 1.25;
-    /// The redundancy of a view that outscores the first pick. It comes after most near-duplicates.
-    pub const OUTSCORING_REDUNDANCY: f64 = 3.0;
     /// Puts a view that is not valid after all others.
     pub const INVALID_PENALTY: f64 = 100.0;
 }

@@ -23,6 +23,27 @@ pub struct Candidate<'a> {
     pub embedding: &'a [f32],
 }
 
+/// A candidate that was picked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pick {
+    /// Its place among the candidates.
+    pub index: usize,
+    /// Its score, tempered by its composition. From 0 to 1.
+    pub rating: f64,
+    /// Whether it can be a shot, and shows something that the picks before it do not.
+    pub is_distinct: bool,
+}
+
+/// The picks of [`select`] that are worth a picture, the highest rating first. There is one if there is any candidate,
+/// and there may be fewer than the goal asks for.
+pub fn pick_shots(rays: &dyn RayQuery, candidates: &[Candidate], goal: Goal, is_world: bool) -> Vec<Pick> {
+    let mut picks = probe_and_pick(rays, candidates, goal, is_world, 1);
+    let first = picks.first().copied();
+    picks.retain(|&pick| pick.is_distinct || Some(pick) == first);
+    picks.sort_by(|a, b| b.rating.total_cmp(&a.rating));
+    picks
+}
+
 /// The indices of as many candidates as the goal asks for, or of all if there are fewer, in the order in which they
 /// were picked.
 ///
@@ -39,8 +60,11 @@ pub fn select_with_runners_up(
     candidates: &[Candidate],
     goal: Goal,
     is_world: bool,
-    per_pick: usize,
-) -> Vec<usize> {
+    per_pick: usize, ) -> Vec<usize> {
+    probe_and_pick(rays, candidates, goal, is_world, per_pick).into_iter().map(|pick| pick.index).collect()
+}
+
+fn probe_and_pick(rays: &dyn RayQuery, candidates: &[Candidate], goal: Goal, is_world: bool, per_pick: usize) -> Vec<Pick> {
     let context = if is_world { SearchContext::for_world(rays, goal) } else { SearchContext::new(rays, goal) };
     let probe = |index: usize| (index, context.probe(candidates[index].camera));
     let probes: Vec<(usize, ViewProbe)> = shortlist(candidates, goal.count).into_par_iter().map(probe).collect();
@@ -75,11 +99,6 @@ impl Entry<'_> {
     fn compare(&mut self, pick: &Entry, candidates: &[Candidate], is_world: bool) {
         let ours = &candidates[self.index];
         let theirs = &candidates[pick.index];
-        // Shots are listed by score. A view that outscores the first pick lost to it for a fault that rays found, and
-        // must not take its place at the top.
-        if self.compared == 0 && ours.score > theirs.score {
-            self.redundancy = OUTSCORING_REDUNDANCY;
-        }
         self.redundancy = self.redundancy.max(redundancy([ours, theirs], [self.probe, pick.probe], is_world));
         self.compared += 1;
     }
@@ -102,12 +121,10 @@ pub(crate) fn pick<'a>(
     candidates: &[Candidate],
     shortlisted: impl Iterator<Item = (usize, &'a ViewProbe)>,
     is_world: bool,
-    per_pick: usize,
-) -> Vec<usize> {
-    let entry = |(index, probe): (usize, &'a ViewProbe)| {
+    per_pick: usize, ) -> Vec<Pick> { let entry = |(index, probe): (usize, &'a ViewProbe)| {
         let score = candidates[index].score;
         let utility = match is_world {
-            true => world_prior(context, probe).map(|prior| world_utility(score, prior)),
+            true => world_prior(context, probe).map(|prior| world_utility(context, score, prior)),
             false => Some(f64::from(score) * object_prior(context, probe)),
         };
         Entry {
@@ -122,7 +139,7 @@ pub(crate) fn pick<'a>(
     let mut entries: Vec<Entry> = shortlisted.map(entry).collect();
 
     let mut picks: Vec<Entry> = Vec::new();
-    let mut chosen: Vec<usize> = Vec::new();
+    let mut chosen: Vec<Pick> = Vec::new();
     while picks.len() < context.goal.count && !entries.is_empty() {
         let has_overview = !is_world || context.goal.close_ups || picks.iter().any(|pick| pick.probe.is_overview());
         let wants_overview = !has_overview && !picks.is_empty();
@@ -143,8 +160,9 @@ pub(crate) fn pick<'a>(
         }
 
         for &at in &best {
-            if !chosen.contains(&entries[at].index) {
-                chosen.push(entries[at].index);
+            let Entry { index, utility, is_valid, redundancy, .. } = entries[at];
+            if chosen.iter().all(|pick| pick.index != index) {
+                chosen.push(Pick { index, rating: utility, is_distinct: is_valid && redundancy < 1.0 });
             }
         }
         picks.push(entries.remove(best[0]));
@@ -153,10 +171,11 @@ pub(crate) fn pick<'a>(
 }
 
 fn redundancy([a, b]: [&Candidate; 2], probes: [&ViewProbe; 2], is_world: bool) -> f64 {
-    if !is_world {
-        // All views of an object show the same thing, so only the angle between them counts.
-        return VIEW_ANGLE.at(a.camera.forward().angle_between(b.camera.forward()).to_degrees());
-    }
     let cosine: f32 = a.embedding.iter().zip(b.embedding).map(|(a, b)| a * b).sum();
+    if !is_world {
+        // All views of an object show the same thing, so the angle between them counts, unless it is a vase.
+        let angle = a.camera.forward().angle_between(b.camera.forward()).to_degrees();
+        return VIEW_ANGLE.at(angle).max(OBJECT_EMBEDDING_COSINE.at(cosine.into()));
+    }
     OVERLAP.at(probes[0].similarity(probes[1])).max(EMBEDDING_COSINE.at(cosine.into()))
 }

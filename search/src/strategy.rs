@@ -45,8 +45,13 @@ pub struct Goal {
     pub region: Option<Bounds>,
     /// The scores are about one thing in the world, so views may go close to it.
     pub close_ups: bool,
-    /// An object's front is +Z, whatever the scores say: its format promises that, or the scorer cannot tell.
+    /// The probabilities that an object faces +Z, +X, -Z and -X.
+    pub front_chances: [f64; 4],
+    /// Views keep to its front, whatever the scores say.
     pub faces_forward: bool,
+    /// A world's views are ranked by weights that were fitted to the default scores and to measures of composition.
+    /// Otherwise the scores lead, and rules of composition only temper them.
+    pub fitted_ranking: bool,
 }
 
 impl Goal {
@@ -58,8 +63,15 @@ impl Goal {
         seed: 0,
         region: None,
         close_ups: false,
-        faces_forward: false,
+        front_chances: [1.0, 0.0, 0.0, 0.0],
+faces_forward: false,
+fitted_ranking: false,
     };
+
+    /// The yaw of each side, in degrees from +Z towards +X, with the probability that it is the front.
+    pub(crate) fn fronts(&self) -> impl Iterator<Item = (f64, f64)> {
+        [0.0, 90.0, 180.0, 270.0].into_iter().zip(self.front_chances)
+    }
 
     /// The part of the subject that is searched.
     pub fn bounds(&self, rays: &dyn RayQuery) -> Bounds {

@@ -7,15 +7,20 @@ use serde_json::Value;
 
 use crate::input::text;
 use crate::scene::{Camera, LoadOptions};
-use crate::{Error, Mode, Shots, Size};
+use crate::{Error, Front, Mode, Picture, Shots, Size};
 
 /// Cameras a second in a recorded path.
 pub const PATH_RATE: f64 = 30.0;
 
-pub struct CameraList {
-    /// Each with the exposure that its shot had.
-    pub cameras: Vec<(Camera, Option<f32>)>,
-    pub mode: Option<Mode>,
+/// A camera, and how its shot was taken.
+#[derive(Clone, Copy)]
+pub struct ListedCamera {
+    pub camera: Camera,
+    pub exposure: Option<f32>,
+    pub lens_shift: bool,
+}
+
+pub struct CameraList { pub cameras: Vec<ListedCamera>, pub mode: Option<Mode>, pub front: Option<Front>,
     pub size: Option<Size>,
     pub loading: LoadOptions,
 }
@@ -42,14 +47,13 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
                 false => serde_json::from_str(&text),
             };
             CameraList {
-                cameras: cameras.map_err(malformed)?.into_iter().map(|camera| (camera, None)).collect(),
-                mode: None,
+                cameras: cameras.map_err(malformed)?.into_iter().map(|camera| ListedCamera { camera, exposure: None, lens_shift: false }).collect(), mode: None, front: None,
                 loading: LoadOptions::default(),
                 size,
             }
         }
     };
-    match list.cameras.iter().enumerate().find_map(|(index, (camera, _))| Some((index, camera.validation_error()?))) {
+    match list.cameras.iter().enumerate().find_map(|(index, listed)| Some((index, listed.camera.validation_error()?))) {
         Some((index, fault)) => Err(Error::input(path, format!("camera {index} cannot be used: {fault}"))),
         None if list.cameras.is_empty() => Err(invalid("holds no camera".into())),
         None => Ok(list),
@@ -59,12 +63,12 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
 fn from_shots(shots: Shots, size: Option<Size>) -> CameraList {
     let size = size.or(shots.shots.iter().flat_map(|shot| &shot.pictures).next().map(|picture| picture.size));
     let nearest = |shot: &crate::Shot| {
-        let picture = shot.nearest(size?)?;
-        Some((picture.camera, (!shots.lit_by_map).then_some(picture.exposure)))
+        let Picture { camera, exposure, lens_shift, .. } = *shot.nearest(size?)?;
+Some(ListedCamera { camera, exposure: (!shots.lit_by_map).then_some(exposure), lens_shift })
     };
     CameraList {
         cameras: shots.shots.iter().filter_map(nearest).collect(),
-        mode: Some(shots.mode),
+        mode: Some(shots.mode), front: shots.front,
         size,
         loading: shots.loading,
     }

@@ -5,8 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::scene::{Camera, LoadOptions, Warning};
-use crate::{Error, Mode, Size, ViewCounts};
+use crate::scene::{Camera, LeftOut, LoadOptions, Node, Scene, Warning};
+use crate::{Error, Front, Mode, Size, ViewCounts};
+
+/// `belvedere inspect` lists them all.
+const MAX_LISTED_PROXIES: usize = 20;
 
 /// The record of one `shoot`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,9 +20,15 @@ pub struct Shots {
     pub scene: String,
     /// How the scene was treated.
     pub mode: Mode,
-    /// How it was loaded, without which the cameras would see something else. The root is never kept.
+    /// The side of an object that the studio lights, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub front: Option<Front>,
+    /// How it was loaded and stood up, without which the cameras would see something else. The root is never kept.
     #[serde(default, skip_serializing_if = "is_default")]
     pub loading: LoadOptions,
+    /// The names of the first few nodes that were left out as collision proxies or trigger volumes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proxies: Vec<String>,
     /// Whether a map lit it, in place of the built-in light that the exposures would otherwise suit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lit_by_map: bool,
@@ -61,6 +70,19 @@ impl Shots {
             .map_or(Ok(()), |format| Err(Error::input(path, foreign(format))))
     }
 
+    /// What it keeps under `loading` of a `scene` that was loaded with these `options`.
+    pub(crate) fn loading_of(scene: &Scene, options: &LoadOptions) -> LoadOptions {
+        let entry = scene.chosen_entry().map(str::to_owned);
+        let chosen = LoadOptions { entry, up: scene.up_guess().map(|guess| guess.up), ..LoadOptions::default() };
+        LoadOptions { asset_root: None, ..options.clone().or(chosen) }
+    }
+
+    /// What it keeps under `proxies`.
+    pub(crate) fn proxies_of(scene: &Scene) -> Vec<String> {
+        let is_proxy = |node: &&Node| node.left_out.is_some_and(|reason| reason != LeftOut::Hidden);
+        scene.contents().nodes.iter().filter(is_proxy).take(MAX_LISTED_PROXIES).map(|node| node.name.clone()).collect()
+    }
+
     /// Parses the `text` of the shots.json at `path`. `invalid` words the error for text that is no such list.
     pub(crate) fn parse(path: &Path, text: &str, invalid: impl Fn(&dyn Display) -> Error) -> Result<Self, Error> {
         let value: serde_json::Value = serde_json::from_str(text).map_err(|cause| invalid(&cause))?;
@@ -79,8 +101,11 @@ impl Shots {
 /// A chosen view.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shot {
-    /// From 0 to 1.
+    /// From 0 to 1. It takes the view's composition into account.
     pub score: f32,
+    /// What the scorer alone gave its tile, if the search of this run found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tile_score: Option<f32>,
     /// One for each size.
     pub pictures: Vec<Picture>,
     /// If someone chose it and the search did not. A batch keeps such a shot, and puts it first.
@@ -153,4 +178,8 @@ pub struct Picture {
     pub camera: Camera,
     /// In stops.
     pub exposure: f32,
+    /// Whether the lens was shifted in place of the camera's pitch, so that verticals stay upright. The top and the
+    /// bottom of the picture are the camera's either way.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lens_shift: bool,
 }

@@ -51,7 +51,7 @@ pub fn shoot_remote(
     }
     let mut remote = Remote::new(url)?;
     let bounds = remote.bounds()?;
-    let mut folder = job.open_folder(mode)?;
+    let mut folder = job.open_folder()?;
     let model = Model::locate(options.model_name(), progress)?;
     let scorer = Scorer::standalone(&options.machine, &model, &mode.prompts(&options.search.prompts))?;
     let stage = Stage { aspect: job.first_size(mode).aspect(), mode: Some(mode), ..Stage::new(bounds) };
@@ -67,7 +67,7 @@ pub fn shoot_remote(
             let cameras: Vec<Camera> = views.iter().map(|view| view.camera).collect();
             let pictures = remote.render(&cameras, size.aspect(), width.max(height))?;
             for (shot, (view, picture)) in (first..).zip(views.iter().zip(pictures)) {
-                builder.add(shot, size, view, job.encode(mode, size, &pixels::stretch(picture, size.pixels())));
+                builder.add(shot, size, view, false, job.encode(mode, size, &pixels::stretch(picture, size.pixels())));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The one loop that draws final pictures.
 
+use super::lens_shift;
 use crate::renderer::PictureRenderer;
 use crate::{Error, Progress, ScoredView, Size, Stop, Viewfinder};
 
@@ -12,7 +13,9 @@ const GROUP_BYTES: usize = 256 << 20;
 #[derive(Clone, Copy)]
 pub struct PictureJob<'a> {
     pub views: &'a [ScoredView],
-    pub size: [u32; 2],
+    /// For each view, whether its lens is shifted so that verticals stay upright. If this is empty, none is.
+pub level_verticals: &'a [bool],
+pub size: [u32; 2],
     /// Keeps each submit short, for a queue that also draws frames.
     pub has_short_submits: bool,
     pub stop: &'a Stop,
@@ -20,7 +23,7 @@ pub struct PictureJob<'a> {
 
 impl<'a> PictureJob<'a> {
     pub fn new(views: &'a [ScoredView], size: Size, stop: &'a Stop) -> Self {
-        Self { views, size: size.pixels(), has_short_submits: false, stop }
+        Self { views, level_verticals: &[], size: size.pixels(), has_short_submits: false, stop }
     }
 }
 
@@ -56,7 +59,7 @@ impl Viewfinder<'_> {
     /// drawn, and gives the result to `take`.
     pub(crate) fn draw_pictures<T: Send>(
         &self,
-        PictureJob { views, size, has_short_submits, stop }: PictureJob,
+        PictureJob { views, level_verticals, size, has_short_submits, stop }: PictureJob,
         mut begin: impl FnMut(usize),
         encode: impl Fn(usize, Vec<u8>) -> T + Sync,
         mut take: impl FnMut(usize, T) -> Result<(), Error>,
@@ -70,7 +73,9 @@ impl Viewfinder<'_> {
                 for ((index, view), result) in (first..).zip(views).zip(&mut encoded) {
                     begin(index);
                     stop.check()?;
-                    let pixels = pictures.render_checked(self.scene, &view.camera, view.exposure, || stop.check())?;
+                    let shifted = lens_shift::level(&view.camera).filter(|_| level_verticals.get(index) == Some(&true));
+                    let (camera, shift) = shifted.unwrap_or((view.camera, 0.0));
+                    let pixels = pictures.render_shifted(self.scene, &camera, shift, view.exposure, || stop.check())?;
                     let encode = &encode;
                     scope.spawn(move |_| *result = Some(encode(index, pixels)));
                 }

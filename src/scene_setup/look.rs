@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 use crate::renderer::{Backend, Background, Environment, Exposure, Look, Panorama, Tonemap};
-use crate::{Error, Mode};
+use crate::{Error, Front, FrontChances, Mode};
 
 /// How to light and draw a scene.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,11 +35,12 @@ impl Default for LookOptions {
 }
 
 impl LookOptions {
-    pub(crate) fn resolve(&self, mode: Mode) -> Result<Look, Error> {
-        let environment = match (&self.environment, mode) {
+    pub(crate) fn resolve(&self, mode: Mode, front: Option<FrontChances>) -> Result<Look, Error> {
+        let yaw = front.map_or(Front::Z, FrontChances::likeliest).yaw().to_radians();
+let environment = match (&self.environment, mode) {
             (Some(path), _) => Environment::from_panorama(read_panorama(path)?),
             (None, Mode::World) => Environment::sky(),
-            (None, Mode::Object) => Environment::studio(),
+            (None, Mode::Object) => Environment::studio().rotated(Quat::from_rotation_y(yaw as f32)),
         };
         Ok(Look { environment, background: self.background, tonemap: self.tonemap, exposure: self.exposure })
     }

@@ -17,7 +17,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// Judges a scene by its shape. One of which only the bounds are known is a world.
+    /// Judges a scene by rays alone, which take a mug for an arena; [`crate::understand`] knows better. One of which only the bounds are known is a world.
     pub fn of(scene: &dyn RayQuery) -> Self {
         let _span = tracing::info_span!("world or object").entered();
         if scene.has_bounds_only() || SceneShape::new(scene).is_world() { Self::World } else { Self::Object }

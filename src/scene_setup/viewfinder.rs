@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::renderer::{Backend, Renderer};
+use crate::renderer::{Backend, Look, Renderer};
 use crate::scene::{Scene, Warning};
-use crate::{Error, LookOptions, Machine, Mode};
+use crate::{Error, Front, FrontChances, LookOptions, Machine, Mode};
 
 /// A scene uploaded to a machine's device.
 // Each later stage adds its own methods: see `tiles/`, `search_loop/` and `pictures/`.
@@ -15,7 +15,9 @@ pub struct Viewfinder<'a> {
     pub scene: &'a Scene,
     /// How the scene is treated.
     pub mode: Mode,
-    /// Draws it; see [`crate::renderer::PictureRenderer`].
+    /// Which side an object faces, if anything tells.
+pub front: Option<FrontChances>,
+/// Draws it; see [`crate::renderer::PictureRenderer`].
     pub renderer: Arc<Renderer>,
     /// The scene's warnings.
     pub warnings: Vec<Warning>,
@@ -24,12 +26,24 @@ pub struct Viewfinder<'a> {
 impl<'a> Viewfinder<'a> {
     /// Uploads `scene`. Without a `mode`, the scene's shape decides.
     pub fn new(machine: &'a Machine, scene: &'a Scene, mode: Option<Mode>, look: &LookOptions) -> Result<Self, Error> {
+        let front = scene.authored().faces_forward.then(|| Front::Z.into());
+        Self::facing(machine, scene, mode.unwrap_or_else(|| Mode::of(scene)), front, look)
+    }
+
+    /// The same for a scene whose `mode` is known, and perhaps its `front`.
+    pub fn facing(machine: &'a Machine, scene: &'a Scene, mode: Mode, front: Option<FrontChances>, look: &LookOptions) -> Result<Self, Error> {
         let _span = tracing::info_span!("upload").entered();
-        let mode = mode.unwrap_or_else(|| Mode::of(scene));
         let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
-        let renderer = Renderer::with_cache(&machine.cache, scene, look.resolve(mode)?, backend)?;
+        let renderer = Renderer::with_cache(&machine.cache, scene, look.resolve(mode, front)?, backend)?;
         let warnings = [scene.warnings(), renderer.warnings()].concat();
-        Ok(Self { machine, scene, mode, renderer, warnings })
+        Ok(Self { machine, scene, mode, front, renderer, warnings })
+    }
+
+    /// The same upload under another `look`. `scene` is this one's, or that [stood up](Scene::stood_up) another way.
+    pub(crate) fn relit<'b>(&self, scene: &'b Scene, look: Look) -> Result<Viewfinder<'b>, Error> where 'a: 'b {
+        let renderer = self.renderer.relit(scene, look)?;
+        let warnings = [scene.warnings(), renderer.warnings()].concat();
+        Ok(Viewfinder { machine: self.machine, scene, mode: self.mode, front: self.front, renderer, warnings })
     }
 
     /// The device and the back end.

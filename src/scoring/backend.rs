@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::inference::{CpuScorer, CudaModel, CudaScorer, Prompts};
+use crate::inference::{CpuScorer, CudaModel, CudaScorer, DEFAULT_MODEL, Prompts};
 use crate::{Error, Machine, Model};
 
 /// The working memory of this many ended jobs stays on the GPU for the next.
@@ -23,14 +23,23 @@ pub(crate) enum ScorerKind {
     Geometry,
 }
 
-impl ScorerKind {
-    /// That of [`crate::Scorer::new`], unless CUDA fails to start.
+/// What a search must know of its scorer before that has loaded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ScorerTraits {
+    pub kind: ScorerKind,
+    /// The shipped heads then apply.
+    pub is_default_model: bool,
+}
+
+impl ScorerTraits {
+    /// Those of [`crate::Scorer::new`], unless CUDA fails to start or the model is a copy of the default one.
     pub fn expected(machine: &Machine, model: &Model) -> Self {
-        match (model, &machine.cuda) {
-            (Model::Geometry, _) => Self::Geometry,
-            (_, Some(_)) => Self::Cuda,
-            (_, None) => Self::Cpu,
-        }
+        let kind = match (model, &machine.cuda) {
+            (Model::Geometry, _) => ScorerKind::Geometry,
+            (_, Some(_)) => ScorerKind::Cuda,
+            (_, None) => ScorerKind::Cpu,
+        };
+        Self { kind, is_default_model: matches!(model, Model::Weights(files) if files.name() == DEFAULT_MODEL) }
     }
 }
 

@@ -1,8 +1,8 @@
 //! A loaded model on the CPU or on CUDA. It outlives scenes, so a run over many loads it once.
 
-use super::backend::{CudaScorerPool, ScorerBackend, ScorerKind, refuse_prompts};
+use super::backend::{CudaScorerPool, ScorerBackend, ScorerKind, ScorerTraits, refuse_prompts};
 use crate::device::selection::select_cuda;
-use crate::inference::{self, Arithmetic, CpuScorer, CudaDevice, CudaScorer, GEOMETRY_TILE_SIZE, Precision, Prompts};
+use crate::inference::{self, Arithmetic, CpuScorer, CudaDevice, CudaScorer, GEOMETRY_TILE_SIZE, Precision, PromptNotes, Prompts, ShippedHeads};
 use crate::scene::Warning;
 use crate::{Error, ErrorKind, Machine, MachineOptions, Model, warning_code};
 
@@ -84,12 +84,25 @@ impl Scorer {
 
     /// A warning for each of `prompts` that the model reads only in part.
     pub fn prompt_warnings(&self, prompts: &Prompts) -> Result<Vec<Warning>, Error> {
-        let truncation_warnings = match &self.backend {
-            ScorerBackend::Cpu(scorer) => scorer.truncation_warnings(prompts)?,
-            ScorerBackend::Cuda(pool) => pool.model.truncation_warnings(prompts)?,
-            ScorerBackend::Geometry => Vec::new(),
-        };
-        Ok(truncation_warnings.into_iter().map(|message| Warning::new(warning_code::PROMPT_CUT, message)).collect())
+        let messages = self.prompt_notes(prompts)?.truncation_warnings.into_iter();
+        Ok(messages.map(|message| Warning::new(warning_code::PROMPT_CUT, message)).collect())
+    }
+
+    pub(crate) fn prompt_notes(&self, prompts: &Prompts) -> Result<PromptNotes, Error> {
+        Ok(match &self.backend {
+            ScorerBackend::Cpu(scorer) => scorer.prompt_notes(prompts)?,
+            ScorerBackend::Cuda(pool) => pool.model.prompt_notes(prompts)?,
+            ScorerBackend::Geometry => PromptNotes::default(),
+        })
+    }
+
+    /// The heads that were fitted to its embeddings, if it is the default model.
+    pub(crate) fn shipped_heads(&self) -> Option<&'static ShippedHeads> {
+        match &self.backend {
+            ScorerBackend::Cpu(scorer) => scorer.shipped_heads(),
+            ScorerBackend::Cuda(pool) => pool.model.shipped_heads(),
+            ScorerBackend::Geometry => None,
+        }
     }
 
     /// All that a search by `prompts` starts with.
@@ -124,6 +137,10 @@ impl Scorer {
     /// Whether such a search steers by approximate scores, and so scores its top candidates again.
     pub fn approximates(&self) -> bool {
         matches!(&self.backend, ScorerBackend::Cuda(pool) if pool.model.approximates())
+    }
+
+    pub(crate) fn traits(&self) -> ScorerTraits {
+        ScorerTraits { kind: self.kind(), is_default_model: self.shipped_heads().is_some() }
     }
 
     pub(crate) fn kind(&self) -> ScorerKind {

@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
+use super::checks::Checks;
 use super::evaluator::{MIN_ROUNDS, StrategyRun};
 use super::local_evaluator::{LocalEvaluator, SearchControl};
 use super::search::{PreparedPool, Search};
-use crate::scoring::backend::ScorerKind;
+use crate::scoring::backend::{ScorerKind, ScorerTraits};
 use crate::scoring::hand_off::HandOff;
 use crate::search::Goal;
 use crate::tiles::filter;
@@ -40,7 +41,7 @@ impl<'a> Viewfinder<'a> {
         options.check()?;
         let request = SearchRequest { options, aspect, deadline };
         let hand_off = HandOff::new(scorer, &self.mode.prompts(&options.prompts))?;
-        let pool = self.prepare_pool(scorer.kind(), request, progress, &|| true)?;
+        let pool = self.prepare_pool(scorer.traits(), request, progress, &|| true)?;
         self.search(hand_off, pool, request, progress)
     }
 
@@ -48,7 +49,7 @@ impl<'a> Viewfinder<'a> {
     /// long as the search `is_wanted`. Only a world has it.
     pub(crate) fn prepare_pool(
         &self,
-        scorer: ScorerKind,
+        scorer: ScorerTraits,
         request: SearchRequest,
         progress: &mut dyn FnMut(Progress),
         is_wanted: &dyn Fn() -> bool,
@@ -63,7 +64,7 @@ impl<'a> Viewfinder<'a> {
         let goal = self.goal(scorer, options, aspect);
         let mut pool = PreparedPool::new(self.scene, goal);
         // The geometry scorer's own tiles are as small.
-        if scorer != ScorerKind::Geometry {
+        if scorer.kind != ScorerKind::Geometry {
             let mut control = request.control(goal, progress);
             let goes_on = || Ok(!control.checkpoint(&StrategyRun::default())? && is_wanted());
             let statistics =
@@ -85,7 +86,7 @@ impl<'a> Viewfinder<'a> {
         let _span = tracing::info_span!("search").entered();
         let scorer = hand_off.scorer;
         let options = request.options;
-        let goal = self.goal(scorer.kind(), options, request.aspect);
+        let goal = self.goal(scorer.traits(), options, request.aspect);
         let max_count = goal.budget.div_ceil(MIN_ROUNDS).min(options.most_tiles.unwrap_or(usize::MAX));
         let mut pipeline = TilePipeline::scoring(self, hand_off, max_count)?;
         let mut warnings = scorer.search_warnings(&self.mode.prompts(&options.prompts))?;
@@ -97,7 +98,8 @@ impl<'a> Viewfinder<'a> {
             goal,
             pool,
             scorer: scorer.describe_search(),
-            warnings,
+checks: Checks::new(scorer, &options.prompts, self.mode)?,
+warnings,
         };
         let approximates = scorer.approximates();
         let control = request.control(goal, progress);
@@ -114,7 +116,7 @@ impl<'a> Viewfinder<'a> {
         aspect: f64,
     ) -> Result<SearchResult, Error> {
         let framed = (self.mode == Mode::Object).then(|| self.framing_points(options.region)).transpose()?;
-        let goal = self.goal(scorer.kind(), options, aspect);
+        let goal = self.goal(scorer.traits(), options, aspect);
 
         Ok(SearchResult {
             views,
@@ -127,7 +129,7 @@ impl<'a> Viewfinder<'a> {
         })
     }
 
-    fn goal(&self, scorer: ScorerKind, options: &SearchOptions, aspect: f64) -> Goal {
-        options.goal(self.mode, scorer, aspect, self.scene.authored().faces_forward)
+    fn goal(&self, scorer: ScorerTraits, options: &SearchOptions, aspect: f64) -> Goal {
+        options.goal(self.mode, scorer, aspect, self.front)
     }
 }

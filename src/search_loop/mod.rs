@@ -1,5 +1,6 @@
 //! Runs a search strategy against a renderer and a scorer: propose, draw, score, tell.
 
+pub mod checks;
 pub mod director;
 pub mod evaluator;
 pub mod find;

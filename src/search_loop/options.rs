@@ -2,16 +2,16 @@
 
 use crate::inference::Prompts;
 use crate::scene::Bounds;
-use crate::scoring::backend::ScorerKind;
+use crate::scoring::backend::{ScorerKind, ScorerTraits};
 use crate::search::Goal;
-use crate::{Error, Mode, Stop};
+use crate::{Error, FrontChances, Mode, Stop};
 
 // The views that are scored by default.
 const CPU_WORLD_BUDGET: usize = 210;
 const CUDA_WORLD_BUDGET: usize = 4200;
 const GEOMETRY_WORLD_BUDGET: usize = 48;
 const GEOMETRY_BUDGET_PER_SHOT: usize = 16;
-const OBJECT_BUDGET: usize = 32;
+const OBJECT_BUDGET: usize = 24;
 const CUDA_OBJECT_BUDGET: usize = 256;
 
 /// How cameras are proposed.
@@ -29,13 +29,13 @@ pub enum StrategyKind {
 /// What to search for, and how hard.
 #[derive(Clone, Debug)]
 pub struct SearchOptions {
-    /// How many different views to find.
+    /// How many different views to find, at most.
     pub count: usize,
     /// What a good view looks like. The scene's mode decides their `subject`.
     pub prompts: Prompts,
     /// In a world, cameras stand in this box. Of an object, the part in it is shown.
     pub region: Option<Bounds>,
-    /// How many views the scorer sees. By default 210 for a world and 32 for an object; on CUDA, 4,200 and 256.
+    /// How many views the scorer sees. By default 210 for a world and 24 for an object; on CUDA, 4,200 and 256.
     pub budget: Option<usize>,
     /// The same seed on the same machine finds the same views.
     pub seed: u64,
@@ -53,8 +53,10 @@ impl SearchOptions {
     /// The largest `budget`. Each scored view keeps its embedding, about 3 KB.
     pub const MAX_BUDGET: usize = 200_000;
 
-    pub(crate) fn goal(&self, mode: Mode, scorer: ScorerKind, aspect: f64, faces_forward: bool) -> Goal {
-        let usual = match (mode, scorer) {
+    
+    pub(crate) fn goal(&self, mode: Mode, scorer: ScorerTraits, aspect: f64, front: Option<FrontChances>) -> Goal {
+        let is_geometry = scorer.kind == ScorerKind::Geometry;
+        let usual = match (mode, scorer.kind) {
             (Mode::World, ScorerKind::Cpu) => CPU_WORLD_BUDGET,
             (Mode::World, ScorerKind::Cuda) => CUDA_WORLD_BUDGET,
             (Mode::World, ScorerKind::Geometry) => GEOMETRY_WORLD_BUDGET + GEOMETRY_BUDGET_PER_SHOT * self.count,
@@ -68,7 +70,9 @@ impl SearchOptions {
             seed: self.seed,
             region: self.region,
             close_ups: !self.prompts.wanted.is_empty(),
-            faces_forward: faces_forward || scorer == ScorerKind::Geometry,
+            front_chances: front.map_or(Goal::DEFAULT.front_chances, |chances| chances.0),
+            faces_forward: is_geometry || front.is_some() && self.prompts.wanted.is_empty() && self.prompts.head.is_none(),
+            fitted_ranking: (is_geometry || scorer.is_default_model) && mode.prompts(&self.prompts).is_ranked(),
         }
     }
 

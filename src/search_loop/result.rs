@@ -20,7 +20,7 @@ pub struct ScoredView {
 /// The result of a search.
 #[derive(Clone, Debug)]
 pub struct SearchResult {
-    /// The chosen views: at least one, the highest score first.
+    /// The chosen views: at least one, the highest score first. Their scores take their composition into account.
     pub views: Vec<ScoredView>,
     /// Every view that the scorer saw, in order.
     pub scored: Vec<ScoredView>,

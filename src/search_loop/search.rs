@@ -1,8 +1,9 @@
 //! The stages of a search, whoever draws its tiles.
 
-use super::evaluator::{EarlyEnd, EvaluatedView, Evaluator, StrategyRun};
+use super::checks::Checks;
+use super::evaluator::{ EvaluatedView, Evaluator, StrategyRun};
 use crate::scene::{Camera, RayQuery, Warning};
-use crate::search::{self, CameraPool, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Random};
+use crate::search::{self, CameraPool, Candidate, Explore, Goal, Orbit, PanoTree, Pick, PanoTreeSettings, Random};
 use crate::tiles::filter::TileFilter;
 use crate::{Error, Mode, Progress, ScoredView, SearchResult, StrategyKind, ViewCounts, warning_code};
 
@@ -33,13 +34,14 @@ pub struct Search<'a> {
     pub pool: Option<PreparedPool<'a>>,
     /// The scorer's description.
     pub scorer: String,
+pub checks: Checks,
     /// Those that are known before it starts.
     pub warnings: Vec<Warning>,
 }
 
 impl Search<'_> {
     pub fn run(self, evaluator: &mut dyn Evaluator) -> Result<SearchResult, Error> {
-        let Self { rays, mode, strategy, goal, pool, scorer, mut warnings } = self;
+        let Self { rays, mode, strategy, goal, pool, scorer, checks, mut warnings } = self;
 
         let bounds = goal.bounds(rays);
         let mut small = 0;
@@ -82,31 +84,13 @@ impl Search<'_> {
             best: first.score,
         });
 
-        warnings.extend(shortfalls(&outcome, views.len(), goal));
+        warnings.extend(checks.warnings(&outcome, &views, goal));
         let scored = outcome.scored.iter().map(|scored| scored.view).collect();
         Ok(SearchResult { views, scored, counts, scorer, warnings, goal, framed })
     }
 }
 
-/// A warning if the search ended early, and one if it found too few `shots`.
-fn shortfalls(outcome: &StrategyRun, shots: usize, goal: Goal) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    if let Some(cause) = outcome.cut_short {
-        let (code, what) = match cause {
-            EarlyEnd::TimeLimit => (warning_code::TIME_LIMIT, "the time limit"),
-            EarlyEnd::NoAnswers => (warning_code::NO_ANSWERS, "a lack of answers"),
-        };
-        let message = format!("{what} stopped the search after {} of {} views", outcome.scored.len(), goal.budget);
-        warnings.push(Warning::new(code, message));
-    }
-    if shots < goal.count {
-        let message = format!("only {shots} of {} shots were found; a larger budget may find more", goal.count);
-        warnings.push(Warning::new(warning_code::FEW_SHOTS, message));
-    }
-    warnings
-}
-
-/// The shots among the `scored` views, the highest score first. The top candidates' approximate scores are first
+/// The shots among the `scored` views, with their ratings as scores, the highest first. The top candidates' approximate scores are first
 /// replaced by exact ones.
 fn select_shots(
     rays: &dyn RayQuery,
@@ -130,10 +114,9 @@ fn select_shots(
         }
     }
 
-    let picks = search::select(rays, &candidates(scored, &eligible), goal, is_world);
-    let mut views: Vec<ScoredView> = picks.into_iter().map(|pick| scored[eligible[pick]].view).collect();
-    views.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(views)
+    let picks = search::pick_shots(rays, &candidates(scored, &eligible), goal, is_world);
+    let view = |Pick { index, rating, .. }| ScoredView { score: rating as f32, ..scored[eligible[index]].view };
+    Ok(picks.into_iter().map(view).collect())
 }
 
 fn candidates<'a>(scored: &'a [EvaluatedView], indices: &[usize]) -> Vec<Candidate<'a>> {

@@ -7,7 +7,7 @@ use crate::output::names::{SHEET_FILE, SHOTS_FILE};
 use crate::output::search_map::search_map;
 use crate::pictures::draw::PictureJob;
 use crate::scene::{LoadOptions, RayQuery, Warning};
-use crate::{Error, Mode, Picture, Progress, ScoredView, SearchResult, ShootOptions, Shot, Shots, Size, Viewfinder};
+use crate::{Error, Front, FrontChances, Mode, Picture, Progress, ScoredView, SearchResult, ShootOptions, Shot, Shots, Size, Viewfinder};
 
 /// A finished job that is yet to be written.
 pub struct ShootOutput {
@@ -40,17 +40,25 @@ impl ShootJob<'_> {
         let mut builder = OutputBuilder::new(self, viewfinder.mode, chosen, result);
         for size in self.sizes(viewfinder.mode) {
             let views = [chosen_views(viewfinder, chosen, size)?, viewfinder.reframe(result, size.aspect())?].concat();
-            let pictures = PictureJob::new(&views, size, &self.options.search.stop);
+            // A camera that someone chose is drawn as they saw it.
+            let is_shifted = |(shot, view): (usize, &ScoredView)| match chosen.get(shot) {
+                Some(chosen) => chosen.pictures.iter().any(|picture| picture.lens_shift && picture.camera == view.camera),
+                None => viewfinder.wants_level_verticals(&view.camera, size.aspect()),
+            };
+            let level_verticals: Vec<bool> = views.iter().enumerate().map(is_shifted).collect();
+            let pictures = PictureJob { level_verticals: &level_verticals, ..PictureJob::new(&views, size, &self.options.search.stop) };
             let begin = |index| progress(builder.progress(index));
             let encoded = viewfinder
                 .collect_pictures(pictures, begin, |_, pixels| self.encode(viewfinder.mode, size, &pixels))?;
             for (shot, (view, encoded)) in views.iter().zip(encoded).enumerate() {
-                builder.add(shot, size, view, encoded);
+                builder.add(shot, size, view, level_verticals[shot], encoded);
             }
         }
         progress(builder.progress(0));
         builder.set_aside = set_aside.to_vec();
-        builder.loading.entry = builder.loading.entry.or(scene.chosen_entry().map(str::to_owned));
+        builder.loading = Shots::loading_of(scene, &self.options.load);
+builder.front = viewfinder.front.map(FrontChances::likeliest);
+builder.proxies = Shots::proxies_of(scene);
         Ok(builder.finish(scene, viewfinder.describe(), &viewfinder.warnings))
     }
 }
@@ -66,8 +74,9 @@ pub struct OutputBuilder<'a> {
     job: &'a ShootJob<'a>,
     mode: Mode,
     result: &'a SearchResult,
-    loading: LoadOptions,
-    shots: Vec<Shot>,
+    front: Option<Front>,
+loading: LoadOptions,
+proxies: Vec<String>, shots: Vec<Shot>,
     set_aside: Vec<Shot>,
     files: Vec<(String, Vec<u8>)>,
     previews: Vec<String>,
@@ -75,14 +84,19 @@ pub struct OutputBuilder<'a> {
 
 impl<'a> OutputBuilder<'a> {
     pub fn new(job: &'a ShootJob<'a>, mode: Mode, chosen: &[Shot], result: &'a SearchResult) -> Self {
-        let kept = chosen.iter().map(|shot| (shot.score, shot.chosen.clone()));
-        let ranked = kept.chain(result.views.iter().map(|view| (view.score, None)));
-        let shots = ranked.map(|(score, chosen)| Shot { score, pictures: Vec::new(), chosen }).collect();
+        let kept = |shot: &Shot| Shot { pictures: Vec::new(), ..shot.clone() };
+        let found = |view: &ScoredView| Shot {
+            score: view.score,
+            tile_score: result.scored.iter().find(|scored| scored.camera == view.camera).map(|scored| scored.score),
+            pictures: Vec::new(),
+            chosen: None,
+        };
+        let shots = chosen.iter().map(kept).chain(result.views.iter().map(found)).collect();
         Self {
             job,
             mode,
             result,
-            loading: job.options.load.clone(),
+            front: None, loading: job.options.load.clone(), proxies: Vec::new(),
             shots,
             set_aside: Vec::new(),
             files: Vec::new(),
@@ -99,22 +113,20 @@ impl<'a> OutputBuilder<'a> {
     }
 
     /// Pictures of the first size come first, in order.
-    pub fn add(&mut self, shot: usize, size: Size, view: &ScoredView, Encoded { file: encoded, preview }: Encoded) {
-        let file = self.job.picture_name(self.mode, shot, size);
+    pub fn add(&mut self, shot: usize, size: Size, view: &ScoredView, lens_shift: bool, Encoded { file: encoded, preview }: Encoded) {
+        let file = self.job.picture_name(shot, size);
         self.previews.extend(preview);
         self.files.push((file.clone(), encoded));
-        self.shots[shot].pictures.push(Picture { file, size, camera: view.camera, exposure: view.exposure });
+        self.shots[shot].pictures.push(Picture { file, size, camera: view.camera, exposure: view.exposure, lens_shift });
     }
 
     /// Adds index.html and shots.json.
     pub fn finish(self, rays: &dyn RayQuery, renderer: String, warnings: &[Warning]) -> ShootOutput {
-        let Self { job, mode, result, loading, shots, set_aside, mut files, previews } = self;
+        let Self { job, mode, result, front, loading, proxies, shots, set_aside, mut files, previews } = self;
         let shots = Shots {
             format: Shots::FORMAT,
             scene: job.scene.file_name().unwrap_or(job.scene.as_os_str()).to_string_lossy().into_owned(),
-            mode,
-            loading,
-            lit_by_map: job.options.look.environment.is_some(),
+            mode, front, loading, proxies, lit_by_map: job.options.look.environment.is_some(),
             shots,
             set_aside,
             views: result.counts,

@@ -11,7 +11,7 @@ use crate::{Format, Picture, ShootOptions};
 /// For a POSIX shell, in the folder where the job was started.
 pub fn render_command(job: &ShootJob, rank: usize, picture: &Picture) -> String {
     let ShootOptions { load, look, format, .. } = job.options;
-    let LoadOptions { asset_root, entry, scene, variant, time, animation, up, hide } = load.clone();
+    let LoadOptions { asset_root, entry, scene, variant, time, animation, up, hide, show } = load.clone();
     let text = |path: &Path| {
         let path = path.to_string_lossy();
         format!("{}{path}", if path.starts_with('-') { "./" } else { "" })
@@ -44,7 +44,8 @@ pub fn render_command(job: &ShootJob, rank: usize, picture: &Picture) -> String 
         ("--exposure", is_fixed.then(|| picture.exposure.to_string())),
         ("--format", (*format != Format::Png).then(|| format.extension().into())),
     ];
-    let flags = flags.into_iter().chain(hide.into_iter().map(|pattern| ("--hide", Some(pattern))));
+    let repeated = |flag, patterns: Vec<String>| patterns.into_iter().map(move |pattern| (flag, Some(pattern)));
+    let flags = flags.into_iter().chain(repeated("--hide", hide)).chain(repeated("--show", show));
     let words = flags.flat_map(|(flag, value)| match value {
         Some(value) if value.starts_with('-') => vec![format!("{flag}={value}")],
         Some(value) => vec![flag.into(), value],

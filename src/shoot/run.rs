@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use super::job::ShootJob;
 use crate::output::names::SHOOT_COMMAND;
-use crate::scoring::backend::ScorerKind;
+use crate::scoring::backend::ScorerTraits;
 use crate::scoring::hand_off::HandOff;
 use crate::search_loop::find::SearchRequest;
-use crate::{Error, Machine, Mode, Model, Progress, Scorer, ShootOptions, Shots, Viewfinder, scene};
+use crate::understanding::decide::Clues;
+use crate::{Error, Machine, Model, Progress, Scorer, ShootOptions, Shots, Viewfinder, scene};
 
 /// Finds the best views of the scene at `path`, and writes their pictures, shots.json and index.html into `folder`.
 ///
@@ -23,33 +24,35 @@ pub fn shoot(
 ) -> Result<Shots, Error> {
     let job = ShootJob { scene: path, folder, options, start: Instant::now() };
     options.search.check()?;
-    let load =
-        || scene::load(path, &options.load).map(|scene| (options.mode.unwrap_or_else(|| Mode::of(&scene)), scene));
-    let (loaded, machine) = rayon::join(load, || Machine::open(&options.machine));
-    let (mode, scene) = loaded?;
+    let (scene, machine) = rayon::join(|| scene::load(path, &options.load), || Machine::open(&options.machine));
+    let scene = scene?;
     let machine = machine?;
-    let mut folder = job.open_folder(mode)?;
+    let mut folder = job.open_folder()?;
     let model = Model::locate(options.model_name(), progress)?;
-
-    // The scene is uploaded and its cameras are sampled while the model loads.
     let deadline = options.time_limit.and_then(|limit| job.start.checked_add(limit));
-    let request = SearchRequest { options: &options.search, aspect: job.first_size(mode).aspect(), deadline };
-    let expected = ScorerKind::expected(&machine, &model);
-    let prompts = mode.prompts(&options.search.prompts);
+    let request = |mode| SearchRequest { options: &options.search, aspect: job.first_size(mode).aspect(), deadline };
+
+    // While the model loads, the scene is uploaded and, if it looks like a world, its cameras are sampled.
+    let expected = ScorerTraits::expected(&machine, &model);
     let scorer = OnceLock::new();
-    let is_as_expected = |scorer: &Result<Scorer, Error>| scorer.as_ref().is_ok_and(|scorer| scorer.kind() == expected);
-    let (viewfinder, pool) = rayon::in_place_scope(|scope| {
-        scope.spawn(|_| drop(scorer.set(Scorer::new(&machine, &model, &prompts))));
-        let viewfinder = Viewfinder::new(&machine, &scene, Some(mode), &options.look)?;
-        let pool = viewfinder.prepare_pool(expected, request, progress, &|| scorer.get().is_none_or(is_as_expected))?;
-        Ok::<_, Error>((viewfinder, pool))
+    let is_as_expected = |scorer: &Result<Scorer, Error>| scorer.as_ref().is_ok_and(|scorer| scorer.traits() == expected);
+    let (clues, uploaded, pool) = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| drop(scorer.set(Scorer::new(&machine, &model, &options.search.prompts))));
+        let clues = Clues::of(&scene, job.given());
+        let uploaded = Viewfinder::new(&machine, &scene, Some(clues.likely_mode()), &options.look)?;
+        let is_wanted = || scorer.get().is_none_or(is_as_expected);
+        let pool = uploaded.prepare_pool(expected, request(uploaded.mode), progress, &is_wanted)?;
+        Ok::<_, Error>((clues, uploaded, pool))
     })?;
     let scorer = scorer.into_inner().expect("the scope has waited for it")?;
 
-    let result = match scorer.kind() == expected {
-        true => viewfinder.search(HandOff::new(&scorer, &prompts)?, pool, request, progress),
-        // The pool was for a GPU's budget.
-        false => viewfinder.find(&scorer, &options.search, request.aspect, deadline, progress),
+    let understanding = clues.with_views(&uploaded, &scorer)?;
+    let viewfinder = understanding.restage(&uploaded, &options.look)?;
+    let mode = viewfinder.mode;
+    let is_pool_apt = scorer.traits() == expected && mode == uploaded.mode && viewfinder.scene.revision() == scene.revision();
+    let result = match is_pool_apt {
+        true => viewfinder.search(HandOff::new(&scorer, &mode.prompts(&options.search.prompts))?, pool, request(mode), progress),
+        false => viewfinder.find(&scorer, &options.search, request(mode).aspect, deadline, progress),
     };
     // The final pictures need its memory.
     drop(scorer);

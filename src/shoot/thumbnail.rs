@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use crate::pictures::draw::PictureJob;
 use crate::renderer::Background;
 use crate::scene::{self, LoadOptions, Warning};
 use crate::{
-    Error, Format, LookOptions, Machine, MachineOptions, Mode, Model, Scorer, SearchOptions, Size, Viewfinder,
+    Error, Format, Given, LookOptions, Machine, MachineOptions, Mode, Model, Scorer, SearchOptions, Size, understand_by_shape,
 };
 
 /// One square PNG of the scene at `path`, with this many pixels a `side`, and any warnings. It needs no weights. An
@@ -16,12 +17,15 @@ pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<(Ve
     let (scene, machine) = rayon::join(|| scene::load(path, &LoadOptions::default()), || Machine::open(machine));
     let scene = scene?;
     let machine = machine?;
-    let mode = Mode::of(&scene);
+    let understanding = understand_by_shape(&scene, Given::default());
+let mode = understanding.mode.value;
     let background = if mode == Mode::Object { Background::Transparent } else { Background::Environment };
     let viewfinder =
-        Viewfinder::new(&machine, &scene, Some(mode), &LookOptions { background, ..LookOptions::default() })?;
+        understanding.viewfinder(&machine, &LookOptions { background, ..LookOptions::default() })?;
     let scorer = Scorer::new(&machine, &Model::Geometry, &search.prompts)?;
-    let view = viewfinder.find(&scorer, &search, 1.0, None, &mut |_| {})?.views[0];
-    let pixels = viewfinder.photograph(&[view], size, &search.stop, &mut |_| {})?.remove(0);
+    let views = viewfinder.find(&scorer, &search, 1.0, None, &mut |_| {})?.views;
+    let level_verticals = [viewfinder.wants_level_verticals(&views[0].camera, 1.0)];
+    let job = PictureJob { level_verticals: &level_verticals, ..PictureJob::new(&views, size, &search.stop) };
+    let pixels = viewfinder.collect_pictures(job, |_| {}, |_, pixels| pixels)?.remove(0);
     Ok((Format::Png.encode(&pixels, size.pixels(), background), viewfinder.warnings))
 }

@@ -154,13 +154,13 @@ pub fn replay(
     let mut player = connect(path, &viewfinder, options, view, rate)?;
     let joined = Instant::now();
     while !player.client().is_hit() && joined.elapsed() < JOIN_TIMEOUT {
-        player.follow(&cameras[0].0, Frames::eye_size(size, eyes));
+        player.follow(&cameras[0].camera, Frames::eye_size(size, eyes));
         std::thread::sleep(Duration::from_millis(10));
     }
     // An earlier and longer run's frames would pass for the end of this one.
     folder.iter_mut().try_for_each(|folder| folder.replace("play", &[]))?;
     let start = Instant::now();
-    for (frame, (camera, _)) in cameras.iter().enumerate() {
+    for (frame, camera) in cameras.iter().map(|listed| &listed.camera).enumerate() {
         std::thread::sleep(Duration::from_secs_f64(frame as f64 / rate).saturating_sub(start.elapsed()));
         let begun = Instant::now();
         player.follow(camera, Frames::eye_size(size, eyes));

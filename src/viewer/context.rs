@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex};
 use super::shots_file::ShotsFile;
 use crate::renderer::Renderer;
 use crate::scene::{Scene, Warning};
-use crate::{Machine, Mode, Scorer, ShootOptions, Viewfinder};
+use crate::{FrontChances, Machine, Mode, Scorer, ShootOptions, Viewfinder};
 
 pub struct Context {
     pub renderer: Arc<Renderer>,
     pub scene: Scene,
     pub mode: Mode,
+pub front: Option<FrontChances>,
     pub warnings: Vec<Warning>,
     /// It has at least one size.
     pub options: ShootOptions,
@@ -24,7 +25,7 @@ impl Context {
     pub fn viewfinder(&self) -> Viewfinder<'_> {
         let renderer = self.renderer.clone();
         let warnings = self.warnings.clone();
-        Viewfinder { machine: &self.machine, scene: &self.scene, mode: self.mode, renderer, warnings }
+        Viewfinder { machine: &self.machine, scene: &self.scene, mode: self.mode, front: self.front, renderer, warnings }
     }
 
     /// That of the pictures.

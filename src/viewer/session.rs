@@ -16,7 +16,7 @@ use super::shots_file::ShotsFile;
 use crate::renderer::{Surface, Swapchain};
 use crate::scene::{Camera, Scene, Warning};
 use crate::search_loop::ray_cameras::opening_camera;
-use crate::{Error, Machine, Mode, Shots, ViewOptions, ViewerEvent, Viewfinder, warning_code};
+use crate::{Error, Front, Machine, Mode, Shots, ViewOptions, ViewerEvent, Viewfinder, warning_code};
 
 /// Frames a second on a software device, unless another rate is asked for.
 const SOFTWARE_RATE: f64 = 20.0;
@@ -84,7 +84,9 @@ impl Session {
         let swapchain = Swapchain::new(&machine.device, surface)?;
         let is_software = machine.is_software();
         let rate = options.rate.unwrap_or(if is_software { SOFTWARE_RATE } else { refresh });
-        let viewfinder = Viewfinder::new(&machine, &scene, Some(mode), &options.shoot.look)?;
+        let promised = scene.authored().faces_forward.then_some(Front::Z);
+let front = known.as_ref().and_then(|known| known.front).or(promised).map(Into::into);
+let viewfinder = Viewfinder::facing(&machine, &scene, mode, front,  &options.shoot.look)?;
         let stream = connect.map(|connect| connect(&viewfinder, rate)).transpose()?;
         let Viewfinder { renderer, warnings, .. } = viewfinder;
         warnings.iter().for_each(|warning| notify(ViewerEvent::Warning(warning)));
@@ -99,7 +101,7 @@ impl Session {
         let scorer = Mutex::default();
         let shoot = options.shoot.clone();
         let context =
-            Arc::new(Context { renderer, scene, mode, warnings, options: shoot, shots_file, scorer, machine });
+            Arc::new(Context { renderer, scene, mode, front, warnings, options: shoot, shots_file, scorer, machine });
         let shots = known.iter().flat_map(|known| &known.shots);
         let views = shots.filter_map(|shot| Some((shot.nearest(context.options.sizes[0])?.camera, shot.score)));
         let mut shot_list =

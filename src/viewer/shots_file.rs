@@ -9,7 +9,7 @@ use crate::output::folder::OutputFolder;
 use crate::output::names::SHOTS_FILE;
 use crate::scene::LoadOptions;
 use crate::{
-    Choice, Chooser, ChosenView, Error, Picture, ScoredView, ShootOptions, Shot, Shots, Size, ViewOptions, Viewfinder,
+    Choice, Chooser, ChosenView, Error, FrontChances, Picture, ScoredView, ShootOptions, Shot, Shots, Size, ViewOptions, Viewfinder,
 };
 
 pub struct ShotsFile {
@@ -108,10 +108,10 @@ impl ShotsFile {
         let names = (1..).map(names).find(|names| names.iter().all(is_free)).expect("some number is free");
         let views = pictures.iter().map(|&(size, view, _)| ChosenView { size, camera: view.camera, exposure: None });
         let chosen = Some(Choice::new(Chooser::Person, views.collect()));
-        let mut shot = Shot { score: pictures[0].1.score, pictures: Vec::new(), chosen };
+        let mut shot = Shot { score: pictures[0].1.score, tile_score: None, pictures: Vec::new(), chosen };
         for (file, &(size, view, ref encoded)) in names.iter().zip(pictures) {
             folder.amend(file.as_ref(), encoded)?;
-            shot.pictures.push(Picture { file: file.clone(), size, camera: view.camera, exposure: view.exposure });
+            shot.pictures.push(Picture { file: file.clone(), size, camera: view.camera, exposure: view.exposure, lens_shift: false });
         }
         folder.amend(self.path.file_name().unwrap_or_default(), appended(&text, &shot).as_bytes())?;
         Ok(names.iter().map(|name| self.path.with_file_name(name)).collect())
@@ -121,7 +121,7 @@ impl ShotsFile {
         Shots {
             format: Shots::FORMAT,
             scene: self.scene.clone(),
-            mode: viewfinder.mode,
+            mode: viewfinder.mode, front: viewfinder.front.map(FrontChances::likeliest), proxies: Shots::proxies_of(viewfinder.scene),
             loading: LoadOptions { asset_root: None, ..options.load.clone() },
             lit_by_map: options.look.environment.is_some(),
             shots: Vec::new(),

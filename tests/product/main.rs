@@ -21,4 +21,5 @@ mod silence;
 #[cfg(feature = "stream")]
 mod stream;
 mod taste;
+mod understanding;
 mod viewer;

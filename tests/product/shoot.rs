@@ -40,7 +40,7 @@ fn a_world_gives_distinct_shots_that_a_seed_repeats_and_render_reproduces() {
     // A tile written by `render` scores as it did in the search.
     sandbox.ok("render room.glb --cameras a/shots.json -o d --quality tile");
     let scored: Value = serde_json::from_str(&sandbox.ok("score d/0000.png").out).unwrap();
-    assert!((scored["score"].as_f64().unwrap() - json["shots"][0]["score"].as_f64().unwrap()).abs() < 0.02);
+    assert!((scored["score"].as_f64().unwrap() - json["shots"][0]["tile_score"].as_f64().unwrap()).abs() < 0.02);
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::driver::{ContextBound, CudaDevice};
 use super::image_tower::{ImageTower, PassMode};
 use crate::error::Result;
-use crate::prompts::Prompts;
+use crate::head::ShippedHeads;
+use crate::prompts::{PromptNotes, Prompts};
 use crate::readout::ReadoutCache;
 
 /// How exactly tiles are scored.
@@ -38,10 +39,12 @@ impl CudaModel {
         self.tower.patches().tile_size() as u32
     }
 
-    /// A warning for each of `prompts` that is too long for the model, and is truncated.
-    pub fn truncation_warnings(&self, prompts: &Prompts) -> Result<Vec<String>> {
-        Ok(self.readouts.get(prompts)?.truncation_warnings.clone())
-    }
+    /// What the model makes of `prompts`.
+    pub fn prompt_notes(&self, prompts: &Prompts) -> Result<PromptNotes> {
+Ok(self.readouts.get(prompts)?.notes.clone()) }
+
+    /// The heads that were fitted to its embeddings, if it is the default model.
+    pub fn shipped_heads(&self) -> Option<&'static ShippedHeads> { self.readouts.shipped_heads }
 
     /// Whether [`Arithmetic::Approximate`] differs from the exact one.
     pub fn approximates(&self) -> bool {

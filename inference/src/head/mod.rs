@@ -1,6 +1,7 @@
 //! A linear probe: a head that users train on a model's embeddings of their own pictures, and its file format.
 
 mod fit;
+mod shipped;
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -13,6 +14,7 @@ use crate::error::{Error, Result, one_line};
 use crate::hub::ModelFiles;
 
 pub use fit::Accuracy;
+pub use shipped::{LinearHead, ShippedHeads};
 
 const KIND: &str = "belvedere-head";
 /// Far above any real head, and far below a model that was named by mistake.

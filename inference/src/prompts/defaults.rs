@@ -36,3 +36,6 @@ pub const OBJECT: PromptSet = PromptSet {
 /// The slope of the logistic that turns a difference of cosines into a score. It changes no ranking. SigLIP's own
 /// slope, about 117, would press most views against 0 or 1.
 pub const SHARPNESS: f32 = 30.0;
+
+/// The same slope for the prompts to avoid, where they are taken from the ranking head.
+pub const AVOIDANCE: f32 = 15.0;

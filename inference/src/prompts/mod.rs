@@ -9,7 +9,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 use crate::error::{Error, Result};
-use crate::head::Head;
+use crate::head::{Head, LinearHead, ShippedHeads};
 use crate::hub::ModelFiles;
 use crate::model::{Model, Scoring, TextTower};
 
@@ -40,6 +40,15 @@ pub struct Prompts {
     pub head: Option<Head>,
 }
 
+/// What a model made of the user's prompts.
+#[derive(Clone, Debug, Default)]
+pub struct PromptNotes {
+    /// One for each prompt that was too long for the model.
+    pub truncation_warnings: Vec<String>,
+    /// The unit embedding of each wanted prompt.
+    pub wanted_embeddings: Vec<Vec<f32>>,
+}
+
 /// The wanted and the unwanted prompts, defaults included.
 #[derive(Debug, PartialEq)]
 struct Texts<'a> {
@@ -58,27 +67,37 @@ impl Prompts {
         Texts { wanted: if self.wanted.is_empty() { defaults.wanted.to_vec() } else { wanted }, unwanted }
     }
 
-    /// The vector whose dot product with a unit image embedding is the logit of the score.
-    pub(crate) fn direction(
-        &self,
-        files: &ModelFiles,
-        tower: &TextTower,
-        fingerprint: u64,
-        truncation_warnings: &mut Vec<String>,
-    ) -> Result<Vec<f32>> {
-        let Texts { wanted, unwanted } = self.texts();
+    /// The weights and the bias that give the logit of the score from a unit image embedding. Fills in the `notes`.
+    pub(crate) fn readout(&self, files: &ModelFiles, tower: &TextTower, fingerprint: u64, notes: &mut PromptNotes) -> Result<LinearHead> {
+let Texts { wanted, unwanted } = self.texts();
         let mut vectors = stored(fingerprint);
         let missing: Vec<_> = wanted.iter().chain(&unwanted).copied().filter(|t| !vectors.contains_key(*t)).collect();
         if !missing.is_empty() {
             // The user can do nothing about a default prompt.
             let is_own = |text: &str| self.wanted.iter().chain(&self.avoid).any(|own| own == text);
-            let mut on_truncated = |text: &str, warning| truncation_warnings.extend(is_own(text).then_some(warning));
+            let mut on_truncated = |text: &str, warning| notes.truncation_warnings.extend(is_own(text).then_some(warning));
             let computed = text::embed(&files.source, tower, &missing, &mut on_truncated)?;
             vectors.extend(missing.into_iter().map(str::to_owned).zip(computed));
         }
 
+        notes.wanted_embeddings = self.wanted.iter().map(|text| vectors[text].clone()).collect();
+
         let mean = |texts: &[&str], i: usize| texts.iter().map(|t| vectors[*t][i]).sum::<f32>() / texts.len() as f32;
-        Ok((0..tower.head.outputs()).map(|i| defaults::SHARPNESS * (mean(&wanted, i) - mean(&unwanted, i))).collect())
+        let dimensions = 0..tower.head.outputs();
+        let Some(ShippedHeads { ranking, .. }) = ShippedHeads::for_model(fingerprint).filter(|_| self.is_ranked()) else {
+            let weights = dimensions.map(|i| defaults::SHARPNESS * (mean(&wanted, i) - mean(&unwanted, i)));
+            return Ok(LinearHead { weights: weights.collect(), bias: 0.0 });
+        };
+
+        // What is to be avoided counts by how it differs from any view of a world, so that scores keep their range.
+        let avoided: Vec<&str> = self.avoid.iter().map(String::as_str).collect();
+        let penalty = |i| if avoided.is_empty() { 0.0 } else { defaults::AVOIDANCE * (mean(&avoided, i) - mean(&wanted, i)) };
+        Ok(LinearHead { weights: dimensions.map(|i| ranking.weights[i] - penalty(i)).collect(), bias: ranking.bias })
+    }
+
+    /// Whether the default model would score by its [`ShippedHeads::ranking`].
+    pub fn is_ranked(&self) -> bool {
+        self.subject == Subject::World && self.wanted.is_empty() && self.head.is_none()
     }
 }
 

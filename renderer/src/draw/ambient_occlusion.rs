@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use ash::vk::{self, ImageUsageFlags as Usage};
-use belvedere_scene::{Camera, Scene};
+use belvedere_scene::Scene;
 use belvedere_shaders::{OCCLUSION, OCCLUSION_BLUR, OcclusionConstants};
+use glam::DVec2;
 
 use super::lighting_set::LightingSet;
 use crate::gpu::{self, Compute, Descriptor, DescriptorSets, Image, ImageSpec, Owned, PixelWork, cost, sampler};
 use crate::pass::PassBuilder;
 use crate::view::camera_view::NEAR;
-use crate::{COLOR_FORMAT, CropWindow, DEPTH_FORMAT, DeviceKind, Error, RenderSpace, Renderer, View};
+use crate::{COLOR_FORMAT, DEPTH_FORMAT, DeviceKind, Error, Renderer, View};
 
 /// How far occluders are looked for, as a share of the picture's height.
 const REACH: f32 = 0.2;
@@ -68,19 +69,18 @@ impl AmbientOcclusion {
         })
     }
 
-    /// Computes the map for `camera`, and waits for it.
+    /// Computes the map for a view of the whole picture, which has this `half_extent` at unit depth, and waits for it.
     pub fn compute(
         &self,
         renderer: &Renderer,
         scene: &Scene,
         lighting: &LightingSet,
-        camera: &Camera,
-        aspect: f64,
+        views: &[View; 1], half_extent: DVec2,
     ) -> Result<(), Error> {
         let _span = tracing::info_span!("occlusion").entered();
-        let views = [View::perspective(RenderSpace::of(scene), camera, aspect, CropWindow::WHOLE)];
-        lighting.draw_depth(renderer, scene, PassBuilder::new(scene, &renderer.variants, &views), &self.depth)?;
-        let half_extent = camera.half_extent(aspect).as_vec2().to_array();
+        
+        lighting.draw_depth(renderer, scene, PassBuilder::new(scene, &renderer.variants, views), &self.depth)?;
+        let half_extent = half_extent.as_vec2().to_array();
         let constants = OcclusionConstants { half_extent, near: NEAR as f32, reach: REACH };
         gpu::run(&renderer.device, |recorder| {
             lighting.upload(renderer, recorder.cmd());

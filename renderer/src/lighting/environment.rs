@@ -1,7 +1,7 @@
 //! The light round a scene: the built-in sky and studio, or a panorama.
 
 use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY, BACKGROUND_STUDIO};
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 use super::panorama::Panorama;
 
@@ -69,6 +69,29 @@ impl Environment {
         let sun = Sun { direction: key, color: Vec3::new(1.15, 1.11, 1.04), spread: 0.12 };
         // An object's own darkness is its look, so the meter has little room.
         Self { panorama, sun: Some(sun), backdrop: BACKGROUND_STUDIO, exposure: 0.0, meter_range: [-0.5, 0.7] }
+    }
+
+    /// A light tent, for views from all sides: it favours no axis over its opposite, and casts no shadow. The three axes
+    /// get different amounts of light, so that the edges of a box show.
+    pub fn light_tent() -> Self {
+        let lamps = Vec3::new(0.0, 3.4, 1.5);
+        let panorama = Panorama::from_fn(64, |direction| {
+            Vec3::splat(0.1 + lamps.dot(direction.abs().map(|cosine| smoothstep(0.8, 0.95, cosine))))
+        });
+        Self { panorama, sun: None, backdrop: BACKGROUND_STUDIO, exposure: 0.0, meter_range: [-0.5, 1.5] }
+    }
+
+    /// The same light after a `rotation`. The built-in backdrops do not turn.
+    pub fn rotated(self, rotation: Quat) -> Self {
+        if rotation == Quat::IDENTITY {
+            return self;
+        }
+        let source = |direction: Vec3| self.panorama.sample(rotation.inverse() * direction);
+        Self {
+            panorama: Panorama::from_fn(self.panorama.width(), source),
+            sun: self.sun.map(|sun| Sun { direction: rotation * sun.direction, ..sun }),
+            ..self
+        }
     }
 
     /// A photographed or rendered environment, which is then the only light.

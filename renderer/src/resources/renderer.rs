@@ -49,17 +49,29 @@ pub struct Renderer {
     ground: Mutex<Option<(u64, Arc<GroundShadow>)>>,
     pub(crate) backend: Backend,
     pub(crate) variants: Variants,
-    pub(crate) geometry: DeviceGeometry,
+    pub(crate) geometry: Arc<DeviceGeometry>,
     /// For rays, with the revision of the scene that it was made from. An engine that moves instances every frame could
     /// not wait for another, so later revisions use two levels.
     flat_bvh: Option<(u64, Arc<DeviceBvh>)>,
     bottom_level: OnceLock<Arc<DeviceBvh>>,
-    pub(crate) materials: DeviceMaterials,
+    pub(crate) materials: Arc<DeviceMaterials>,
     pub(crate) environment: Arc<EnvironmentMaps>,
     pub(crate) cache: Arc<DeviceCache>,
     pub(crate) device: Arc<Device>,
     geometry_id: u64,
     warning: Option<Warning>,
+}
+
+/// What the renderers of one scene share.
+struct Uploads {
+    geometry: Arc<DeviceGeometry>,
+    materials: Arc<DeviceMaterials>,
+    flat_bvh: Option<Arc<DeviceBvh>>,
+}
+
+fn upload_flat_bvh(device: &Arc<Device>, scene: &Scene, backend: Backend) -> Result<Option<Arc<DeviceBvh>>, Error> {
+    let flat = (backend == Backend::Trace && flattening_pays(scene)).then(|| scene.flat_bvh()).flatten();
+    flat.map(|flat| DeviceBvh::flat(device, scene, flat).map(Arc::new)).transpose()
 }
 
 impl Renderer {
@@ -72,13 +84,36 @@ impl Renderer {
     pub fn with_cache(
         cache: &Arc<DeviceCache>,
         scene: &Scene,
-        mut look: Look,
+        look: Look,
         backend: Backend,
     ) -> Result<Arc<Self>, Error> {
-        let device = &cache.device;
-        let flat = (backend == Backend::Trace && flattening_pays(scene)).then(|| scene.flat_bvh()).flatten();
-        let flat = flat.map(|flat| DeviceBvh::flat(device, scene, flat)).transpose()?;
-        let (lights, left_out) = lights::balance(scene, &mut look.environment);
+        let uploads = Uploads {
+            flat_bvh: upload_flat_bvh(&cache.device, scene, backend)?,
+            geometry: DeviceGeometry::new(&cache.device, scene.geometry())?.into(),
+            materials: DeviceMaterials::new(&cache.device, &cache.layouts, scene)?.into(),
+        };
+        Self::with_uploads(cache, scene, look, backend, uploads)
+    }
+
+    /// A renderer of the same scene, as that is now, in another `look`. It shares this one's geometry and textures.
+    pub fn relit(&self, scene: &Scene, look: Look) -> Result<Arc<Self>, Error> {
+        self.check_scene(scene);
+        let flat_bvh = match self.flat_bvh(scene) {
+            None => upload_flat_bvh(&self.device, scene, self.backend)?,
+            current => current,
+        };
+        let uploads = Uploads { flat_bvh, geometry: self.geometry.clone(), materials: self.materials.clone() };
+        Self::with_uploads(&self.cache, scene, look, self.backend, uploads)
+    }
+
+    fn with_uploads(
+        cache: &Arc<DeviceCache>,
+        scene: &Scene,
+        mut look: Look,
+        backend: Backend,
+        Uploads { geometry, materials, flat_bvh }: Uploads,
+    ) -> Result<Arc<Self>, Error> {
+let (lights, left_out) = lights::balance(scene, &mut look.environment);
         Ok(Arc::new(Self {
             lights,
             backdrop_color: backdrop::color(scene),
@@ -86,14 +121,13 @@ impl Renderer {
             backend,
             variants: Variants::new(scene),
 
-            geometry: DeviceGeometry::new(device, scene.geometry())?,
-            flat_bvh: flat.map(|flat| (scene.revision(), flat.into())),
+            geometry, flat_bvh: flat_bvh.map(|flat| (scene.revision(), flat)),
             bottom_level: OnceLock::new(),
-            materials: DeviceMaterials::new(device, &cache.layouts, scene)?,
+            materials,
             environment: cache.environment(&look.environment)?,
             look,
             cache: cache.clone(),
-            device: device.clone(),
+            device: cache.device.clone(),
             geometry_id: scene.id(),
             warning: (left_out > 0).then(|| {
                 Warning::new(

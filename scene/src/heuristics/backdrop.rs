@@ -78,6 +78,13 @@ pub fn mark(tables: &mut Tables) {
     }
 }
 
+/// The same for a loaded scene whose instances have changed since it was marked.
+pub fn mark_again(tables: &mut Tables) {
+    let drawn = tables.instances.masks_mut().iter_mut().filter(|mask| **mask != 0);
+    drawn.for_each(|mask| *mask = visibility::ALL);
+    mark(tables);
+}
+
 /// The subject's instances, the largest first.
 fn candidates(tables: &Tables) -> Vec<Candidate> {
     let instances = &tables.instances;
@@ -127,9 +134,12 @@ fn is_sky(tables: &Tables, Candidate { instance, bounds }: Candidate, rest: &Res
     let triangles = mesh.index_count / 3;
     let material = &tables.materials[mesh.material as usize];
     let is_emissive = material.shading == Shading::Unlit || material.emissive.max_element() > MIN_SKY_EMISSION;
-    let Enclosure { nearest, furthest, faces_inward } = Enclosure::measure(tables, instance, rest.bounds);
-
     let is_simple = rest.triangles * MAX_SKY_TRIANGLE_RATIO >= triangles.into();
+
+    // A dome may have a floor. But a mesh with most of the scene's triangles may be a village whose towers stand round
+    // a few trees, so all of it that is not below them must keep its distance.
+    let min_height = if is_simple { rest.bounds.size().y } else { 0.0 };
+    let Enclosure { nearest, furthest, faces_inward } = Enclosure::measure(tables, instance, rest.bounds, min_height);
     let is_seen_from_within = faces_inward || material.double_sided && (is_emissive || is_simple);
 
     let size = bounds.size();
@@ -155,20 +165,20 @@ fn is_sky(tables: &Tables, Candidate { instance, bounds }: Candidate, rest: &Res
 
 /// How an instance lies round the centre of the rest.
 struct Enclosure {
-    /// The distances of its vertices above the rest, since a dome may have a floor. `furthest` is zero if it has none.
+    /// The distances of its vertices above some height over that centre. `furthest` is zero if it has none.
     nearest: f64,
     furthest: f64,
     faces_inward: bool,
 }
 
 impl Enclosure {
-    fn measure(tables: &Tables, instance: usize, rest: Bounds) -> Self {
+    fn measure(tables: &Tables, instance: usize, rest: Bounds, min_height: f64) -> Self {
         let mut nearest = f64::INFINITY;
         let mut furthest = 0.0_f64;
         let mut signed_volume = 0.0;
         for corners in subject::sample_primitives(tables, &[instance], usize::MAX) {
             let [a, b, c] = corners.map(|corner| corner - rest.center());
-            for distance in [a, b, c].into_iter().filter(|corner| corner.y > rest.size().y).map(DVec3::length) {
+            for distance in [a, b, c].into_iter().filter(|corner| corner.y > min_height).map(DVec3::length) {
                 nearest = nearest.min(distance);
                 furthest = furthest.max(distance);
             }

@@ -1,4 +1,6 @@
-//! The up axis, and a guess at it from a model's shape, for formats that do not say.
+//! The up axis, and a first guess at it from a model's shape, for formats that do not say.
+//!
+//! Cameras that users have stored with no axis are in the frame that this guess gives, so it must not change.
 
 use glam::{DAffine3, DMat3, DVec3};
 
@@ -51,7 +53,7 @@ impl Up {
     }
 
     /// The rotation that takes it to +Y.
-    pub(crate) fn rotation(self) -> DAffine3 {
+    pub fn rotation(self) -> DAffine3 {
         let (right, up) = match self {
             Self::X => (DVec3::NEG_Y, DVec3::X),
             Self::Y => (DVec3::X, DVec3::Y),
@@ -62,6 +64,15 @@ impl Up {
         };
         DAffine3::from_mat3(DMat3::from_cols(right, up, right.cross(up)).transpose())
     }
+}
+
+/// How a file that does not say which way is up was stood up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct UpGuess {
+    /// The file's axis that now points up.
+    pub up: Up,
+    /// The axis that most files of its format have.
+    pub usual: Up,
 }
 
 pub(crate) struct Guess {

@@ -3,10 +3,12 @@
 use globset::GlobSet;
 
 use super::detect::format::Format;
-use super::options::LoadOptions;
+use super::leave_out::MaterialClues;
+use super::options::{LoadOptions, patterns};
 use super::source::Resolver;
+use crate::heuristics::proxies::is_proxy_name;
 use crate::warning::code;
-use crate::{Error, SceneBuilder, Warning};
+use crate::{Error, LeftOut, Node, SceneBuilder, Warning};
 
 pub struct ImportContext<'a, 'b> {
     pub file_name: &'a str,
@@ -15,7 +17,9 @@ pub struct ImportContext<'a, 'b> {
     pub builder: &'a mut SceneBuilder,
     /// The folders of an OBJ file's material libraries, where their images may lie.
     pub library_folders: Vec<String>,
-    hide_patterns: GlobSet,
+    material_clues: MaterialClues,
+show_patterns: GlobSet,
+hide_patterns: GlobSet,
     /// Whether each of those has matched a name.
     matched: Vec<bool>,
     /// Whether the file had an animation to pose the scene by.
@@ -46,7 +50,7 @@ impl<'a, 'b> ImportContext<'a, 'b> {
         resolver: &'a mut Resolver<'b>,
         builder: &'a mut SceneBuilder,
     ) -> Result<Self, Error> {
-        let hide_patterns = options.hide_patterns()?;
+        let hide_patterns = patterns(&options.hide)?;
         let matched = vec![false; hide_patterns.len()];
         Ok(Self {
             file_name,
@@ -54,8 +58,9 @@ impl<'a, 'b> ImportContext<'a, 'b> {
             resolver,
             builder,
             library_folders: Vec::new(),
-            hide_patterns,
-            matched,
+            material_clues: MaterialClues::default(),
+show_patterns: patterns(&options.show)?,
+hide_patterns, matched,
             is_posed: false,
         })
     }
@@ -65,18 +70,38 @@ impl<'a, 'b> ImportContext<'a, 'b> {
         matches.iter().for_each(|&pattern| self.matched[pattern] = true);
         if !matches.is_empty() {
             NodeRole::Hidden
-        } else if is_collider_name(name) {
+        } else if is_collider_name(name) && !self.show_patterns.is_match(name) {
             NodeRole::Collider
         } else {
             NodeRole::Drawn
         }
     }
 
+    /// Lists a node, whose instances are those that have been added since the node before it. Returns its index.
+    pub fn list_node(&mut self, name: &str, parent: Option<usize>, role: NodeRole) -> usize {
+        let end = self.builder.instance_count();
+        let nodes = &mut self.builder.contents.nodes;
+        let left_out = match role {
+            NodeRole::Drawn => None,
+            NodeRole::Collider => Some(LeftOut::ProxyName),
+            NodeRole::Hidden => Some(LeftOut::Hidden),
+        };
+        let instances = nodes.last().map_or(0, |last| last.instances.end)..end;
+        nodes.push(Node { name: name.into(), parent, instances, left_out });
+        nodes.len() - 1
+    }
+
+    /// Notes the `name` of the material with this `index` in the builder.
+    pub fn name_material(&mut self, index: u32, name: &str) {
+        self.material_clues.proxies.extend(is_proxy_name(name, u32::MAX).then_some(index));
+    }
+
     /// The pose that the options ask for, if any, among the animations with these `names`.
     pub fn pose<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> Result<Option<Pose>, Error> {
         let LoadOptions { time, animation, .. } = self.options;
         let names = Vec::from_iter(names);
-        self.is_posed = !names.is_empty() && (time.is_some() || animation.is_some());
+        self.builder.contents.animations = names.iter().map(|&name| name.into()).collect();
+self.is_posed = !names.is_empty() && (time.is_some() || animation.is_some());
         if !self.is_posed {
             return Ok(None);
         }
@@ -85,7 +110,7 @@ impl<'a, 'b> ImportContext<'a, 'b> {
     }
 
     /// Ends an import, with a warning for each option that had no effect.
-    pub fn warn_of_unused_options(self, format: Format) {
+    pub fn finish(self, format: Format) -> MaterialClues {
         let LoadOptions { hide, scene, variant, time, animation, .. } = self.options;
         let mut warn = |message: &str| self.builder.warn(Warning::new(code::UNUSED_OPTION, message));
         for (pattern, _) in hide.iter().zip(&self.matched).filter(|(_, matched)| !**matched) {
@@ -95,8 +120,8 @@ impl<'a, 'b> ImportContext<'a, 'b> {
             warn("the file has no animation to take a pose from");
         }
         if (scene.is_some() || variant.is_some()) && format != Format::Gltf {
-            warn("only glTF files have scenes and variants to choose from");
-        }
+            warn("only glTF files have scenes and variants to choose from"); }
+MaterialClues { unnamed: self.builder.unnamed_material(), ..self.material_clues }
     }
 }
 

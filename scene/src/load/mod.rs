@@ -8,6 +8,7 @@ mod file;
 mod formats;
 mod images;
 mod import;
+mod leave_out;
 mod options;
 mod source;
 
@@ -104,11 +105,12 @@ fn import_model(model: ModelFile, options: &LoadOptions, side_files: &mut Vec<Pa
     let context = ImportContext::new(&name, options, &mut resolver, &mut builder)?;
     let imported = formats::import(format, content, context);
     *side_files = resolver.into_paths();
-    imported?;
+    let material_clues = imported?;
+let shown = options::patterns(&options.show)?;
 
     builder.separate_shell();
     match builder.finish() {
-        Ok(scene) => Ok(scene.with_source(side_files.clone(), chosen_entry)),
+        Ok(scene) => Ok(leave_out::proxies(scene, &material_clues, &shown).with_source(side_files.clone(), chosen_entry)),
         Err(Error::NoGeometry) if !options.hide.is_empty() => {
             Err(Error::InvalidOption("nothing is left to draw; hide fewer nodes".into()))
         }

@@ -28,6 +28,9 @@ pub struct LoadOptions {
     pub up: Option<Up>,
     /// Nodes whose names match one of these patterns, in any letter case, are left out with all below them.
     pub hide: Vec<String>,
+    /// Nodes whose names match one of these are not taken for collision proxies, and nor are those below them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub show: Vec<String>,
 }
 
 impl LoadOptions {
@@ -42,14 +45,15 @@ impl LoadOptions {
             animation: self.animation.or(other.animation),
             up: self.up.or(other.up),
             hide: if self.hide.is_empty() { other.hide } else { self.hide },
+show: if self.show.is_empty() { other.show } else { self.show },
         }
     }
 
-    pub(super) fn hide_patterns(&self) -> Result<GlobSet, Error> {
-        let glob = |pattern: &String| GlobBuilder::new(pattern).case_insensitive(true).build();
-        let globs: Result<Vec<_>, _> = self.hide.iter().map(glob).collect();
-        globs
-            .and_then(GlobSet::new)
-            .map_err(|error| Error::InvalidOption(format!("a pattern to hide is wrong: {error}")))
     }
+
+/// Patterns of names to hide or to show.
+pub(super) fn patterns(patterns: &[String]) -> Result<GlobSet, Error> {
+    let glob = |pattern: &String| GlobBuilder::new(pattern).case_insensitive(true).build();
+    let globs: Result<Vec<_>, _> = patterns.iter().map(glob).collect();
+    globs.and_then(GlobSet::new).map_err(|error| Error::InvalidOption(format!("a pattern of names is wrong: {error}")))
 }

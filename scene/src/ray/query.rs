@@ -48,6 +48,12 @@ pub trait RayQuery: Sync {
         &[]
     }
 
+    /// A few hundred points on the subject's surfaces, the most where it is most finely modelled. They tell the search
+    /// what the scene was built to show.
+    fn detail_points(&self) -> &[DVec3] {
+        &[]
+    }
+
     /// Whether only the bounds are known. Every ray then misses, and that says nothing against a view.
     fn has_bounds_only(&self) -> bool {
         false

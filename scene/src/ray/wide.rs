@@ -19,8 +19,7 @@ use crate::{AlphaMode, Bounds, Camera, FlatBvh, Hit, PlacedTriangle, RayQuery};
 pub struct WideRayCaster {
     tables: Tables,
     subject: Bounds,
-    flat: Arc<FlatBvh>,
-    wide: WideBvh,
+detail_points: Vec<DVec3>, flat: Arc<FlatBvh>, wide: WideBvh,
     /// With `unit`, the flat BVH's space.
     origin: DVec3,
     unit: f64,
@@ -28,13 +27,13 @@ pub struct WideRayCaster {
 }
 
 impl WideRayCaster {
-    pub fn new(tables: Tables, flat: Arc<FlatBvh>, subject: Bounds, origin: DVec3) -> Self {
+    pub fn new(tables: Tables, flat: Arc<FlatBvh>, subject: Bounds, detail_points: Vec<DVec3>, origin: DVec3) -> Self {
         let face = |triangle: &PlacedTriangle| {
             let material = solid_material(&tables, triangle.instance as usize)?;
             Some(FaceFlags { double_sided: material.double_sided, alpha_tested: material.alpha != AlphaMode::Opaque })
         };
         let wide = WideBvh::new(&flat, face);
-        Self { tables, subject, flat, wide, origin, unit: subject.radius(), simd_level: Level::new() }
+        Self { tables, subject, detail_points, flat, wide, origin, unit: subject.radius(), simd_level: Level::new() }
     }
 
     #[inline(always)]
@@ -115,7 +114,11 @@ impl RayQuery for WideRayCaster {
         subject::playable(self.subject, self.tables.authored.colliders)
     }
 
-    fn cameras(&self) -> &[Camera] {
+    fn detail_points(&self) -> &[DVec3] {
+&self.detail_points
+}
+
+fn cameras(&self) -> &[Camera] {
         &self.tables.authored.cameras
     }
 

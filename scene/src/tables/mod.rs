@@ -1,6 +1,7 @@
 //! What a scene stores: geometry, materials, textures, instances, and the author's lights and cameras.
 
 pub mod authored;
+pub mod contents;
 pub mod geometry;
 pub mod instances;
 pub mod material;

@@ -165,3 +165,29 @@ fn a_dense_ornament_displaces_neither_its_room_nor_its_plinth() {
     }
     assert_box(file.scene().subject(), [-31.0, -2.0, -21.0], [31.0, 8.0, 21.0]);
 }
+
+#[test]
+fn a_village_whose_towers_stand_round_a_tree_is_no_sky() {
+    let mut village = belvedere_samples::MeshBuilder::default();
+    for tower in 0..16 {
+        let (sin, cos) = (tower as f32 * std::f32::consts::TAU / 16.0).sin_cos();
+        village.block([8.0 * cos, 0.0, 8.0 * sin], [1.0, 5.0, 1.0], 0xffffff);
+        village.block([1.2 * cos, 0.0, 1.2 * sin], [0.2, 0.3, 0.2], 0xffffff);
+    }
+    let mut file = cube();
+    let unlit = file.push("materials", json!({"doubleSided": true, "extensions": {"KHR_materials_unlit": {}}}));
+    let mesh = file.mesh(&village.0, Some(unlit));
+    file.root(json!({"mesh": mesh}));
+    assert_box(file.scene().subject(), [-8.5, -1.0, -8.5], [8.5, 5.0, 8.5]);
+}
+
+#[test]
+fn standing_a_scene_up_gives_what_loading_it_so_does() {
+    let files: [(&str, &[u8]); 1] = [("a.obj", b"v 1 2 3\nv 4 2 3\nv 1 7 3\nv 1 2 4\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")];
+    for up in Up::ALL {
+        let stood = open(&files).stood_up(up);
+        let loaded = open_with(&files, &LoadOptions { up: Some(up), ..LoadOptions::default() }).unwrap();
+        assert_eq!((stood.subject(), stood.instances().transforms()), (loaded.subject(), loaded.instances().transforms()));
+        assert_eq!((stood.up_guess().unwrap().up, loaded.up_guess()), (up, None));
+    }
+}

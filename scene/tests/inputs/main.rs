@@ -6,5 +6,6 @@ mod formats;
 mod framing;
 mod gltf;
 mod mutation;
+mod proxies;
 mod rays;
 mod side_files;

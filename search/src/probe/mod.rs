@@ -1,5 +1,6 @@
 //! Measures what a camera sees with a coarse grid of rays, at a thousandth of the cost of scoring it.
 
+pub mod layout;
 mod planes;
 mod ray_grid;
 mod view_probe;

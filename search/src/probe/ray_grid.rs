@@ -59,6 +59,13 @@ impl RayGrid {
         self.hits.chunks(self.columns)
     }
 
+    /// What the cell nearest to a `place` in the picture hit. That runs from -1 to 1, with +Y up.
+    pub fn at(&self, place: DVec2) -> Option<&GridHit> {
+        let rows = self.hits.len() / self.columns;
+        let index = |place: f64, count: usize| (((place * 0.5 + 0.5) * count as f64) as usize).min(count - 1);
+        self.hits[index(place.y, rows) * self.columns + index(place.x, self.columns)].as_ref()
+    }
+
     /// A count of cells as a share of the picture.
     pub fn share(&self, cells: usize) -> f64 {
         cells as f64 / self.hits.len() as f64

@@ -3,11 +3,13 @@
 use belvedere_scene::{Bounds, Camera, RayQuery};
 use glam::{DMat3, DVec2, DVec3};
 
+use super::layout::Layout;
 use super::planes::Planes;
 use super::ray_grid::{GridHit, RayGrid};
 use crate::parameters::probe::*;
 use crate::parameters::selection::{HIDDEN_DEPTH_RATIO, LESSER_OVERLAP_WEIGHT, MAX_OVERLAP_ANGLE};
-use crate::parameters::{BACK_FACE_REACH, BOUNDS_TOLERANCE, validity};
+use crate::parameters::{BACK_FACE_REACH, BOUNDS_TOLERANCE, lens_shift, validity};
+use crate::sampling::yaw_and_pitch;
 
 /// A coarse depth picture and what follows from it. Shares are of the whole picture.
 #[derive(Clone, Debug)]
@@ -40,7 +42,8 @@ pub struct ViewProbe {
     pub off_center: f64,
     /// The median distance to what it sees, or zero. Without rays, that to its target.
     pub distance: f64,
-    basis: DMat3,
+pub(crate) layout: Layout,
+basis: DMat3,
     half_extent: DVec2,
     columns: usize,
     /// Where each ray hit, row by row.
@@ -51,7 +54,7 @@ impl ViewProbe {
     /// Casts the grid for a picture whose width over its height is `aspect`.
     pub fn new(rays: &dyn RayQuery, camera: Camera, aspect: f64) -> Self {
         let grid = RayGrid::cast(rays, camera, aspect);
-        Self::of_shares(rays, &grid).with_inside(rays, &grid).with_planes(&grid)
+        Self::of_shares(rays, &grid).with_inside(rays, &grid).with_planes(rays, &grid)
     }
 
     /// The same if it [is valid](Self::is_valid). Most that are not cost much less.
@@ -59,7 +62,7 @@ impl ViewProbe {
         let grid = RayGrid::cast(rays, camera, aspect);
         let probe = Some(Self::of_shares(rays, &grid)).filter(Self::is_valid)?;
         let probe = Some(probe.with_inside(rays, &grid)).filter(Self::is_valid)?;
-        Some(probe.with_planes(&grid))
+        Some(probe.with_planes(rays, &grid))
     }
 
     /// With what one look at each cell tells, and zero for the rest.
@@ -111,6 +114,7 @@ impl ViewProbe {
             largest_plane: 0.0,
             void: grid.share(voids),
             distance: if rays.has_bounds_only() { camera.position.distance(camera.target) } else { median },
+layout: Layout::default(),
             basis,
             half_extent,
             columns,
@@ -129,11 +133,12 @@ impl ViewProbe {
     }
 
     /// Compares the cells with one another.
-    fn with_planes(self, grid: &RayGrid) -> Self {
+    fn with_planes(self, rays: &dyn RayQuery, grid: &RayGrid) -> Self {
         let planes = Planes::new(grid, self.distance);
         Self {
             edge_density: grid.share(planes.edges()) / 2.0,
             largest_plane: grid.share(planes.largest()),
+layout: Layout::new(rays, grid),
             points: grid.hits.iter().map(|cell_hit| cell_hit.map(|cell_hit| cell_hit.point)).collect(),
             ..self
         }
@@ -152,6 +157,12 @@ impl ViewProbe {
             && self.inside <= validity::MAX_INSIDE * self.coverage
             && self.blocked <= validity::MAX_BLOCKED
             && !self.is_underground
+    }
+
+    /// Whether it is a view of architecture, whose verticals would lean and can be set upright by shifting the lens.
+    pub fn wants_level_verticals(&self) -> bool {
+        let (_, pitch) = yaw_and_pitch(self.camera.forward());
+        !self.is_overview() && self.layout.walls >= lens_shift::MIN_WALLS && lens_shift::PITCH.contains(&pitch.abs())
     }
 
     /// The share of what it sees that lies in `bounds`.

@@ -85,7 +85,7 @@ impl<'a> Explore<'a> {
         if self.probes.len() > MAX_CACHED_PROBES {
             self.probes.clear();
         }
-        picks.into_iter().map(|index| self.trials[ids[index]].sample).collect()
+        picks.into_iter().map(|pick| self.trials[ids[pick.index]].sample).collect()
     }
 
     /// Up to `max_count` moves from the best views, more of them from the better ones.
@@ -164,7 +164,8 @@ impl Strategy for Explore<'_> {
         trial.answer = Some(answer);
         self.rejected += usize::from(answer.score().is_none());
         if let Some(cell) = trial.cell {
-            self.tree.reward(cell, answer.score().map_or(0.0, |score| world_utility(score, trial.sample.ray_prior)));
+            let utility = |score| world_utility(&self.context, score, trial.sample.ray_prior);
+self.tree.reward(cell, answer.score().map_or(0.0, utility));
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::context::SearchContext;
 use crate::frame;
 use crate::parameters::generators::*;
 use crate::parameters::{WALKABLE_NORMAL_Y, pool};
-use crate::sampling::{any_yaw, heading, log_uniform, low_point_in, point_in, uniform};
+use crate::sampling::{any_yaw, heading, log_uniform, low_point_in, point_in, uniform, yaw_and_pitch};
 
 /// A place to stand.
 pub struct Floor {
@@ -23,8 +23,12 @@ pub fn any(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Option<
     const FLOATING_START: u32 = AERIAL_START + pool::AERIAL_WEIGHT;
     const FLOATING_END: u32 = FLOATING_START + pool::FLOATING_WEIGHT;
 
-    let rays = context.rays;
-    let spawn_weight = if rays.has_bounds_only() { pool::BOUNDS_ONLY_SPAWN_WEIGHT } else { pool::SPAWN_WEIGHT };
+    let details = context.detail_points();
+    if !details.is_empty() && rng.f64() < pool::AIMED_SHARE {
+        return if rng.f64() < pool::DISTRICT_SHARE { district(context, details, rng) } else { from_edge(context, details, rng) };
+    }
+
+    let rays = context.rays; let spawn_weight = if rays.has_bounds_only() { pool::BOUNDS_ONLY_SPAWN_WEIGHT } else { pool::SPAWN_WEIGHT };
     match rng.u32(..pool::TOTAL_WEIGHT) {
         ..AERIAL_START if !outline.is_empty() => Some(overview(context, outline, rng)),
         AERIAL_START..FLOATING_START if !outline.is_empty() => Some(aerial(context, outline, rng)),
@@ -33,7 +37,7 @@ pub fn any(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Option<
             near_spawn(context, rng)
         }
         _ if rays.has_bounds_only() => Some(level(context, low_point_in(rng, context.bounds), rng)),
-        _ => standing(context, rng),
+        _ => standing_at(context, any_place(context, rng), rng),
     }
 }
 
@@ -48,6 +52,36 @@ fn aerial(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Camera {
     let target = outline[rng.usize(..outline.len())];
     let back = heading(any_yaw(rng), uniform(rng, AERIAL_ELEVATION)) * context.bounds.radius();
     Camera::looking_at(target + back * log_uniform(rng, AERIAL_DISTANCE), target, uniform(rng, AERIAL_FOV))
+}
+
+/// The `details` round one of them, whole and from outside.
+fn district(context: &SearchContext, details: &[DVec3], rng: &mut Rng) -> Option<Camera> {
+    let heart = *rng.choice(details)?;
+    let mut points = details.to_vec();
+    let count = (details.len() as f64 * log_uniform(rng, DISTRICT_SIZE)).ceil() as usize;
+    if count < points.len() {
+        points.select_nth_unstable_by_key(count, |point| point.distance_squared(heart).to_bits());
+        points.truncate(count);
+    }
+
+    let forward = heading(any_yaw(rng), -uniform(rng, DISTRICT_ELEVATION));
+    let camera = frame(&points, forward, uniform(rng, DISTRICT_FOV), context.goal.aspect, uniform(rng, DISTRICT_FILL));
+    camera.validation_error().is_none().then_some(camera)
+}
+
+/// Towards one of the `details`, from near another, with the camera's back to a wall.
+fn from_edge(context: &SearchContext, details: &[DVec3], rng: &mut Rng) -> Option<Camera> {
+    let radius = context.bounds.radius();
+    let place = *rng.choice(details)? + heading(any_yaw(rng), 0.0) * radius * EDGE_SCATTER * rng.f64();
+    let start = standing_at(context, place, rng)?;
+
+    let (yaw, _) = yaw_and_pitch((*rng.choice(details)? - start.position).try_normalize()?);
+    let (_, pitch) = yaw_and_pitch(start.forward());
+    let back = -heading(yaw, 0.0);
+    let reach = radius * EDGE_REACH;
+    let room = context.rays.cast(start.position, back, reach).map_or(reach * rng.f64(), |wall| wall.distance);
+    let position = start.position + back * room * uniform(rng, EDGE_RETREAT);
+    Some(Camera::looking_at(position, position + heading(yaw, pitch) * radius, uniform(rng, EDGE_FOV)))
 }
 
 /// From anywhere in the region, as far as that reaches round the subject.
@@ -73,10 +107,10 @@ fn level(context: &SearchContext, position: DVec3, rng: &mut Rng) -> Camera {
     Camera::looking_at(position, position + ahead, uniform(rng, INSIDE_FOV))
 }
 
-/// From above some floor.
-fn standing(context: &SearchContext, rng: &mut Rng) -> Option<Camera> {
+/// From above one of the floors that lie over or under `place`.
+fn standing_at(context: &SearchContext, place: DVec3, rng: &mut Rng) -> Option<Camera> {
     let radius = context.bounds.radius();
-    let floors = floors(context, rng);
+    let floors = floors_at(context, place);
     let floor = rng.choice(floors)?;
 
     let (height, pitch) = if floor.headroom < radius {
@@ -93,10 +127,17 @@ fn standing(context: &SearchContext, rng: &mut Rng) -> Option<Camera> {
 
 /// The floors under a random place, from the top.
 pub fn floors(context: &SearchContext, rng: &mut Rng) -> Vec<Floor> {
+    floors_at(context, any_place(context, rng))
+}
+
+fn any_place(context: &SearchContext, rng: &mut Rng) -> DVec3 {
+    point_in(rng, if context.goal.region.is_some() { context.bounds } else { context.rays.playable() })
+}
+
+fn floors_at(context: &SearchContext, place: DVec3) -> Vec<Floor> {
     let rays = context.rays;
     let radius = context.bounds.radius();
-    let area = if context.goal.region.is_some() { context.bounds } else { rays.playable() };
-    let mut point = point_in(rng, area).with_y(rays.subject().max.y + radius * FLOOR_RAY_START);
+    let mut point = place.with_y(rays.subject().max.y + radius * FLOOR_RAY_START);
 
     let mut floors = Vec::new();
     for storey in 0..MAX_STOREYS {

@@ -62,5 +62,5 @@ pub fn pin(shots: &mut Vec<Shot>, camera: Camera, size: Size, score: f32) {
     let choice =
         Choice { made_for, ..Choice::new(Chooser::Manifest, vec![ChosenView { size, camera, exposure: None }]) };
     let place = choices().position(|choice| choice.by == Chooser::Manifest).map_or(0..0, |place| place..place + 1);
-    shots.splice(place, [Shot { score, pictures: Vec::new(), chosen: Some(choice) }]);
+    shots.splice(place, [Shot { score, tile_score: None, pictures: Vec::new(), chosen: Some(choice) }]);
 }

@@ -31,7 +31,7 @@ fn serve(folder: &Path, options: &BatchOptions, requests: &mpsc::Receiver<Reques
     let given = &options.shoot.machine;
     let machine = Machine::open(&MachineOptions { device: device.or(given.device.clone()), ..given.clone() })?;
     let model = Model::locate(options.shoot.model_name(), &mut |_| {})?;
-    options.shoot.look.resolve(Mode::World)?;
+    options.shoot.look.resolve(Mode::World, None)?;
     let scorer = Scorer::new(&machine, &model, &options.shoot.search.prompts)?;
     let mut worker = Worker { folder, options, neighbours: Neighbours::default(), scorer, machine };
     Reply::Ready.send();

@@ -7,4 +7,5 @@ pub mod process;
 pub mod protocol;
 pub mod retry;
 pub mod set_aside;
+mod settled;
 mod shoot_asset;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::protocol::{Change, Reply};
-use super::set_aside;
+use super::{set_aside, settled};
 use crate::batch::inputs::manifest::Asset;
 use crate::batch::options::BatchOptions;
 use crate::batch::paths::JsonPath;
@@ -16,13 +16,10 @@ use crate::scoring::hand_off::HandOff;
 use crate::shoot::job::ShootJob;
 use crate::tiles::filter;
 use crate::tiles::pipeline::TilePipeline;
-use crate::{
-    Error, Machine, Mode, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots, Size, Viewfinder,
+use crate::understanding::decide::Clues;
+use crate::{ Error, Machine, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots, Size, Viewfinder,
     warning_code,
 };
-
-/// A world whose best view scores under this seldom has a good picture.
-const DOUBTFUL_SCORE: f32 = 0.4;
 
 /// What a worker keeps from one asset to the next.
 pub struct Worker<'a> {
@@ -46,11 +43,16 @@ impl Worker<'_> {
         Reply::SideFiles(side_files.iter().cloned().map(JsonPath::new).collect()).send();
         let scene = scene?;
         let earlier = place.earlier()?;
-        let viewfinder = Viewfinder::new(&self.machine, &scene, options.mode, &options.look)?;
+        let (scene, given) = settled::apply(scene, job.given(), asset, earlier.as_ref(), change);
+        let clues = Clues::of(&scene, given);
+        let uploaded = Viewfinder::new(&self.machine, &scene, Some(clues.likely_mode()), &options.look)?;
         let loaded = start.elapsed();
 
+        let understanding = clues.with_views(&uploaded, &self.scorer)?;
+        let viewfinder = understanding.restage(&uploaded, &options.look)?;
+        let scene = viewfinder.scene;
         let size = job.first_size(viewfinder.mode);
-        let mut chosen = earlier_choices(earlier.as_ref(), change, &scene);
+        let mut chosen = earlier_choices(earlier.as_ref(), change, scene);
         if let Some(camera) = asset.settings.camera {
             let score = score_of(&viewfinder, &self.scorer, &options.search, camera, size)?;
             chosen_shots::pin(&mut chosen, camera, size, score);
@@ -59,7 +61,12 @@ impl Worker<'_> {
         let mut result = self.other_shots(&job, &viewfinder, &chosen, earlier.as_ref(), change)?;
         let searched = start.elapsed();
 
+        // The search's best is not the first shot if someone has chosen one.
+        result.warnings.retain(|warning| chosen.is_empty() || warning.code != warning_code::DOUBTFUL_SHOT);
         result.warnings.extend(blank_picture_warning(&viewfinder, &chosen, size)?);
+        if asset.settings.camera.is_some() && earlier.is_none() {
+            result.warnings.extend(settled::pin_warning(&uploaded, &self.scorer)?);
+        }
         result.warnings.extend(set_aside::warning(&set_aside));
         let output = job.render_shots(&viewfinder, &chosen, &set_aside, &result, &mut |_| {})?;
         place.publish(output.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
@@ -69,7 +76,7 @@ impl Worker<'_> {
         Ok(Record {
             dir: Some(place.relative()),
             timings: Timings { load, search, pictures, total: 0.0 },
-            ..record_of(asset, &scene, output.shots, !chosen.is_empty())
+            ..record_of(asset, scene, output.shots)
         })
     }
 
@@ -124,16 +131,16 @@ fn blank_picture_warning(viewfinder: &Viewfinder, chosen: &[Shot], size: Size) -
 }
 
 /// The record of an asset that succeeded, without its folder and timings.
-fn record_of(asset: &Asset, scene: &Scene, shots: Shots, has_chosen: bool) -> Record {
+fn record_of(asset: &Asset, scene: &Scene, shots: Shots) -> Record {
     let Shots { shots, warnings, mode, .. } = shots;
     let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
-    let is_doubtful = mode == Mode::World && !has_chosen && score < DOUBTFUL_SCORE;
+    
     let is_harmless = |warning: &Warning| warning_code::HARMLESS.contains(&warning.code.as_str());
     Record {
         status: Status::Ok,
         pictures: shots.into_iter().flat_map(|shot| shot.pictures).map(|picture| picture.file).collect(),
         score: Some(score),
-        needs_review: is_doubtful || !warnings.iter().all(is_harmless),
+        needs_review: !warnings.iter().all(is_harmless),
         warnings,
         mode: Some(mode),
         triangles: Some(scene.primitive_count()),

@@ -39,7 +39,9 @@ pub enum Command {
     Merge(batch::Merge),
     /// Write one square PNG quickly and with no weights, as file managers want
     Thumbnail(thumbnail::Thumbnail),
-    /// Render a scene from given cameras
+    /// List what a scene holds, and what would be decided about it
+Inspect(inspect::Inspect),
+/// Render a scene from given cameras
     Render(render::Render),
     /// Score images as the search does, one JSON line each
     Score(score::Score),
@@ -74,7 +76,8 @@ impl Command {
             Self::Batch(arguments) => batch::run(arguments, validation),
             Self::Merge(arguments) => batch::merge(arguments),
             Self::Thumbnail(arguments) => thumbnail::run(arguments, validation),
-            Self::Render(arguments) => render::run(arguments, validation),
+            Self::Inspect(arguments) => inspect::run(arguments, validation),
+Self::Render(arguments) => render::run(arguments, validation),
             Self::Score(arguments) => score::run(arguments),
             Self::View(arguments) => view::run(arguments, validation),
             #[cfg(feature = "stream")]

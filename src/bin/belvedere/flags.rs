@@ -44,7 +44,7 @@ pub struct SceneFlags {
 /// How a scene is shot.
 #[derive(Args)]
 pub struct ShootFlags {
-    /// How many different shots to deliver
+    /// How many different shots to deliver, at most
     #[arg(long, value_name = "N", default_value_t = 6)]
     pub count: usize,
     /// Picture size; repeat it for more [default: 1280x720 for a world, 1024x1024 for an object]
@@ -52,7 +52,7 @@ pub struct ShootFlags {
     pub size: Vec<Size>,
     #[command(flatten)]
     pub scorer_flags: ScorerFlags,
-    /// Views that the scorer sees [default: 210 for a world, 32 for an object; on CUDA 4200 and 256]
+    /// Views that the scorer sees [default: 210 for a world, 24 for an object; on CUDA 4200 and 256]
     #[arg(long, value_name = "N")]
     pub budget: Option<usize>,
     /// Stop searching after this long, such as 30s or 2m, and deliver the best so far
@@ -121,6 +121,9 @@ pub struct LoadFlags {
     /// Leave out the nodes whose names match, such as 'trigger*'; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub hide: Vec<String>,
+/// Draw the nodes whose names match, even if they look like collision proxies; may be repeated
+#[arg(long, value_name = "GLOB")]
+pub show: Vec<String>,
 }
 
 #[derive(Args)]
@@ -194,7 +197,7 @@ impl ScorerFlags {
 
 impl LoadFlags {
     pub fn options(self) -> LoadOptions {
-        let Self { asset_root, entry, part, variant, time, animation, up, hide } = self;
+        let Self { asset_root, entry, part, variant, time, animation, up, hide, show } = self;
         LoadOptions {
             asset_root,
             entry,
@@ -202,9 +205,7 @@ impl LoadFlags {
             variant,
             time: time.map(|time| time.as_secs_f64()),
             animation,
-            up,
-            hide,
-        }
+            up, hide, show, }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::job::task::Outbox;
 use crate::renderer::Statistics;
 use crate::scoring::hand_off::HandOff;
 use crate::search::{Goal, Orbit, Proposal, Strategy};
+use crate::search_loop::checks::Checks;
 use crate::search_loop::evaluator::{EarlyEnd, Evaluator, MAX_TILES_PER_VIEW, MIN_ROUNDS, StrategyRun};
 use crate::search_loop::search::Search;
 use crate::tiles::filter::{self, TileFilter};
@@ -33,11 +34,11 @@ pub fn search(
     let proxy = RayProxy { stage, outbox, stop: &options.stop };
     let mode = stage.mode.unwrap_or_else(|| Mode::of(&proxy));
     let receiver = TileReceiver::new(HandOff::new(scorer, &mode.prompts(&options.prompts))?, replies, exchange)?;
-    let goal = options.goal(mode, scorer.kind(), stage.aspect, false);
+    let goal = options.goal(mode, scorer.traits(), stage.aspect, None);
     let description = scorer.describe();
     let warnings = scorer.search_warnings(&mode.prompts(&options.prompts))?;
-    let search =
-        Search { rays: &proxy, mode, strategy: options.strategy, goal, pool: None, scorer: description, warnings };
+    let checks = Checks::new(scorer, &options.prompts, mode)?;
+let search = Search { rays: &proxy, mode, strategy: options.strategy, goal, pool: None, scorer: description, checks, warnings };
     let batch = scorer.batch_size().min(goal.budget.div_ceil(MIN_ROUNDS));
     let result = search.run(&mut EngineEvaluator { receiver, proxy: &proxy, goal, batch, asked: 0, has_answer: false });
     result.map_err(|error| if matches!(error, Error::Blank) { Error::Undrawn } else { error })

@@ -79,3 +79,35 @@ fn an_edit_under_another_spelling_of_a_file_is_rendered() {
     let shots = sandbox.json(&file_of("batch", &records(&sandbox, "batch")["uploads/2.obj"], "shots.json"));
     assert_eq!((first_camera(&shots), &shots["shots"][0]["chosen"]["by"]), (&camera(6.0), &"person".into()));
 }
+
+/// tests/released/make-upside-down.sh has recorded these.
+#[test]
+fn its_cameras_show_the_same_view_of_a_model_that_is_now_stood_another_way() {
+    const FLAGS: &str = "--model geometry --count 1 --budget 3 --size 48x48";
+    let sandbox = released();
+    sandbox.ok(&format!("shoot upside-down/table.obj -o now {FLAGS}"));
+    assert_eq!(sandbox.json("now/shots.json")["loading"]["up"], "-y");
+
+    sandbox.ok("render upside-down/table.obj --cameras upside-down/shots/shots.json -o again");
+    assert!(mean_error(&sandbox.image("again/0000.png"), &sandbox.image("upside-down/shots/01.png")) < 1.0);
+
+    // The edit and the pin are the same camera. Another seed has both assets searched again.
+    let picture = |folder: &str, id: &str| sandbox.image(&file_of(folder, &records(&sandbox, folder)[id], "01.png"));
+    let then = picture("upside-down/batch", "pinned");
+    for flags in ["--seed 0", "--seed 1"] {
+        sandbox.ok(&format!("batch upside-down/manifest.jsonl -o upside-down/batch {FLAGS} {flags}"));
+        assert!(["edited", "pinned"].iter().all(|id| mean_error(&picture("upside-down/batch", id), &then) < 1.0));
+    }
+
+    // With no earlier output the pin still holds, and is marked, since it might have been copied from new shots.
+    sandbox.ok(&format!("batch upside-down/manifest.jsonl -o fresh {FLAGS}"));
+    assert!(mean_error(&picture("fresh", "pinned"), &then) < 1.0 && records(&sandbox, "fresh")["pinned"].needs_review);
+
+    // One that is copied from the asset's own shots keeps their axis.
+    let before = picture("fresh", "edited");
+    let shots = sandbox.json(&file_of("fresh", &records(&sandbox, "fresh")["edited"], "shots.json"));
+    let line = json!({"id": "edited", "scene": "table.obj", "camera": first_camera(&shots)});
+    sandbox.write("upside-down/manifest.jsonl", line.to_string());
+    sandbox.ok(&format!("batch upside-down/manifest.jsonl -o fresh {FLAGS}"));
+    assert!(mean_error(&picture("fresh", "edited"), &before) < 1.0);
+}

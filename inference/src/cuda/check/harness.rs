@@ -223,7 +223,7 @@ impl<'a> Harness<'a> {
             weights: noise(14, classes * width, 0.2),
             bias: noise(15, classes, 1.0),
             unit_input: classes == 1,
-            truncation_warnings: Vec::new(),
+            notes: Default::default(),
         };
         let features = noise(12, TILES * width, 1.5);
         let mut expected_embeddings = features.clone();

@@ -3,7 +3,7 @@
 use super::stl_header;
 use crate::error::{EXPORT, OTHER_FORMAT};
 use crate::load::bom::strip_bom;
-use crate::{Error, FileKind};
+use crate::{Error, FileFormat, FileKind};
 
 const REPACK: &str = "unpack it, or pack it as a zip";
 
@@ -16,6 +16,18 @@ pub enum Format {
     Ply,
     BinaryStl,
     TextStl,
+}
+
+impl From<Format> for FileFormat {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Gltf => Self::Gltf,
+            Format::Fbx => Self::Fbx,
+            Format::Obj => Self::Obj,
+            Format::Ply => Self::Ply,
+            Format::BinaryStl | Format::TextStl => Self::Stl,
+        }
+    }
 }
 
 impl Format {

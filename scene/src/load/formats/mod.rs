@@ -13,6 +13,7 @@ mod ufbx_scene;
 use super::bom::strip_bom;
 use super::detect::format::Format;
 use super::import::ImportContext;
+use super::leave_out::MaterialClues;
 use crate::{Error, Up};
 
 /// Detects the format from a file's `head`, and refuses a file whose header shows it to be past a limit.
@@ -27,7 +28,7 @@ pub fn identify(name: &str, head: &[u8], length: u64) -> Result<Format, Error> {
 }
 
 /// Adds a file's content to the context's builder, with +Y up.
-pub fn import(format: Format, content: Vec<u8>, mut context: ImportContext) -> Result<(), Error> {
+pub fn import(format: Format, content: Vec<u8>, mut context: ImportContext) -> Result<MaterialClues, Error> {
     let text = || strip_bom(&content);
     match format {
         Format::Gltf => gltf::import(text().trim_ascii_start(), &mut context)?,
@@ -43,6 +44,6 @@ pub fn import(format: Format, content: Vec<u8>, mut context: ImportContext) -> R
         (None, Format::Obj) => context.builder.guess_upright(Up::Y),
         (None, Format::Gltf | Format::Fbx) => {}
     }
-    context.warn_of_unused_options(format);
-    Ok(())
+    context.builder.contents.format = Some(format.into());
+Ok(context.finish(format))
 }

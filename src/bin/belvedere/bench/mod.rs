@@ -1,5 +1,5 @@
-//! Benchmarks of whole jobs, the renderer, the scorer, the two together, the pass, the search, adaptive quality and
-//! streaming.
+//! Benchmarks of whole jobs, the renderer, the scorer, the two together, the pass, the search, the first shots,
+//! adaptive quality and streaming.
 
 mod adaptive;
 mod job;
@@ -11,6 +11,7 @@ mod report;
 mod scenes;
 mod score;
 mod search;
+mod shots;
 #[cfg(feature = "stream")]
 mod stream;
 mod timing;
@@ -25,6 +26,7 @@ pub use report::Report;
 pub use scenes::{export, scene};
 pub use score::score;
 pub use search::{SearchWorkload, search};
+pub use shots::{ShotsWorkload, shots};
 #[cfg(feature = "stream")]
 pub use stream::{StreamWorkload, stream};
 pub use timing::Workload;

@@ -41,7 +41,9 @@ enum Benchmark {
     Pass(Repeats),
     /// The best views that each strategy finds, against the inferences that it spends
     Search(Search),
-    /// Frame time and scale along one path, with each policy of adaptive quality
+    /// How many first shots are good: shoots a folder, writes blind contact sheets, and totals their labels
+Shots(super::bench_shots::Shots),
+/// Frame time and scale along one path, with each policy of adaptive quality
     Adaptive(Adaptive),
     /// Split rendering against local, remote and published rendering, over shaped links
     #[cfg(feature = "stream")]
@@ -192,7 +194,8 @@ pub fn run(arguments: Bench, validation: &Validation) -> CommandResult {
             console::note(format_args!("the plot is {}", output.join("search.svg").display()));
             report
         }
-        Benchmark::Adaptive(adaptive) => fly(adaptive, validation)?,
+        Benchmark::Shots(shots) => shots.run()?,
+Benchmark::Adaptive(adaptive) => fly(adaptive, validation)?,
         #[cfg(feature = "stream")]
         Benchmark::Stream(stream) => {
             return super::stream::run_bench(stream, arguments.json, baseline.is_some(), validation);

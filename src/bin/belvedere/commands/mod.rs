@@ -2,9 +2,11 @@
 
 pub mod batch;
 pub mod bench;
+pub mod bench_shots;
 pub mod check;
 pub mod doctor;
 pub mod download;
+pub mod inspect;
 pub mod render;
 pub mod sample;
 pub mod score;

@@ -68,7 +68,12 @@ pub fn import(accessors: &Accessors, context: &mut ImportContext) -> Result<Mate
     let needs_tangents: Vec<bool> = materials.iter().map(|material| material.tangent_uv_set().is_some()).collect();
 
     let open = |index: usize| open_image(accessors, index, context.resolver);
-    let rows = images.finish(materials, open, context.builder)?.into_iter().zip(uv_sets).zip(needs_tangents);
+    let indices = images.finish(materials, open, context.builder)?;
+    for (&index, source) in indices.iter().zip(&document.materials) {
+        context.name_material(index, source["name"].as_str().unwrap_or_default());
+    }
+    context.builder.contents.variants = names.iter().map(|&name| name.into()).collect();
+    let rows = indices.into_iter().zip(uv_sets).zip(needs_tangents);
     Ok(Materials {
         imported: rows
             .map(|((index, uv_sets), needs_tangents)| ImportedMaterial { index, uv_sets, needs_tangents })

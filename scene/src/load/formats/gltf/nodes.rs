@@ -46,7 +46,7 @@ impl Parents {
 }
 
 pub struct Tree {
-    parents: Vec<Option<usize>>,
+    pub parents: Vec<Option<usize>>,
     /// Every node, parents first.
     order: Vec<usize>,
     /// For every node, in the scene or not: a joint may lie outside it. Filled by [`Tree::compute_transforms`].

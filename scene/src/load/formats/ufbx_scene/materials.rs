@@ -32,6 +32,9 @@ pub fn import(scene: &ufbx::Scene, context: &mut ImportContext) -> Result<Vec<Op
         }
     };
     let indices = images.finish(materials, open, context.builder)?;
+    for (&index, source) in indices.iter().zip(&scene.materials) {
+        context.name_material(index, &source.element.name);
+    }
     let says_something = |source: &ufbx::Material| source.pbr.base_color.has_value || !source.textures.is_empty();
     Ok(indices
         .into_iter()

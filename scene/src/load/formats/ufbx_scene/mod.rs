@@ -10,7 +10,7 @@ use glam::{DAffine3, DVec3, Vec2};
 use self::materials::rgb;
 use crate::limits::Limit;
 use crate::load::import::{ImportContext, NodeRole};
-use crate::{Bounds, Camera, Error, Instance, MeshData, Topology, limits, srgb_to_linear};
+use crate::{Bounds, Camera, Error, Instance, MeshData, SceneBuilder, Topology, limits, srgb_to_linear};
 
 pub fn parse(file: &[u8], options: ufbx::LoadOpts) -> Result<ufbx::SceneRoot, Error> {
     // Arrays are compressed, so a small file can ask for any amount.
@@ -46,25 +46,17 @@ pub fn add(scene: &ufbx::Scene, context: &mut ImportContext) -> Result<(), Error
     let srgb_colors =
         scene.metadata.file_format == ufbx::FileFormat::Obj || scene.metadata.exporter != ufbx::Exporter::FbxSdk;
 
-    let mut roles = vec![NodeRole::Drawn; scene.nodes.len()];
     let mut added_parts = HashMap::new();
-    // Parents come first.
-    for node in &scene.nodes {
-        let inherited = node.parent.as_ref().map_or(NodeRole::Drawn, |parent| roles[parent.element.typed_id as usize]);
-        let own = context.node_role(&node.element.name);
-        let role = if node.visible { own.max(inherited) } else { NodeRole::Hidden };
-        roles[node.element.typed_id as usize] = role;
-
-        let transform = affine(&node.geometry_to_world);
+    let mut add_node = |node: &ufbx::Node, role: NodeRole, builder: &mut SceneBuilder| -> Result<(), Error> {
+let transform = affine(&node.geometry_to_world);
         if let Some(camera) = node.camera.as_ref().filter(|_| role == NodeRole::Drawn) {
-            context.builder.authored.cameras.extend(Camera::from_transform(&transform, camera.field_of_view_deg.y));
+            builder.authored.cameras.extend(Camera::from_transform(&transform, camera.field_of_view_deg.y));
         }
 
-        let Some(mesh) = node.mesh.as_ref().filter(|_| role != NodeRole::Hidden) else { continue };
+        let Some(mesh) = node.mesh.as_ref().filter(|_| role != NodeRole::Hidden) else { return Ok(()) };
         let transform = if mesh.skinned_is_local { transform } else { DAffine3::IDENTITY };
         if role == NodeRole::Collider {
-            context.builder.add_collider(Bounds::of(mesh.vertices.iter().map(point)).transformed(&transform));
-            continue;
+            builder.add_collider(Bounds::of(mesh.vertices.iter().map(point)).transformed(&transform)); return Ok(());
         }
 
         for part in &mesh.material_parts {
@@ -75,15 +67,23 @@ pub fn add(scene: &ufbx::Scene, context: &mut ImportContext) -> Result<(), Error
                 let mut added = Vec::new();
                 for topology in [Topology::Triangles, Topology::Lines, Topology::Points] {
                     let Some((mut data, offset)) = read_part(mesh, part, topology, srgb_colors)? else { continue };
-                    data.material = material.flatten().unwrap_or_else(|| context.builder.default_material(&data));
-                    added.push((context.builder.add_mesh(data.with_smooth_normals())?, offset));
+                    data.material = material.flatten().unwrap_or_else(|| builder.default_material(&data));
+                    added.push((builder.add_mesh(data.with_smooth_normals())?, offset));
                 }
                 entry.insert(added);
             }
             for &(mesh, offset) in &added_parts[&key] {
-                context.builder.add_instance(Instance::new(mesh, transform * offset))?;
-            }
-        }
+                builder.add_instance(Instance::new(mesh, transform * offset))?; } } Ok(()) };
+
+    // Each node's role and its place in the list. Parents come first.
+    let mut listed = vec![(NodeRole::Drawn, None); scene.nodes.len()];
+    for node in &scene.nodes {
+        let (inherited, parent) =
+            node.parent.as_ref().map_or((NodeRole::Drawn, None), |parent| listed[parent.element.typed_id as usize]);
+        let own = context.node_role(&node.element.name);
+        let role = if node.visible { own.max(inherited) } else { NodeRole::Hidden };
+        add_node(node, role, context.builder)?;
+        listed[node.element.typed_id as usize] = (role, Some(context.list_node(&node.element.name, parent, role)));
     }
     Ok(())
 }

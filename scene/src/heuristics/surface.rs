@@ -1,0 +1,60 @@
+//! Points that are spread over the surfaces of a scene.
+
+use glam::DVec3;
+
+use super::subject::sample_primitives;
+use crate::tables::Tables;
+use crate::{Bounds, Topology};
+
+/// Scenes with more primitives than this are sampled first.
+const MAX_PRIMITIVES: usize = 60_000;
+/// The steps of a sequence that covers the unit square evenly: the inverse powers of the plastic number.
+const SQUARE_STEPS: [f64; 2] = [0.754_877_666, 0.569_840_291];
+
+/// A point on a surface.
+#[derive(Clone, Copy)]
+pub struct SurfacePoint {
+    pub position: DVec3,
+    /// Of unit length, or zero on a line or a point.
+    pub normal: DVec3,
+}
+
+/// What a primitive's share of the points goes by.
+#[derive(Clone, Copy)]
+pub enum Density {
+    /// Its area.
+    Area,
+    /// The root of its area. That favours finely modelled parts over plain ground, yet one dense ornament cannot take
+    /// all the points.
+    Detail,
+}
+
+/// About `count` points on those primitives of `instances` that lie `within` a box. They are the same every time.
+pub fn points(tables: &Tables, instances: &[usize], within: Bounds, density: Density, count: usize) -> Vec<SurfacePoint> {
+    let is_inside = |corners: &[DVec3; 3]| corners.iter().all(|&corner| within.contains(corner));
+    let primitives: Vec<[DVec3; 3]> = sample_primitives(tables, instances, MAX_PRIMITIVES).filter(is_inside).collect();
+    let has_triangles = instances.iter().any(|&instance| tables.mesh_of(instance).topology == Topology::Triangles);
+
+    // Lengths are in radii, so that no area overflows.
+    let scale = within.radius().recip();
+    let scaled_normal = |[a, b, c]: [DVec3; 3]| ((b - a) * scale).cross((c - a) * scale);
+    let weight = |corners: [DVec3; 3]| match density {
+        _ if !has_triangles => 1.0,
+        Density::Area => scaled_normal(corners).length(),
+        Density::Detail => scaled_normal(corners).length().sqrt(),
+    };
+    let spacing = primitives.iter().copied().map(weight).sum::<f64>() / count as f64;
+
+    let mut points = Vec::with_capacity(count);
+    let mut passed = 0.0;
+    for [a, b, c] in primitives {
+        passed += weight([a, b, c]);
+        while (points.len() as f64 + 0.5) * spacing < passed {
+            let [u, v] = SQUARE_STEPS.map(|step| (step * (points.len() + 1) as f64).fract());
+            let [u, v] = if u + v > 1.0 { [1.0 - u, 1.0 - v] } else { [u, v] };
+            let normal = scaled_normal([a, b, c]).normalize_or_zero();
+            points.push(SurfacePoint { position: a + (b - a) * u + (c - a) * v, normal });
+        }
+    }
+    points
+}

@@ -1,0 +1,91 @@
+//! Leaves a loaded scene's collision proxies and trigger volumes out.
+
+use std::collections::HashSet;
+
+use globset::GlobSet;
+
+use crate::heuristics::proxies::{is_coincident, is_proxy_name, is_unpainted};
+use crate::tables::Tables;
+use crate::{LeftOut, Node, Scene};
+
+/// What the import knew of the materials.
+#[derive(Default)]
+pub struct MaterialClues {
+    /// The indices of those whose names are a proxy's.
+    pub proxies: HashSet<u32>,
+    /// That of the triangles for which the file names none.
+    pub unnamed: Option<u32>,
+}
+
+/// An instance that may be a proxy.
+#[derive(Clone, Copy)]
+struct Suspect {
+    instance: usize,
+    reason: LeftOut,
+}
+
+/// `scene` without its proxies, but for the nodes whose names, or whose parents' names, match `shown`.
+pub fn proxies(scene: Scene, materials: &MaterialClues, shown: &GlobSet) -> Scene {
+    let tables = scene.tables();
+    let mut suspects = suspects(tables, &scene.contents().nodes, materials, shown);
+
+    // A file that is mostly collision geometry was uploaded to show that.
+    let suspected: u64 = suspects.iter().map(|suspect| u64::from(triangles(tables, suspect.instance))).sum();
+    if suspects.is_empty() || 2 * suspected > tables.primitive_count() {
+        return scene;
+    }
+
+    if suspects.iter().any(|suspect| suspect.reason == LeftOut::Coincident) {
+        let mut others = scene.clone();
+        others.edit_instances(|rows| suspects.iter().for_each(|suspect| rows.masks_mut()[suspect.instance] = 0));
+        suspects.retain(|&Suspect { instance, reason }| {
+            reason != LeftOut::Coincident || is_coincident(tables, instance, scene.instance_bounds()[instance], &others)
+        });
+    }
+    if suspects.is_empty() {
+        return scene;
+    }
+    scene.without(&suspects.iter().map(|suspect| (suspect.instance, suspect.reason)).collect())
+}
+
+fn triangles(tables: &Tables, instance: usize) -> u32 {
+    tables.mesh_of(instance).index_count / 3
+}
+
+fn suspects(tables: &Tables, nodes: &[Node], materials: &MaterialClues, shown: &GlobSet) -> Vec<Suspect> {
+    let mut is_shown = Vec::with_capacity(nodes.len());
+    let mut is_named = Vec::with_capacity(nodes.len());
+    for node in nodes {
+        let inherits = |flags: &[bool]| node.parent.is_some_and(|parent| flags[parent]);
+        // A group called "trigger" has no triangles of its own, and says nothing of its children.
+        let own = node.instances.clone().map(|instance| triangles(tables, instance)).max().unwrap_or(u32::MAX);
+        is_shown.push(inherits(&is_shown) || shown.is_match(&node.name));
+        is_named.push(inherits(&is_named) || is_proxy_name(&node.name, own));
+    }
+
+    // A wall that is drawn may be named for its collider too. Its material is then that of other things.
+    let material = |instance: usize| tables.mesh_of(instance).material;
+    let ordinary = nodes.iter().zip(&is_named).filter(|(_, is_named)| !**is_named);
+    let drawn_materials: HashSet<u32> = ordinary.flat_map(|(node, _)| node.instances.clone()).map(material).collect();
+    let is_undressed = |instance: usize| {
+        let material = material(instance);
+        materials.unnamed == Some(material) || is_unpainted(tables, instance) && !drawn_materials.contains(&material)
+    };
+
+    let mut suspects = Vec::new();
+    for (index, node) in nodes.iter().enumerate().filter(|&(index, _)| !is_shown[index]) {
+        for instance in node.instances.clone() {
+            let reason = if is_named[index] && is_undressed(instance) {
+                LeftOut::ProxyName
+            } else if materials.proxies.contains(&material(instance)) {
+                LeftOut::ProxyMaterial
+            } else if materials.unnamed == Some(material(instance)) {
+                LeftOut::Coincident
+            } else {
+                continue;
+            };
+            suspects.push(Suspect { instance, reason });
+        }
+    }
+    suspects
+}

@@ -1,0 +1,159 @@
+//! Weighs a scene's shape, and what the scorer sees of it from outside.
+
+use std::borrow::Cow;
+
+use super::decision::{Basis, Decision, Given, Understanding};
+use super::outside_views::{OutsideViews, Ring, Slant};
+use crate::inference::{LinearHead, ShippedHeads};
+use crate::renderer::Environment;
+use crate::scene::{Scene, Up, UpGuess};
+use crate::scene_setup::clues::{self, WorldClues};
+use crate::scene_setup::fitted;
+use crate::search::linear::logistic;
+use crate::{Error, Front, FrontChances, Mode, Scorer, Viewfinder};
+
+/// A scene is a world from this probability. A small world shown whole is still a thumbnail, and the inside of a van is
+/// not, so doubt counts for an object.
+const WORLD_BY_VIEWS: f64 = 0.55;
+/// The same by the shape alone, which is wrong more often.
+const WORLD_BY_SHAPE: f64 = 0.7;
+/// An axis is looked at if the shape gives it at least this probability.
+const PLAUSIBLE_UP: f64 = 0.004;
+
+/// Decides what `uploaded` is, which way is up and which side is its front, from its shape and from a few views.
+///
+/// Only the default model has heads for such views. With any other `scorer` the shape alone decides.
+pub fn understand<'a>(uploaded: &Viewfinder<'a>, scorer: &Scorer, given: Given) -> Result<Understanding<'a>, Error> {
+    Clues::of(uploaded.scene, given).with_views(uploaded, scorer)
+}
+
+/// The same with no device and no scorer. It leans further towards an object.
+pub fn understand_by_shape(scene: &Scene, given: Given) -> Understanding<'_> {
+    Clues::of(scene, given).alone()
+}
+
+/// What the shape of a scene says, as that was loaded.
+pub struct Clues<'a> {
+    scene: &'a Scene,
+    given: Given,
+    /// Unless the mode is given.
+    world: Option<WorldClues>,
+/// If the axis is to be decided.
+    up_odds: Option<[f64; 6]>,
+}
+
+impl<'a> Clues<'a> {
+    pub fn of(scene: &'a Scene, given: Given) -> Self {
+        let (world, up_odds) = rayon::join(
+            || given.mode.is_none().then(|| WorldClues::of(scene)),
+            || scene.up_guess().filter(|_| !given.keeps_axes).map(|guess| clues::up_odds(scene, guess)),
+        );
+        Self { scene, given, world, up_odds }
+    }
+
+    /// The mode that views will most likely confirm.
+    pub fn likely_mode(&self) -> Mode {
+        self.given.mode.unwrap_or(if self.world.is_some_and(|world| world.odds > 0.0) { Mode::World } else { Mode::Object })
+    }
+
+    /// See [`understand_by_shape`].
+    pub fn alone(self) -> Understanding<'a> {
+        let up = self.up_odds.map(|odds| likeliest(Up::ALL, odds, Basis::Shape));
+        let (scene, world) = self.stand_up(up); let mode = self.mode(world, None);
+        let front = self.settled_front().filter(|_| mode.value == Mode::Object);
+Understanding { scene, mode, up, front, front_chances: front.map(|front| front.value.into()) }
+    }
+
+    /// See [`understand`].
+    pub fn with_views(self, uploaded: &Viewfinder, scorer: &Scorer) -> Result<Understanding<'a>, Error> {
+        let is_front_open = self.given.mode != Some(Mode::World) && self.settled_front().is_none();
+        let is_any_open = self.world.is_some() || self.up_odds.is_some() || is_front_open;
+        let Some(heads) = scorer.shipped_heads().filter(|_| is_any_open) else { return Ok(self.alone()) };
+        let mut views = OutsideViews::new(uploaded, scorer, Environment::light_tent())?;
+
+        let up = self.up_odds.map(|odds| up_by_views(odds, &mut views, heads)).transpose()?;
+        let axis = up.map(|up| up.value).or(self.scene.up_guess().map(|guess| guess.up)).unwrap_or(Up::Y);
+        let (scene, world) = self.stand_up(up);
+        let mode = self.mode(world, world.map(|world| place_odds(world, axis, &mut views, heads)).transpose()?);
+
+        let (front, front_chances) = match (mode.value, self.settled_front()) {
+            (Mode::World, _) => None,
+            (Mode::Object, Some(settled)) => Some((settled, settled.value.into())),
+            (Mode::Object, None) => {
+                let odds = front_odds(&views.rings(&[(axis, Slant::Left), (axis, Slant::Right)])?, heads);
+                Some((likeliest(Front::ALL, odds, Basis::Views), FrontChances(softmax(odds))))
+            }
+        }
+        .unzip();
+        Ok(Understanding { scene, mode, up, front, front_chances })
+    }
+
+    /// The scene as it stands on `up`, and what says whether that is a world.
+    fn stand_up(&self, up: Option<Decision<Up>>) -> (Cow<'a, Scene>, Option<WorldClues>) {
+        let Some(Decision { value: up, .. }) = up else { return (Cow::Borrowed(self.scene), self.world) };
+        let scene = self.scene.stood_up(up);
+        let has_turned = self.scene.up_guess().is_some_and(|UpGuess { up: before, .. }| before != up);
+        let world = self.world.map(|world| if has_turned { WorldClues::of(&scene) } else { world }); (Cow::Owned(scene), world)
+    }
+
+    /// By the `clues`, and the log-odds that the views add to them if there are any.
+    fn mode(&self, clues: Option<WorldClues>, view_odds: Option<f64>) -> Decision<Mode> {
+        let Some(WorldClues { odds: shape_odds, .. }) = clues else { return Decision::settled(self.likely_mode(), Basis::Given) };
+        let (odds, threshold, basis) = match view_odds {
+            Some(view_odds) => (fitted::WORLD_SHAPE_WEIGHT * shape_odds + view_odds, WORLD_BY_VIEWS, Basis::Views),
+            None => (shape_odds, WORLD_BY_SHAPE, Basis::Shape),
+        };
+        let (value, sign) = if logistic(odds) >= threshold { (Mode::World, 1.0) } else { (Mode::Object, -1.0) };
+        Decision { value, basis, confidence: Some(logistic(sign * odds)), by_shape: Some(logistic(sign * shape_odds)) }
+    }
+
+    fn settled_front(&self) -> Option<Decision<Front>> {
+        let promised = self.scene.authored().faces_forward.then(|| Decision::settled(Front::Z, Basis::Format));
+        self.given.front.map(|front| Decision::settled(front, Basis::Given)).or(promised)
+    }
+}
+
+/// Looks at the scene on each axis that its `shape_odds` leave plausible.
+fn up_by_views(shape_odds: [f64; 6], views: &mut OutsideViews, heads: &ShippedHeads) -> Result<Decision<Up>, Error> {
+    let probabilities = softmax(shape_odds);
+    let plausible = Up::ALL.into_iter().filter(|&up| probabilities[up as usize] >= PLAUSIBLE_UP);
+    let wanted: Vec<(Up, Slant)> = plausible.map(|up| (up, Slant::Left)).collect();
+
+    let mut odds = [f64::NEG_INFINITY; 6];
+    for (&(up, _), ring) in wanted.iter().zip(views.rings(&wanted)?) {
+        odds[up as usize] = fitted::UP_SHAPE_WEIGHT * shape_odds[up as usize] + mean(&heads.upright, &ring);
+    }
+    let up = likeliest(Up::ALL, odds, Basis::Views);
+Ok(Decision { by_shape: Some(probabilities[up.value as usize]), ..up })
+}
+
+/// The log-odds of a place, by views from outside and from any interior.
+fn place_odds(clues: WorldClues, up: Up, views: &mut OutsideViews, heads: &ShippedHeads) -> Result<f64, Error> {
+    let outside = views.rings(&[(up, Slant::Left)])?.remove(0);
+    let inside = clues.interior.map(|place| views.look_round(place, up)).transpose()?;
+    Ok(mean(&heads.place, &outside) + inside.map_or(0.0, |ring| mean(&heads.room, &ring)))
+}
+
+/// A side is the front if it looks like one, and the opposite side like a back.
+fn front_odds(rings: &[Ring], heads: &ShippedHeads) -> [f64; 4] { std::array::from_fn(|side| {
+        let opposite = (side + 2) % Front::ALL.len();
+        let of_ring = |ring: &Ring| heads.front.log_odds(&ring[side]) + heads.rear.log_odds(&ring[opposite]);
+        fitted::FRONT[side] + rings.iter().map(of_ring).sum::<f64>() / rings.len() as f64
+    })
+}
+
+fn mean(head: &LinearHead, ring: &Ring) -> f64 {
+    ring.iter().map(|embedding| head.log_odds(embedding)).sum::<f64>() / ring.len() as f64
+}
+
+fn softmax<const N: usize>(log_odds: [f64; N]) -> [f64; N] {
+    let greatest = log_odds.into_iter().fold(f64::NEG_INFINITY, f64::max);
+    let odds = log_odds.map(|value| (value - greatest).exp());
+    odds.map(|value| value / odds.iter().sum::<f64>())
+}
+
+fn likeliest<T, const N: usize>(choices: [T; N], log_odds: [f64; N], basis: Basis) -> Decision<T> {
+    let ranked = choices.into_iter().zip(softmax(log_odds));
+    let (value, probability) = ranked.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there are choices");
+    Decision { value, basis, confidence: Some(probability), by_shape: (basis == Basis::Shape).then_some(probability) }
+}
