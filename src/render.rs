@@ -9,7 +9,8 @@ use crate::renderer::{Background, Exposure, TileOptions};
 use crate::scene::{self, Camera, LoadOptions, Warning};
 use crate::tiles::filter;
 use crate::{
-    Error, Format, Given, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder, understand_by_shape, warning_code,
+    Error, Format, Given, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder,
+    understand_by_shape, warning_code,
 };
 
 /// How well to draw.
@@ -103,7 +104,10 @@ pub fn render(
         let keeps_exposure = options.look.exposure == Exposure::Auto
             && options.look.environment.is_none()
             && Some(viewfinder.mode) == list.mode;
-        let view = |(listed, metered): (&ListedCamera, f32)| ScoredView { camera: listed.camera, score: 0.0, exposure: listed.exposure.filter(|_| keeps_exposure).unwrap_or(metered),
+        let view = |(listed, metered): (&ListedCamera, f32)| ScoredView {
+            camera: listed.camera,
+            score: 0.0,
+            exposure: listed.exposure.filter(|_| keeps_exposure).unwrap_or(metered),
         };
         let views = Vec::from_iter(list.cameras.iter().zip(metered).map(view));
         let stop = Stop::default();

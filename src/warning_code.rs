@@ -45,7 +45,17 @@ pub const WEAK_HEAD: &str = "weak-head";
 
 /// The warnings that say nothing about the pictures. Any other makes a batch mark its asset for review.
 #[cfg(feature = "batch")]
-pub(crate) const HARMLESS: [&str; 8] = [FEW_SHOTS, GPU_PASSED_OVER, GPU_SLOWED, HAND_OFF_FAILED, LIGHTS_LEFT_OUT, SEVERAL_MODELS, TEXTURES_REDUCED, UNUSED_OPTION];
+pub(crate) const HARMLESS: [&str; 8] = [
+    FEW_SHOTS,
+    GPU_PASSED_OVER,
+    GPU_SLOWED,
+    HAND_OFF_FAILED,
+    LIGHTS_LEFT_OUT,
+    SEVERAL_MODELS,
+    TEXTURES_REDUCED,
+    UNUSED_OPTION,
+];
 /// The warnings that are about a search's cameras, and so stay with them when they are drawn again.
 #[cfg(feature = "batch")]
-pub(crate) const ABOUT_CAMERAS: [&str; 8] = [DOUBTFUL_MODE, DOUBTFUL_SHOT, FEW_SHOTS, NO_INSIDE_VIEW, PROMPT_CUT, PROMPT_NOT_FOUND, TIME_LIMIT, UP_AXIS];
+pub(crate) const ABOUT_CAMERAS: [&str; 8] =
+    [DOUBTFUL_MODE, DOUBTFUL_SHOT, FEW_SHOTS, NO_INSIDE_VIEW, PROMPT_CUT, PROMPT_NOT_FOUND, TIME_LIMIT, UP_AXIS];

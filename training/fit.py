@@ -19,7 +19,9 @@ GENERATED = "training/fit.py writes this file."
 
 def terms(name: str, about: str, names: list[str], model: Linear) -> str:
     """Any measure called "constant" takes the bias."""
-    weights = [weight + model.bias * (measure == "constant") for measure, weight in zip(names, model.weights, strict=True)]
+    weights = [
+        weight + model.bias * (measure == "constant") for measure, weight in zip(names, model.weights, strict=True)
+    ]
     rows = "".join(f'("{measure}", {weight:.4f}),\n' for measure, weight in zip(names, weights, strict=True))
     return f"/// {about}\npub const {name}: &[Term] = &[\n{rows}];\n\n"
 
@@ -42,12 +44,11 @@ def main() -> None:
     sources = tuning_sources(corpus)
 
     scenes = examples(measurer, sources)
-    mode, room = fit_mode(scenes)
-    up = fit_up(scenes)
+    mode, up = fit_mode(scenes), fit_up(scenes)
     sides, front, rear = fit_front(scenes)
     ranking = fit_ranking(labelled_views(measurer, sources))
 
-    heads = {"ranking": ranking.head, "place": mode.head, "room": room, "upright": up.head, "front": front, "rear": rear}
+    heads = {"ranking": ranking.head, "place": mode.head, "upright": up.head, "front": front, "rear": rear}
     tensors = {name: np.append(head.weights, head.bias).astype(np.float32) for name, head in heads.items()}
     save_file(tensors, HEADS, {"fingerprint": measurer.fingerprint})
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 # Ridge penalties, chosen by cross-validation.
 COMPOSITION_PENALTY = 40.0
-EMBEDDING_PENALTY = 0.2
+EMBEDDING_PENALTY = 0.5
 STACKING_PENALTY = 0.1
 # For each grade, the probability that stands for it. A grade of 3 passes the rubric.
 PASS_CHANCES = np.array([0.0, 0.05, 0.3, 0.8, 1.0])
@@ -72,7 +72,9 @@ def ranking_loss(sheets: NDArray[np.intp], grades: NDArray[np.intp]) -> Loss:
 
 def report(what: str, views: Views, odds: Floats) -> None:
     best = np.array([views.grades[views.sheets == n][odds[views.sheets == n].argmax()] for n in set(views.sheets)])
-    print(f"the top view by {what}: passes on {(best >= PASS_GRADE).sum()} of {len(best)} sheets, grade {best.mean():.2f}")
+    print(
+        f"the top view by {what}: passes on {(best >= PASS_GRADE).sum()} of {len(best)} sheets, grade {best.mean():.2f}"
+    )
 
 
 def problem_of(views: Views) -> Problem:

@@ -24,8 +24,6 @@ class Example:
     shape: Json
     # By axis and side; then the other views of the sides for the true axis.
     rings: Floats
-    # The mean of the views from its interior, if it has one.
-    inside: Floats | None
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,7 @@ def examples(measurer: Measurer, sources: list[Source]) -> list[Example]:
         if up:
             shape = measurer.ask(source, "shape", up=up)
         rings = np.array(measurer.outside(source, up)["rings"])
-        inside = measurer.ask(source, "inside", up=up)["ring"]
-        found.append(Example(source, pose, shape, rings, np.mean(inside, 0) if inside else None))
+        found.append(Example(source, pose, shape, rings))
     return found
 
 
@@ -76,38 +73,23 @@ def report(what: str, right: Flags) -> None:
     print(f"{what}: {right.sum()} of {len(right)}")
 
 
-def mode_problem(some: list[Example]) -> Problem:
-    is_world = np.array([example.source.mode == "world" for example in some], float)
-    repositories = [example.source.repository for example in some]
-    return Problem(repositories, lambda among: binary(is_world[among], np.ones(among.sum())))
-
-
-def fit_mode(all_examples: list[Example]) -> tuple[Stacked, Linear]:
-    """Also gives the head for views from inside."""
-    problem = mode_problem(all_examples)
-    measures = np.array([values(example.shape["world"]) for example in all_examples])
-    penalty = standardised(measures, WORLD_SHAPE_PENALTY)
-    by_shape = problem.cross_predict(measures, penalty)
-    outside = np.array([true_ring(example).mean(0) for example in all_examples])
-    by_outside = problem.cross_predict(outside, PLACE_PENALTY)
-
-    enclosed = [example for example in all_examples if example.inside is not None]
-    inside = np.array([example.inside for example in enclosed])
-    by_inside = np.zeros(len(all_examples))
-    is_enclosed = [example.inside is not None for example in all_examples]
-    by_inside[is_enclosed] = mode_problem(enclosed).cross_predict(inside, PLACE_PENALTY)
-
-    blend, by_all = stack(problem, by_shape, by_outside, by_inside)
+def fit_mode(all_examples: list[Example]) -> Stacked:
     is_world = np.array([example.source.mode == "world" for example in all_examples])
-    for name, odds in [("shape", by_shape), ("outside views", by_outside), ("all", by_all)]:
+    repositories = [example.source.repository for example in all_examples]
+    problem = Problem(repositories, lambda among: binary(is_world[among].astype(float), np.ones(among.sum())))
+    measures = np.array([values(example.shape["world"]) for example in all_examples])
+    embeddings = np.array([true_ring(example).mean(0) for example in all_examples])
+    penalty = standardised(measures, WORLD_SHAPE_PENALTY)
+
+    by_shape, by_views = problem.cross_predict(measures, penalty), problem.cross_predict(embeddings, PLACE_PENALTY)
+    blend, by_both = stack(problem, by_shape, by_views)
+    for name, odds in [("shape", by_shape), ("views", by_views), ("both", by_both)]:
         report(f"worlds, by {name}", odds[is_world] > 0)
         report(f"objects, by {name}", odds[~is_world] <= 0)
 
     names = [name for name, _ in all_examples[0].shape["world"]]
-    place = scaled(problem.fit(outside, PLACE_PENALTY), blend)
-    room = mode_problem(enclosed).fit(inside, PLACE_PENALTY)
-    room = Linear(room.weights * blend.weights[2], room.bias * blend.weights[2])
-    return Stacked(names, problem.fit(measures, penalty), blend.weights[0], place), room
+    head = scaled(problem.fit(embeddings, PLACE_PENALTY), blend)
+    return Stacked(names, problem.fit(measures, penalty), blend.weights[0], head)
 
 
 def fit_up(all_examples: list[Example]) -> Stacked:

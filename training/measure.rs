@@ -9,7 +9,7 @@ use belvedere::inference::{DEFAULT_MODEL, Prompts};
 use belvedere::internals::{OutsideViews, Slant, up_measures, world_measures};
 use belvedere::renderer::Environment;
 use belvedere::scene::{self, Camera, LoadOptions, Scene, Up, UpGuess};
-use belvedere::search::{self, CameraPool, Candidate, Goal, SceneShape, ViewProbe, composition_measures};
+use belvedere::search::{self, CameraPool, Candidate, Goal, ViewProbe, composition_measures};
 use belvedere::{LookOptions, Machine, Mode, Model, Scorer, SearchOptions, Viewfinder};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -38,16 +38,15 @@ enum Task {
     Shape,
     /// Embeddings from outside, with the light tent turned this many thirds of the way round its diagonal.
     Outside { thirds: u8, picture: PathBuf },
-    /// Embeddings from its interior, if it has one.
-Inside,
-/// Cameras that are worth labelling: some from the pool, and the best of a search.
+
+    /// Cameras that are worth labelling: some from the pool, and the best of a search.
     Propose { seed: u64, pooled: usize, best: usize },
     /// Tiles of these views of a world, to be labelled.
-Draw { cameras: Vec<Camera>, picture: PathBuf },
-/// Their embeddings.
-Embed { cameras: Vec<Camera> },
-/// The measures of their composition.
-Compose { cameras: Vec<Camera> },
+    Draw { cameras: Vec<Camera>, picture: PathBuf },
+    /// Their embeddings.
+    Embed { cameras: Vec<Camera> },
+    /// The measures of their composition.
+    Compose { cameras: Vec<Camera> },
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -73,31 +72,26 @@ fn answer(machine: &Machine, scorer: &Scorer, request: Request) -> Answer {
     match request.task {
         Task::Shape => Ok(shape(&scene)),
         Task::Outside { thirds, picture } => outside(&upload()?, scorer, thirds, &picture),
-        Task::Inside => {
- let Some(place) = SceneShape::new(&scene).interior else { return Ok(json!({"ring": null})) };
- let up = scene.up_guess().map_or(Up::Y, |guess| guess.up);
- Ok(json!({"ring": OutsideViews::new(&upload()?, scorer, Environment::light_tent())?.look_round(place, up)?}))
-}
-Task::Propose { seed, pooled, best } => propose(&upload()?, scorer, seed, pooled, best),
+        Task::Propose { seed, pooled, best } => propose(&upload()?, scorer, seed, pooled, best),
         Task::Draw { cameras, picture } => {
-    save(&picture, &tiles(&upload()?, &cameras, LABELLED_SIDE)?, LABELLED_SIDE)?;
-    Ok(json!({}))
-}
-Task::Embed { cameras } => {
-    let tiles = tiles(&upload()?, &cameras, scorer.tile_size())?;
-    let scores = scorer.score_pixels(&tiles, &Vec::from_iter(0..cameras.len() as u32))?;
-    Ok(json!({"embeddings": Vec::from_iter(scores.embeddings.chunks(scores.dimension))}))
-}
-Task::Compose { cameras } => {
-    let measures = |&camera: &Camera| composition_measures(&scene, &ViewProbe::new(&scene, camera, ASPECT));
-    Ok(json!({"composition": Vec::from_iter(cameras.iter().map(measures))}))
-}
+            save(&picture, &tiles(&upload()?, &cameras, LABELLED_SIDE)?, LABELLED_SIDE)?;
+            Ok(json!({}))
+        }
+        Task::Embed { cameras } => {
+            let tiles = tiles(&upload()?, &cameras, scorer.tile_size())?;
+            let scores = scorer.score_pixels(&tiles, &Vec::from_iter(0..cameras.len() as u32))?;
+            Ok(json!({"embeddings": Vec::from_iter(scores.embeddings.chunks(scores.dimension))}))
+        }
+        Task::Compose { cameras } => {
+            let measures = |&camera: &Camera| composition_measures(&scene, &ViewProbe::new(&scene, camera, ASPECT));
+            Ok(json!({"composition": Vec::from_iter(cameras.iter().map(measures))}))
+        }
     }
 }
 
 fn shape(scene: &Scene) -> Value {
     let guess = scene.up_guess().unwrap_or(UpGuess { up: Up::Y, usual: Up::Y });
-    json!({"world": world_measures(scene, &SceneShape::new(scene)), "up": up_measures(scene, guess), "guess": scene.up_guess().map(|guess| guess.up)})
+    json!({"world": world_measures(scene), "up": up_measures(scene, guess), "guess": scene.up_guess().map(|guess| guess.up)})
 }
 
 /// A ring for each axis, and then the other ring for the axis that is up.
@@ -122,7 +116,9 @@ fn propose(viewfinder: &Viewfinder, scorer: &Scorer, seed: u64, pooled: usize, b
         let scored = viewfinder.find(scorer, &options, ASPECT, None, &mut |_| {})?.scored;
         let candidates: Vec<Candidate> =
             scored.iter().map(|view| Candidate { camera: view.camera, score: view.score, embedding: &[] }).collect();
-        cameras.extend(search::select(viewfinder.scene, &candidates, goal, true).into_iter().map(|pick| scored[pick].camera));
+        cameras.extend(
+            search::select(viewfinder.scene, &candidates, goal, true).into_iter().map(|pick| scored[pick].camera),
+        );
     }
     cameras.retain(|camera| camera.up == DVec3::Y);
     Ok(json!({"cameras": cameras}))

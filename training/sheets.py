@@ -1,10 +1,10 @@
-"""Writes the contact sheets that labels are made from. README.md says how."""
+"""Writes the contact sheets of what has no labels yet. README.md says how."""
 
 import argparse
 import json
 from pathlib import Path
 
-from corpus import Measurer, Source, tuning_sources
+from corpus import Measurer, Source, read_poses, read_table, tuning_sources
 from PIL import Image, ImageDraw, ImageFont
 
 VIEW_SIZE = (380, 214)
@@ -83,10 +83,13 @@ def main() -> None:
     measurer = Measurer(arguments.corpus / "measured")
     sources = tuning_sources(arguments.corpus)
     if arguments.what == "poses":
-        pose_sheets(measurer, sources, arguments.output)
+        labelled = read_poses()
+        pose_sheets(measurer, [source for source in sources if source.name not in labelled], arguments.output)
     else:
         proposal = {"seed": arguments.seed, "pooled": arguments.pooled, "best": arguments.best}
-        view_sheets(measurer, [source for source in sources if source.mode == "world"], arguments.output, proposal)
+        graded = {row["name"] for row in read_table("labels/views.tsv") if row["sheet"] == str(arguments.seed)}
+        worlds = [source for source in sources if source.mode == "world" and source.name not in graded]
+        view_sheets(measurer, worlds, arguments.output, proposal)
 
 
 if __name__ == "__main__":

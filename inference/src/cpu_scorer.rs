@@ -6,9 +6,9 @@ use rayon::prelude::*;
 
 use crate::cpu::{GemmType, ImageTower, InstructionSet, Isa};
 use crate::error::Result;
+use crate::head::ShippedHeads;
 use crate::hub::ModelFiles;
 use crate::model::Model;
-use crate::head::ShippedHeads;
 use crate::prompts::{PromptNotes, Prompts};
 use crate::readout::{Readout, ReadoutCache};
 use crate::scores::Scores;
@@ -87,10 +87,13 @@ impl CpuScorer {
 
     /// What the model makes of `prompts`.
     pub fn prompt_notes(&self, prompts: &Prompts) -> Result<PromptNotes> {
-Ok(self.readouts.get(prompts)?.notes.clone()) }
+        Ok(self.readouts.get(prompts)?.notes.clone())
+    }
 
     /// The heads that were fitted to its embeddings, if it is the default model.
-    pub fn shipped_heads(&self) -> Option<&'static ShippedHeads> { self.readouts.shipped_heads }
+    pub fn shipped_heads(&self) -> Option<&'static ShippedHeads> {
+        self.readouts.shipped_heads
+    }
 
     /// The side of the square tiles that the model takes, in pixels.
     pub fn tile_size(&self) -> u32 {

@@ -12,9 +12,9 @@ use crate::prompts::{PromptNotes, Prompts};
 /// An LRU cache of readouts, by their prompts. Each may have taken a run of the text tower.
 pub struct ReadoutCache {
     files: ModelFiles,
-/// If the model is the default one.
-pub shipped_heads: Option<&'static ShippedHeads>,
-/// The most recently used first.
+    /// If the model is the default one.
+    pub shipped_heads: Option<&'static ShippedHeads>,
+    /// The most recently used first.
     entries: Mutex<Vec<CacheEntry>>,
 }
 
@@ -29,7 +29,11 @@ impl ReadoutCache {
     /// A cache that holds the readout of `prompts`.
     pub fn new(files: &ModelFiles, model: &Model, prompts: &Prompts) -> Result<Self> {
         let first = CacheEntry { prompts: prompts.clone(), readout: Readout::new(files, model, prompts)?.into() };
-        Ok(Self { files: files.clone(), shipped_heads: ShippedHeads::for_model(model.fingerprint), entries: vec![first].into() })
+        Ok(Self {
+            files: files.clone(),
+            shipped_heads: ShippedHeads::for_model(model.fingerprint),
+            entries: vec![first].into(),
+        })
     }
 
     pub fn get(&self, prompts: &Prompts) -> Result<Arc<Readout>> {
@@ -66,7 +70,9 @@ impl Readout {
             (Some(_), _) if has_texts => Err(Error::PromptsWithHead),
             (Some(head), _) => Self::from_trained_head(files, model, head),
             (None, Scoring::ZeroShot(tower)) => {
-                let mut notes = PromptNotes::default(); let LinearHead { weights, bias } = prompts.readout(files, tower, model.fingerprint, &mut notes)?; Ok(Self { weights, bias: vec![bias], unit_input: true, notes })
+                let mut notes = PromptNotes::default();
+                let LinearHead { weights, bias } = prompts.readout(files, tower, model.fingerprint, &mut notes)?;
+                Ok(Self { weights, bias: vec![bias], unit_input: true, notes })
             }
             (None, Scoring::Classifier(_)) if has_texts => {
                 Err(Error::PromptsWithClassifier { model: files.name().to_owned() })

@@ -93,12 +93,21 @@ impl PictureRenderer {
         &mut self,
         scene: &Scene,
         camera: &Camera,
-        exposure: f32, check: impl Fn() -> Result<(), E>, ) -> Result<Vec<u8>, E> {
+        exposure: f32,
+        check: impl Fn() -> Result<(), E>,
+    ) -> Result<Vec<u8>, E> {
         self.render_shifted(scene, camera, 0.0, exposure, check)
     }
 
     /// The same with the lens shifted upward by `shift` halves of the picture's height.
-    pub fn render_shifted<E: From<Error>>(&mut self, scene: &Scene, camera: &Camera, shift: f64, exposure: f32, check: impl Fn() -> Result<(), E>) -> Result<Vec<u8>, E> {
+    pub fn render_shifted<E: From<Error>>(
+        &mut self,
+        scene: &Scene,
+        camera: &Camera,
+        shift: f64,
+        exposure: f32,
+        check: impl Fn() -> Result<(), E>,
+    ) -> Result<Vec<u8>, E> {
         let _span = tracing::info_span!("final picture").entered();
         let renderer = &*self.renderer;
         let shape = self.canvas.shape;

@@ -9,8 +9,8 @@ use crate::mesh::prepare::PreparedMesh;
 use crate::tables::Tables;
 use crate::warning::code;
 use crate::{
-    Authored, Bounds, Contents, Error, Geometry, Instance, Instances, Material, MeshData, Scene, Texture, Topology, Up, UpGuess, Warning,
-    limits,
+    Authored, Bounds, Contents, Error, Geometry, Instance, Instances, Material, MeshData, Scene, Texture, Topology, Up,
+    UpGuess, Warning, limits,
 };
 
 /// Further warnings with the same code are summed up in one.
@@ -32,8 +32,9 @@ pub struct SceneBuilder {
     /// Lights, cameras and the like.
     pub authored: Authored,
     pub(crate) contents: Contents,
-up_guess: Option<UpGuess>,
-default_materials: DefaultMaterials, textures: Vec<Texture>,
+    up_guess: Option<UpGuess>,
+    default_materials: DefaultMaterials,
+    textures: Vec<Texture>,
     materials: Vec<Material>,
     meshes: Vec<MeshData>,
     instances: Instances,
@@ -132,8 +133,8 @@ impl SceneBuilder {
             self.warn(Warning::new(code::UP_AXIS, message));
         }
         self.turn_upright(up);
-self.up_guess = Some(UpGuess { up, usual });
-}
+        self.up_guess = Some(UpGuess { up, usual });
+    }
 
     /// Records something that was worked round. A repeated warning is kept once, and of one kind only the first few.
     pub fn warn(&mut self, warning: Warning) {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use glam::{DAffine3, DVec3};
 
-use crate::heuristics::surface::{self, Density, SurfacePoint};
+use crate::heuristics::surface::{self, Density, Landmarks, SurfacePoint};
 use crate::heuristics::{backdrop, stance, subject};
 use crate::mesh::prepare::EXTREME_POINTS;
 use crate::ray::flatten::flatten;
@@ -15,13 +15,16 @@ use crate::ray::two_level::{TopLevel, invert};
 use crate::ray::wide::WideRayCaster;
 use crate::tables::Tables;
 use crate::{
-    Authored, Bounds, Bvh, Camera, Contents, FlatBvh, Geometry, Hit, Instances, LeftOut, Material, RayQuery, Stance, Texture, Up, UpGuess, Warning, visibility, warning_code,
+    Authored, Bounds, Bvh, Camera, Contents, FlatBvh, Geometry, Hit, Instances, LeftOut, Material, RayQuery, Stance,
+    Texture, Up, UpGuess, Warning, visibility, warning_code,
 };
 
 /// Building the wide BVH costs about as much for each triangle as it saves on this many rays.
 const RAYS_PER_TRIANGLE: u64 = 2;
 /// How many [`RayQuery::detail_points`] a scene has.
 const DETAIL_POINTS: usize = 256;
+/// The vertices among which its summits are found.
+const SUMMIT_CANDIDATES: usize = 150_000;
 /// Rounding may put a vertex this many radii outside the subject's box.
 const SUBJECT_TOLERANCE: f64 = 1e-6;
 
@@ -32,9 +35,10 @@ pub struct Scene {
     warnings: Vec<Warning>,
     side_files: Vec<PathBuf>,
     entry: Option<String>,
-contents: Arc<Contents>,
-up_guess: Option<UpGuess>,
-derived: Arc<Derived>, lazy: Arc<Lazy>,
+    contents: Arc<Contents>,
+    up_guess: Option<UpGuess>,
+    derived: Arc<Derived>,
+    lazy: Arc<Lazy>,
     id: u64,
 }
 
@@ -43,7 +47,7 @@ derived: Arc<Derived>, lazy: Arc<Lazy>,
 struct Lazy {
     flat: OnceLock<Option<Arc<FlatBvh>>>,
     wide: OnceLock<WideRayCaster>,
-detail_points: OnceLock<Vec<DVec3>>,
+    landmarks: OnceLock<Landmarks>,
 }
 
 /// What is computed again whenever the instance table changes.
@@ -107,9 +111,9 @@ impl Scene {
             warnings,
             side_files: Vec::new(),
             entry: None,
-contents: contents.into(),
-up_guess,
-}
+            contents: contents.into(),
+            up_guess,
+        }
     }
 
     pub(crate) fn with_source(self, side_files: Vec<PathBuf>, entry: Option<String>) -> Self {
@@ -162,6 +166,17 @@ up_guess,
     pub fn stances(&self) -> [Stance; 6] {
         let points = self.surface_points(Density::Area, stance::POINTS);
         Up::ALL.map(|up| Stance::measure(&points, self.turn_to(up)))
+    }
+
+    fn landmarks(&self) -> &Landmarks {
+        self.lazy.landmarks.get_or_init(|| Landmarks {
+            detail_points: self
+                .surface_points(Density::Detail, DETAIL_POINTS)
+                .iter()
+                .map(|point| point.position)
+                .collect(),
+            summits: surface::summits(&self.subject_points(SUMMIT_CANDIDATES), self.subject()),
+        })
     }
 
     fn surface_points(&self, density: Density, count: usize) -> Vec<SurfacePoint> {
@@ -307,8 +322,11 @@ impl RayQuery for Scene {
     }
 
     fn detail_points(&self) -> &[DVec3] {
-        let sample = || self.surface_points(Density::Detail, DETAIL_POINTS).iter().map(|point| point.position).collect();
-        self.lazy.detail_points.get_or_init(sample)
+        &self.landmarks().detail_points
+    }
+
+    fn summits(&self) -> &[DVec3] {
+        &self.landmarks().summits
     }
 
     fn cast(&self, origin: DVec3, direction: DVec3, max_distance: f64) -> Option<Hit> {
@@ -324,7 +342,15 @@ impl RayQuery for Scene {
             return None;
         }
         let flat = self.flat_bvh()?;
-        let build = || WideRayCaster::new(self.tables.clone(), flat.clone(), self.subject(), self.detail_points().into(), self.origin());
+        let build = || {
+            WideRayCaster::new(
+                self.tables.clone(),
+                flat.clone(),
+                self.subject(),
+                self.landmarks().clone(),
+                self.origin(),
+            )
+        };
         Some(self.lazy.wide.get_or_init(build))
     }
 }

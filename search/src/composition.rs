@@ -1,10 +1,10 @@
 //! The measures of a world view's composition that the ranking was fitted to.
 
-use crate::{ViewProbe, fitted};
 use crate::linear::Term;
 use crate::parameters::composition::*;
 use crate::probe::layout::Layout;
 use crate::sampling::yaw_and_pitch;
+use crate::{ViewProbe, fitted};
 
 /// The kinds of view, each of which has weights of its own.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,10 +37,10 @@ pub fn weights(probe: &ViewProbe) -> &'static [Term] {
 ///
 /// Each measure is bounded, so that no view can gain much by being unlike all that were labelled.
 pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
-    let Layout { floor, ceiling, walls, top_edge, bottom_edge, foreground, background, opening, ref details } =
+    let Layout { floor, ceiling, walls, top_edge, bottom_edge, foreground, background, opening, ref details, skyline } =
         probe.layout;
     let setting = Setting::of(probe);
-    
+
     let pitch = yaw_and_pitch(probe.camera.forward()).1.to_radians();
     let lens = (probe.camera.fov / NORMAL_FOV).ln();
     let distance = (probe.distance / radius).clamp(DISTANCE.start, DISTANCE.end).ln();
@@ -50,7 +50,6 @@ pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
         ("constant", 1.0),
         ("rules", rules.max(MIN_RULES).ln()),
         ("overview", f64::from(setting == Setting::Overview)),
-        
         ("indoors", f64::from(setting == Setting::Indoors)),
         ("indoor height", probe.indoor_height.map_or(0.0, |height| (height - EYE_LEVEL).abs())),
         // How much of the scene it shows, and where.
@@ -66,7 +65,7 @@ pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
         ("details' height", details.spread.y),
         // What fills the picture.
         ("coverage", probe.coverage),
-("subject", probe.subject),
+        ("subject", probe.subject),
         ("emptiness", (HALF_EMPTY - probe.coverage).max(0.0)),
         ("void", probe.void),
         ("floor", floor),
@@ -77,6 +76,8 @@ pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
         ("border", probe.border),
         ("top edge", top_edge),
         ("skyline cut", (top_edge * (1.0 - top_edge)).sqrt()),
+        ("summit cut", SUMMIT_CUT.at(skyline.top).clamp(0.0, 1.0)),
+        ("summits crowded", skyline.crowded),
         ("bottom edge", bottom_edge),
         // Faults.
         ("blocked", probe.blocked.sqrt()),
@@ -84,7 +85,6 @@ pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
         ("inside", probe.inside.sqrt()),
         // Depth.
         ("distance", distance),
-        
         ("distance beyond", distance.max(0.0)),
         ("foreground", foreground),
         ("background", background),
@@ -92,8 +92,6 @@ pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
         // The camera.
         ("pitch", pitch),
         ("pitch squared", pitch * pitch),
-        
         ("lens", lens),
-        
     ]
 }

@@ -9,6 +9,7 @@ mod composition;
 mod context;
 mod fitted;
 mod framing;
+
 #[doc(hidden)]
 pub mod linear;
 mod orbit;

@@ -57,7 +57,8 @@ impl<'a> Orbit<'a> {
         let SearchContext { rays, goal, .. } = self.context;
 
         // The file's own cameras follow the first two views.
-if (2..2 + goal.budget / AUTHORED_ONE_IN).contains(&id) && let Some(authored) = rays.cameras().get(id - 2)
+        if (2..2 + goal.budget / AUTHORED_ONE_IN).contains(&id)
+            && let Some(authored) = rays.cameras().get(id - 2)
         {
             let (yaw, elevation) = yaw_and_pitch(-authored.forward());
             return (yaw, clamp(elevation, AUTHORED_ELEVATION));
@@ -69,7 +70,7 @@ if (2..2 + goal.budget / AUTHORED_ONE_IN).contains(&id) && let Some(authored) = 
             let jitter = if id > 0 { triangular(&mut self.rng, SWEEP_YAW_JITTER) } else { 0.0 };
             // The first two are the three-quarter views.
             let (front, _) = goal.fronts().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-let three_quarters = three_quarter_yaw(&self.context, front);
+            let three_quarters = three_quarter_yaw(&self.context, front);
             let yaw = if id == 1 { three_quarters } else { YAW_STEP * id as f64 + jitter - three_quarters };
             return (front + yaw, SWEEP_ELEVATIONS[id % SWEEP_ELEVATIONS.len()]);
         }

@@ -40,13 +40,7 @@ pub mod scene_shape {
     pub const FLOOR_NORMAL_Y: f64 = 0.9;
     /// A point is in a room if this share of its rays meet front faces.
     pub const ENCLOSED_SHARE: f64 = 0.6;
-    /// A point is indoors if this share of its rays meet any face, since many walls have only an outer one.
-    pub const INDOOR_SHARE: f64 = 0.8;
-    /// And if this share meet front faces, which from inside a solid none do.
-    pub const FURNISHED_SHARE: f64 = 0.12;
-    /// A scene has an interior to look at if this share of its points are indoors.
-pub const MIN_INDOOR_SHARE: f64 = 0.2;
-/// The height from which silhouette edges are counted.
+    /// The height from which silhouette edges are counted.
     pub const EYE_HEIGHT: f64 = 0.02;
     /// Rays in the level circle along which they are counted. More rays find more edges.
     pub const HEADINGS: usize = 48;
@@ -98,7 +92,7 @@ pub mod probe {
     pub const PLANE_SEED_STRIDE: usize = 5;
 
     /// In an overview, the subject touches at most this share of the border, whose cells reach well into the picture.
-pub const MAX_OVERVIEW_BORDER: f64 = 0.25;
+    pub const MAX_OVERVIEW_BORDER: f64 = 0.25;
     /// In an overview, the subject fills at least this share.
     pub const MIN_OVERVIEW_SUBJECT: f64 = 0.1;
 }
@@ -113,7 +107,8 @@ pub mod layout {
     /// The limit on the logarithm of a ratio of depths.
     pub const MAX_LOG_DEPTH: f64 = 2.0;
     /// The places that stand for the middle of the picture.
-    pub const MIDDLE_PLACES: [[f64; 2]; 6] = [[-0.25, -0.1], [0.0, -0.1], [0.25, -0.1], [-0.25, 0.1], [0.0, 0.1], [0.25, 0.1]];
+    pub const MIDDLE_PLACES: [[f64; 2]; 6] =
+        [[-0.25, -0.1], [0.0, -0.1], [0.25, -0.1], [-0.25, 0.1], [0.0, 0.1], [0.25, 0.1]];
     /// A detail outside the picture counts as cut off up to this place.
     pub const CUT_REACH: f64 = 1.6;
     /// A detail is hidden if it is this many times as far as what its cell's ray hit.
@@ -126,7 +121,7 @@ pub mod layout {
 
 /// The measures that the ranking was fitted to. Its weights must be fitted again if one of these changes.
 pub mod composition {
-    use super::Range;
+    use super::{Ramp, Range};
 
     /// The rules' verdict counts as no less than this.
     pub const MIN_RULES: f64 = 0.02;
@@ -137,8 +132,22 @@ pub mod composition {
     /// A standing person's eye, as a share of the way from the floor to the ceiling.
     pub const EYE_LEVEL: f64 = 0.5;
     pub const NORMAL_FOV: f64 = 50.0;
+    /// How far the highest summit is cut off, by its place in the picture.
+    pub const SUMMIT_CUT: Ramp = Ramp { zero_at: 0.9, one_at: 1.1 };
     /// Limits on the distance to what is seen.
     pub const DISTANCE: Range<f64> = 0.02..4.0;
+}
+
+/// The space above the highest things in a picture, whose top is at the place 1.
+pub mod headroom {
+    /// A summit should lie no higher.
+    pub const HIGHEST_SUMMIT: f64 = 0.9;
+    /// One that lies higher than this is far out of the picture, and is left there.
+    pub const MAX_CUT: f64 = 1.45;
+    /// If more than this share of the summits lie too high, the picture is filled by its subject, and stays so.
+    pub const MAX_CROWDED: f64 = 0.3;
+    /// The widest that the lens becomes.
+    pub const MAX_FOV: f64 = 72.0;
 }
 
 /// The views whose verticals are set upright.
@@ -284,7 +293,7 @@ pub mod pool {
     pub const RING_PITCHES: [f64; 2] = [-16.0, -28.0];
     pub const RING_FOV: f64 = 38.0;
     /// A view of the ring is dropped unless its prior is over this.
-pub const RING_MIN_PRIOR: f64 = 0.1;
+    pub const RING_MIN_PRIOR: f64 = 0.1;
 }
 
 /// The generators of that mixture.
@@ -433,7 +442,7 @@ pub mod orbit {
 
     /// The share of the budget that the first sweep round the object takes.
     pub const SWEEP_SHARE: f64 = 0.7;
-    
+
     /// The golden angle, which leaves no large gap after any number of steps.
     pub const YAW_STEP: f64 = 137.508;
     pub const SWEEP_YAW_JITTER: f64 = 4.0;
@@ -456,7 +465,7 @@ pub mod orbit {
 
 /// The factors of an object view's prior.
 pub mod object_prior {
-use super::Ramp;
+    use super::Ramp;
 
     /// Views from the horizon up to this elevation lose nothing.
     pub const FREE_ELEVATION: f64 = 22.0;
@@ -480,7 +489,7 @@ use super::Ramp;
     /// The loss of a view from the rear where the front is known.
     pub const KNOWN_REAR_PENALTY: f64 = 0.9;
     /// That loss is whole after this much more yaw.
-pub const KNOWN_YAW_FALLOFF: f64 = 40.0;
+    pub const KNOWN_YAW_FALLOFF: f64 = 40.0;
 
     /// One plane may take this share of the object's picture at no loss.
     pub const FREE_PLANE_SHARE: f64 = 0.7;

@@ -4,16 +4,20 @@
 use belvedere_scene::RayQuery;
 use glam::DVec3;
 
-use crate::{ViewProbe, composition, fitted};
-use crate::linear::{Term, logistic, logit, weigh};
 use crate::context::SearchContext;
+use crate::linear::{Term, logistic, logit, weigh};
 use crate::parameters::{BOUNDS_TOLERANCE, Ramp};
 use crate::sampling::{heading, yaw_and_pitch};
+use crate::{ViewProbe, composition, fitted};
 
 /// What the search of a world maximises, from 0 to 1: the score, tempered by the prior.
 pub fn world_utility(context: &SearchContext, score: f32, prior: f64) -> f64 {
     if context.is_ranking_fitted() {
-        logistic(fitted::SCORE_WEIGHT * logit(score.into()) + fitted::COMPOSITION_WEIGHT * logit(prior) + fitted::RATING_BIAS)
+        logistic(
+            fitted::SCORE_WEIGHT * logit(score.into())
+                + fitted::COMPOSITION_WEIGHT * logit(prior)
+                + fitted::RATING_BIAS,
+        )
     } else {
         f64::from(score) * prior.powf(crate::parameters::world_prior::EXPONENT)
     }

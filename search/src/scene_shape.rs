@@ -14,9 +14,6 @@ use crate::sampling::{fibonacci, heading, point_in};
 pub struct SceneShape {
     /// The share of the subject's box that is room: free space with a floor, and surfaces facing it on most sides.
     pub rooms: f64,
-    
-    /// The roomiest place indoors, if much of that box is, whichever way its walls face.
-pub interior: Option<DVec3>,
     /// The share of its footprint whose top is level enough to stand on.
     pub ground: f64,
     /// How many silhouette edges a visitor there sees on turning round, on average. The top of a single object has few.
@@ -31,19 +28,15 @@ impl SceneShape {
         let bounds = rays.subject();
         let measure = |seed: u64| {
             let point = point_in(&mut Rng::with_seed(seed), bounds);
-            (enclosure(rays, point), silhouette_edges(rays, point))
+            (is_in_room(rays, point), silhouette_edges(rays, point))
         };
-        let (enclosures, edges): (Vec<Enclosure>, Vec<Option<usize>>) = (0..POINTS).into_par_iter().map(measure).unzip();
+        let (in_room, edges): (Vec<bool>, Vec<Option<usize>>) = (0..POINTS).into_par_iter().map(measure).unzip();
 
-        let rooms = enclosures.iter().filter(|point| point.is_in_room).count() as f64;
-let indoors = enclosures.iter().filter(|point| point.is_indoors).count() as f64;
-        let roomiest = enclosures.iter().filter(|point| point.is_indoors).max_by(|a, b| a.clearance.total_cmp(&b.clearance));
-let ground = edges.iter().flatten().count() as f64;
+        let rooms = in_room.into_iter().filter(|&is_in_room| is_in_room).count() as f64;
+        let ground = edges.iter().flatten().count() as f64;
         let size = bounds.size();
         Self {
             rooms: rooms / POINTS as f64,
-
-interior: roomiest.filter(|_| indoors / POINTS as f64 >= MIN_INDOOR_SHARE).map(|enclosure| enclosure.point),
             ground: ground / POINTS as f64,
             silhouette_edges: edges.iter().flatten().sum::<usize>() as f64 / ground.max(1.0),
             height: size.y / size.x.min(size.z),
@@ -61,38 +54,25 @@ interior: roomiest.filter(|_| indoors / POINTS as f64 >= MIN_INDOOR_SHARE).map(|
     }
 }
 
-#[derive(Default)]
-struct Enclosure {
-point: DVec3,
-/// The distance to the nearest surface.
-clearance: f64,
-    /// It has a floor under it, and front faces on most sides.
-    is_in_room: bool,
-    /// It has any faces on nearly all sides, and some of them are front faces.
-    is_indoors: bool,
-}
-
-fn enclosure(rays: &dyn RayQuery, point: DVec3) -> Enclosure {
-    let below = rays.cast(point, DVec3::NEG_Y, f64::INFINITY);
-    let Some(floor) = below.filter(|hit| hit.normal.y > FLOOR_NORMAL_Y) else { return Enclosure::default() };
-    if rays.leaves_solid(point, DVec3::NEG_Y, floor.distance * BACK_FACE_REACH) {
-        return Enclosure::default();
+/// Whether `point` has a floor under it, and front faces on most sides.
+fn is_in_room(rays: &dyn RayQuery, point: DVec3) -> bool {
+    let is_floor = |hit: Hit| {
+        hit.normal.y > FLOOR_NORMAL_Y
+            && !hit.back
+            && !rays.leaves_solid(point, DVec3::NEG_Y, hit.distance * BACK_FACE_REACH)
+    };
+    if !rays.cast(point, DVec3::NEG_Y, f64::INFINITY).is_some_and(is_floor) {
+        return false;
     }
 
     let directions: Vec<DVec3> = (0..DIRECTIONS).map(|index| fibonacci(index, DIRECTIONS)).collect();
-    let hits = rays.cast_fan(point, &directions);
-    let to_front_face = |(hit, direction): (&Option<Hit>, DVec3)| {
+    let to_front_face = |(hit, direction): (Option<Hit>, DVec3)| {
         Some((direction, hit.filter(|hit| !hit.back)?.distance * BACK_FACE_REACH))
     };
-    let fronts: Vec<_> = hits.iter().zip(directions).filter_map(to_front_face).collect();
-    let front_share = (fronts.len() - rays.count_leaving(point, &fronts)) as f64 / DIRECTIONS as f64;
-    let any_share = hits.iter().flatten().count() as f64 / DIRECTIONS as f64;
-    Enclosure {
-point,
-clearance: hits.iter().flatten().map(|hit| hit.distance).fold(floor.distance, f64::min),
-is_in_room: !floor.back && front_share >= ENCLOSED_SHARE,
-        is_indoors: any_share >= INDOOR_SHARE && front_share >= FURNISHED_SHARE,
-    }
+    let fronts: Vec<_> =
+        rays.cast_fan(point, &directions).into_iter().zip(directions).filter_map(to_front_face).collect();
+    let enclosing = fronts.len() - rays.count_leaving(point, &fronts);
+    enclosing as f64 >= DIRECTIONS as f64 * ENCLOSED_SHARE
 }
 
 /// The jumps in depth all round a visitor who stands on top of the scene, above or below `point`. `None` if it is too

@@ -60,11 +60,18 @@ pub fn select_with_runners_up(
     candidates: &[Candidate],
     goal: Goal,
     is_world: bool,
-    per_pick: usize, ) -> Vec<usize> {
+    per_pick: usize,
+) -> Vec<usize> {
     probe_and_pick(rays, candidates, goal, is_world, per_pick).into_iter().map(|pick| pick.index).collect()
 }
 
-fn probe_and_pick(rays: &dyn RayQuery, candidates: &[Candidate], goal: Goal, is_world: bool, per_pick: usize) -> Vec<Pick> {
+fn probe_and_pick(
+    rays: &dyn RayQuery,
+    candidates: &[Candidate],
+    goal: Goal,
+    is_world: bool,
+    per_pick: usize,
+) -> Vec<Pick> {
     let context = if is_world { SearchContext::for_world(rays, goal) } else { SearchContext::new(rays, goal) };
     let probe = |index: usize| (index, context.probe(candidates[index].camera));
     let probes: Vec<(usize, ViewProbe)> = shortlist(candidates, goal.count).into_par_iter().map(probe).collect();
@@ -121,7 +128,9 @@ pub(crate) fn pick<'a>(
     candidates: &[Candidate],
     shortlisted: impl Iterator<Item = (usize, &'a ViewProbe)>,
     is_world: bool,
-    per_pick: usize, ) -> Vec<Pick> { let entry = |(index, probe): (usize, &'a ViewProbe)| {
+    per_pick: usize,
+) -> Vec<Pick> {
+    let entry = |(index, probe): (usize, &'a ViewProbe)| {
         let score = candidates[index].score;
         let utility = match is_world {
             true => world_prior(context, probe).map(|prior| world_utility(context, score, prior)),

@@ -64,8 +64,8 @@ impl Goal {
         region: None,
         close_ups: false,
         front_chances: [1.0, 0.0, 0.0, 0.0],
-faces_forward: false,
-fitted_ranking: false,
+        faces_forward: false,
+        fitted_ranking: false,
     };
 
     /// The yaw of each side, in degrees from +Z towards +X, with the probability that it is the front.

@@ -8,7 +8,9 @@ use glam::DVec3;
 use serde::Serialize;
 
 use crate::inference::{DEFAULT_MODEL, Prompts};
-use crate::scene::{self, Bounds, Camera, Contents, FileFormat, LeftOut, LoadOptions, Node, Scene, Up, Warning, visibility};
+use crate::scene::{
+    self, Bounds, Camera, Contents, FileFormat, LeftOut, LoadOptions, Node, Scene, Up, Warning, visibility,
+};
 use crate::understanding::decide::Clues;
 use crate::{
     Basis, Decision, Error, Front, Given, LookOptions, Machine, MachineOptions, Mode, Model, Progress, Scorer,
@@ -126,7 +128,9 @@ impl InspectedNode {
             u64::from(mesh.index_count) / mesh.topology.corners() as u64
         };
         let bounds = rows().fold(Bounds::EMPTY, |all, row| all.union(scene.instance_bounds()[row]));
-        let is_backdrop = |row: usize| scene.instances().masks()[row] & (visibility::CAMERA | visibility::SUBJECT) == visibility::CAMERA;
+        let is_backdrop = |row: usize| {
+            scene.instances().masks()[row] & (visibility::CAMERA | visibility::SUBJECT) == visibility::CAMERA
+        };
         Self {
             name: node.name.clone(),
             parent: node.parent,

@@ -60,7 +60,10 @@ fn explained<T>(value: &str, decision: &Decision<T>) -> String {
         (Basis::Shape, _) => format!("{value}, {sure}% sure, from its shape, units and format"),
         (Basis::Views, None) => format!("{value}, {sure}% sure, from views from outside"),
         (Basis::Views, shape) => {
-            format!("{value}, {sure}% sure, from views from outside; its shape, units and format alone give {}%", percent(shape))
+            format!(
+                "{value}, {sure}% sure, from views from outside; its shape, units and format alone give {}%",
+                percent(shape)
+            )
         }
     }
 }

@@ -20,7 +20,10 @@ pub struct ListedCamera {
     pub lens_shift: bool,
 }
 
-pub struct CameraList { pub cameras: Vec<ListedCamera>, pub mode: Option<Mode>, pub front: Option<Front>,
+pub struct CameraList {
+    pub cameras: Vec<ListedCamera>,
+    pub mode: Option<Mode>,
+    pub front: Option<Front>,
     pub size: Option<Size>,
     pub loading: LoadOptions,
 }
@@ -47,7 +50,13 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
                 false => serde_json::from_str(&text),
             };
             CameraList {
-                cameras: cameras.map_err(malformed)?.into_iter().map(|camera| ListedCamera { camera, exposure: None, lens_shift: false }).collect(), mode: None, front: None,
+                cameras: cameras
+                    .map_err(malformed)?
+                    .into_iter()
+                    .map(|camera| ListedCamera { camera, exposure: None, lens_shift: false })
+                    .collect(),
+                mode: None,
+                front: None,
                 loading: LoadOptions::default(),
                 size,
             }
@@ -64,11 +73,12 @@ fn from_shots(shots: Shots, size: Option<Size>) -> CameraList {
     let size = size.or(shots.shots.iter().flat_map(|shot| &shot.pictures).next().map(|picture| picture.size));
     let nearest = |shot: &crate::Shot| {
         let Picture { camera, exposure, lens_shift, .. } = *shot.nearest(size?)?;
-Some(ListedCamera { camera, exposure: (!shots.lit_by_map).then_some(exposure), lens_shift })
+        Some(ListedCamera { camera, exposure: (!shots.lit_by_map).then_some(exposure), lens_shift })
     };
     CameraList {
         cameras: shots.shots.iter().filter_map(nearest).collect(),
-        mode: Some(shots.mode), front: shots.front,
+        mode: Some(shots.mode),
+        front: shots.front,
         size,
         loading: shots.loading,
     }

@@ -14,8 +14,8 @@ const GROUP_BYTES: usize = 256 << 20;
 pub struct PictureJob<'a> {
     pub views: &'a [ScoredView],
     /// For each view, whether its lens is shifted so that verticals stay upright. If this is empty, none is.
-pub level_verticals: &'a [bool],
-pub size: [u32; 2],
+    pub level_verticals: &'a [bool],
+    pub size: [u32; 2],
     /// Keeps each submit short, for a queue that also draws frames.
     pub has_short_submits: bool,
     pub stop: &'a Stop,

@@ -12,7 +12,9 @@ const MAX_EDGE_ANGLE: f64 = 60.0;
 impl Viewfinder<'_> {
     /// Whether `camera` shows architecture whose verticals would lean.
     pub(crate) fn wants_level_verticals(&self, camera: &Camera, aspect: f64) -> bool {
-        self.mode == Mode::World && level(camera).is_some() && ViewProbe::new(self.scene, *camera, aspect).wants_level_verticals()
+        self.mode == Mode::World
+            && level(camera).is_some()
+            && ViewProbe::new(self.scene, *camera, aspect).wants_level_verticals()
     }
 }
 

@@ -1,7 +1,5 @@
 //! What a scene's geometry, units and format say about its mode and its up axis, before any view of it is drawn.
 
-use glam::DVec3;
-
 use super::fitted;
 use crate::scene::{FileFormat, RayQuery, Scene, Stance, Up, UpGuess};
 use crate::search::SceneShape;
@@ -16,21 +14,9 @@ const MAX_PARTS: f64 = 200.0;
 /// The most that a model's tallness counts, either way.
 const MAX_TALLNESS: f64 = 2.0;
 
-/// What says whether a scene is a world.
-#[derive(Clone, Copy)]
-pub struct WorldClues {
-    /// The log-odds that it is.
-    pub odds: f64,
-    /// A place within it to look round from, if much of it is enclosed.
-    pub interior: Option<DVec3>,
-}
-
-impl WorldClues {
-    pub fn of(scene: &Scene) -> Self {
-        let _span = tracing::info_span!("world or object").entered();
-        let shape = SceneShape::new(scene);
-        Self { odds: weigh(&world_measures(scene, &shape), fitted::WORLD), interior: shape.interior }
-    }
+/// The log-odds that `scene` is a world.
+pub fn world_odds(scene: &Scene) -> f64 {
+    weigh(&world_measures(scene), fitted::WORLD)
 }
 
 /// The log-odds, up to a constant, that each axis of [`Up::ALL`] is the file's up.
@@ -38,8 +24,10 @@ pub fn up_odds(scene: &Scene, guess: UpGuess) -> [f64; 6] {
     up_measures(scene, guess).map(|measures| weigh(&measures, fitted::UP))
 }
 
-/// What the odds of a world go by.
-pub fn world_measures(scene: &Scene, shape: &SceneShape) -> Vec<Term> {
+/// What [`world_odds`] goes by.
+pub fn world_measures(scene: &Scene) -> Vec<Term> {
+    let _span = tracing::info_span!("world or object").entered();
+    let shape = SceneShape::new(scene);
     let format = scene.contents().format;
     let has_units = matches!(format, Some(FileFormat::Gltf | FileFormat::Fbx));
     let size = scene.subject().size();
@@ -50,9 +38,9 @@ pub fn world_measures(scene: &Scene, shape: &SceneShape) -> Vec<Term> {
         ("constant", 1.0),
         ("rays' verdict", f64::from(shape.is_world())),
         ("rooms", shape.rooms.sqrt()),
-        
-
-("ground", shape.ground),
+        // From outside, a closed room looks like a box. So does a printed case, but its format has no units.
+        ("closed room", f64::from(has_units) * shape.rooms.powi(2)),
+        ("ground", shape.ground),
         ("silhouette edges", shape.silhouette_edges.ln_1p()),
         ("height", if height.is_nan() { 0.0 } else { height.ln() }),
         ("squareness", size.x.min(size.z) / size.x.max(size.z).max(f64::MIN_POSITIVE)),

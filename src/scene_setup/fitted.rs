@@ -5,22 +5,20 @@ use crate::search::linear::Term;
 
 /// The log-odds of a world, by its shape.
 pub const WORLD: &[Term] = &[
-    ("constant", -13.8140),
-    ("rays' verdict", 0.5004),
-    ("rooms", 5.3246),
-    ("indoors", -0.8319),
-    ("hidden details", -1.6830),
-    ("hidden details indoors", 2.1222),
-    ("ground", 1.4583),
-    ("silhouette edges", 1.6334),
-    ("height", -1.3409),
-    ("squareness", 3.3999),
-    ("has units", 2.0244),
-    ("metres", 0.4969),
-    ("STL", -1.1180),
-    ("instances", 0.6131),
-    ("materials", 0.5895),
-    ("lamps or cameras", -0.9475),
+    ("constant", -13.9079),
+    ("rays' verdict", 0.4983),
+    ("rooms", 2.2747),
+    ("closed room", 6.5202),
+    ("ground", 1.2893),
+    ("silhouette edges", 2.0536),
+    ("height", -1.3758),
+    ("squareness", 3.0370),
+    ("has units", 1.9361),
+    ("metres", 0.4887),
+    ("STL", -0.7057),
+    ("instances", 0.5288),
+    ("materials", 0.6518),
+    ("lamps or cameras", -1.3069),
 ];
 
 /// The log-odds that an axis is up, by the stance on it.
@@ -43,7 +41,7 @@ pub const UP: &[Term] = &[
 ];
 
 /// What the first count beside views from outside.
-pub const WORLD_SHAPE_WEIGHT: f64 = 0.6723;
+pub const WORLD_SHAPE_WEIGHT: f64 = 0.8696;
 /// What the second do.
 pub const UP_SHAPE_WEIGHT: f64 = 0.5955;
 /// The log-odds that each side is the front, before it is seen.

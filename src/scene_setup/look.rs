@@ -37,7 +37,7 @@ impl Default for LookOptions {
 impl LookOptions {
     pub(crate) fn resolve(&self, mode: Mode, front: Option<FrontChances>) -> Result<Look, Error> {
         let yaw = front.map_or(Front::Z, FrontChances::likeliest).yaw().to_radians();
-let environment = match (&self.environment, mode) {
+        let environment = match (&self.environment, mode) {
             (Some(path), _) => Environment::from_panorama(read_panorama(path)?),
             (None, Mode::World) => Environment::sky(),
             (None, Mode::Object) => Environment::studio().rotated(Quat::from_rotation_y(yaw as f32)),

@@ -16,8 +16,8 @@ pub struct Viewfinder<'a> {
     /// How the scene is treated.
     pub mode: Mode,
     /// Which side an object faces, if anything tells.
-pub front: Option<FrontChances>,
-/// Draws it; see [`crate::renderer::PictureRenderer`].
+    pub front: Option<FrontChances>,
+    /// Draws it; see [`crate::renderer::PictureRenderer`].
     pub renderer: Arc<Renderer>,
     /// The scene's warnings.
     pub warnings: Vec<Warning>,
@@ -31,7 +31,13 @@ impl<'a> Viewfinder<'a> {
     }
 
     /// The same for a scene whose `mode` is known, and perhaps its `front`.
-    pub fn facing(machine: &'a Machine, scene: &'a Scene, mode: Mode, front: Option<FrontChances>, look: &LookOptions) -> Result<Self, Error> {
+    pub fn facing(
+        machine: &'a Machine,
+        scene: &'a Scene,
+        mode: Mode,
+        front: Option<FrontChances>,
+        look: &LookOptions,
+    ) -> Result<Self, Error> {
         let _span = tracing::info_span!("upload").entered();
         let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
         let renderer = Renderer::with_cache(&machine.cache, scene, look.resolve(mode, front)?, backend)?;
@@ -40,7 +46,10 @@ impl<'a> Viewfinder<'a> {
     }
 
     /// The same upload under another `look`. `scene` is this one's, or that [stood up](Scene::stood_up) another way.
-    pub(crate) fn relit<'b>(&self, scene: &'b Scene, look: Look) -> Result<Viewfinder<'b>, Error> where 'a: 'b {
+    pub(crate) fn relit<'b>(&self, scene: &'b Scene, look: Look) -> Result<Viewfinder<'b>, Error>
+    where
+        'a: 'b,
+    {
         let renderer = self.renderer.relit(scene, look)?;
         let warnings = [scene.warnings(), renderer.warnings()].concat();
         Ok(Viewfinder { machine: self.machine, scene, mode: self.mode, front: self.front, renderer, warnings })

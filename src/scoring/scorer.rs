@@ -2,7 +2,10 @@
 
 use super::backend::{CudaScorerPool, ScorerBackend, ScorerKind, ScorerTraits, refuse_prompts};
 use crate::device::selection::select_cuda;
-use crate::inference::{self, Arithmetic, CpuScorer, CudaDevice, CudaScorer, GEOMETRY_TILE_SIZE, Precision, PromptNotes, Prompts, ShippedHeads};
+use crate::inference::{
+    self, Arithmetic, CpuScorer, CudaDevice, CudaScorer, GEOMETRY_TILE_SIZE, Precision, PromptNotes, Prompts,
+    ShippedHeads,
+};
 use crate::scene::Warning;
 use crate::{Error, ErrorKind, Machine, MachineOptions, Model, warning_code};
 

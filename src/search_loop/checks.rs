@@ -7,7 +7,7 @@ use crate::search::Goal;
 use crate::{Error, Mode, ScoredView, Scorer, warning_code};
 
 /// A world whose first shot the default ranking rates under this seldom has a good picture.
-const DOUBTFUL_RATING: f32 = 0.4;
+const DOUBTFUL_RATING: f32 = 0.62;
 /// The same for any other scores.
 const DOUBTFUL_SCORE: f32 = 0.4;
 /// A view shows what a prompt names if the cosine between their embeddings, by the default model, reaches this.
@@ -47,7 +47,8 @@ impl Checks {
         }
 
         if shots.len() < goal.count {
-            let message = format!("only {} of {} shots were found that differ from one another", shots.len(), goal.count);
+            let message =
+                format!("only {} of {} shots were found that differ from one another", shots.len(), goal.count);
             warnings.push(Warning::new(warning_code::FEW_SHOTS, message));
         }
 

@@ -98,8 +98,8 @@ impl<'a> Viewfinder<'a> {
             goal,
             pool,
             scorer: scorer.describe_search(),
-checks: Checks::new(scorer, &options.prompts, self.mode)?,
-warnings,
+            checks: Checks::new(scorer, &options.prompts, self.mode)?,
+            warnings,
         };
         let approximates = scorer.approximates();
         let control = request.control(goal, progress);

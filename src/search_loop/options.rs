@@ -53,7 +53,6 @@ impl SearchOptions {
     /// The largest `budget`. Each scored view keeps its embedding, about 3 KB.
     pub const MAX_BUDGET: usize = 200_000;
 
-    
     pub(crate) fn goal(&self, mode: Mode, scorer: ScorerTraits, aspect: f64, front: Option<FrontChances>) -> Goal {
         let is_geometry = scorer.kind == ScorerKind::Geometry;
         let usual = match (mode, scorer.kind) {
@@ -71,7 +70,8 @@ impl SearchOptions {
             region: self.region,
             close_ups: !self.prompts.wanted.is_empty(),
             front_chances: front.map_or(Goal::DEFAULT.front_chances, |chances| chances.0),
-            faces_forward: is_geometry || front.is_some() && self.prompts.wanted.is_empty() && self.prompts.head.is_none(),
+            faces_forward: is_geometry
+                || front.is_some() && self.prompts.wanted.is_empty() && self.prompts.head.is_none(),
             fitted_ranking: (is_geometry || scorer.is_default_model) && mode.prompts(&self.prompts).is_ranked(),
         }
     }

@@ -1,9 +1,9 @@
 //! The stages of a search, whoever draws its tiles.
 
 use super::checks::Checks;
-use super::evaluator::{ EvaluatedView, Evaluator, StrategyRun};
+use super::evaluator::{EvaluatedView, Evaluator, StrategyRun};
 use crate::scene::{Camera, RayQuery, Warning};
-use crate::search::{self, CameraPool, Candidate, Explore, Goal, Orbit, PanoTree, Pick, PanoTreeSettings, Random};
+use crate::search::{self, CameraPool, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Pick, Random};
 use crate::tiles::filter::TileFilter;
 use crate::{Error, Mode, Progress, ScoredView, SearchResult, StrategyKind, ViewCounts, warning_code};
 
@@ -34,7 +34,7 @@ pub struct Search<'a> {
     pub pool: Option<PreparedPool<'a>>,
     /// The scorer's description.
     pub scorer: String,
-pub checks: Checks,
+    pub checks: Checks,
     /// Those that are known before it starts.
     pub warnings: Vec<Warning>,
 }

@@ -7,7 +7,10 @@ use crate::output::names::{SHEET_FILE, SHOTS_FILE};
 use crate::output::search_map::search_map;
 use crate::pictures::draw::PictureJob;
 use crate::scene::{LoadOptions, RayQuery, Warning};
-use crate::{Error, Front, FrontChances, Mode, Picture, Progress, ScoredView, SearchResult, ShootOptions, Shot, Shots, Size, Viewfinder};
+use crate::{
+    Error, Front, FrontChances, Mode, Picture, Progress, ScoredView, SearchResult, ShootOptions, Shot, Shots, Size,
+    Viewfinder,
+};
 
 /// A finished job that is yet to be written.
 pub struct ShootOutput {
@@ -42,11 +45,16 @@ impl ShootJob<'_> {
             let views = [chosen_views(viewfinder, chosen, size)?, viewfinder.reframe(result, size.aspect())?].concat();
             // A camera that someone chose is drawn as they saw it.
             let is_shifted = |(shot, view): (usize, &ScoredView)| match chosen.get(shot) {
-                Some(chosen) => chosen.pictures.iter().any(|picture| picture.lens_shift && picture.camera == view.camera),
+                Some(chosen) => {
+                    chosen.pictures.iter().any(|picture| picture.lens_shift && picture.camera == view.camera)
+                }
                 None => viewfinder.wants_level_verticals(&view.camera, size.aspect()),
             };
             let level_verticals: Vec<bool> = views.iter().enumerate().map(is_shifted).collect();
-            let pictures = PictureJob { level_verticals: &level_verticals, ..PictureJob::new(&views, size, &self.options.search.stop) };
+            let pictures = PictureJob {
+                level_verticals: &level_verticals,
+                ..PictureJob::new(&views, size, &self.options.search.stop)
+            };
             let begin = |index| progress(builder.progress(index));
             let encoded = viewfinder
                 .collect_pictures(pictures, begin, |_, pixels| self.encode(viewfinder.mode, size, &pixels))?;
@@ -57,8 +65,8 @@ impl ShootJob<'_> {
         progress(builder.progress(0));
         builder.set_aside = set_aside.to_vec();
         builder.loading = Shots::loading_of(scene, &self.options.load);
-builder.front = viewfinder.front.map(FrontChances::likeliest);
-builder.proxies = Shots::proxies_of(scene);
+        builder.front = viewfinder.front.map(FrontChances::likeliest);
+        builder.proxies = Shots::proxies_of(scene);
         Ok(builder.finish(scene, viewfinder.describe(), &viewfinder.warnings))
     }
 }
@@ -75,8 +83,9 @@ pub struct OutputBuilder<'a> {
     mode: Mode,
     result: &'a SearchResult,
     front: Option<Front>,
-loading: LoadOptions,
-proxies: Vec<String>, shots: Vec<Shot>,
+    loading: LoadOptions,
+    proxies: Vec<String>,
+    shots: Vec<Shot>,
     set_aside: Vec<Shot>,
     files: Vec<(String, Vec<u8>)>,
     previews: Vec<String>,
@@ -96,7 +105,9 @@ impl<'a> OutputBuilder<'a> {
             job,
             mode,
             result,
-            front: None, loading: job.options.load.clone(), proxies: Vec::new(),
+            front: None,
+            loading: job.options.load.clone(),
+            proxies: Vec::new(),
             shots,
             set_aside: Vec::new(),
             files: Vec::new(),
@@ -113,11 +124,24 @@ impl<'a> OutputBuilder<'a> {
     }
 
     /// Pictures of the first size come first, in order.
-    pub fn add(&mut self, shot: usize, size: Size, view: &ScoredView, lens_shift: bool, Encoded { file: encoded, preview }: Encoded) {
+    pub fn add(
+        &mut self,
+        shot: usize,
+        size: Size,
+        view: &ScoredView,
+        lens_shift: bool,
+        Encoded { file: encoded, preview }: Encoded,
+    ) {
         let file = self.job.picture_name(shot, size);
         self.previews.extend(preview);
         self.files.push((file.clone(), encoded));
-        self.shots[shot].pictures.push(Picture { file, size, camera: view.camera, exposure: view.exposure, lens_shift });
+        self.shots[shot].pictures.push(Picture {
+            file,
+            size,
+            camera: view.camera,
+            exposure: view.exposure,
+            lens_shift,
+        });
     }
 
     /// Adds index.html and shots.json.
@@ -126,7 +150,11 @@ impl<'a> OutputBuilder<'a> {
         let shots = Shots {
             format: Shots::FORMAT,
             scene: job.scene.file_name().unwrap_or(job.scene.as_os_str()).to_string_lossy().into_owned(),
-            mode, front, loading, proxies, lit_by_map: job.options.look.environment.is_some(),
+            mode,
+            front,
+            loading,
+            proxies,
+            lit_by_map: job.options.look.environment.is_some(),
             shots,
             set_aside,
             views: result.counts,

@@ -53,7 +53,11 @@ impl ShootJob<'_> {
     }
 
     pub fn picture_name(&self, shot: usize, size: Size) -> String {
-        let suffix = if self.options.sizes.first().is_none_or(|&first| first == size) { String::new() } else { format!("-{size}") };
+        let suffix = if self.options.sizes.first().is_none_or(|&first| first == size) {
+            String::new()
+        } else {
+            format!("-{size}")
+        };
         format!("{:02}{suffix}.{}", shot + 1, self.options.format.extension())
     }
 }

@@ -35,7 +35,8 @@ pub fn shoot(
     // While the model loads, the scene is uploaded and, if it looks like a world, its cameras are sampled.
     let expected = ScorerTraits::expected(&machine, &model);
     let scorer = OnceLock::new();
-    let is_as_expected = |scorer: &Result<Scorer, Error>| scorer.as_ref().is_ok_and(|scorer| scorer.traits() == expected);
+    let is_as_expected =
+        |scorer: &Result<Scorer, Error>| scorer.as_ref().is_ok_and(|scorer| scorer.traits() == expected);
     let (clues, uploaded, pool) = rayon::in_place_scope(|scope| {
         scope.spawn(|_| drop(scorer.set(Scorer::new(&machine, &model, &options.search.prompts))));
         let clues = Clues::of(&scene, job.given());
@@ -49,9 +50,15 @@ pub fn shoot(
     let understanding = clues.with_views(&uploaded, &scorer)?;
     let viewfinder = understanding.restage(&uploaded, &options.look)?;
     let mode = viewfinder.mode;
-    let is_pool_apt = scorer.traits() == expected && mode == uploaded.mode && viewfinder.scene.revision() == scene.revision();
+    let is_pool_apt =
+        scorer.traits() == expected && mode == uploaded.mode && viewfinder.scene.revision() == scene.revision();
     let result = match is_pool_apt {
-        true => viewfinder.search(HandOff::new(&scorer, &mode.prompts(&options.search.prompts))?, pool, request(mode), progress),
+        true => viewfinder.search(
+            HandOff::new(&scorer, &mode.prompts(&options.search.prompts))?,
+            pool,
+            request(mode),
+            progress,
+        ),
         false => viewfinder.find(&scorer, &options.search, request(mode).aspect, deadline, progress),
     };
     // The final pictures need its memory.

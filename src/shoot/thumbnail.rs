@@ -6,7 +6,8 @@ use crate::pictures::draw::PictureJob;
 use crate::renderer::Background;
 use crate::scene::{self, LoadOptions, Warning};
 use crate::{
-    Error, Format, Given, LookOptions, Machine, MachineOptions, Mode, Model, Scorer, SearchOptions, Size, understand_by_shape,
+    Error, Format, Given, LookOptions, Machine, MachineOptions, Mode, Model, Scorer, SearchOptions, Size,
+    understand_by_shape,
 };
 
 /// One square PNG of the scene at `path`, with this many pixels a `side`, and any warnings. It needs no weights. An
@@ -18,10 +19,9 @@ pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<(Ve
     let scene = scene?;
     let machine = machine?;
     let understanding = understand_by_shape(&scene, Given::default());
-let mode = understanding.mode.value;
+    let mode = understanding.mode.value;
     let background = if mode == Mode::Object { Background::Transparent } else { Background::Environment };
-    let viewfinder =
-        understanding.viewfinder(&machine, &LookOptions { background, ..LookOptions::default() })?;
+    let viewfinder = understanding.viewfinder(&machine, &LookOptions { background, ..LookOptions::default() })?;
     let scorer = Scorer::new(&machine, &Model::Geometry, &search.prompts)?;
     let views = viewfinder.find(&scorer, &search, 1.0, None, &mut |_| {})?.views;
     let level_verticals = [viewfinder.wants_level_verticals(&views[0].camera, 1.0)];

@@ -7,8 +7,7 @@ use super::outside_views::{OutsideViews, Ring, Slant};
 use crate::inference::{LinearHead, ShippedHeads};
 use crate::renderer::Environment;
 use crate::scene::{Scene, Up, UpGuess};
-use crate::scene_setup::clues::{self, WorldClues};
-use crate::scene_setup::fitted;
+use crate::scene_setup::{clues, fitted};
 use crate::search::linear::logistic;
 use crate::{Error, Front, FrontChances, Mode, Scorer, Viewfinder};
 
@@ -37,44 +36,47 @@ pub struct Clues<'a> {
     scene: &'a Scene,
     given: Given,
     /// Unless the mode is given.
-    world: Option<WorldClues>,
-/// If the axis is to be decided.
+    world_odds: Option<f64>,
+    /// If the axis is to be decided.
     up_odds: Option<[f64; 6]>,
 }
 
 impl<'a> Clues<'a> {
     pub fn of(scene: &'a Scene, given: Given) -> Self {
-        let (world, up_odds) = rayon::join(
-            || given.mode.is_none().then(|| WorldClues::of(scene)),
+        let (world_odds, up_odds) = rayon::join(
+            || given.mode.is_none().then(|| clues::world_odds(scene)),
             || scene.up_guess().filter(|_| !given.keeps_axes).map(|guess| clues::up_odds(scene, guess)),
         );
-        Self { scene, given, world, up_odds }
+        Self { scene, given, world_odds, up_odds }
     }
 
     /// The mode that views will most likely confirm.
     pub fn likely_mode(&self) -> Mode {
-        self.given.mode.unwrap_or(if self.world.is_some_and(|world| world.odds > 0.0) { Mode::World } else { Mode::Object })
+        self.given.mode.unwrap_or(if self.world_odds > Some(0.0) { Mode::World } else { Mode::Object })
     }
 
     /// See [`understand_by_shape`].
     pub fn alone(self) -> Understanding<'a> {
         let up = self.up_odds.map(|odds| likeliest(Up::ALL, odds, Basis::Shape));
-        let (scene, world) = self.stand_up(up); let mode = self.mode(world, None);
+        let (scene, shape_odds) = self.stand_up(up);
+        let mode = self.mode(shape_odds, None);
         let front = self.settled_front().filter(|_| mode.value == Mode::Object);
-Understanding { scene, mode, up, front, front_chances: front.map(|front| front.value.into()) }
+        Understanding { scene, mode, up, front, front_chances: front.map(|front| front.value.into()) }
     }
 
     /// See [`understand`].
     pub fn with_views(self, uploaded: &Viewfinder, scorer: &Scorer) -> Result<Understanding<'a>, Error> {
         let is_front_open = self.given.mode != Some(Mode::World) && self.settled_front().is_none();
-        let is_any_open = self.world.is_some() || self.up_odds.is_some() || is_front_open;
+        let is_any_open = self.world_odds.is_some() || self.up_odds.is_some() || is_front_open;
         let Some(heads) = scorer.shipped_heads().filter(|_| is_any_open) else { return Ok(self.alone()) };
         let mut views = OutsideViews::new(uploaded, scorer, Environment::light_tent())?;
 
         let up = self.up_odds.map(|odds| up_by_views(odds, &mut views, heads)).transpose()?;
         let axis = up.map(|up| up.value).or(self.scene.up_guess().map(|guess| guess.up)).unwrap_or(Up::Y);
-        let (scene, world) = self.stand_up(up);
-        let mode = self.mode(world, world.map(|world| place_odds(world, axis, &mut views, heads)).transpose()?);
+        let (scene, shape_odds) = self.stand_up(up);
+
+        let ring = views.rings(&[(axis, Slant::Left)])?.remove(0);
+        let mode = self.mode(shape_odds, Some(mean(&heads.place, &ring)));
 
         let (front, front_chances) = match (mode.value, self.settled_front()) {
             (Mode::World, _) => None,
@@ -88,17 +90,20 @@ Understanding { scene, mode, up, front, front_chances: front.map(|front| front.v
         Ok(Understanding { scene, mode, up, front, front_chances })
     }
 
-    /// The scene as it stands on `up`, and what says whether that is a world.
-    fn stand_up(&self, up: Option<Decision<Up>>) -> (Cow<'a, Scene>, Option<WorldClues>) {
-        let Some(Decision { value: up, .. }) = up else { return (Cow::Borrowed(self.scene), self.world) };
+    /// The scene as it stands on `up`, and the log-odds that that is a world.
+    fn stand_up(&self, up: Option<Decision<Up>>) -> (Cow<'a, Scene>, Option<f64>) {
+        let Some(Decision { value: up, .. }) = up else { return (Cow::Borrowed(self.scene), self.world_odds) };
         let scene = self.scene.stood_up(up);
         let has_turned = self.scene.up_guess().is_some_and(|UpGuess { up: before, .. }| before != up);
-        let world = self.world.map(|world| if has_turned { WorldClues::of(&scene) } else { world }); (Cow::Owned(scene), world)
+        let world_odds = self.world_odds.map(|odds| if has_turned { clues::world_odds(&scene) } else { odds });
+        (Cow::Owned(scene), world_odds)
     }
 
-    /// By the `clues`, and the log-odds that the views add to them if there are any.
-    fn mode(&self, clues: Option<WorldClues>, view_odds: Option<f64>) -> Decision<Mode> {
-        let Some(WorldClues { odds: shape_odds, .. }) = clues else { return Decision::settled(self.likely_mode(), Basis::Given) };
+    /// By the `shape_odds`, and the log-odds that the views add to them if there are any.
+    fn mode(&self, shape_odds: Option<f64>, view_odds: Option<f64>) -> Decision<Mode> {
+        let Some(shape_odds) = shape_odds else {
+            return Decision::settled(self.likely_mode(), Basis::Given);
+        };
         let (odds, threshold, basis) = match view_odds {
             Some(view_odds) => (fitted::WORLD_SHAPE_WEIGHT * shape_odds + view_odds, WORLD_BY_VIEWS, Basis::Views),
             None => (shape_odds, WORLD_BY_SHAPE, Basis::Shape),
@@ -124,18 +129,12 @@ fn up_by_views(shape_odds: [f64; 6], views: &mut OutsideViews, heads: &ShippedHe
         odds[up as usize] = fitted::UP_SHAPE_WEIGHT * shape_odds[up as usize] + mean(&heads.upright, &ring);
     }
     let up = likeliest(Up::ALL, odds, Basis::Views);
-Ok(Decision { by_shape: Some(probabilities[up.value as usize]), ..up })
-}
-
-/// The log-odds of a place, by views from outside and from any interior.
-fn place_odds(clues: WorldClues, up: Up, views: &mut OutsideViews, heads: &ShippedHeads) -> Result<f64, Error> {
-    let outside = views.rings(&[(up, Slant::Left)])?.remove(0);
-    let inside = clues.interior.map(|place| views.look_round(place, up)).transpose()?;
-    Ok(mean(&heads.place, &outside) + inside.map_or(0.0, |ring| mean(&heads.room, &ring)))
+    Ok(Decision { by_shape: Some(probabilities[up.value as usize]), ..up })
 }
 
 /// A side is the front if it looks like one, and the opposite side like a back.
-fn front_odds(rings: &[Ring], heads: &ShippedHeads) -> [f64; 4] { std::array::from_fn(|side| {
+fn front_odds(rings: &[Ring], heads: &ShippedHeads) -> [f64; 4] {
+    std::array::from_fn(|side| {
         let opposite = (side + 2) % Front::ALL.len();
         let of_ring = |ring: &Ring| heads.front.log_odds(&ring[side]) + heads.rear.log_odds(&ring[opposite]);
         fitted::FRONT[side] + rings.iter().map(of_ring).sum::<f64>() / rings.len() as f64

@@ -44,8 +44,8 @@ pub struct Decision<T> {
     pub basis: Basis,
     /// The estimated probability that it is right, if it was a guess.
     pub confidence: Option<f64>,
-/// The probability that the shape, the units and the format alone give it.
-pub by_shape: Option<f64>,
+    /// The probability that the shape, the units and the format alone give it.
+    pub by_shape: Option<f64>,
 }
 
 impl<T> Decision<T> {
@@ -68,7 +68,7 @@ pub struct Understanding<'a> {
     pub up: Option<Decision<Up>>,
     /// Only an object has one, and only if something tells which it is.
     pub front: Option<Decision<Front>>,
-pub(super) front_chances: Option<FrontChances>,
+    pub(super) front_chances: Option<FrontChances>,
 }
 
 impl Understanding<'_> {

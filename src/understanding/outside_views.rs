@@ -1,5 +1,4 @@
-//! Views of a whole scene from outside, as it would stand on any of its axes, and their embeddings. A closed room
-//! looks like a box in those, so there are views from within as well.
+//! Views of a whole scene from outside, as it would stand on any of its axes, and their embeddings.
 
 use std::collections::HashMap;
 
@@ -16,8 +15,7 @@ const FILL: f64 = 0.92;
 const ELEVATION: f64 = 20.0;
 /// How far a view is turned from the side that it shows.
 const SLANT: f64 = 25.0;
-const INSIDE_FOV: f64 = 90.0;
-const INSIDE_TILT: f64 = 10.0;
+
 /// A grey that both white and black things stand out from, in linear light.
 const BACKDROP: glam::Vec3 = glam::Vec3::new(0.30, 0.33, 0.38);
 /// Vertices that the views are framed by.
@@ -56,37 +54,19 @@ impl<'a> OutsideViews<'a> {
         let key = |&(up, slant): &(Up, Slant)| (up as usize, slant);
         let missing: Vec<_> = wanted.iter().copied().filter(|ring| !self.rings.contains_key(&key(ring))).collect();
         if !missing.is_empty() {
-            let embeddings = self.embed(&self.tiles(&missing)?)?;
-self.rings.extend(missing.iter().map(key).zip(embeddings.chunks(Front::ALL.len()).map(Vec::from)));
+            let count = (missing.len() * Front::ALL.len()) as u32;
+            let scores = self.scorer.score_pixels(&self.tiles(&missing)?, &Vec::from_iter(0..count))?;
+            let embeddings: Vec<Vec<f32>> = scores.embeddings.chunks(scores.dimension).map(Vec::from).collect();
+            self.rings.extend(missing.iter().map(key).zip(embeddings.chunks(Front::ALL.len()).map(Vec::from)));
         }
         Ok(wanted.iter().map(|ring| self.rings[&key(ring)].clone()).collect())
     }
 
-    /// The views in four directions from a `place` inside the scene as it would stand on `up`.
-    pub fn look_round(&self, place: DVec3, up: Up) -> Result<Ring, Error> {
-        let scene = self.viewfinder.scene;
-        let back = scene.turn_to(up).matrix3.transpose();
-        let camera = |side: Front| {
-            let ahead = direction(side.yaw() + SLANT, INSIDE_TILT) * scene.subject().radius();
-            Camera { position: back * place, target: back * (place + ahead), up: back * DVec3::Y, fov: INSIDE_FOV }
-        };
-        self.embed(&self.draw(&Front::ALL.map(camera))?)
-    }
-
     /// The tiles of some rings, one after another.
     pub fn tiles(&self, rings: &[(Up, Slant)]) -> Result<Vec<u8>, Error> {
-        self.draw(&Vec::from_iter(rings.iter().flat_map(|&(up, slant)| self.cameras(up, slant))))
-    }
-
-    fn embed(&self, tiles: &[u8]) -> Result<Vec<Vec<f32>>, Error> {
-        let count = tiles.len() as u32 / (4 * self.scorer.tile_size().pow(2));
-        let scores = self.scorer.score_pixels(tiles, &Vec::from_iter(0..count))?;
-        Ok(scores.embeddings.chunks(scores.dimension).map(Vec::from).collect())
-    }
-
-    fn draw(&self, cameras: &[Camera]) -> Result<Vec<u8>, Error> {
-let mut tiles = Vec::new();
-        self.viewfinder.for_each_tile(cameras, 1.0, self.scorer.tile_size(), |_, pixels, _| {
+        let cameras: Vec<Camera> = rings.iter().flat_map(|&(up, slant)| self.cameras(up, slant)).collect();
+        let mut tiles = Vec::new();
+        self.viewfinder.for_each_tile(&cameras, 1.0, self.scorer.tile_size(), |_, pixels, _| {
             tiles.extend_from_slice(pixels);
             Ok(())
         })?;
@@ -100,14 +80,10 @@ let mut tiles = Vec::new();
         let back = turn.transpose();
         Front::ALL.map(|side| {
             let yaw = side.yaw() + if slant == Slant::Left { -SLANT } else { SLANT };
-            
-            let Camera { position, target, up, fov } = frame(&points, direction(yaw, ELEVATION), FOV, 1.0, FILL);
+
+            let pose = DQuat::from_rotation_y(yaw.to_radians()) * DQuat::from_rotation_x(-ELEVATION.to_radians());
+            let Camera { position, target, up, fov } = frame(&points, pose * DVec3::NEG_Z, FOV, 1.0, FILL);
             Camera { position: back * position, target: back * target, up: back * up, fov }
         })
     }
-}
-
-/// That of a camera which looks at the side with this `yaw`, and down by `tilt` degrees.
-fn direction(yaw: f64, tilt: f64) -> DVec3 {
-    DQuat::from_rotation_y(yaw.to_radians()) * DQuat::from_rotation_x(-tilt.to_radians()) * DVec3::NEG_Z
 }

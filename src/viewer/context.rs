@@ -11,7 +11,7 @@ pub struct Context {
     pub renderer: Arc<Renderer>,
     pub scene: Scene,
     pub mode: Mode,
-pub front: Option<FrontChances>,
+    pub front: Option<FrontChances>,
     pub warnings: Vec<Warning>,
     /// It has at least one size.
     pub options: ShootOptions,
@@ -25,7 +25,14 @@ impl Context {
     pub fn viewfinder(&self) -> Viewfinder<'_> {
         let renderer = self.renderer.clone();
         let warnings = self.warnings.clone();
-        Viewfinder { machine: &self.machine, scene: &self.scene, mode: self.mode, front: self.front, renderer, warnings }
+        Viewfinder {
+            machine: &self.machine,
+            scene: &self.scene,
+            mode: self.mode,
+            front: self.front,
+            renderer,
+            warnings,
+        }
     }
 
     /// That of the pictures.

@@ -41,7 +41,7 @@ pub(crate) fn run(
     let events = window::connect()?;
     let scene = scene::load(path, &options.shoot.load)?;
     let given = Given { mode: options.shoot.mode, keeps_axes: true, front: None };
-let mode = *options.shoot.mode.insert(Clues::of(&scene, given).likely_mode());
+    let mode = *options.shoot.mode.insert(Clues::of(&scene, given).likely_mode());
     if options.shoot.sizes.is_empty() {
         options.shoot.sizes.push(mode.default_size());
     }

@@ -85,8 +85,8 @@ impl Session {
         let is_software = machine.is_software();
         let rate = options.rate.unwrap_or(if is_software { SOFTWARE_RATE } else { refresh });
         let promised = scene.authored().faces_forward.then_some(Front::Z);
-let front = known.as_ref().and_then(|known| known.front).or(promised).map(Into::into);
-let viewfinder = Viewfinder::facing(&machine, &scene, mode, front,  &options.shoot.look)?;
+        let front = known.as_ref().and_then(|known| known.front).or(promised).map(Into::into);
+        let viewfinder = Viewfinder::facing(&machine, &scene, mode, front, &options.shoot.look)?;
         let stream = connect.map(|connect| connect(&viewfinder, rate)).transpose()?;
         let Viewfinder { renderer, warnings, .. } = viewfinder;
         warnings.iter().for_each(|warning| notify(ViewerEvent::Warning(warning)));

@@ -9,7 +9,8 @@ use crate::output::folder::OutputFolder;
 use crate::output::names::SHOTS_FILE;
 use crate::scene::LoadOptions;
 use crate::{
-    Choice, Chooser, ChosenView, Error, FrontChances, Picture, ScoredView, ShootOptions, Shot, Shots, Size, ViewOptions, Viewfinder,
+    Choice, Chooser, ChosenView, Error, FrontChances, Picture, ScoredView, ShootOptions, Shot, Shots, Size,
+    ViewOptions, Viewfinder,
 };
 
 pub struct ShotsFile {
@@ -111,7 +112,13 @@ impl ShotsFile {
         let mut shot = Shot { score: pictures[0].1.score, tile_score: None, pictures: Vec::new(), chosen };
         for (file, &(size, view, ref encoded)) in names.iter().zip(pictures) {
             folder.amend(file.as_ref(), encoded)?;
-            shot.pictures.push(Picture { file: file.clone(), size, camera: view.camera, exposure: view.exposure, lens_shift: false });
+            shot.pictures.push(Picture {
+                file: file.clone(),
+                size,
+                camera: view.camera,
+                exposure: view.exposure,
+                lens_shift: false,
+            });
         }
         folder.amend(self.path.file_name().unwrap_or_default(), appended(&text, &shot).as_bytes())?;
         Ok(names.iter().map(|name| self.path.with_file_name(name)).collect())
@@ -121,7 +128,9 @@ impl ShotsFile {
         Shots {
             format: Shots::FORMAT,
             scene: self.scene.clone(),
-            mode: viewfinder.mode, front: viewfinder.front.map(FrontChances::likeliest), proxies: Shots::proxies_of(viewfinder.scene),
+            mode: viewfinder.mode,
+            front: viewfinder.front.map(FrontChances::likeliest),
+            proxies: Shots::proxies_of(viewfinder.scene),
             loading: LoadOptions { asset_root: None, ..options.load.clone() },
             lit_by_map: options.look.environment.is_some(),
             shots: Vec::new(),

@@ -38,7 +38,12 @@ fn codes(shots: &Value) -> Vec<&str> {
 fn a_bowl_that_rays_take_for_an_arena_is_an_object_and_a_closed_room_is_a_world() {
     let sandbox = Sandbox::new();
     let mut bowl = MeshBuilder::default();
-    bowl.lathe([0.0; 3], 32, &[[0.0, 0.0], [0.04, 0.0], [0.05, 0.08], [0.046, 0.08], [0.037, 0.005], [0.0, 0.005]], 0xd04030);
+    bowl.lathe(
+        [0.0; 3],
+        32,
+        &[[0.0, 0.0], [0.04, 0.0], [0.05, 0.08], [0.046, 0.08], [0.037, 0.005], [0.0, 0.005]],
+        0xd04030,
+    );
     sandbox.write("bowl.glb", glb(&bowl.0));
     let scene = belvedere::scene::load(&sandbox.path("bowl.glb"), &Default::default()).unwrap();
     assert_eq!(belvedere::Mode::of(&scene), belvedere::Mode::World);
@@ -85,7 +90,10 @@ fn the_studio_turns_to_light_the_front() {
     let camera: Camera = serde_json::from_value(picture["camera"].clone()).unwrap();
     let [position, target] = [camera.position, camera.target].map(|point| point * DVec3::new(-1.0, 1.0, -1.0));
     sandbox.write("camera.json", json!(Camera { position, target, ..camera }).to_string());
-    sandbox.ok(&format!("render robot.glb --cameras camera.json -o plain --size 64x64 --exposure={}", picture["exposure"]));
+    sandbox.ok(&format!(
+        "render robot.glb --cameras camera.json -o plain --size 64x64 --exposure={}",
+        picture["exposure"]
+    ));
     assert!(mean_error(&sandbox.image("plain/0000.png"), &sandbox.image("out/01.png")) < 1.0);
 }
 
@@ -146,7 +154,10 @@ fn inspect_lists_what_the_flags_can_choose_and_what_shoot_decides() {
     assert_eq!(shots["proxies"], json!(["hull_collider\u{1b}"]));
 
     let page = sandbox.ok("inspect toy.glb --model geometry --hide eye").out;
-    assert!(page.contains("mode        object, ") && page.contains("\"eye\"  hidden") && !page.contains('\u{1b}'), "{page}");
+    assert!(
+        page.contains("mode        object, ") && page.contains("\"eye\"  hidden") && !page.contains('\u{1b}'),
+        "{page}"
+    );
 }
 
 #[test]
@@ -158,11 +169,19 @@ fn bench_shots_asks_blind_and_totals_the_answers() {
     image::RgbImage::new(8, 8).save(sandbox.path("scenes/objects/robot/published.png")).unwrap();
     let bench = |labels: &str| {
         sandbox.write("labels.txt", labels);
-        Run::of(&mut sandbox.command(&format!("bench shots scenes -o out --json --labels labels.txt -- --model geometry {SMALL}")))
+        Run::of(
+            &mut sandbox
+                .command(&format!("bench shots scenes -o out --json --labels labels.txt -- --model geometry {SMALL}")),
+        )
     };
     let figure = |run: &Run, name: &str| {
         let report: Value = serde_json::from_str(&run.out).unwrap();
-        report["results"].as_array().unwrap().iter().find(|result| result["name"] == name).map(|result| result["median"].clone())
+        report["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|result| result["name"] == name)
+            .map(|result| result["median"].clone())
     };
 
     let unlabelled = bench("").ok();
@@ -175,11 +194,18 @@ fn bench_shots_asks_blind_and_totals_the_answers() {
         let folder = sandbox.list("out/ours/assets").into_iter().find(|name| name.starts_with(stem)).unwrap();
         hash(&format!("out/ours/assets/{folder}/01.png"))
     };
-    let [room, robot, published] = [first_shot("room"), first_shot("robot"), hash("scenes/objects/robot/published.png")];
-    let [room_id, robot_id, pair_id] = [room, robot, robot ^ published].map(|hash| format!("{:07x}", hash & 0xfff_ffff));
+    let [room, robot, published] =
+        [first_shot("room"), first_shot("robot"), hash("scenes/objects/robot/published.png")];
+    let [room_id, robot_id, pair_id] =
+        [room, robot, robot ^ published].map(|hash| format!("{:07x}", hash & 0xfff_ffff));
     let ours = if robot < published { "A" } else { "B" };
-    let labelled = bench(&format!("# one judge\r\n{room_id} fail too dark\r\n{robot_id}\tPASS\n{pair_id},{ours}\n")).ok();
-    let expected = [("ours: worlds that pass", 0.0), ("ours: objects that pass", 50.0), ("objects as good as the author's", 100.0)];
+    let labelled =
+        bench(&format!("# one judge\r\n{room_id} fail too dark\r\n{robot_id}\tPASS\n{pair_id},{ours}\n")).ok();
+    let expected = [
+        ("ours: worlds that pass", 0.0),
+        ("ours: objects that pass", 50.0),
+        ("objects as good as the author's", 100.0),
+    ];
     expected.iter().for_each(|&(name, share)| assert_eq!(figure(&labelled, name), Some(json!(share)), "{name}"));
     assert_eq!(sandbox.list("out/sheets"), [".belvedere", "verdicts.tsv"]);
 

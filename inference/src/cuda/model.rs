@@ -41,10 +41,13 @@ impl CudaModel {
 
     /// What the model makes of `prompts`.
     pub fn prompt_notes(&self, prompts: &Prompts) -> Result<PromptNotes> {
-Ok(self.readouts.get(prompts)?.notes.clone()) }
+        Ok(self.readouts.get(prompts)?.notes.clone())
+    }
 
     /// The heads that were fitted to its embeddings, if it is the default model.
-    pub fn shipped_heads(&self) -> Option<&'static ShippedHeads> { self.readouts.shipped_heads }
+    pub fn shipped_heads(&self) -> Option<&'static ShippedHeads> {
+        self.readouts.shipped_heads
+    }
 
     /// Whether [`Arithmetic::Approximate`] differs from the exact one.
     pub fn approximates(&self) -> bool {

@@ -23,16 +23,15 @@ impl LinearHead {
     }
 }
 
-/// What was fitted to the default model's embeddings. 
+/// What was fitted to the default model's embeddings. All but the first take views of a whole scene from outside.
 #[derive(Debug)]
 pub struct ShippedHeads {
     /// Whether a view of a world is a good picture of it. This is the default score.
     pub ranking: LinearHead,
     /// Whether the scene is a place, and not a thing.
     pub place: LinearHead,
-    /// The same, by a view from inside it.
-pub room: LinearHead,
-/// Whether it stands upright.
+
+    /// Whether it stands upright.
     pub upright: LinearHead,
     /// Whether the side in view is its front.
     pub front: LinearHead,
@@ -58,7 +57,8 @@ impl ShippedHeads {
         Some(Self {
             ranking: head("ranking")?,
             place: head("place")?,
-            room: head("room")?, upright: head("upright")?,
+
+            upright: head("upright")?,
             front: head("front")?,
             rear: head("rear")?,
             fingerprint: u64::from_str_radix(header.metadata().as_ref()?.get("fingerprint")?, 16).ok()?,

@@ -68,14 +68,21 @@ impl Prompts {
     }
 
     /// The weights and the bias that give the logit of the score from a unit image embedding. Fills in the `notes`.
-    pub(crate) fn readout(&self, files: &ModelFiles, tower: &TextTower, fingerprint: u64, notes: &mut PromptNotes) -> Result<LinearHead> {
-let Texts { wanted, unwanted } = self.texts();
+    pub(crate) fn readout(
+        &self,
+        files: &ModelFiles,
+        tower: &TextTower,
+        fingerprint: u64,
+        notes: &mut PromptNotes,
+    ) -> Result<LinearHead> {
+        let Texts { wanted, unwanted } = self.texts();
         let mut vectors = stored(fingerprint);
         let missing: Vec<_> = wanted.iter().chain(&unwanted).copied().filter(|t| !vectors.contains_key(*t)).collect();
         if !missing.is_empty() {
             // The user can do nothing about a default prompt.
             let is_own = |text: &str| self.wanted.iter().chain(&self.avoid).any(|own| own == text);
-            let mut on_truncated = |text: &str, warning| notes.truncation_warnings.extend(is_own(text).then_some(warning));
+            let mut on_truncated =
+                |text: &str, warning| notes.truncation_warnings.extend(is_own(text).then_some(warning));
             let computed = text::embed(&files.source, tower, &missing, &mut on_truncated)?;
             vectors.extend(missing.into_iter().map(str::to_owned).zip(computed));
         }
@@ -84,14 +91,16 @@ let Texts { wanted, unwanted } = self.texts();
 
         let mean = |texts: &[&str], i: usize| texts.iter().map(|t| vectors[*t][i]).sum::<f32>() / texts.len() as f32;
         let dimensions = 0..tower.head.outputs();
-        let Some(ShippedHeads { ranking, .. }) = ShippedHeads::for_model(fingerprint).filter(|_| self.is_ranked()) else {
+        let Some(ShippedHeads { ranking, .. }) = ShippedHeads::for_model(fingerprint).filter(|_| self.is_ranked())
+        else {
             let weights = dimensions.map(|i| defaults::SHARPNESS * (mean(&wanted, i) - mean(&unwanted, i)));
             return Ok(LinearHead { weights: weights.collect(), bias: 0.0 });
         };
 
         // What is to be avoided counts by how it differs from any view of a world, so that scores keep their range.
         let avoided: Vec<&str> = self.avoid.iter().map(String::as_str).collect();
-        let penalty = |i| if avoided.is_empty() { 0.0 } else { defaults::AVOIDANCE * (mean(&avoided, i) - mean(&wanted, i)) };
+        let penalty =
+            |i| if avoided.is_empty() { 0.0 } else { defaults::AVOIDANCE * (mean(&avoided, i) - mean(&wanted, i)) };
         Ok(LinearHead { weights: dimensions.map(|i| ranking.weights[i] - penalty(i)).collect(), bias: ranking.bias })
     }
 

@@ -75,10 +75,11 @@ impl AmbientOcclusion {
         renderer: &Renderer,
         scene: &Scene,
         lighting: &LightingSet,
-        views: &[View; 1], half_extent: DVec2,
+        views: &[View; 1],
+        half_extent: DVec2,
     ) -> Result<(), Error> {
         let _span = tracing::info_span!("occlusion").entered();
-        
+
         lighting.draw_depth(renderer, scene, PassBuilder::new(scene, &renderer.variants, views), &self.depth)?;
         let half_extent = half_extent.as_vec2().to_array();
         let constants = OcclusionConstants { half_extent, near: NEAR as f32, reach: REACH };

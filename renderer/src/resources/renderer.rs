@@ -113,7 +113,7 @@ impl Renderer {
         backend: Backend,
         Uploads { geometry, materials, flat_bvh }: Uploads,
     ) -> Result<Arc<Self>, Error> {
-let (lights, left_out) = lights::balance(scene, &mut look.environment);
+        let (lights, left_out) = lights::balance(scene, &mut look.environment);
         Ok(Arc::new(Self {
             lights,
             backdrop_color: backdrop::color(scene),
@@ -121,7 +121,8 @@ let (lights, left_out) = lights::balance(scene, &mut look.environment);
             backend,
             variants: Variants::new(scene),
 
-            geometry, flat_bvh: flat_bvh.map(|flat| (scene.revision(), flat)),
+            geometry,
+            flat_bvh: flat_bvh.map(|flat| (scene.revision(), flat)),
             bottom_level: OnceLock::new(),
             materials,
             environment: cache.environment(&look.environment)?,

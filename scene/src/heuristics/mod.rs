@@ -4,6 +4,6 @@ pub mod backdrop;
 pub mod proxies;
 pub mod shell;
 pub mod stance;
-pub mod surface;
 pub mod subject;
+pub mod surface;
 pub mod up_axis;

@@ -8,8 +8,18 @@ use crate::{Bounds, RayQuery, TextureSlot};
 
 /// Words that mark a proxy, in the name of a node or of a material.
 const PROXY_WORDS: [&str; 12] = [
-    "collider", "colliders", "collision", "collisions", "collisionmesh", "colmesh", "hitbox", "navmesh", "killzone",
-    "nodraw", "playerclip", "invisible",
+    "collider",
+    "colliders",
+    "collision",
+    "collisions",
+    "collisionmesh",
+    "colmesh",
+    "hitbox",
+    "navmesh",
+    "killzone",
+    "nodraw",
+    "playerclip",
+    "invisible",
 ];
 /// Words that do so only in a level. Guns and game controllers have triggers too.
 const VOLUME_WORD: &str = "trigger";
@@ -54,7 +64,8 @@ pub fn is_unpainted(tables: &Tables, instance: usize) -> bool {
 pub fn is_coincident(tables: &Tables, instance: usize, bounds: Bounds, others: &dyn RayQuery) -> bool {
     let gap = bounds.radius() * COINCIDENT_GAP;
     let points = surface::points(tables, &[instance], bounds.grown(gap), Density::Area, TESTED_POINTS);
-    let meets = |at: DVec3, side: DVec3| side != DVec3::ZERO && others.cast(at + side * gap, -side, 2.0 * gap).is_some();
+    let meets =
+        |at: DVec3, side: DVec3| side != DVec3::ZERO && others.cast(at + side * gap, -side, 2.0 * gap).is_some();
     let coincident = points.iter().filter(|point| meets(point.position, point.normal)).count();
     coincident as f64 >= COINCIDENT_SHARE * TESTED_POINTS as f64
 }

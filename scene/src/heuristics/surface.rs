@@ -8,6 +8,8 @@ use crate::{Bounds, Topology};
 
 /// Scenes with more primitives than this are sampled first.
 const MAX_PRIMITIVES: usize = 60_000;
+/// Cells along each side of the grid of summits.
+const SUMMIT_CELLS: usize = 10;
 /// The steps of a sequence that covers the unit square evenly: the inverse powers of the plastic number.
 const SQUARE_STEPS: [f64; 2] = [0.754_877_666, 0.569_840_291];
 
@@ -17,6 +19,13 @@ pub struct SurfacePoint {
     pub position: DVec3,
     /// Of unit length, or zero on a line or a point.
     pub normal: DVec3,
+}
+
+/// The points that tell a search what a scene shows. See [`crate::RayQuery`].
+#[derive(Clone, Debug)]
+pub struct Landmarks {
+    pub detail_points: Vec<DVec3>,
+    pub summits: Vec<DVec3>,
 }
 
 /// What a primitive's share of the points goes by.
@@ -30,7 +39,13 @@ pub enum Density {
 }
 
 /// About `count` points on those primitives of `instances` that lie `within` a box. They are the same every time.
-pub fn points(tables: &Tables, instances: &[usize], within: Bounds, density: Density, count: usize) -> Vec<SurfacePoint> {
+pub fn points(
+    tables: &Tables,
+    instances: &[usize],
+    within: Bounds,
+    density: Density,
+    count: usize,
+) -> Vec<SurfacePoint> {
     let is_inside = |corners: &[DVec3; 3]| corners.iter().all(|&corner| within.contains(corner));
     let primitives: Vec<[DVec3; 3]> = sample_primitives(tables, instances, MAX_PRIMITIVES).filter(is_inside).collect();
     let has_triangles = instances.iter().any(|&instance| tables.mesh_of(instance).topology == Topology::Triangles);
@@ -57,4 +72,16 @@ pub fn points(tables: &Tables, instances: &[usize], within: Bounds, density: Den
         }
     }
     points
+}
+
+/// The highest of the `vertices` over each cell of a grid on the footprint of `bounds`.
+pub fn summits(vertices: &[DVec3], bounds: Bounds) -> Vec<DVec3> {
+    let mut highest: Vec<Option<DVec3>> = vec![None; SUMMIT_CELLS * SUMMIT_CELLS];
+    for &vertex in vertices {
+        let place = (vertex - bounds.min) / bounds.size() * SUMMIT_CELLS as f64;
+        let [column, row] = [place.x, place.z].map(|place| (place as usize).min(SUMMIT_CELLS - 1));
+        let cell = &mut highest[row * SUMMIT_CELLS + column];
+        *cell = cell.filter(|top| top.y >= vertex.y).or(Some(vertex));
+    }
+    highest.into_iter().flatten().collect()
 }

@@ -18,8 +18,8 @@ pub struct ImportContext<'a, 'b> {
     /// The folders of an OBJ file's material libraries, where their images may lie.
     pub library_folders: Vec<String>,
     material_clues: MaterialClues,
-show_patterns: GlobSet,
-hide_patterns: GlobSet,
+    show_patterns: GlobSet,
+    hide_patterns: GlobSet,
     /// Whether each of those has matched a name.
     matched: Vec<bool>,
     /// Whether the file had an animation to pose the scene by.
@@ -59,8 +59,9 @@ impl<'a, 'b> ImportContext<'a, 'b> {
             builder,
             library_folders: Vec::new(),
             material_clues: MaterialClues::default(),
-show_patterns: patterns(&options.show)?,
-hide_patterns, matched,
+            show_patterns: patterns(&options.show)?,
+            hide_patterns,
+            matched,
             is_posed: false,
         })
     }
@@ -101,7 +102,7 @@ hide_patterns, matched,
         let LoadOptions { time, animation, .. } = self.options;
         let names = Vec::from_iter(names);
         self.builder.contents.animations = names.iter().map(|&name| name.into()).collect();
-self.is_posed = !names.is_empty() && (time.is_some() || animation.is_some());
+        self.is_posed = !names.is_empty() && (time.is_some() || animation.is_some());
         if !self.is_posed {
             return Ok(None);
         }
@@ -120,8 +121,9 @@ self.is_posed = !names.is_empty() && (time.is_some() || animation.is_some());
             warn("the file has no animation to take a pose from");
         }
         if (scene.is_some() || variant.is_some()) && format != Format::Gltf {
-            warn("only glTF files have scenes and variants to choose from"); }
-MaterialClues { unnamed: self.builder.unnamed_material(), ..self.material_clues }
+            warn("only glTF files have scenes and variants to choose from");
+        }
+        MaterialClues { unnamed: self.builder.unnamed_material(), ..self.material_clues }
     }
 }
 

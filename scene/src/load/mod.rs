@@ -106,11 +106,13 @@ fn import_model(model: ModelFile, options: &LoadOptions, side_files: &mut Vec<Pa
     let imported = formats::import(format, content, context);
     *side_files = resolver.into_paths();
     let material_clues = imported?;
-let shown = options::patterns(&options.show)?;
+    let shown = options::patterns(&options.show)?;
 
     builder.separate_shell();
     match builder.finish() {
-        Ok(scene) => Ok(leave_out::proxies(scene, &material_clues, &shown).with_source(side_files.clone(), chosen_entry)),
+        Ok(scene) => {
+            Ok(leave_out::proxies(scene, &material_clues, &shown).with_source(side_files.clone(), chosen_entry))
+        }
         Err(Error::NoGeometry) if !options.hide.is_empty() => {
             Err(Error::InvalidOption("nothing is left to draw; hide fewer nodes".into()))
         }

@@ -45,11 +45,10 @@ impl LoadOptions {
             animation: self.animation.or(other.animation),
             up: self.up.or(other.up),
             hide: if self.hide.is_empty() { other.hide } else { self.hide },
-show: if self.show.is_empty() { other.show } else { self.show },
+            show: if self.show.is_empty() { other.show } else { self.show },
         }
     }
-
-    }
+}
 
 /// Patterns of names to hide or to show.
 pub(super) fn patterns(patterns: &[String]) -> Result<GlobSet, Error> {

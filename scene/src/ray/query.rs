@@ -54,6 +54,11 @@ pub trait RayQuery: Sync {
         &[]
     }
 
+    /// The highest point of each small part of the subject's footprint. The search leaves headroom above them.
+    fn summits(&self) -> &[DVec3] {
+        &[]
+    }
+
     /// Whether only the bounds are known. Every ray then misses, and that says nothing against a view.
     fn has_bounds_only(&self) -> bool {
         false

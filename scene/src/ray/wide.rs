@@ -11,6 +11,7 @@ use super::surface::{passes_alpha_test, solid_material};
 use crate::bvh::triangle::Faces;
 use crate::bvh::wide::{FaceFlags, Intersection, Ray, Stack, WideBvh};
 use crate::heuristics::subject;
+use crate::heuristics::surface::Landmarks;
 use crate::tables::Tables;
 use crate::{AlphaMode, Bounds, Camera, FlatBvh, Hit, PlacedTriangle, RayQuery};
 
@@ -19,7 +20,9 @@ use crate::{AlphaMode, Bounds, Camera, FlatBvh, Hit, PlacedTriangle, RayQuery};
 pub struct WideRayCaster {
     tables: Tables,
     subject: Bounds,
-detail_points: Vec<DVec3>, flat: Arc<FlatBvh>, wide: WideBvh,
+    landmarks: Landmarks,
+    flat: Arc<FlatBvh>,
+    wide: WideBvh,
     /// With `unit`, the flat BVH's space.
     origin: DVec3,
     unit: f64,
@@ -27,13 +30,13 @@ detail_points: Vec<DVec3>, flat: Arc<FlatBvh>, wide: WideBvh,
 }
 
 impl WideRayCaster {
-    pub fn new(tables: Tables, flat: Arc<FlatBvh>, subject: Bounds, detail_points: Vec<DVec3>, origin: DVec3) -> Self {
+    pub fn new(tables: Tables, flat: Arc<FlatBvh>, subject: Bounds, landmarks: Landmarks, origin: DVec3) -> Self {
         let face = |triangle: &PlacedTriangle| {
             let material = solid_material(&tables, triangle.instance as usize)?;
             Some(FaceFlags { double_sided: material.double_sided, alpha_tested: material.alpha != AlphaMode::Opaque })
         };
         let wide = WideBvh::new(&flat, face);
-        Self { tables, subject, detail_points, flat, wide, origin, unit: subject.radius(), simd_level: Level::new() }
+        Self { tables, subject, landmarks, flat, wide, origin, unit: subject.radius(), simd_level: Level::new() }
     }
 
     #[inline(always)]
@@ -115,10 +118,14 @@ impl RayQuery for WideRayCaster {
     }
 
     fn detail_points(&self) -> &[DVec3] {
-&self.detail_points
-}
+        &self.landmarks.detail_points
+    }
 
-fn cameras(&self) -> &[Camera] {
+    fn summits(&self) -> &[DVec3] {
+        &self.landmarks.summits
+    }
+
+    fn cameras(&self) -> &[Camera] {
         &self.tables.authored.cameras
     }
 

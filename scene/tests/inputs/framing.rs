@@ -183,11 +183,15 @@ fn a_village_whose_towers_stand_round_a_tree_is_no_sky() {
 
 #[test]
 fn standing_a_scene_up_gives_what_loading_it_so_does() {
-    let files: [(&str, &[u8]); 1] = [("a.obj", b"v 1 2 3\nv 4 2 3\nv 1 7 3\nv 1 2 4\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")];
+    let files: [(&str, &[u8]); 1] =
+        [("a.obj", b"v 1 2 3\nv 4 2 3\nv 1 7 3\nv 1 2 4\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")];
     for up in Up::ALL {
         let stood = open(&files).stood_up(up);
         let loaded = open_with(&files, &LoadOptions { up: Some(up), ..LoadOptions::default() }).unwrap();
-        assert_eq!((stood.subject(), stood.instances().transforms()), (loaded.subject(), loaded.instances().transforms()));
+        assert_eq!(
+            (stood.subject(), stood.instances().transforms()),
+            (loaded.subject(), loaded.instances().transforms())
+        );
         assert_eq!((stood.up_guess().unwrap().up, loaded.up_guess()), (up, None));
     }
 }

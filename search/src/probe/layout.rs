@@ -4,6 +4,7 @@ use belvedere_scene::RayQuery;
 use glam::{DVec2, DVec3};
 
 use super::ray_grid::{GridHit, RayGrid};
+use super::skyline::Skyline;
 use crate::parameters::WALKABLE_NORMAL_Y;
 use crate::parameters::layout::*;
 
@@ -25,6 +26,7 @@ pub struct Layout {
     /// The mean logarithm of the depth in the middle of the picture over the median.
     pub opening: f64,
     pub details: Details,
+    pub skyline: Skyline,
 }
 
 /// What a picture shows of the scene's detail points. Shares are of all those points.
@@ -53,7 +55,8 @@ impl Layout {
             row.map_or(0.0, |row| row.iter().flatten().count() as f64 / row.len() as f64)
         };
         let [near, median, far] = grid.quantiles([NEAR_QUANTILE, 0.5, FAR_QUANTILE]);
-        let log_ratio = |a: f64, b: f64| if a > 0.0 && b > 0.0 { (a / b).ln().clamp(-MAX_LOG_DEPTH, MAX_LOG_DEPTH) } else { 0.0 };
+        let log_ratio =
+            |a: f64, b: f64| if a > 0.0 && b > 0.0 { (a / b).ln().clamp(-MAX_LOG_DEPTH, MAX_LOG_DEPTH) } else { 0.0 };
         let opening = |place: DVec2| grid.at(place).map_or(0.0, |cell| log_ratio(cell.hit.distance, median));
         Self {
             floor: share(&|y| y > WALKABLE_NORMAL_Y),
@@ -65,14 +68,15 @@ impl Layout {
             background: log_ratio(far, median),
             opening: MIDDLE_PLACES.map(DVec2::from).map(opening).iter().sum::<f64>() / MIDDLE_PLACES.len() as f64,
             details: Details::new(rays, grid),
+            skyline: Skyline::new(rays, &grid.camera, grid.half_extent.x / grid.half_extent.y),
         }
     }
 }
 
 impl Details {
     fn new(rays: &dyn RayQuery, grid: &RayGrid) -> Self {
-let points = rays.detail_points();
-let mut in_sight = Vec::new();
+        let points = rays.detail_points();
+        let mut in_sight = Vec::new();
         let mut details = Self::default();
         let mut squares = DVec2::ZERO;
         let one = (points.len() as f64).recip();
@@ -93,7 +97,7 @@ let mut in_sight = Vec::new();
 
             if is_framed {
                 in_sight.push(point);
-details.seen += one;
+                details.seen += one;
                 details.middle += place * one;
                 squares += place * place * one;
             } else if place.x.abs() >= 1.0 {

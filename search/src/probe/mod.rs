@@ -3,6 +3,7 @@
 pub mod layout;
 mod planes;
 mod ray_grid;
+pub mod skyline;
 mod view_probe;
 
 pub use view_probe::ViewProbe;

@@ -42,8 +42,8 @@ pub struct ViewProbe {
     pub off_center: f64,
     /// The median distance to what it sees, or zero. Without rays, that to its target.
     pub distance: f64,
-pub(crate) layout: Layout,
-basis: DMat3,
+    pub(crate) layout: Layout,
+    basis: DMat3,
     half_extent: DVec2,
     columns: usize,
     /// Where each ray hit, row by row.
@@ -114,7 +114,7 @@ impl ViewProbe {
             largest_plane: 0.0,
             void: grid.share(voids),
             distance: if rays.has_bounds_only() { camera.position.distance(camera.target) } else { median },
-layout: Layout::default(),
+            layout: Layout::default(),
             basis,
             half_extent,
             columns,
@@ -138,7 +138,7 @@ layout: Layout::default(),
         Self {
             edge_density: grid.share(planes.edges()) / 2.0,
             largest_plane: grid.share(planes.largest()),
-layout: Layout::new(rays, grid),
+            layout: Layout::new(rays, grid),
             points: grid.hits.iter().map(|cell_hit| cell_hit.map(|cell_hit| cell_hit.point)).collect(),
             ..self
         }

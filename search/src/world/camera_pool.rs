@@ -5,9 +5,11 @@ use fastrand::Rng;
 use glam::DVec3;
 use rayon::prelude::*;
 
+use super::headroom::with_headroom;
 use super::sample::CameraSample;
 use super::{generators, moves};
 use crate::context::{SearchContext, pool_tries};
+
 use crate::parameters::WORLD_FILL;
 use crate::parameters::pool::*;
 use crate::sampling::heading;
@@ -70,7 +72,9 @@ fn sample(
     generate: impl Fn(&mut Rng) -> Option<Camera> + Sync,
 ) -> Vec<CameraSample> {
     let rngs: Vec<Rng> = (0..tries).map(|_| rng.fork()).collect();
-    let valid = rngs.into_par_iter().filter_map(|mut rng| CameraSample::new(context, generate(&mut rng)?));
+    let valid = rngs
+        .into_par_iter()
+        .filter_map(|mut rng| CameraSample::new(context, with_headroom(context, generate(&mut rng)?)));
     let mut samples: Vec<CameraSample> = valid.collect();
     sort_by_prior(&mut samples);
     samples

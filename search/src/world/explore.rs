@@ -6,10 +6,12 @@ use belvedere_scene::RayQuery;
 use fastrand::Rng;
 use rayon::prelude::*;
 
+use super::headroom::with_headroom;
 use super::moves;
 use super::sample::CameraSample;
 use super::tree_search::TreeSearch;
 use crate::context::SearchContext;
+
 use crate::parameters::refinement::*;
 use crate::parameters::tree_search::BUDGET_SHARE;
 use crate::priors::world_utility;
@@ -118,8 +120,10 @@ fn refine(context: &SearchContext, start: &CameraSample, scale: f64, rng: &mut R
         _ => moves::jitter(context, start, scale, rng),
     };
 
-    let mut valid =
-        (0..ATTEMPTS).filter_map(attempt).filter_map(|camera| CameraSample::new(context, camera)).peekable();
+    let mut valid = (0..ATTEMPTS)
+        .filter_map(attempt)
+        .filter_map(|camera| CameraSample::new(context, with_headroom(context, camera)))
+        .peekable();
     let first = valid.peek().copied();
     valid.find(|sample| sample.ray_prior >= ACCEPTED_PRIOR * start.ray_prior).or(first)
 }
@@ -165,7 +169,7 @@ impl Strategy for Explore<'_> {
         self.rejected += usize::from(answer.score().is_none());
         if let Some(cell) = trial.cell {
             let utility = |score| world_utility(&self.context, score, trial.sample.ray_prior);
-self.tree.reward(cell, answer.score().map_or(0.0, utility));
+            self.tree.reward(cell, answer.score().map_or(0.0, utility));
         }
     }
 }

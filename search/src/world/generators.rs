@@ -25,10 +25,15 @@ pub fn any(context: &SearchContext, outline: &[DVec3], rng: &mut Rng) -> Option<
 
     let details = context.detail_points();
     if !details.is_empty() && rng.f64() < pool::AIMED_SHARE {
-        return if rng.f64() < pool::DISTRICT_SHARE { district(context, details, rng) } else { from_edge(context, details, rng) };
+        return if rng.f64() < pool::DISTRICT_SHARE {
+            district(context, details, rng)
+        } else {
+            from_edge(context, details, rng)
+        };
     }
 
-    let rays = context.rays; let spawn_weight = if rays.has_bounds_only() { pool::BOUNDS_ONLY_SPAWN_WEIGHT } else { pool::SPAWN_WEIGHT };
+    let rays = context.rays;
+    let spawn_weight = if rays.has_bounds_only() { pool::BOUNDS_ONLY_SPAWN_WEIGHT } else { pool::SPAWN_WEIGHT };
     match rng.u32(..pool::TOTAL_WEIGHT) {
         ..AERIAL_START if !outline.is_empty() => Some(overview(context, outline, rng)),
         AERIAL_START..FLOATING_START if !outline.is_empty() => Some(aerial(context, outline, rng)),

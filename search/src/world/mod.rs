@@ -3,6 +3,7 @@
 mod camera_pool;
 mod explore;
 mod generators;
+mod headroom;
 mod moves;
 mod sample;
 mod tree_search;

@@ -46,7 +46,7 @@ pub struct Line {
     animation: Option<String>,
     time: Option<f64>,
     hide: Option<Many<String>>,
-show: Option<Many<String>>,
+    show: Option<Many<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -173,7 +173,7 @@ impl Asset {
         set(&mut load.animation, line.animation.clone().map(Some));
         set(&mut load.time, line.time.map(Some));
         set(&mut load.hide, line.hide.as_ref().map(Many::list));
-set(&mut load.show, line.show.as_ref().map(Many::list));
+        set(&mut load.show, line.show.as_ref().map(Many::list));
         // A form's empty field is no prompt.
         let texts =
             |texts: &Many<String>| Some(texts.list()).filter(|texts| texts.iter().any(|text| !text.trim().is_empty()));

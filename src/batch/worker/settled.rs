@@ -1,15 +1,21 @@
 //! What an asset's cameras settle about it. They mean something only for as long as it stands as it did.
 
 use super::protocol::Change;
-use crate::{Error, Given, Mode, Scorer, Viewfinder, understand, warning_code};
 use crate::batch::inputs::manifest::Asset;
 use crate::batch::results::asset_folder::EarlierOutput;
 use crate::scene::{Scene, Warning};
+use crate::{Error, Given, Mode, Scorer, Viewfinder, understand, warning_code};
 
 /// `scene` as it stood for the cameras that are kept from an `earlier` output, and what is then `given` about it.
 ///
 /// An output that names no axis was made with the scene as it loads. So is a pinned camera with no output to go by.
-pub fn apply(scene: Scene, given: Given, asset: &Asset, earlier: Option<&EarlierOutput>, change: Change) -> (Scene, Given) {
+pub fn apply(
+    scene: Scene,
+    given: Given,
+    asset: &Asset,
+    earlier: Option<&EarlierOutput>,
+    change: Change,
+) -> (Scene, Given) {
     let is_pinned = asset.settings.camera.is_some();
     let Some(earlier) = earlier else { return (scene, Given { keeps_axes: given.keeps_axes || is_pinned, ..given }) };
 

@@ -17,7 +17,8 @@ use crate::shoot::job::ShootJob;
 use crate::tiles::filter;
 use crate::tiles::pipeline::TilePipeline;
 use crate::understanding::decide::Clues;
-use crate::{ Error, Machine, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots, Size, Viewfinder,
+use crate::{
+    Error, Machine, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots, Size, Viewfinder,
     warning_code,
 };
 
@@ -134,7 +135,7 @@ fn blank_picture_warning(viewfinder: &Viewfinder, chosen: &[Shot], size: Size) -
 fn record_of(asset: &Asset, scene: &Scene, shots: Shots) -> Record {
     let Shots { shots, warnings, mode, .. } = shots;
     let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
-    
+
     let is_harmless = |warning: &Warning| warning_code::HARMLESS.contains(&warning.code.as_str());
     Record {
         status: Status::Ok,

@@ -40,8 +40,8 @@ pub enum Command {
     /// Write one square PNG quickly and with no weights, as file managers want
     Thumbnail(thumbnail::Thumbnail),
     /// List what a scene holds, and what would be decided about it
-Inspect(inspect::Inspect),
-/// Render a scene from given cameras
+    Inspect(inspect::Inspect),
+    /// Render a scene from given cameras
     Render(render::Render),
     /// Score images as the search does, one JSON line each
     Score(score::Score),
@@ -77,7 +77,7 @@ impl Command {
             Self::Merge(arguments) => batch::merge(arguments),
             Self::Thumbnail(arguments) => thumbnail::run(arguments, validation),
             Self::Inspect(arguments) => inspect::run(arguments, validation),
-Self::Render(arguments) => render::run(arguments, validation),
+            Self::Render(arguments) => render::run(arguments, validation),
             Self::Score(arguments) => score::run(arguments),
             Self::View(arguments) => view::run(arguments, validation),
             #[cfg(feature = "stream")]

@@ -121,9 +121,9 @@ pub struct LoadFlags {
     /// Leave out the nodes whose names match, such as 'trigger*'; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub hide: Vec<String>,
-/// Draw the nodes whose names match, even if they look like collision proxies; may be repeated
-#[arg(long, value_name = "GLOB")]
-pub show: Vec<String>,
+    /// Draw the nodes whose names match, even if they look like collision proxies; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub show: Vec<String>,
 }
 
 #[derive(Args)]
@@ -205,7 +205,10 @@ impl LoadFlags {
             variant,
             time: time.map(|time| time.as_secs_f64()),
             animation,
-            up, hide, show, }
+            up,
+            hide,
+            show,
+        }
     }
 }
 

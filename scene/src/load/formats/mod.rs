@@ -45,5 +45,5 @@ pub fn import(format: Format, content: Vec<u8>, mut context: ImportContext) -> R
         (None, Format::Gltf | Format::Fbx) => {}
     }
     context.builder.contents.format = Some(format.into());
-Ok(context.finish(format))
+    Ok(context.finish(format))
 }

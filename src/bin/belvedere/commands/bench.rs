@@ -42,8 +42,8 @@ enum Benchmark {
     /// The best views that each strategy finds, against the inferences that it spends
     Search(Search),
     /// How many first shots are good: shoots a folder, writes blind contact sheets, and totals their labels
-Shots(super::bench_shots::Shots),
-/// Frame time and scale along one path, with each policy of adaptive quality
+    Shots(super::bench_shots::Shots),
+    /// Frame time and scale along one path, with each policy of adaptive quality
     Adaptive(Adaptive),
     /// Split rendering against local, remote and published rendering, over shaped links
     #[cfg(feature = "stream")]
@@ -195,7 +195,7 @@ pub fn run(arguments: Bench, validation: &Validation) -> CommandResult {
             report
         }
         Benchmark::Shots(shots) => shots.run()?,
-Benchmark::Adaptive(adaptive) => fly(adaptive, validation)?,
+        Benchmark::Adaptive(adaptive) => fly(adaptive, validation)?,
         #[cfg(feature = "stream")]
         Benchmark::Stream(stream) => {
             return super::stream::run_bench(stream, arguments.json, baseline.is_some(), validation);

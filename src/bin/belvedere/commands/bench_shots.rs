@@ -41,7 +41,10 @@ impl Shots {
             labels: self.labels.as_deref(),
         };
         let report = bench::shots(workload, &self.output)?;
-        console::note(format_args!("what has no label yet is on the sheets in {}", self.output.join("sheets").display()));
+        console::note(format_args!(
+            "what has no label yet is on the sheets in {}",
+            self.output.join("sheets").display()
+        ));
         Ok(report)
     }
 }

@@ -37,7 +37,7 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
     let names: Vec<&str> = document.scenes.iter().map(|scene| &*scene.name).collect();
     let scene = context.options.scene.as_deref().map(|wanted| choose("scene", wanted, &names)).transpose()?;
     context.builder.contents.scenes = names.iter().map(|&name| name.into()).collect();
-let mut tree = Tree::new(&document, parents, scene)?;
+    let mut tree = Tree::new(&document, parents, scene)?;
     let roles = tree.roles(&document.nodes, |name| context.node_role(name));
     let drawn = tree.in_scene.iter().filter(|&&index| roles[index] == NodeRole::Drawn);
     geometry_limits::check(&document, &Vec::from_iter(drawn.map(|&index| &document.nodes[index])))?;
@@ -61,7 +61,8 @@ let mut tree = Tree::new(&document, parents, scene)?;
     context.builder.authored.faces_forward = faces_back || document.extensions["VRMC_vrm"].is_object();
 
     let materials = materials::import(&accessors, context)?;
-    add_nodes(&accessors, &nodes, &tree, &roles, &materials, context) }
+    add_nodes(&accessors, &nodes, &tree, &roles, &materials, context)
+}
 
 /// Adds the colliders, cameras, lights and mesh instances of the chosen scene.
 fn add_nodes(
@@ -69,10 +70,13 @@ fn add_nodes(
     nodes: &[Node],
     tree: &Tree,
     roles: &[NodeRole],
-    materials: &Materials, context: &mut ImportContext, ) -> Result<(), Error> {
+    materials: &Materials,
+    context: &mut ImportContext,
+) -> Result<(), Error> {
     let mut added_meshes = HashMap::new();
     let mut collider_bounds = HashMap::new();
-    let mut add_node = |index: usize, builder: &mut SceneBuilder| -> Result<(), Error> { let node = &nodes[index];
+    let mut add_node = |index: usize, builder: &mut SceneBuilder| -> Result<(), Error> {
+        let node = &nodes[index];
         let transform = &tree.transforms[index];
 
         let named_collider = node.mesh.filter(|_| roles[index] == NodeRole::Collider).map(Collider::Mesh);
@@ -83,7 +87,9 @@ fn add_nodes(
             Collider::Box(bounds) => bounds,
         });
         bounds.inspect(|bounds| builder.add_collider(bounds.transformed(transform)));
-        if roles[index] == NodeRole::Collider { return Ok(()); }
+        if roles[index] == NodeRole::Collider {
+            return Ok(());
+        }
 
         attachments::add(accessors, node, transform, builder);
         // Nodes share a mesh unless they pose it differently.
@@ -95,7 +101,11 @@ fn add_nodes(
             for part in &*parts {
                 // Joints alone place a skinned mesh; its node's transform is ignored.
                 let transform = part.skinned_origin.map_or(*transform, DAffine3::from_translation);
-                builder.add_instance(Instance::new(part.mesh, transform * copy))?; } } Ok(()) };
+                builder.add_instance(Instance::new(part.mesh, transform * copy))?;
+            }
+        }
+        Ok(())
+    };
 
     let mut listed = vec![None; nodes.len()];
     for &index in &tree.in_scene {
@@ -103,7 +113,8 @@ fn add_nodes(
             add_node(index, context.builder)?;
         }
         let name = nodes[index].name.as_deref().unwrap_or_default();
-        listed[index] = Some(context.list_node(name, tree.parents[index].and_then(|parent| listed[parent]), roles[index]));
+        listed[index] =
+            Some(context.list_node(name, tree.parents[index].and_then(|parent| listed[parent]), roles[index]));
     }
     Ok(())
 }

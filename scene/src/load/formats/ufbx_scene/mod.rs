@@ -48,7 +48,7 @@ pub fn add(scene: &ufbx::Scene, context: &mut ImportContext) -> Result<(), Error
 
     let mut added_parts = HashMap::new();
     let mut add_node = |node: &ufbx::Node, role: NodeRole, builder: &mut SceneBuilder| -> Result<(), Error> {
-let transform = affine(&node.geometry_to_world);
+        let transform = affine(&node.geometry_to_world);
         if let Some(camera) = node.camera.as_ref().filter(|_| role == NodeRole::Drawn) {
             builder.authored.cameras.extend(Camera::from_transform(&transform, camera.field_of_view_deg.y));
         }
@@ -56,7 +56,8 @@ let transform = affine(&node.geometry_to_world);
         let Some(mesh) = node.mesh.as_ref().filter(|_| role != NodeRole::Hidden) else { return Ok(()) };
         let transform = if mesh.skinned_is_local { transform } else { DAffine3::IDENTITY };
         if role == NodeRole::Collider {
-            builder.add_collider(Bounds::of(mesh.vertices.iter().map(point)).transformed(&transform)); return Ok(());
+            builder.add_collider(Bounds::of(mesh.vertices.iter().map(point)).transformed(&transform));
+            return Ok(());
         }
 
         for part in &mesh.material_parts {
@@ -73,7 +74,11 @@ let transform = affine(&node.geometry_to_world);
                 entry.insert(added);
             }
             for &(mesh, offset) in &added_parts[&key] {
-                builder.add_instance(Instance::new(mesh, transform * offset))?; } } Ok(()) };
+                builder.add_instance(Instance::new(mesh, transform * offset))?;
+            }
+        }
+        Ok(())
+    };
 
     // Each node's role and its place in the list. Parents come first.
     let mut listed = vec![(NodeRole::Drawn, None); scene.nodes.len()];

@@ -35,7 +35,9 @@ pub fn shots(ShotsWorkload { scenes, ours, rival, labels }: ShotsWorkload, outpu
     let rival = rival.map(|rival| Run::shoot(rival, scenes, &output.join("rival"))).transpose()?;
 
     let questions = Questions::new(&ours, rival.as_ref())?;
-    let open = |list: &'_ [questions::Question]| Vec::from_iter(list.iter().filter(|one| !labels.contains_key(&one.id)).cloned());
+    let open = |list: &'_ [questions::Question]| {
+        Vec::from_iter(list.iter().filter(|one| !labels.contains_key(&one.id)).cloned())
+    };
     let mut files = sheets::draw("rubric", &open(&questions.rubric), sheets::Layout::WithOtherViews)?;
     files.extend(sheets::draw("pairs", &open(&questions.pairs), sheets::Layout::Pair)?);
     files.push(("verdicts.tsv".into(), totals::verdicts(&questions, &labels).into_bytes()));

@@ -89,7 +89,9 @@ fn pair(outcome: &Outcome, ours: &Path, maker: Maker, other: &Path) -> Result<Op
 }
 
 fn hash(path: &Path) -> Result<u64, Error> {
-    std::fs::read(path).map(|bytes| xxh3_64(&bytes)).map_err(|cause| Error::input(path, format!("cannot be read: {cause}")))
+    std::fs::read(path)
+        .map(|bytes| xxh3_64(&bytes))
+        .map_err(|cause| Error::input(path, format!("cannot be read: {cause}")))
 }
 
 /// By the low bits, since the high ones order a pair.

@@ -32,12 +32,16 @@ impl Run {
         // With 1, only some scenes failed.
         if !matches!(status.code(), Some(0 | 1)) {
             let kind = if status.code() == Some(2) { ErrorKind::Usage } else { ErrorKind::Machine };
-            return Err(Error::Worker { kind, message: format!("the batch in {} ended with {status}", output.display()) });
+            return Err(Error::Worker {
+                kind,
+                message: format!("the batch in {} ended with {status}", output.display()),
+            });
         }
 
         let results = output.join("results.jsonl");
         let outcome = |line: &str| {
-            let record: Record = serde_json::from_str(line).map_err(|cause| Error::input(&results, cause.to_string()))?;
+            let record: Record =
+                serde_json::from_str(line).map_err(|cause| Error::input(&results, cause.to_string()))?;
             let folder = output.join(record.dir.unwrap_or_default());
             let outcome = Outcome {
                 true_mode: true_mode(Path::new(&record.scene)),

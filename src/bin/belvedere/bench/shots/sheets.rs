@@ -62,9 +62,14 @@ fn sheet(questions: &[&Question], layout: Layout) -> Result<RgbaImage, Error> {
     for (cell, question) in (0..).zip(questions) {
         let left = cell % COLUMNS * cell_width;
         let top = cell / COLUMNS * cell_height;
-        write(&mut sheet, &question.id, left, top);
-        for (path, &([x, y], size)) in question.pictures.iter().zip(&places) {
-            imageops::replace(&mut sheet, &fitted(path, size)?, (left + x).into(), (top + CAPTION_HEIGHT + y).into());
+        for (index, (path, &([x, y], size))) in question.pictures.iter().zip(&places).enumerate() {
+            let picture = fitted(path, size)?;
+            // A narrow first picture stays beside the others.
+            let x = left + x + if index == 0 { size[0] - picture.width() } else { 0 };
+            imageops::replace(&mut sheet, &picture, x.into(), (top + CAPTION_HEIGHT + y).into());
+            if index == 0 {
+                write(&mut sheet, &question.id, x, top);
+            }
         }
     }
     Ok(sheet)

@@ -31,7 +31,8 @@ pub type Labels = HashMap<String, Label>;
 /// A line has a question's name, a verdict and any note. Empty lines and those that start with `#` are passed over.
 pub fn read_labels(path: &Path) -> Result<Labels, Error> {
     let parse = |(number, line): (usize, &str)| {
-        let mut words = line.split(|letter: char| letter.is_whitespace() || letter == ',').filter(|word| !word.is_empty());
+        let mut words =
+            line.split(|letter: char| letter.is_whitespace() || letter == ',').filter(|word| !word.is_empty());
         let id = words.next().unwrap_or_default().to_lowercase();
         let verdict = match &*words.next().unwrap_or_default().to_lowercase() {
             "pass" => Verdict::Pass,
@@ -39,7 +40,9 @@ pub fn read_labels(path: &Path) -> Result<Labels, Error> {
             "a" => Verdict::A,
             "b" => Verdict::B,
             "same" => Verdict::Same,
-            _ => return Err(Error::input(path, format!("line {number} must be a name, then pass, fail, a, b or same"))),
+            _ => {
+                return Err(Error::input(path, format!("line {number} must be a name, then pass, fail, a, b or same")));
+            }
         };
         Ok((id, Label { verdict, note: Vec::from_iter(words).join(" ") }))
     };
@@ -86,12 +89,15 @@ pub fn verdicts(questions: &Questions, labels: &Labels) -> String {
 /// The share of each thing, wherever there is any to count.
 pub fn measurements(questions: &Questions, labels: &Labels) -> Result<Vec<Measurement>, Error> {
     let misplaced = |list: &[Question], allowed: &[Verdict]| {
-        let is_wrong = |question: &&Question| labels.get(&question.id).is_some_and(|label| !allowed.contains(&label.verdict));
+        let is_wrong =
+            |question: &&Question| labels.get(&question.id).is_some_and(|label| !allowed.contains(&label.verdict));
         list.iter().find(is_wrong).map(|question| question.id.clone())
     };
     let wrong = misplaced(&questions.rubric, &[Verdict::Pass, Verdict::Fail]);
     if let Some(id) = wrong.or_else(|| misplaced(&questions.pairs, &[Verdict::A, Verdict::B, Verdict::Same])) {
-        return Err(Error::Usage(format!("{id} has the wrong kind of label; a shot takes pass or fail, and a pair a, b or same")));
+        return Err(Error::Usage(format!(
+            "{id} has the wrong kind of label; a shot takes pass or fail, and a pair a, b or same"
+        )));
     }
 
     let mut results = Vec::new();
@@ -107,7 +113,10 @@ pub fn measurements(questions: &Questions, labels: &Labels) -> Result<Vec<Measur
         let shots = || questions.rubric.iter().filter(move |question| question.maker == maker);
         for (mode, kind) in kinds {
             let known = shots().filter(|question| question.outcome.true_mode == Some(mode));
-            count(format!("{who}: {kind} with the right mode"), &mut known.map(|question| question.outcome.mode == Some(mode)));
+            count(
+                format!("{who}: {kind} with the right mode"),
+                &mut known.map(|question| question.outcome.mode == Some(mode)),
+            );
             let of_kind = shots().filter(|question| is_of(question, mode));
             count(format!("{who}: {kind} that pass"), &mut of_kind.filter_map(|question| passed(question, labels)));
         }
@@ -124,8 +133,14 @@ pub fn measurements(questions: &Questions, labels: &Labels) -> Result<Vec<Measur
             pairs.filter_map(|question| standing(question, labels))
         };
         let differing = against(Maker::Rival).filter(|&standing| standing != "same");
-        count(format!("{kind} that beat the rival's, of those unlike"), &mut differing.map(|standing| standing == "better"));
-        count(format!("{kind} as good as the author's"), &mut against(Maker::Author).map(|standing| standing != "worse"));
+        count(
+            format!("{kind} that beat the rival's, of those unlike"),
+            &mut differing.map(|standing| standing == "better"),
+        );
+        count(
+            format!("{kind} as good as the author's"),
+            &mut against(Maker::Author).map(|standing| standing != "worse"),
+        );
     }
     let asked = questions.rubric.iter().chain(&questions.pairs).filter(|question| !question.pictures.is_empty());
     count("questions with a label".into(), &mut asked.map(|question| labels.contains_key(&question.id)));
