@@ -9,8 +9,8 @@ use crate::renderer::{Background, Exposure, TileOptions};
 use crate::scene::{self, Camera, LoadOptions, Warning};
 use crate::tiles::filter;
 use crate::{
-    Error, Format, Given, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder,
-    understand_by_shape, warning_code,
+    Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder,
+    warning_code,
 };
 
 /// How well to draw.
@@ -70,8 +70,7 @@ pub fn render(
     }
     let scene = scene::load(path, &options.load.clone().or(list.loading))?;
     let machine = Machine::open(&options.machine)?;
-    let given = Given { mode: options.mode.or(list.mode), keeps_axes: true, front: list.front };
-    let mode = understand_by_shape(&scene, given).mode.value;
+    let mode = options.mode.or(list.mode).unwrap_or_else(|| Mode::likeliest(&scene));
     let viewfinder = Viewfinder::facing(&machine, &scene, mode, list.front.map(Into::into), &options.look)?;
     let size = list.size.unwrap_or(viewfinder.mode.default_size());
     let files: Vec<String> = (options.shot.map_or(0, |shot| shot - 1)..)

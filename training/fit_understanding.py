@@ -99,7 +99,8 @@ def fit_up(all_examples: list[Example]) -> Stacked:
     problem = Problem([example.source.repository for example in known], lambda among: choice(right[among]))
     names = [name for name, _ in known[0].shape["up"][0]]
     measures = np.array([[values(axis) for axis in example.shape["up"]] for example in known])
-    measures[np.ix_(~is_guessed, range(len(UPS)), [names.index(name) for name in AXIS_MEASURES])] = 0
+    for name in AXIS_MEASURES:
+        measures[~is_guessed, :, names.index(name)] = 0
     embeddings = np.array([example.rings[: len(UPS)].mean(1) for example in known])
     penalty = standardised(measures, UP_SHAPE_PENALTY)
 

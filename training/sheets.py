@@ -53,7 +53,8 @@ def view_sheets(measurer: Measurer, worlds: list[Source], output: Path, proposal
 
 def pose_sheets(measurer: Measurer, sources: list[Source], output: Path) -> None:
     """Each scene's four sides: as its format stands it, or else in a row for each axis."""
-    upright, unknown = [], []
+    upright: list[Image.Image] = []
+    unknown: list[Image.Image] = []
     for source in sources:
         is_guessed = source.path.suffix.lower() in (".obj", ".ply", ".stl")
         if source.mode == "world" and not is_guessed:

@@ -167,7 +167,14 @@ pub unsafe extern "C" fn bv_job_shoot(
         let task = Task::start(level.context.threads, settings.stop.clone(), move |progress| {
             let machine = level.context.machine.as_ref().expect("a scene has one");
             let renderer = level.renderer.clone();
-            let viewfinder = Viewfinder { machine, scene: &scene, mode: level.mode, renderer, warnings: Vec::new() };
+            let viewfinder = Viewfinder {
+                machine,
+                scene: &scene,
+                mode: level.mode,
+                front: level.front,
+                renderer,
+                warnings: Vec::new(),
+            };
             let result = viewfinder.find(&scorer, &options, size.aspect(), None, progress)?;
             let pictures = has_pictures.then(|| viewfinder.photograph(&result.views, size, &options.stop, progress));
             Ok(JobOutput { search: result, pictures: pictures.transpose()?.unwrap_or_default() })

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use belvedere::glam::Vec3;
 use belvedere::renderer::{Backend, Background, Exposure, Renderer, Tonemap};
 use belvedere::scene::{self, LoadOptions, Scene};
-use belvedere::{Error, LookOptions, Mode, Viewfinder};
+use belvedere::{Error, FrontChances, LookOptions, Mode, Viewfinder};
 
 use crate::builder::{BvBuilder, Parts};
 use crate::call::{call, create, destroy};
@@ -66,6 +66,7 @@ pub struct BvScene(pub(crate) Arc<Level>);
 
 pub(crate) struct Level {
     pub mode: Mode,
+    pub front: Option<FrontChances>,
     pub renderer: Arc<Renderer>,
     state: Mutex<State>,
     pub context: Arc<Context>,
@@ -112,8 +113,8 @@ impl Level {
         let viewfinder = context.run(|| Viewfinder::new(machine, &scene, mode, &look))?;
         context.log.write(BV_LOG_INFO, "renderer", &viewfinder.describe());
         context.log.warn(&viewfinder.warnings);
-        let Viewfinder { mode, renderer, .. } = viewfinder;
-        Ok(BvScene(Arc::new(Self { mode, renderer, state: state.into(), context })))
+        let Viewfinder { mode, front, renderer, .. } = viewfinder;
+        Ok(BvScene(Arc::new(Self { mode, front, renderer, state: state.into(), context })))
     }
 
     /// The scene as it is now.

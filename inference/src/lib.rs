@@ -35,5 +35,4 @@ pub use head::{Accuracy, Head, LinearHead, ShippedHeads};
 pub use hub::{DEFAULT_MODEL, DownloadProgress, ModelFiles};
 pub use model::Bytes;
 pub use prompts::{PromptNotes, Prompts, Subject, default_prompt_file, embed_texts};
-
 pub use scores::Scores;

@@ -73,7 +73,7 @@ fn only_the_users_own_prompts_are_reported_as_truncated() {
     let usual = Prompts::default();
     let scorer = CpuScorer::new(&locate(&folder), &usual, Precision::Auto).unwrap();
     let own = Prompts { avoid: vec!["fog".into(), "thunderstorm".into()], ..Prompts::default() };
-    assert_eq!([&usual, &own].map(|prompts| scorer.truncation_warnings(prompts).unwrap().len()), [0, 1]);
+    assert_eq!([&usual, &own].map(|prompts| scorer.prompt_notes(prompts).unwrap().truncation_warnings.len()), [0, 1]);
 }
 
 #[test]

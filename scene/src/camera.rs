@@ -55,6 +55,11 @@ impl Camera {
         }
     }
 
+    /// The same view of a scene that has had this `rotation` about its origin.
+    pub fn rotated(self, rotation: DMat3) -> Self {
+        Self { position: rotation * self.position, target: rotation * self.target, up: rotation * self.up, ..self }
+    }
+
     /// The unit direction of view.
     pub fn forward(&self) -> DVec3 {
         (self.target - self.position).normalize()

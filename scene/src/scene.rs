@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use glam::{DAffine3, DVec3};
 
-use crate::heuristics::surface::{self, Density, Landmarks, SurfacePoint};
+use crate::heuristics::surface::{self, Density, Landmarks, Sampling, SurfacePoint};
 use crate::heuristics::{backdrop, stance, subject};
 use crate::mesh::prepare::EXTREME_POINTS;
 use crate::ray::flatten::flatten;
@@ -22,7 +22,7 @@ use crate::{
 /// Building the wide BVH costs about as much for each triangle as it saves on this many rays.
 const RAYS_PER_TRIANGLE: u64 = 2;
 /// How many [`RayQuery::detail_points`] a scene has.
-const DETAIL_POINTS: usize = 256;
+const DETAIL_POINTS: Sampling = Sampling { points: 256, primitives: 60_000 };
 /// The vertices among which its summits are found.
 const SUMMIT_CANDIDATES: usize = 150_000;
 /// Rounding may put a vertex this many radii outside the subject's box.
@@ -164,7 +164,7 @@ impl Scene {
 
     /// How the subject would stand on each axis of [`Up::ALL`].
     pub fn stances(&self) -> [Stance; 6] {
-        let points = self.surface_points(Density::Area, stance::POINTS);
+        let points = self.surface_points(Density::Area, stance::SAMPLING);
         Up::ALL.map(|up| Stance::measure(&points, self.turn_to(up)))
     }
 
@@ -179,8 +179,8 @@ impl Scene {
         })
     }
 
-    fn surface_points(&self, density: Density, count: usize) -> Vec<SurfacePoint> {
-        surface::points(&self.tables, &self.derived.subject_instances, self.tolerant_subject(), density, count)
+    fn surface_points(&self, density: Density, sampling: Sampling) -> Vec<SurfacePoint> {
+        surface::points(&self.tables, &self.derived.subject_instances, self.tolerant_subject(), density, sampling)
     }
 
     fn tolerant_subject(&self) -> Bounds {

@@ -26,9 +26,8 @@ impl<'a> SearchContext<'a> {
         Self::new(rays.accelerated(expected_rays).unwrap_or(rays), goal)
     }
 
-    /// Whether a world's views are ranked by the fitted weights. Those know only views of a whole scene's details.
     pub fn is_ranking_fitted(&self) -> bool {
-        self.goal.fitted_ranking && !self.detail_points().is_empty()
+        self.goal.is_ranking_fitted(self.rays)
     }
 
     /// The scene's, unless only a region of it is searched.

@@ -9,7 +9,6 @@ mod composition;
 mod context;
 mod fitted;
 mod framing;
-
 #[doc(hidden)]
 pub mod linear;
 mod orbit;

@@ -68,6 +68,12 @@ impl Goal {
         fitted_ranking: false,
     };
 
+    /// Whether the fitted weights rank the views of the world behind `rays`. They know only views of all of a scene's
+    /// details.
+    pub fn is_ranking_fitted(&self, rays: &dyn RayQuery) -> bool {
+        self.fitted_ranking && self.region.is_none() && !rays.detail_points().is_empty()
+    }
+
     /// The yaw of each side, in degrees from +Z towards +X, with the probability that it is the front.
     pub(crate) fn fronts(&self) -> impl Iterator<Item = (f64, f64)> {
         [0.0, 90.0, 180.0, 270.0].into_iter().zip(self.front_chances)

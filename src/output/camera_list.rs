@@ -28,6 +28,15 @@ pub struct CameraList {
     pub loading: LoadOptions,
 }
 
+impl CameraList {
+    /// Its cameras for a `scene` that was loaded without its loading flags, and so may stand on another axis.
+    #[cfg(all(feature = "stream", feature = "viewer"))]
+    pub fn cameras_in(&self, scene: &crate::scene::Scene) -> Vec<Camera> {
+        let turn = scene.up_guess().and(self.loading.up).map(|up| scene.turn_to(up).inverse()).unwrap_or_default();
+        self.cameras.iter().map(|listed| listed.camera.rotated(turn.matrix3)).collect()
+    }
+}
+
 /// Of a shot's pictures, the one with the aspect nearest to that of `size` gives the camera, or else the first.
 pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
     let text = text::read(path)?;

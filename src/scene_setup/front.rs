@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::scene::Scene;
+
 /// The side that an object faces, by the axes of its cameras. The studio is turned to light it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,6 +21,11 @@ pub enum Front {
 impl Front {
     /// Every side, each a quarter turn from the one before it.
     pub const ALL: [Self; 4] = [Self::Z, Self::X, Self::NegativeZ, Self::NegativeX];
+
+    /// That which the format of a `scene` promises, if any.
+    pub(crate) fn promised_by(scene: &Scene) -> Option<Self> {
+        scene.authored().faces_forward.then_some(Self::Z)
+    }
 
     /// Its name in shots.json.
     pub fn name(self) -> &'static str {

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::clues;
 use crate::inference::{Prompts, Subject};
-use crate::scene::RayQuery;
+use crate::scene::{RayQuery, Scene};
 use crate::search::SceneShape;
 
 /// Whether a scene is a place or a thing. That decides its light, its prompts and its search.
@@ -17,7 +18,17 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// Judges a scene by rays alone, which take a mug for an arena; [`crate::understand`] knows better. One of which only the bounds are known is a world.
+    /// The likelier one for a scene that is to be drawn and not searched. A file's shape, units and format decide. A scene
+    /// from memory has no format and is mostly a level, so rays alone do. [`crate::understand`] knows better.
+    pub fn likeliest(scene: &Scene) -> Self {
+        match scene.contents().format {
+            None => Self::of(scene),
+            Some(_) if clues::world_odds(scene) > 0.0 => Self::World,
+            Some(_) => Self::Object,
+        }
+    }
+
+    /// Judges a scene by rays alone, which take a mug for an arena. One of which only the bounds are known is a world.
     pub fn of(scene: &dyn RayQuery) -> Self {
         let _span = tracing::info_span!("world or object").entered();
         if scene.has_bounds_only() || SceneShape::new(scene).is_world() { Self::World } else { Self::Object }

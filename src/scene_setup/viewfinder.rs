@@ -26,8 +26,7 @@ pub struct Viewfinder<'a> {
 impl<'a> Viewfinder<'a> {
     /// Uploads `scene`. Without a `mode`, the scene's shape decides.
     pub fn new(machine: &'a Machine, scene: &'a Scene, mode: Option<Mode>, look: &LookOptions) -> Result<Self, Error> {
-        let front = scene.authored().faces_forward.then(|| Front::Z.into());
-        Self::facing(machine, scene, mode.unwrap_or_else(|| Mode::of(scene)), front, look)
+        Self::facing(machine, scene, mode.unwrap_or_else(|| Mode::likeliest(scene)), None, look)
     }
 
     /// The same for a scene whose `mode` is known, and perhaps its `front`.
@@ -39,6 +38,7 @@ impl<'a> Viewfinder<'a> {
         look: &LookOptions,
     ) -> Result<Self, Error> {
         let _span = tracing::info_span!("upload").entered();
+        let front = front.or(Front::promised_by(scene).map(Into::into));
         let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
         let renderer = Renderer::with_cache(&machine.cache, scene, look.resolve(mode, front)?, backend)?;
         let warnings = [scene.warnings(), renderer.warnings()].concat();

@@ -8,7 +8,7 @@ use crate::{Error, Mode, ScoredView, Scorer, warning_code};
 
 /// A world whose first shot the default ranking rates under this seldom has a good picture.
 const DOUBTFUL_RATING: f32 = 0.62;
-/// The same for any other scores.
+/// With any other ranking, the same for the best score of a tile.
 const DOUBTFUL_SCORE: f32 = 0.4;
 /// A view shows what a prompt names if the cosine between their embeddings, by the default model, reaches this.
 const MIN_PROMPT_COSINE: f32 = 0.072;
@@ -17,8 +17,8 @@ const MIN_PROMPT_COSINE: f32 = 0.072;
 pub struct Checks {
     /// The user's wanted prompts with their embeddings, if the model is one whose cosines are known.
     wanted: Vec<(String, Vec<f32>)>,
-    /// The least score of a first shot that needs no review.
-    doubtful_score: f32,
+    mode: Mode,
+    is_default_model: bool,
 }
 
 impl Checks {
@@ -26,16 +26,11 @@ impl Checks {
         let prompts = mode.prompts(prompts);
         let is_default_model = scorer.traits().is_default_model;
         let embeddings = if is_default_model { scorer.prompt_notes(&prompts)?.wanted_embeddings } else { Vec::new() };
-        let doubtful_score = match mode {
-            Mode::Object => 0.0,
-            Mode::World if is_default_model && prompts.is_ranked() => DOUBTFUL_RATING,
-            Mode::World => DOUBTFUL_SCORE,
-        };
-        Ok(Self { wanted: prompts.wanted.into_iter().zip(embeddings).collect(), doubtful_score })
+        Ok(Self { wanted: prompts.wanted.into_iter().zip(embeddings).collect(), mode, is_default_model })
     }
 
-    /// For the `shots` that were picked from the `outcome`.
-    pub fn warnings(&self, outcome: &StrategyRun, shots: &[ScoredView], goal: Goal) -> Vec<Warning> {
+    /// For the `shots` that were picked from the `outcome`, by the fitted ranking if it `is_fitted`.
+    pub fn warnings(&self, outcome: &StrategyRun, shots: &[ScoredView], goal: Goal, is_fitted: bool) -> Vec<Warning> {
         let mut warnings = Vec::new();
         if let Some(cause) = outcome.cut_short {
             let (code, what) = match cause {
@@ -52,8 +47,12 @@ impl Checks {
             warnings.push(Warning::new(warning_code::FEW_SHOTS, message));
         }
 
-        if let Some(first) = shots.first().filter(|first| first.score < self.doubtful_score) {
-            let message = format!("the best view scores only {:.2}; look at it before it is published", first.score);
+        let (best, least) = match shots.first() {
+            Some(first) if is_fitted && self.is_default_model => (first.score, DOUBTFUL_RATING),
+            _ => (outcome.best, DOUBTFUL_SCORE),
+        };
+        if self.mode == Mode::World && best < least {
+            let message = format!("the best view scores only {best:.2}; look at it before it is published");
             warnings.push(Warning::new(warning_code::DOUBTFUL_SHOT, message));
         }
 

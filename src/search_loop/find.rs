@@ -126,6 +126,7 @@ impl<'a> Viewfinder<'a> {
             warnings: Vec::new(),
             goal,
             framed,
+            lens_shifts: None,
         })
     }
 

@@ -11,7 +11,9 @@ const CPU_WORLD_BUDGET: usize = 210;
 const CUDA_WORLD_BUDGET: usize = 4200;
 const GEOMETRY_WORLD_BUDGET: usize = 48;
 const GEOMETRY_BUDGET_PER_SHOT: usize = 16;
-const OBJECT_BUDGET: usize = 24;
+const OBJECT_BUDGET: usize = 32;
+/// Once the front is known, fewer views are needed.
+const FACING_OBJECT_BUDGET: usize = 24;
 const CUDA_OBJECT_BUDGET: usize = 256;
 
 /// How cameras are proposed.
@@ -35,7 +37,8 @@ pub struct SearchOptions {
     pub prompts: Prompts,
     /// In a world, cameras stand in this box. Of an object, the part in it is shown.
     pub region: Option<Bounds>,
-    /// How many views the scorer sees. By default 210 for a world and 24 for an object; on CUDA, 4,200 and 256.
+    /// How many views the scorer sees. By default 210 for a world and 32 for an object, or 24 if its front is
+    /// known; on CUDA, 4,200 and 256.
     pub budget: Option<usize>,
     /// The same seed on the same machine finds the same views.
     pub seed: u64,
@@ -60,6 +63,7 @@ impl SearchOptions {
             (Mode::World, ScorerKind::Cuda) => CUDA_WORLD_BUDGET,
             (Mode::World, ScorerKind::Geometry) => GEOMETRY_WORLD_BUDGET + GEOMETRY_BUDGET_PER_SHOT * self.count,
             (Mode::Object, ScorerKind::Cuda) => CUDA_OBJECT_BUDGET,
+            (Mode::Object, _) if front.is_some() => FACING_OBJECT_BUDGET,
             (Mode::Object, _) => OBJECT_BUDGET,
         };
         Goal {

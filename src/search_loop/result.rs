@@ -33,6 +33,8 @@ pub struct SearchResult {
     pub(crate) goal: Goal,
     /// The points that every view frames whole, if it was an orbit.
     pub(crate) framed: Option<Vec<DVec3>>,
+    /// Whether each view's lens is shifted, if an earlier run has settled that.
+    pub(crate) lens_shifts: Option<Vec<bool>>,
 }
 
 impl SearchResult {

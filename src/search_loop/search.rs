@@ -84,14 +84,14 @@ impl Search<'_> {
             best: first.score,
         });
 
-        warnings.extend(checks.warnings(&outcome, &views, goal));
+        warnings.extend(checks.warnings(&outcome, &views, goal, framed.is_none() && goal.is_ranking_fitted(rays)));
         let scored = outcome.scored.iter().map(|scored| scored.view).collect();
-        Ok(SearchResult { views, scored, counts, scorer, warnings, goal, framed })
+        Ok(SearchResult { views, scored, counts, scorer, warnings, goal, framed, lens_shifts: None })
     }
 }
 
-/// The shots among the `scored` views, with their ratings as scores, the highest first. The top candidates' approximate scores are first
-/// replaced by exact ones.
+/// The shots among the `scored` views, with their ratings as scores, the highest first. The top candidates'
+/// approximate scores are first replaced by exact ones.
 fn select_shots(
     rays: &dyn RayQuery,
     evaluator: &mut dyn Evaluator,

@@ -43,12 +43,11 @@ impl ShootJob<'_> {
         let mut builder = OutputBuilder::new(self, viewfinder.mode, chosen, result);
         for size in self.sizes(viewfinder.mode) {
             let views = [chosen_views(viewfinder, chosen, size)?, viewfinder.reframe(result, size.aspect())?].concat();
-            // A camera that someone chose is drawn as they saw it.
-            let is_shifted = |(shot, view): (usize, &ScoredView)| match chosen.get(shot) {
-                Some(chosen) => {
-                    chosen.pictures.iter().any(|picture| picture.lens_shift && picture.camera == view.camera)
-                }
-                None => viewfinder.wants_level_verticals(&view.camera, size.aspect()),
+            let is_shifted = |(shot, view): (usize, &ScoredView)| match (chosen.get(shot), &result.lens_shifts) {
+                // A camera that someone chose is drawn as they saw it.
+                (Some(chosen), _) => chosen.pictures.iter().any(|seen| seen.lens_shift && seen.camera == view.camera),
+                (None, Some(settled)) => settled[shot - chosen.len()],
+                (None, None) => viewfinder.wants_level_verticals(&view.camera, size.aspect()),
             };
             let level_verticals: Vec<bool> = views.iter().enumerate().map(is_shifted).collect();
             let pictures = PictureJob {
@@ -161,7 +160,11 @@ impl<'a> OutputBuilder<'a> {
             seconds: (job.start.elapsed().as_secs_f64() * 100.0).round() / 100.0,
             renderer,
             scorer: result.scorer.clone(),
-            warnings: [warnings, &result.warnings].concat(),
+            warnings: warnings
+                .iter()
+                .chain(result.warnings.iter().filter(|new| !warnings.contains(new)))
+                .cloned()
+                .collect(),
         };
         let map = search_map(rays, &result.scored, &shots);
         // Only a scene that we hold can be rendered again.

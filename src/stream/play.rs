@@ -141,10 +141,11 @@ pub fn replay(
     view.check()?;
     resolve(&options.address)?;
     let shoot = &view.shoot;
-    let cameras = camera_list::read(cameras, None)?.cameras;
+    let list = camera_list::read(cameras, None)?;
     let name = |frame: usize| format!("{frame:04}.{}", shoot.format.extension());
-    let mut folder = folder.map(|folder| OutputFolder::open(folder, (0..cameras.len()).map(name))).transpose()?;
+    let mut folder = folder.map(|folder| OutputFolder::open(folder, (0..list.cameras.len()).map(name))).transpose()?;
     let scene = &scene::load(path, &shoot.load)?;
+    let cameras = list.cameras_in(scene);
     let machine = Machine::open(&shoot.machine)?;
     let viewfinder = Viewfinder::new(&machine, scene, shoot.mode, &rasterised(&shoot.look)?)?;
     let rate = view.rate.unwrap_or(PATH_RATE);
@@ -154,13 +155,13 @@ pub fn replay(
     let mut player = connect(path, &viewfinder, options, view, rate)?;
     let joined = Instant::now();
     while !player.client().is_hit() && joined.elapsed() < JOIN_TIMEOUT {
-        player.follow(&cameras[0].camera, Frames::eye_size(size, eyes));
+        player.follow(&cameras[0], Frames::eye_size(size, eyes));
         std::thread::sleep(Duration::from_millis(10));
     }
     // An earlier and longer run's frames would pass for the end of this one.
     folder.iter_mut().try_for_each(|folder| folder.replace("play", &[]))?;
     let start = Instant::now();
-    for (frame, camera) in cameras.iter().map(|listed| &listed.camera).enumerate() {
+    for (frame, camera) in cameras.iter().enumerate() {
         std::thread::sleep(Duration::from_secs_f64(frame as f64 / rate).saturating_sub(start.elapsed()));
         let begun = Instant::now();
         player.follow(camera, Frames::eye_size(size, eyes));

@@ -6,10 +6,10 @@ use super::decision::{Basis, Decision, Given, Understanding};
 use super::outside_views::{OutsideViews, Ring, Slant};
 use crate::inference::{LinearHead, ShippedHeads};
 use crate::renderer::Environment;
-use crate::scene::{Scene, Up, UpGuess};
+use crate::scene::{Scene, Up, UpGuess, Warning};
 use crate::scene_setup::{clues, fitted};
 use crate::search::linear::logistic;
-use crate::{Error, Front, FrontChances, Mode, Scorer, Viewfinder};
+use crate::{Error, Front, FrontChances, Mode, Scorer, Viewfinder, warning_code};
 
 /// A scene is a world from this probability. A small world shown whole is still a thumbnail, and the inside of a van is
 /// not, so doubt counts for an object.
@@ -29,6 +29,20 @@ pub fn understand<'a>(uploaded: &Viewfinder<'a>, scorer: &Scorer, given: Given) 
 /// The same with no device and no scorer. It leans further towards an object.
 pub fn understand_by_shape(scene: &Scene, given: Given) -> Understanding<'_> {
     Clues::of(scene, given).alone()
+}
+
+/// A warning if `uploaded` was kept on its axis for the sake of a camera or a region, and the views speak against that axis.
+/// Those may then have been meant for the scene as it should stand.
+pub fn kept_axis_warning(uploaded: &Viewfinder, scorer: &Scorer) -> Result<Option<Warning>, Error> {
+    let Some(UpGuess { up: kept, .. }) = uploaded.scene.up_guess() else { return Ok(None) };
+    let given = Given { mode: Some(Mode::World), ..Given::default() };
+    let likeliest = understand(uploaded, scorer, given)?.up.map_or(kept, |up| up.value);
+    let message = format!(
+        "a given camera or region kept it with {} up, but it looks as if {} is; say which with --up, or up in a manifest",
+        kept.name(),
+        likeliest.name(),
+    );
+    Ok((likeliest != kept).then(|| Warning::new(warning_code::UP_AXIS, message)))
 }
 
 /// What the shape of a scene says, as that was loaded.
@@ -113,7 +127,7 @@ impl<'a> Clues<'a> {
     }
 
     fn settled_front(&self) -> Option<Decision<Front>> {
-        let promised = self.scene.authored().faces_forward.then(|| Decision::settled(Front::Z, Basis::Format));
+        let promised = Front::promised_by(self.scene).map(|front| Decision::settled(front, Basis::Format));
         self.given.front.map(|front| Decision::settled(front, Basis::Given)).or(promised)
     }
 }

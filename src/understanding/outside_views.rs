@@ -77,13 +77,11 @@ impl<'a> OutsideViews<'a> {
     fn cameras(&self, up: Up, slant: Slant) -> [Camera; 4] {
         let turn = self.viewfinder.scene.turn_to(up).matrix3;
         let points: Vec<DVec3> = self.points.iter().map(|&point| turn * point).collect();
-        let back = turn.transpose();
         Front::ALL.map(|side| {
             let yaw = side.yaw() + if slant == Slant::Left { -SLANT } else { SLANT };
 
             let pose = DQuat::from_rotation_y(yaw.to_radians()) * DQuat::from_rotation_x(-ELEVATION.to_radians());
-            let Camera { position, target, up, fov } = frame(&points, pose * DVec3::NEG_Z, FOV, 1.0, FILL);
-            Camera { position: back * position, target: back * target, up: back * up, fov }
+            frame(&points, pose * DVec3::NEG_Z, FOV, 1.0, FILL).rotated(turn.transpose())
         })
     }
 }

@@ -20,8 +20,7 @@ use std::path::Path;
 
 use self::far_source::Connect;
 use self::shots_file::ShotsFile;
-use crate::understanding::decide::Clues;
-use crate::{Error, Given, ViewOptions, ViewerEvent, scene};
+use crate::{Error, Mode, ViewOptions, ViewerEvent, scene};
 
 /// Shows the scene at `path` in a window until that is closed, or the search's [`crate::Stop`] is used. Call it once,
 /// on the main thread.
@@ -40,8 +39,7 @@ pub(crate) fn run(
     let (shots_file, known) = ShotsFile::open(path, &mut options)?;
     let events = window::connect()?;
     let scene = scene::load(path, &options.shoot.load)?;
-    let given = Given { mode: options.shoot.mode, keeps_axes: true, front: None };
-    let mode = *options.shoot.mode.insert(Clues::of(&scene, given).likely_mode());
+    let mode = *options.shoot.mode.get_or_insert_with(|| Mode::likeliest(&scene));
     if options.shoot.sizes.is_empty() {
         options.shoot.sizes.push(mode.default_size());
     }

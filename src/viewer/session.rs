@@ -16,7 +16,7 @@ use super::shots_file::ShotsFile;
 use crate::renderer::{Surface, Swapchain};
 use crate::scene::{Camera, Scene, Warning};
 use crate::search_loop::ray_cameras::opening_camera;
-use crate::{Error, Front, Machine, Mode, Shots, ViewOptions, ViewerEvent, Viewfinder, warning_code};
+use crate::{Error, Machine, Mode, Shots, ViewOptions, ViewerEvent, Viewfinder, warning_code};
 
 /// Frames a second on a software device, unless another rate is asked for.
 const SOFTWARE_RATE: f64 = 20.0;
@@ -84,11 +84,10 @@ impl Session {
         let swapchain = Swapchain::new(&machine.device, surface)?;
         let is_software = machine.is_software();
         let rate = options.rate.unwrap_or(if is_software { SOFTWARE_RATE } else { refresh });
-        let promised = scene.authored().faces_forward.then_some(Front::Z);
-        let front = known.as_ref().and_then(|known| known.front).or(promised).map(Into::into);
+        let front = known.as_ref().and_then(|known| known.front).map(Into::into);
         let viewfinder = Viewfinder::facing(&machine, &scene, mode, front, &options.shoot.look)?;
         let stream = connect.map(|connect| connect(&viewfinder, rate)).transpose()?;
-        let Viewfinder { renderer, warnings, .. } = viewfinder;
+        let Viewfinder { renderer, warnings, front, .. } = viewfinder;
         warnings.iter().for_each(|warning| notify(ViewerEvent::Warning(warning)));
         let fault = known.as_ref().and_then(|known| shots_file.check_addition(known, &options.shoot).err());
         let message = fault.map(|fault| format!("no shot can be saved: {fault}"));

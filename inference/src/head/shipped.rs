@@ -30,7 +30,6 @@ pub struct ShippedHeads {
     pub ranking: LinearHead,
     /// Whether the scene is a place, and not a thing.
     pub place: LinearHead,
-
     /// Whether it stands upright.
     pub upright: LinearHead,
     /// Whether the side in view is its front.
@@ -57,7 +56,6 @@ impl ShippedHeads {
         Some(Self {
             ranking: head("ranking")?,
             place: head("place")?,
-
             upright: head("upright")?,
             front: head("front")?,
             rear: head("rear")?,

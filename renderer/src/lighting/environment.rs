@@ -74,9 +74,11 @@ impl Environment {
     /// A light tent, for views from all sides: it favours no axis over its opposite, and casts no shadow. The three axes
     /// get different amounts of light, so that the edges of a box show.
     pub fn light_tent() -> Self {
-        let lamps = Vec3::new(0.0, 3.4, 1.5);
+        // The radiance of the two lamps on each axis. The shipped heads were fitted in this light.
+        const LAMPS: Vec3 = Vec3::new(0.0, 3.4, 1.5);
+        const AMBIENT: f32 = 0.1;
         let panorama = Panorama::from_fn(64, |direction| {
-            Vec3::splat(0.1 + lamps.dot(direction.abs().map(|cosine| smoothstep(0.8, 0.95, cosine))))
+            Vec3::splat(AMBIENT + LAMPS.dot(direction.abs().map(|cosine| smoothstep(0.8, 0.95, cosine))))
         });
         Self { panorama, sun: None, backdrop: BACKGROUND_STUDIO, exposure: 0.0, meter_range: [-0.5, 1.5] }
     }

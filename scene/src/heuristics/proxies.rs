@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::surface::{self, Density};
+use super::surface::{self, Density, Sampling};
 use crate::tables::Tables;
 use crate::{Bounds, RayQuery, TextureSlot};
 
@@ -21,15 +21,17 @@ const PROXY_WORDS: [&str; 12] = [
     "playerclip",
     "invisible",
 ];
-/// Words that do so only in a level. Guns and game controllers have triggers too.
+/// Words that take that back, as in `AntiCollisionLight` or `wall_with_collision`.
+const DENYING_WORDS: [&str; 5] = ["anti", "no", "non", "with", "without"];
+/// A word that marks one only in a level. Guns and game controllers have triggers too.
 const VOLUME_WORD: &str = "trigger";
 /// A box has no more triangles than this, and the trigger of a gun has.
 const MAX_VOLUME_TRIANGLES: u32 = 12;
 
-/// Points of an instance that are tested for lying on another surface.
-const TESTED_POINTS: usize = 32;
+/// The points of an instance that are tested for lying on another surface.
+const SAMPLING: Sampling = Sampling { points: 32, primitives: 256 };
 /// A point does if it is within this share of the instance's radius.
-const COINCIDENT_GAP: f64 = 0.002;
+const COINCIDENT_GAP: f64 = 0.0005;
 /// An instance is coincident if this share of its points do.
 const COINCIDENT_SHARE: f64 = 0.8;
 
@@ -50,7 +52,7 @@ pub fn is_proxy_name(name: &str, triangles: u32) -> bool {
     let words = words(name);
     let has = |wanted: &str| words.iter().any(|word| word == wanted);
     let is_marked = PROXY_WORDS.into_iter().any(has) || has("nav") && has("mesh");
-    let is_denied = has("no") || has("non");
+    let is_denied = DENYING_WORDS.into_iter().any(has);
     !is_denied && (is_marked || has(VOLUME_WORD) && triangles <= MAX_VOLUME_TRIANGLES)
 }
 
@@ -63,11 +65,11 @@ pub fn is_unpainted(tables: &Tables, instance: usize) -> bool {
 /// Whether nearly all of an instance, whose box is `bounds`, lies on the surfaces of `others`.
 pub fn is_coincident(tables: &Tables, instance: usize, bounds: Bounds, others: &dyn RayQuery) -> bool {
     let gap = bounds.radius() * COINCIDENT_GAP;
-    let points = surface::points(tables, &[instance], bounds.grown(gap), Density::Area, TESTED_POINTS);
+    let points = surface::points(tables, &[instance], bounds.grown(gap), Density::Area, SAMPLING);
     let meets =
         |at: DVec3, side: DVec3| side != DVec3::ZERO && others.cast(at + side * gap, -side, 2.0 * gap).is_some();
     let coincident = points.iter().filter(|point| meets(point.position, point.normal)).count();
-    coincident as f64 >= COINCIDENT_SHARE * TESTED_POINTS as f64
+    coincident as f64 >= COINCIDENT_SHARE * SAMPLING.points as f64
 }
 
 #[cfg(test)]
@@ -79,7 +81,7 @@ mod tests {
         for name in ["wall_collider.001", "WallCollider", "COLLISION", "NavMesh", "Level-navmesh", "Trigger_Door"] {
             assert!(is_proxy_name(name, 12), "{name}");
         }
-        for name in ["Column", "anticollisionlight", "grass_no_collision", "NoCollider", "Triggerfish"] {
+        for name in ["Column", "AntiCollisionLight", "grass_no_collision", "NoCollider", "Triggerfish"] {
             assert!(!is_proxy_name(name, 12), "{name}");
         }
         assert!(!is_proxy_name("Trigger", 80));

@@ -2,11 +2,11 @@
 
 use glam::{DAffine3, DVec3, UVec3};
 
-use super::surface::SurfacePoint;
+use super::surface::{Sampling, SurfacePoint};
 use crate::Bounds;
 
-/// Points that are measured.
-pub(crate) const POINTS: usize = 8000;
+/// The points that are measured.
+pub(crate) const SAMPLING: Sampling = Sampling { points: 8000, primitives: 60_000 };
 /// The thickness of the base, as a fraction of the height.
 const BASE_THICKNESS: f64 = 0.03;
 /// A face is level if the Y of its unit normal is beyond this.

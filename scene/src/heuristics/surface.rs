@@ -6,8 +6,6 @@ use super::subject::sample_primitives;
 use crate::tables::Tables;
 use crate::{Bounds, Topology};
 
-/// Scenes with more primitives than this are sampled first.
-const MAX_PRIMITIVES: usize = 60_000;
 /// Cells along each side of the grid of summits.
 const SUMMIT_CELLS: usize = 10;
 /// The steps of a sequence that covers the unit square evenly: the inverse powers of the plastic number.
@@ -38,16 +36,24 @@ pub enum Density {
     Detail,
 }
 
-/// About `count` points on those primitives of `instances` that lie `within` a box. They are the same every time.
+/// How many points are wanted, and among how many primitives at most.
+#[derive(Clone, Copy)]
+pub struct Sampling {
+    pub points: usize,
+    pub primitives: usize,
+}
+
+/// Points on those primitives of `instances` that lie `within` a box. They are the same every time.
 pub fn points(
     tables: &Tables,
     instances: &[usize],
     within: Bounds,
     density: Density,
-    count: usize,
+    sampling: Sampling,
 ) -> Vec<SurfacePoint> {
     let is_inside = |corners: &[DVec3; 3]| corners.iter().all(|&corner| within.contains(corner));
-    let primitives: Vec<[DVec3; 3]> = sample_primitives(tables, instances, MAX_PRIMITIVES).filter(is_inside).collect();
+    let primitives: Vec<[DVec3; 3]> =
+        sample_primitives(tables, instances, sampling.primitives).filter(is_inside).collect();
     let has_triangles = instances.iter().any(|&instance| tables.mesh_of(instance).topology == Topology::Triangles);
 
     // Lengths are in radii, so that no area overflows.
@@ -58,9 +64,9 @@ pub fn points(
         Density::Area => scaled_normal(corners).length(),
         Density::Detail => scaled_normal(corners).length().sqrt(),
     };
-    let spacing = primitives.iter().copied().map(weight).sum::<f64>() / count as f64;
+    let spacing = primitives.iter().copied().map(weight).sum::<f64>() / sampling.points as f64;
 
-    let mut points = Vec::with_capacity(count);
+    let mut points = Vec::with_capacity(sampling.points);
     let mut passed = 0.0;
     for [a, b, c] in primitives {
         passed += weight([a, b, c]);

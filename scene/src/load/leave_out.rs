@@ -8,6 +8,9 @@ use crate::heuristics::proxies::{is_coincident, is_proxy_name, is_unpainted};
 use crate::tables::Tables;
 use crate::{LeftOut, Node, Scene};
 
+/// A proxy with a solid colour reaches no further than this beyond all that is drawn, in radii of that.
+const MAX_OVERHANG: f64 = 0.05;
+
 /// What the import knew of the materials.
 #[derive(Default)]
 pub struct MaterialClues {
@@ -26,30 +29,52 @@ struct Suspect {
 
 /// `scene` without its proxies, but for the nodes whose names, or whose parents' names, match `shown`.
 pub fn proxies(scene: Scene, materials: &MaterialClues, shown: &GlobSet) -> Scene {
-    let tables = scene.tables();
-    let mut suspects = suspects(tables, &scene.contents().nodes, materials, shown);
-
-    // A file that is mostly collision geometry was uploaded to show that.
-    let suspected: u64 = suspects.iter().map(|suspect| u64::from(triangles(tables, suspect.instance))).sum();
-    if suspects.is_empty() || 2 * suspected > tables.primitive_count() {
+    let mut suspects = suspects(scene.tables(), &scene.contents().nodes, materials, shown);
+    confirm_by_place(&scene, materials, &mut suspects);
+    if suspects.is_empty() || is_most_of(scene.tables(), &suspects) {
         return scene;
     }
-
-    if suspects.iter().any(|suspect| suspect.reason == LeftOut::Coincident) {
-        let mut others = scene.clone();
-        others.edit_instances(|rows| suspects.iter().for_each(|suspect| rows.masks_mut()[suspect.instance] = 0));
-        suspects.retain(|&Suspect { instance, reason }| {
-            reason != LeftOut::Coincident || is_coincident(tables, instance, scene.instance_bounds()[instance], &others)
-        });
-    }
-    if suspects.is_empty() {
-        return scene;
-    }
-    scene.without(&suspects.iter().map(|suspect| (suspect.instance, suspect.reason)).collect())
+    let without = scene.clone().without(&suspects.iter().map(|suspect| (suspect.instance, suspect.reason)).collect());
+    if without.subject().radius().is_normal() { without } else { scene }
 }
 
-fn triangles(tables: &Tables, instance: usize) -> u32 {
-    tables.mesh_of(instance).index_count / 3
+/// A file that is mostly collision geometry was uploaded to show that.
+fn is_most_of<'a>(tables: &Tables, suspects: impl IntoIterator<Item = &'a Suspect>) -> bool {
+    2 * suspects.into_iter().map(|suspect| u64::from(primitives(tables, suspect.instance))).sum::<u64>()
+        > tables.primitive_count()
+}
+
+/// Keeps the `suspects` that lie where proxies do.
+fn confirm_by_place(scene: &Scene, materials: &MaterialClues, suspects: &mut Vec<Suspect>) {
+    let tables = scene.tables();
+    let is_bare = |suspect: &Suspect| suspect.reason == LeftOut::Coincident;
+    // To have no material says nothing where little has one.
+    if is_most_of(tables, suspects.iter().filter(|suspect| is_bare(suspect))) {
+        suspects.retain(|suspect| !is_bare(suspect));
+    }
+    if suspects.is_empty() {
+        return;
+    }
+
+    let mut others = scene.clone();
+    others.edit_instances(|rows| suspects.iter().for_each(|suspect| rows.masks_mut()[suspect.instance] = 0));
+    let surroundings = others.bounds().grown(others.bounds().radius() * MAX_OVERHANG);
+    suspects.retain(|&Suspect { instance, reason }| {
+        let bounds = scene.instance_bounds()[instance];
+        let material = tables.mesh_of(instance).material;
+        let looks_solid = materials.unnamed != Some(material) && !tables.materials[material as usize].is_see_through();
+        match reason {
+            LeftOut::Coincident => is_coincident(tables, instance, bounds, &others),
+            // The walls of a room may be named for their collider, and have a colour of their own.
+            LeftOut::ProxyName if looks_solid => surroundings.intersection(bounds) == bounds,
+            _ => true,
+        }
+    });
+}
+
+fn primitives(tables: &Tables, instance: usize) -> u32 {
+    let mesh = tables.mesh_of(instance);
+    mesh.index_count / mesh.topology.corners() as u32
 }
 
 fn suspects(tables: &Tables, nodes: &[Node], materials: &MaterialClues, shown: &GlobSet) -> Vec<Suspect> {
@@ -58,7 +83,7 @@ fn suspects(tables: &Tables, nodes: &[Node], materials: &MaterialClues, shown: &
     for node in nodes {
         let inherits = |flags: &[bool]| node.parent.is_some_and(|parent| flags[parent]);
         // A group called "trigger" has no triangles of its own, and says nothing of its children.
-        let own = node.instances.clone().map(|instance| triangles(tables, instance)).max().unwrap_or(u32::MAX);
+        let own = node.instances.clone().map(|instance| primitives(tables, instance)).max().unwrap_or(u32::MAX);
         is_shown.push(inherits(&is_shown) || shown.is_match(&node.name));
         is_named.push(inherits(&is_named) || is_proxy_name(&node.name, own));
     }
@@ -77,7 +102,7 @@ fn suspects(tables: &Tables, nodes: &[Node], materials: &MaterialClues, shown: &
         for instance in node.instances.clone() {
             let reason = if is_named[index] && is_undressed(instance) {
                 LeftOut::ProxyName
-            } else if materials.proxies.contains(&material(instance)) {
+            } else if materials.proxies.contains(&material(instance)) && is_unpainted(tables, instance) {
                 LeftOut::ProxyMaterial
             } else if materials.unnamed == Some(material(instance)) {
                 LeftOut::Coincident

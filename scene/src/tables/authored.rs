@@ -41,7 +41,7 @@ impl Authored {
             light.direction = rotated(light.direction);
         }
         for camera in &mut self.cameras {
-            [camera.position, camera.target, camera.up] = [camera.position, camera.target, camera.up].map(rotated);
+            *camera = camera.rotated(rotation.matrix3);
         }
         self.colliders = self.colliders.map(|bounds| bounds.transformed(rotation));
     }

@@ -26,7 +26,12 @@ fn names_and_materials_give_proxies_away_unless_they_are_shown() {
     let green = json!({"pbrMetallicRoughness": {"baseColorFactor": [0, 1, 0, 1]}});
     let cases = [
         ("Wall_Collider", None, Some(LeftOut::ProxyName)),
-        ("DoorTrigger", Some(green.clone()), Some(LeftOut::ProxyName)),
+        (
+            "DoorTrigger",
+            Some(json!({"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [0, 1, 0, 0.3]}})),
+            Some(LeftOut::ProxyName),
+        ),
+        ("Roof_Collision", Some(green.clone()), None),
         ("Cube", Some(json!({"name": "M_Collision"})), Some(LeftOut::ProxyMaterial)),
         ("Cube", Some(green), None),
         ("Cube", None, None),

@@ -54,7 +54,7 @@ impl ViewProbe {
     /// Casts the grid for a picture whose width over its height is `aspect`.
     pub fn new(rays: &dyn RayQuery, camera: Camera, aspect: f64) -> Self {
         let grid = RayGrid::cast(rays, camera, aspect);
-        Self::of_shares(rays, &grid).with_inside(rays, &grid).with_planes(rays, &grid)
+        Self::of_shares(rays, &grid).with_inside(rays, &grid).with_layout(rays, &grid)
     }
 
     /// The same if it [is valid](Self::is_valid). Most that are not cost much less.
@@ -62,7 +62,7 @@ impl ViewProbe {
         let grid = RayGrid::cast(rays, camera, aspect);
         let probe = Some(Self::of_shares(rays, &grid)).filter(Self::is_valid)?;
         let probe = Some(probe.with_inside(rays, &grid)).filter(Self::is_valid)?;
-        Some(probe.with_planes(rays, &grid))
+        Some(probe.with_layout(rays, &grid))
     }
 
     /// With what one look at each cell tells, and zero for the rest.
@@ -132,8 +132,8 @@ impl ViewProbe {
         Self { inside: rays.count_leaving(self.camera.position, &probes) as f64 / probes.len() as f64, ..self }
     }
 
-    /// Compares the cells with one another.
-    fn with_planes(self, rays: &dyn RayQuery, grid: &RayGrid) -> Self {
+    /// Compares the cells with one another, and with the scene's landmarks.
+    fn with_layout(self, rays: &dyn RayQuery, grid: &RayGrid) -> Self {
         let planes = Planes::new(grid, self.distance);
         Self {
             edge_density: grid.share(planes.edges()) / 2.0,

@@ -9,7 +9,6 @@ use super::headroom::with_headroom;
 use super::sample::CameraSample;
 use super::{generators, moves};
 use crate::context::{SearchContext, pool_tries};
-
 use crate::parameters::WORLD_FILL;
 use crate::parameters::pool::*;
 use crate::sampling::heading;

@@ -11,7 +11,6 @@ use super::moves;
 use super::sample::CameraSample;
 use super::tree_search::TreeSearch;
 use crate::context::SearchContext;
-
 use crate::parameters::refinement::*;
 use crate::parameters::tree_search::BUDGET_SHARE;
 use crate::priors::world_utility;

@@ -48,7 +48,13 @@ fn as_chosen(shot: &Shot, written: &[Shot]) -> Option<Shot> {
         }
         None => Choice::new(Chooser::Person, if edits.is_empty() { unedited } else { edits }),
     };
-    (!choice.views.is_empty()).then(|| Shot { chosen: Some(choice), ..shot.clone() })
+    // A shift was for the camera that the search found.
+    let picture = |picture: &Picture| Picture {
+        lens_shift: picture.lens_shift && before().any(|old| old.camera == picture.camera),
+        ..picture.clone()
+    };
+    let pictures = shot.pictures.iter().map(picture).collect();
+    (!choice.views.is_empty()).then_some(Shot { chosen: Some(choice), pictures, ..*shot })
 }
 
 /// Puts a manifest's `camera` in the place of its earlier one, or else first, unless a person has changed it.

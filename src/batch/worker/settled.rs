@@ -1,10 +1,10 @@
 //! What an asset's cameras settle about it. They mean something only for as long as it stands as it did.
 
 use super::protocol::Change;
+use crate::Given;
 use crate::batch::inputs::manifest::Asset;
 use crate::batch::results::asset_folder::EarlierOutput;
-use crate::scene::{Scene, Warning};
-use crate::{Error, Given, Mode, Scorer, Viewfinder, understand, warning_code};
+use crate::scene::Scene;
 
 /// `scene` as it stood for the cameras that are kept from an `earlier` output, and what is then `given` about it.
 ///
@@ -21,7 +21,7 @@ pub fn apply(
 
     let is_edited = earlier.edited.is_some() || !earlier.chosen.is_empty();
     let keeps_all_cameras = matches!(change, Change::Look) || earlier.edited.is_some();
-    if !(given.keeps_axes || is_pinned || is_edited || keeps_all_cameras) {
+    if !(is_pinned || is_edited || keeps_all_cameras) {
         return (scene, given);
     }
 
@@ -36,18 +36,4 @@ pub fn apply(
         false => given,
     };
     (scene, Given { keeps_axes: true, ..given })
-}
-
-/// A warning if a pinned camera has kept `uploaded` on an axis that the views speak against. The camera may then have
-/// been copied from the shots of the scene as it should stand, and show something else.
-pub fn pin_warning(uploaded: &Viewfinder, scorer: &Scorer) -> Result<Option<Warning>, Error> {
-    let Some(guess) = uploaded.scene.up_guess() else { return Ok(None) };
-    let given = Given { mode: Some(Mode::World), ..Given::default() };
-    let likeliest = understand(uploaded, scorer, given)?.up.map_or(guess.up, |up| up.value);
-    let message = format!(
-        "its pinned camera was taken to have {} up, but the model looks as if {} is; give \"up\" beside the camera",
-        guess.up.name(),
-        likeliest.name(),
-    );
-    Ok((likeliest != guess.up).then(|| Warning::new(warning_code::UP_AXIS, message)))
 }

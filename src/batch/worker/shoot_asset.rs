@@ -16,7 +16,7 @@ use crate::scoring::hand_off::HandOff;
 use crate::shoot::job::ShootJob;
 use crate::tiles::filter;
 use crate::tiles::pipeline::TilePipeline;
-use crate::understanding::decide::Clues;
+use crate::understanding::decide::{Clues, kept_axis_warning};
 use crate::{
     Error, Machine, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots, Size, Viewfinder,
     warning_code,
@@ -65,8 +65,8 @@ impl Worker<'_> {
         // The search's best is not the first shot if someone has chosen one.
         result.warnings.retain(|warning| chosen.is_empty() || warning.code != warning_code::DOUBTFUL_SHOT);
         result.warnings.extend(blank_picture_warning(&viewfinder, &chosen, size)?);
-        if asset.settings.camera.is_some() && earlier.is_none() {
-            result.warnings.extend(settled::pin_warning(&uploaded, &self.scorer)?);
+        if given.keeps_axes && (earlier.is_none() || matches!(change, Change::Scene(_))) {
+            result.warnings.extend(kept_axis_warning(&uploaded, &self.scorer)?);
         }
         result.warnings.extend(set_aside::warning(&set_aside));
         let output = job.render_shots(&viewfinder, &chosen, &set_aside, &result, &mut |_| {})?;
@@ -135,7 +135,6 @@ fn blank_picture_warning(viewfinder: &Viewfinder, chosen: &[Shot], size: Size) -
 fn record_of(asset: &Asset, scene: &Scene, shots: Shots) -> Record {
     let Shots { shots, warnings, mode, .. } = shots;
     let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
-
     let is_harmless = |warning: &Warning| warning_code::HARMLESS.contains(&warning.code.as_str());
     Record {
         status: Status::Ok,
@@ -175,11 +174,13 @@ fn earlier_result(
     size: Size,
 ) -> Result<SearchResult, Error> {
     let found = earlier.shots.shots.iter().filter(|shot| shot.chosen.is_none());
-    let pictures: Vec<(f32, &Picture)> = found.filter_map(|shot| Some((shot.score, shot.nearest(size)?))).collect();
-    let views =
-        pictures.iter().map(|&(score, &Picture { camera, exposure, .. })| ScoredView { camera, score, exposure });
+    let pictures: Vec<(&Shot, &Picture)> = found.filter_map(|shot| Some((shot, shot.nearest(size)?))).collect();
+    let view = |picture: &Picture, score| ScoredView { camera: picture.camera, score, exposure: picture.exposure };
+    let views = pictures.iter().map(|(shot, picture)| view(picture, shot.score)).collect();
     let aspect = pictures.first().map_or(size, |first| first.1.size).aspect();
-    let mut result = viewfinder.result_from_views(scorer, options, views.collect(), aspect)?;
+    let mut result = viewfinder.result_from_views(scorer, options, views, aspect)?;
+    result.scored = pictures.iter().filter_map(|(shot, picture)| Some(view(picture, shot.tile_score?))).collect();
+    result.lens_shifts = Some(pictures.iter().map(|(_, picture)| picture.lens_shift).collect());
     result.warnings.extend(
         earlier
             .shots

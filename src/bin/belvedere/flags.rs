@@ -52,7 +52,7 @@ pub struct ShootFlags {
     pub size: Vec<Size>,
     #[command(flatten)]
     pub scorer_flags: ScorerFlags,
-    /// Views that the scorer sees [default: 210 for a world, 24 for an object; on CUDA 4200 and 256]
+    /// Views that the scorer sees [default: 210 for a world, 24 to 32 for an object; on CUDA 4200 and 256]
     #[arg(long, value_name = "N")]
     pub budget: Option<usize>,
     /// Stop searching after this long, such as 30s or 2m, and deliver the best so far
