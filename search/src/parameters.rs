@@ -524,7 +524,7 @@ pub mod selection {
     /// For a world, by the cosine between embeddings, which also catches places that were built alike.
     pub const EMBEDDING_COSINE: Ramp = Ramp { zero_at: 0.9, one_at: 0.985 };
     /// For an object, by the same. It catches the sides that look alike.
-    pub const OBJECT_EMBEDDING_COSINE: Ramp = Ramp { zero_at: 0.97, one_at: 0.99 };
+    pub const OBJECT_EMBEDDING_COSINE: Ramp = Ramp { zero_at: 0.955, one_at: 0.975 };
     /// For an object, by the angle between the views.
     pub const VIEW_ANGLE: Ramp = Ramp { zero_at: 70.0, one_at: 28.0 };
 

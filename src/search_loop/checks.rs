@@ -7,7 +7,7 @@ use crate::search::Goal;
 use crate::{Error, Mode, ScoredView, Scorer, warning_code};
 
 /// A world whose first shot the default ranking rates under this seldom has a good picture.
-const DOUBTFUL_RATING: f32 = 0.62;
+const DOUBTFUL_RATING: f32 = 0.55;
 /// With any other ranking, the same for the best score of a tile.
 const DOUBTFUL_SCORE: f32 = 0.4;
 /// A view shows what a prompt names if the cosine between their embeddings, by the default model, reaches this.

@@ -15,7 +15,7 @@ use crate::{Error, Front, FrontChances, Mode, Scorer, Viewfinder, warning_code};
 /// not, so doubt counts for an object.
 const WORLD_BY_VIEWS: f64 = 0.55;
 /// The same by the shape alone, which is wrong more often.
-const WORLD_BY_SHAPE: f64 = 0.7;
+const WORLD_BY_SHAPE: f64 = 0.75;
 /// An axis is looked at if the shape gives it at least this probability.
 const PLAUSIBLE_UP: f64 = 0.004;
 

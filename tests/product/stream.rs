@@ -78,7 +78,10 @@ fn the_window_plays_a_stream_and_the_server_stops_cleanly() {
     let mut desktop = Desktop::new(&sandbox);
     desktop.open(&format!("stream play {address} room.glb -o out --window 320x180 --triangles 300"), 1);
     desktop.send("key h");
-    let local = sandbox.image("out/01.png");
+    // A window shows the camera with no lens shift.
+    sandbox.write("plain.json", sandbox.json("out/shots.json")["shots"][0]["pictures"][0]["camera"].to_string());
+    sandbox.ok("render room.glb --cameras plain.json -o plain --size 320x180 --exposure 1");
+    let local = sandbox.image("plain/0000.png");
     desktop.see("the room", [320, 180], |image| mean_error(image, &local) < 14.0);
     let (status, err) = desktop.close();
     assert_eq!(status, 0, "{err}");

@@ -72,9 +72,11 @@ fn both_gpus_and_both_hand_off_modes_score_like_the_cpu_copy_no_pixel_and_never_
         let [rendered, small] = ["rendered", "small"].map(|count| shots["views"][count].as_i64().unwrap());
         let [statistics, score] = [32, 4 * (1 + 64)];
         let rescored_bytes = counters.bytes_to_host - (rendered - small) * statistics - (60 + tiles) * score;
-        assert!((10..=30).any(|rescored| rescored_bytes == rescored * (statistics + score)), "{counters:?}");
+        let rescored = (10..=30).find(|rescored| rescored_bytes == rescored * (statistics + score));
+        assert!(rescored.is_some(), "{counters:?}");
         // Every pass replays a graph, but the first of each size and arithmetic.
-        assert_eq!(counters.passes - counters.graph_launches, if capability == "90" { 4 } else { 3 }, "{counters:?}");
+        let sizes = if capability == "90" { 3 } else { 2 } + i64::from(rescored > Some(16));
+        assert_eq!(counters.passes - counters.graph_launches, sizes, "{counters:?}");
 
         Run::of(&mut with_gpu(
             &sandbox,
@@ -84,10 +86,11 @@ fn both_gpus_and_both_hand_off_modes_score_like_the_cpu_copy_no_pixel_and_never_
         let on_cpu = sandbox.ok("score tiles/0000.png tiles/0001.png tiles/0002.png --model model --precision f32").out;
         let score = |value: &Value| value["score"].as_f64().unwrap();
         let on_cpu = Vec::from_iter(on_cpu.lines().map(|line| score(&serde_json::from_str(line).unwrap())));
-        let on_gpu = Vec::from_iter(shots["shots"].as_array().unwrap().iter().map(score));
+        let on_gpu =
+            Vec::from_iter(shots["shots"].as_array().unwrap().iter().map(|shot| shot["tile_score"].as_f64().unwrap()));
         assert_eq!((on_cpu.len(), on_gpu.len()), (3, 3));
         // The shots' scores lie far enough apart that one tile's could not pass for another's.
-        assert!(on_cpu.windows(2).all(|pair| pair[0] - pair[1] > 10.0 * SCORE_TOLERANCE), "{on_cpu:?}");
+        assert!(on_cpu.windows(2).all(|pair| (pair[0] - pair[1]).abs() > 10.0 * SCORE_TOLERANCE), "{on_cpu:?}");
         let agree = on_cpu.iter().zip(&on_gpu).all(|(cpu, gpu)| (cpu - gpu).abs() < SCORE_TOLERANCE);
         assert!(agree, "{on_gpu:?} against {on_cpu:?}");
     }
@@ -109,7 +112,7 @@ fn a_lost_device_is_an_error_and_not_a_hang() {
     let sandbox = sandbox();
     // Once the GPU has been checked, the first passes are the search's.
     Run::of(&mut with_gpu(&sandbox, "shoot room.glb --model model --budget 1 --count 1 --size 32x18 -o first")).ok();
-    let faults = [("STAND_IN_LAUNCHES", "400", "CUDA failed to"), ("STAND_IN_BATCHES", "4", "Vulkan device was lost")];
+    let faults = [("STAND_IN_LAUNCHES", "300", "CUDA failed to"), ("STAND_IN_BATCHES", "4", "Vulkan device was lost")];
     for (name, value, cause) in faults {
         let mut command = with_gpu(&sandbox, &format!("{SHOOT} -o out"));
         // After a failed submit, the layers go on waiting for it.

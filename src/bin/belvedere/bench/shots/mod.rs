@@ -16,7 +16,7 @@ use self::run::Run;
 use super::Report;
 
 /// Names this benchmark's files in its folder.
-const WRITER: &str = "bench shots";
+const WRITER: &str = "bench-shots";
 
 /// What [`shots`] compares.
 pub struct ShotsWorkload<'a> {
