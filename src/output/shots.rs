@@ -178,8 +178,8 @@ pub struct Picture {
     pub camera: Camera,
     /// In stops.
     pub exposure: f32,
-    /// Whether the lens was shifted in place of the camera's pitch, so that verticals stay upright. The top and the
-    /// bottom of the picture are the camera's either way.
+    /// Whether the lens was shifted in place of the camera's pitch, so that verticals stay upright. The view is nearly
+    /// the camera's either way.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lens_shift: bool,
 }

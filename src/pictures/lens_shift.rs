@@ -18,7 +18,7 @@ impl Viewfinder<'_> {
     }
 }
 
-/// The level camera whose picture has the same top and bottom as that of `camera`, and the shift of its lens in halves
+/// The level camera that shows the target of `camera` in the same place and as wide, and the shift of its lens in halves
 /// of the picture's height. There is none for a camera that is rolled, or that looks steeply up or down.
 pub fn level(camera: &Camera) -> Option<(Camera, f64)> {
     let pitch = camera.forward().y.asin();
@@ -27,12 +27,12 @@ pub fn level(camera: &Camera) -> Option<(Camera, f64)> {
         return None;
     }
 
-    let top = (pitch + half_fov).tan();
-    let bottom = (pitch - half_fov).tan();
-    let half_height = (top - bottom) / 2.0;
+    let half_height = half_fov.tan() / pitch.cos();
+    // One edge gains a little, and the other loses. Floor can be spared, but headroom cannot.
+    let middle = pitch.tan().max((pitch + half_fov).tan() - half_height);
     let target = camera.target.with_y(camera.position.y);
     let level = Camera::looking_at(camera.position, target, 2.0 * half_height.atan().to_degrees());
-    Some((level, (top + bottom) / 2.0 / half_height))
+    Some((level, middle / half_height))
 }
 
 #[cfg(test)]
@@ -42,13 +42,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_shifted_picture_has_the_same_top_and_bottom() {
-        let pitched = Camera::looking_at(DVec3::new(1.0, 2.0, 3.0), DVec3::new(-4.0, 0.5, 0.0), 55.0);
-        let (camera, shift) = level(&pitched).unwrap();
-        assert_eq!(camera.forward().y, 0.0);
-        for edge in [-1.0, 1.0] {
-            let shifted = camera.ray(DVec2::new(0.0, edge + shift), 1.5);
-            assert!(shifted.abs_diff_eq(pitched.ray(DVec2::new(0.0, edge), 1.5), 1e-12));
+    fn the_shifted_picture_keeps_its_middle_row_or_else_its_top() {
+        let cases = [(0.5, vec![DVec2::ZERO, DVec2::X]), (3.5, vec![DVec2::Y])];
+        for (height, kept) in cases {
+            let pitched = Camera::looking_at(DVec3::new(1.0, 2.0, 3.0), DVec3::new(-4.0, height, 0.0), 55.0);
+            let (camera, shift) = level(&pitched).unwrap();
+            assert_eq!(camera.forward().y, 0.0);
+            for place in kept {
+                assert!(camera.ray(place + DVec2::Y * shift, 1.5).abs_diff_eq(pitched.ray(place, 1.5), 1e-12));
+            }
         }
         assert!(level(&Camera::looking_at(DVec3::Y, DVec3::X * 0.5, 55.0)).is_none());
     }
