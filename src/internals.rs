@@ -1,5 +1,5 @@
-//! What the `belvedere` command's benchmarks and checks, and the training recipe, reach into. It is not API, and changes
-//! without notice.
+//! What the `belvedere` command's benchmarks and checks, and the training recipe, reach into. It is not API, and
+//! changes without notice.
 
 pub use crate::device::selection::uuid_text;
 pub use crate::input::text::read as read_text;

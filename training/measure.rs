@@ -91,7 +91,8 @@ fn answer(machine: &Machine, scorer: &Scorer, request: Request) -> Answer {
 
 fn shape(scene: &Scene) -> Value {
     let guess = scene.up_guess().unwrap_or(UpGuess { up: Up::Y, usual: Up::Y });
-    json!({"world": world_measures(scene), "up": up_measures(scene, guess), "guess": scene.up_guess().map(|guess| guess.up)})
+    let stands_on = scene.up_guess().map(|guess| guess.up);
+    json!({"world": world_measures(scene), "up": up_measures(scene, guess), "guess": stands_on})
 }
 
 /// A ring for each axis, and then the other ring for the axis that is up.

@@ -5,11 +5,11 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `load/` | Files to calls on the builder: format detection, side files, images, and an importer for each format |
+//! | `load/` | Files to calls on the builder: format detection, side files, images, proxies, and an importer for each format |
 //! | `builder` | Validates what it is given, and makes the scene |
 //! | `mesh/` | The processing of one mesh: validation, normals, welding, clusters |
 //! | `tables/` | What a scene stores: geometry, materials, textures, instances, lights and cameras |
-//! | `heuristics/` | Guesses at what a file does not say: the subject, the backdrop, proxies and the up axis |
+//! | `heuristics/` | Guesses at what a file does not say: the subject, the backdrop and the up axis |
 //! | `bvh/`, `ray/` | Bounding volume hierarchies, and the ray queries that use them |
 //! | `limits`, `error`, `warning` | What is refused, and what the user is told |
 

@@ -312,7 +312,8 @@ pub mod generators {
     pub const AERIAL_DISTANCE: Range<f64> = 0.12..1.2;
     pub const AERIAL_FOV: Range<f64> = 42.0..55.0;
 
-    /// A district: this share of the detail points, which lie nearest to one of them. It is log-uniform, and may be all.
+    /// A district: this share of the detail points, which lie nearest to one of them. It is log-uniform, and may be
+    /// all.
     pub const DISTRICT_SIZE: Range<f64> = 0.2..1.4;
     pub const DISTRICT_ELEVATION: Range<f64> = 6.0..40.0;
     pub const DISTRICT_FOV: Range<f64> = 35.0..50.0;

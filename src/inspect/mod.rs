@@ -32,6 +32,8 @@ pub struct InspectOptions {
 pub struct Inspection {
     /// The file's format.
     pub format: Option<FileFormat>,
+    /// The model that was taken, if an archive has several and none was named.
+    pub entry: Option<String>,
     /// Triangles, lines and points, with every instance counted.
     pub triangles: u64,
     /// The subject's width, height and depth, in the file's units.
@@ -69,7 +71,7 @@ pub struct InspectedNode {
     pub name: String,
     /// An index into the nodes.
     pub parent: Option<usize>,
-    /// Its own, without those of its children.
+    /// Its own, without those of its children. A node that is left out may not have been read, and then has none.
     pub triangles: u64,
     /// The size of the box round those.
     pub dimensions: Option<DVec3>,
@@ -102,6 +104,7 @@ impl Inspection {
         let corners = |bounds: Bounds| [bounds.min, bounds.max];
         Self {
             format: *format,
+            entry: scene.chosen_entry().map(str::to_owned),
             triangles: scene.primitive_count(),
             dimensions: scene.subject().size(),
             subject: corners(scene.subject()),

@@ -16,6 +16,9 @@ const DIGITS: i32 = 4;
 impl Display for Inspection {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let mut row = |name: &str, value: String| writeln!(out, "{name:<11} {value}");
+        if let Some(entry) = &self.entry {
+            row("entry", format!("{entry:?}"))?;
+        }
         row("triangles", self.triangles.to_string())?;
         row("size", format!("{} (width, height, depth)", lengths(self.dimensions, " x ")))?;
         row("subject", format!("from {} to {}", lengths(self.subject[0], ","), lengths(self.subject[1], ",")))?;
@@ -33,11 +36,15 @@ impl Display for Inspection {
         list(out, "cameras", self.cameras.iter().map(camera).collect())?;
 
         writeln!(out, "\nnodes ({})", self.nodes.len())?;
-        let mut depths: Vec<usize> = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
-            let depth = node.parent.map_or(1, |parent| depths[parent] + 1);
-            depths.push(depth);
-            writeln!(out, "{}{}", "  ".repeat(depth.min(MAX_INDENT)), describe(node))?;
+        let mut roots = Vec::new();
+        let mut children = vec![Vec::new(); self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            node.parent.map_or(&mut roots, |parent| &mut children[parent]).push(index);
+        }
+        let mut stack: Vec<(usize, usize)> = roots.into_iter().map(|root| (root, 1)).collect();
+        while let Some((index, depth)) = stack.pop() {
+            writeln!(out, "{}{}", "  ".repeat(depth.min(MAX_INDENT)), describe(&self.nodes[index]))?;
+            stack.extend(children[index].iter().map(|&child| (child, depth + 1)));
         }
         Ok(())
     }

@@ -18,8 +18,8 @@ impl Viewfinder<'_> {
     }
 }
 
-/// The level camera that shows the target of `camera` in the same place and as wide, and the shift of its lens in halves
-/// of the picture's height. There is none for a camera that is rolled, or that looks steeply up or down.
+/// The level camera that shows the target of `camera` in the same place and as wide, and the shift of its lens in
+/// halves of the picture's height. There is none for a camera that is rolled, or that looks steeply up or down.
 pub fn level(camera: &Camera) -> Option<(Camera, f64)> {
     let pitch = camera.forward().y.asin();
     let half_fov = camera.fov.to_radians() / 2.0;

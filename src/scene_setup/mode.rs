@@ -18,8 +18,8 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// The likelier one for a scene that is to be drawn and not searched. A file's shape, units and format decide. A scene
-    /// from memory has no format and is mostly a level, so rays alone do. [`crate::understand`] knows better.
+    /// The likelier one for a scene that is to be drawn and not searched. A file's shape, units and format decide. A
+    /// scene from memory has no format and is mostly a level, so rays alone do. [`crate::understand`] knows better.
     pub fn likeliest(scene: &Scene) -> Self {
         match scene.contents().format {
             None => Self::of(scene),

@@ -59,7 +59,8 @@ impl Checks {
         for (prompt, wanted) in &self.wanted {
             let cosine = |embedding: &[f32]| embedding.iter().zip(wanted).map(|(a, b)| a * b).sum::<f32>();
             if outcome.scored.iter().all(|view| cosine(&view.embedding) < MIN_PROMPT_COSINE) {
-                let message = format!("no view seems to show {prompt:?}; the shots are the nearest that were found");
+                let message =
+                    format!("no view seems to show {prompt:?}; if it is there, try other words or a larger budget");
                 warnings.push(Warning::new(warning_code::PROMPT_NOT_FOUND, message));
             }
         }

@@ -31,14 +31,15 @@ pub fn understand_by_shape(scene: &Scene, given: Given) -> Understanding<'_> {
     Clues::of(scene, given).alone()
 }
 
-/// A warning if `uploaded` was kept on its axis for the sake of a camera or a region, and the views speak against that axis.
-/// Those may then have been meant for the scene as it should stand.
+/// A warning if `uploaded` was kept on its axis for the sake of a camera or a region, and the views speak against that
+/// axis. Those may then have been meant for the scene as it should stand.
 pub fn kept_axis_warning(uploaded: &Viewfinder, scorer: &Scorer) -> Result<Option<Warning>, Error> {
     let Some(UpGuess { up: kept, .. }) = uploaded.scene.up_guess() else { return Ok(None) };
     let given = Given { mode: Some(Mode::World), ..Given::default() };
     let likeliest = understand(uploaded, scorer, given)?.up.map_or(kept, |up| up.value);
     let message = format!(
-        "a given camera or region kept it with {} up, but it looks as if {} is; say which with --up, or up in a manifest",
+        "a given camera or region kept it with {} up, but it looks as if {} is; say which with --up, or with up in a \
+         manifest",
         kept.name(),
         likeliest.name(),
     );

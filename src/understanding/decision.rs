@@ -92,15 +92,18 @@ impl Understanding<'_> {
         let mut warnings = Vec::new();
         if self.mode.is_doubtful(SURE_MODE) {
             let message = match self.mode.value {
-                Mode::World => "it was taken for a world, but may be one thing; if so, use --mode object",
-                Mode::Object => "it is shown whole, but may be a place to look round in; if so, use --mode world",
+                Mode::World => "it was taken for a world, but may be one thing; if so, shoot it with --mode object",
+                Mode::Object => {
+                    "it is shown whole, but may be a place to look round in; if so, shoot it with --mode world"
+                }
             };
             warnings.push(Warning::new(warning_code::DOUBTFUL_MODE, message));
         }
         if let Some(up) = self.up.filter(|up| up.is_doubtful(SURE_UP)) {
             let guess = up.value.name();
-            let message =
-                format!("the file does not say which way is up, and {guess} was guessed; if that is wrong, use --up");
+            let message = format!(
+                "the file does not say which way is up, and {guess} was guessed; if that is wrong, shoot it with --up"
+            );
             warnings.push(Warning::new(warning_code::UP_AXIS, message));
         }
         warnings

@@ -71,8 +71,8 @@ impl Environment {
         Self { panorama, sun: Some(sun), backdrop: BACKGROUND_STUDIO, exposure: 0.0, meter_range: [-0.5, 0.7] }
     }
 
-    /// A light tent, for views from all sides: it favours no axis over its opposite, and casts no shadow. The three axes
-    /// get different amounts of light, so that the edges of a box show.
+    /// A light tent, for views from all sides: it favours no axis over its opposite, and casts no shadow. The three
+    /// axes get different amounts of light, so that the edges of a box show.
     pub fn light_tent() -> Self {
         // The radiance of the two lamps on each axis. The shipped heads were fitted in this light.
         const LAMPS: Vec3 = Vec3::new(0.0, 3.4, 1.5);

@@ -1,7 +1,6 @@
-//! Guesses at what a file does not say: what the scene is about, what is only a backdrop or a proxy, and which way is up.
+//! Guesses at what a file does not say: what the scene is about, what is only a backdrop, and which way is up.
 
 pub mod backdrop;
-pub mod proxies;
 pub mod shell;
 pub mod stance;
 pub mod subject;

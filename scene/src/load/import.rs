@@ -5,8 +5,8 @@ use globset::GlobSet;
 use super::detect::format::Format;
 use super::leave_out::MaterialClues;
 use super::options::{LoadOptions, patterns};
+use super::proxies::is_proxy_name;
 use super::source::Resolver;
-use crate::heuristics::proxies::is_proxy_name;
 use crate::warning::code;
 use crate::{Error, LeftOut, Node, SceneBuilder, Warning};
 

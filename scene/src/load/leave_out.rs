@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use globset::GlobSet;
 
-use crate::heuristics::proxies::{is_coincident, is_proxy_name, is_unpainted};
+use super::proxies::{is_coincident, is_proxy_name, is_unpainted};
 use crate::tables::Tables;
 use crate::{LeftOut, Node, Scene};
 

@@ -10,6 +10,7 @@ mod images;
 mod import;
 mod leave_out;
 mod options;
+mod proxies;
 mod source;
 
 use std::io::{Read, Seek};

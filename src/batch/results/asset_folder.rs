@@ -16,6 +16,7 @@ use super::fingerprint::hash;
 use super::{chosen_shots, edits};
 use crate::output::folder::{LEDGER, OutputFolder};
 use crate::output::names::{BATCH_STAGING_FOLDER, SHOOT_COMMAND, SHOTS_AS_WRITTEN, SHOTS_FILE};
+use crate::scene::Up;
 use crate::{Error, Shot, Shots};
 
 const ASSETS: &str = "assets";
@@ -56,6 +57,8 @@ pub struct EarlierOutput {
     pub chosen: Vec<Shot>,
     /// shots.json as it is now, if someone has changed it.
     pub edited: Option<Vec<u8>>,
+    /// Its `loading.up` before any such change.
+    pub written_up: Option<Up>,
 }
 
 impl<'a> AssetFolder<'a> {
@@ -95,13 +98,11 @@ impl<'a> AssetFolder<'a> {
             return Err(invalid(&fault));
         }
         let edited = (!OutputFolder::wrote(&folder, SHOTS_FILE, &bytes)).then_some(bytes);
-        let written = edited.as_ref().map(|_| {
-            let copy = fs::read(folder.join(SHOTS_AS_WRITTEN))
-                .ok()
-                .and_then(|bytes| serde_json::from_slice::<Shots>(&bytes).ok());
-            copy.map(|copy| copy.shots).unwrap_or_default()
-        });
-        Ok(Some(EarlierOutput { chosen: chosen_shots::kept(&shots, written.as_deref()), shots, edited }))
+        let copy = || serde_json::from_slice::<Shots>(&fs::read(folder.join(SHOTS_AS_WRITTEN)).ok()?).ok();
+        let copy = edited.as_ref().and_then(|_| copy());
+        let written_up = copy.as_ref().unwrap_or(&shots).loading.up;
+        let written = edited.as_ref().map(|_| copy.map(|copy| copy.shots).unwrap_or_default());
+        Ok(Some(EarlierOutput { chosen: chosen_shots::kept(&shots, written.as_deref()), shots, edited, written_up }))
     }
 
     /// Replaces what Belvedere wrote there before with `files`. An `edited` shots.json is kept under another name.

@@ -1,10 +1,10 @@
 //! What an asset's cameras settle about it. They mean something only for as long as it stands as it did.
 
 use super::protocol::Change;
-use crate::Given;
 use crate::batch::inputs::manifest::Asset;
 use crate::batch::results::asset_folder::EarlierOutput;
-use crate::scene::Scene;
+use crate::scene::{Scene, Up, Warning};
+use crate::{Chooser, Given, warning_code};
 
 /// `scene` as it stood for the cameras that are kept from an `earlier` output, and what is then `given` about it.
 ///
@@ -36,4 +36,12 @@ pub fn apply(
         false => given,
     };
     (scene, Given { keeps_axes: true, ..given })
+}
+
+/// A warning if people chose shots of an `earlier` output, and the scene now stands on another axis, `up`.
+pub fn turned_warning(earlier: &EarlierOutput, up: Option<Up>) -> Option<Warning> {
+    let is_edited = earlier.chosen.iter().flat_map(|shot| &shot.chosen).any(|choice| choice.by == Chooser::Person);
+    let message = "its up axis has changed, and its edited cameras have not; to let the search choose again, give up \
+        in the manifest and delete shots.json";
+    (is_edited && up != earlier.written_up).then(|| Warning::new(warning_code::UP_AXIS, message))
 }

@@ -68,6 +68,10 @@ impl Worker<'_> {
         if given.keeps_axes && (earlier.is_none() || matches!(change, Change::Scene(_))) {
             result.warnings.extend(kept_axis_warning(&uploaded, &self.scorer)?);
         }
+        if let Some(earlier) = &earlier {
+            let inherited = scene.up_guess().and(earlier.shots.loading.up);
+            result.warnings.extend(settled::turned_warning(earlier, options.load.up.or(inherited)));
+        }
         result.warnings.extend(set_aside::warning(&set_aside));
         let output = job.render_shots(&viewfinder, &chosen, &set_aside, &result, &mut |_| {})?;
         place.publish(output.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;

@@ -110,4 +110,9 @@ fn its_cameras_show_the_same_view_of_a_model_that_is_now_stood_another_way() {
     sandbox.write("upside-down/manifest.jsonl", line.to_string());
     sandbox.ok(&format!("batch upside-down/manifest.jsonl -o fresh {FLAGS}"));
     assert!(mean_error(&picture("fresh", "edited"), &before) < 1.0);
+
+    // An edit does not turn with the model, so a new axis has it looked at.
+    sandbox.ok(&format!("batch upside-down/manifest.jsonl -o upside-down/batch {FLAGS} --up=-y"));
+    let turned = &records(&sandbox, "upside-down/batch")["edited"];
+    assert!(turned.needs_review && turned.warnings.iter().any(|warning| warning.message.contains("axis has changed")));
 }

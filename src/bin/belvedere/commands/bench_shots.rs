@@ -20,7 +20,8 @@ pub struct Shots {
     /// Another version of this program, to compare with
     #[arg(long, value_name = "PROGRAM")]
     rival: Option<PathBuf>,
-    /// Lines of a name from a sheet, then pass or fail for a shot, or a, b or same for a pair
+    /// Lines such as "3fa91c0 fail too dark": a name from a sheet, a verdict and any note. The large picture on a rubric
+    /// sheet takes pass or fail, and a pair a (left), b (right) or same
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     /// More flags for batch, such as --size 640x360
@@ -42,7 +43,7 @@ impl Shots {
         };
         let report = bench::shots(workload, &self.output)?;
         console::note(format_args!(
-            "what has no label yet is on the sheets in {}",
+            "the verdicts so far, and sheets of anything that has none, are in {}",
             self.output.join("sheets").display()
         ));
         Ok(report)

@@ -1,6 +1,6 @@
 //! Reads a judge's labels, and totals them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use belvedere::internals::read_text;
@@ -8,6 +8,7 @@ use belvedere::{Error, Mode};
 
 use super::questions::{Maker, Question, Questions};
 use crate::bench::report::Measurement;
+use crate::console;
 
 /// A judge's answer to a question.
 pub struct Label {
@@ -100,6 +101,12 @@ pub fn measurements(questions: &Questions, labels: &Labels) -> Result<Vec<Measur
         )));
     }
 
+    let asked = || questions.rubric.iter().chain(&questions.pairs).filter(|question| !question.pictures.is_empty());
+    let names: HashSet<&String> = asked().map(|question| &question.id).collect();
+    for id in labels.keys().filter(|id| !names.contains(id)) {
+        console::note(format_args!("warning: no picture or pair is called {id}; it is mistyped, or of an earlier run"));
+    }
+
     let mut results = Vec::new();
     let mut count = |name: String, answers: &mut dyn Iterator<Item = bool>| {
         let (yes, all) = answers.fold((0.0, 0.0), |(yes, all), answer| (yes + f64::from(answer), all + 1.0));
@@ -123,7 +130,7 @@ pub fn measurements(questions: &Questions, labels: &Labels) -> Result<Vec<Measur
         for (verdict, which) in [(false, "failures"), (true, "passes")] {
             let judged = shots().filter(|question| passed(question, labels) == Some(verdict));
             let mut flagged = judged.map(|question| question.outcome.needs_review || question.pictures.is_empty());
-            count(format!("{who}: {which} that need review"), &mut flagged);
+            count(format!("{who}: {which} that were marked for review"), &mut flagged);
         }
     }
 
@@ -134,7 +141,7 @@ pub fn measurements(questions: &Questions, labels: &Labels) -> Result<Vec<Measur
         };
         let differing = against(Maker::Rival).filter(|&standing| standing != "same");
         count(
-            format!("{kind} that beat the rival's, of those unlike"),
+            format!("{kind} that beat the rival's, without ties"),
             &mut differing.map(|standing| standing == "better"),
         );
         count(
@@ -142,7 +149,6 @@ pub fn measurements(questions: &Questions, labels: &Labels) -> Result<Vec<Measur
             &mut against(Maker::Author).map(|standing| standing != "worse"),
         );
     }
-    let asked = questions.rubric.iter().chain(&questions.pairs).filter(|question| !question.pictures.is_empty());
-    count("questions with a label".into(), &mut asked.map(|question| labels.contains_key(&question.id)));
+    count("questions with a label".into(), &mut asked().map(|question| labels.contains_key(&question.id)));
     Ok(results)
 }

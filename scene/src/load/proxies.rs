@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::surface::{self, Density, Sampling};
+use crate::heuristics::surface::{self, Density, Sampling};
 use crate::tables::Tables;
 use crate::{Bounds, RayQuery, TextureSlot};
 
