@@ -17,8 +17,12 @@ PASS_CHANCES = np.array([0.0, 0.05, 0.3, 0.8, 1.0])
 PASS_GRADE = 3
 # What each grade is worth in a pair. The order among good views matters most.
 GAINS = np.array([0.0, 0.3, 1.0, 2.2, 3.5])
-# The weight of a sheet's pairs against its single grades, which only tie the scale of one world to another's.
+# The weights of a sheet's pairs, and of its single grades, which only tie the scale of one world to another's.
 PAIR_WEIGHT = 1.5
+GRADE_WEIGHT = 0.5
+# The sheets with this name hold a world's finalists. Their grades give only an order, and their pairs count more.
+FINALISTS = "4"
+FINALIST_WEIGHT = 3.0
 SETTINGS = ["indoors", "overview"]
 
 
@@ -26,6 +30,7 @@ SETTINGS = ["indoors", "overview"]
 class Views:
     repositories: list[str]
     sheets: NDArray[np.intp]
+    is_finalist: Flags
     grades: NDArray[np.intp]
     embeddings: Floats
     names: list[str]
@@ -45,7 +50,8 @@ class Ranking:
 def labelled_views(measurer: Measurer, sources: list[Source]) -> Views:
     by_name = {source.name: source for source in sources}
     repositories, sheets, grades, embeddings, composition = [], [], [], [], []
-    groups = groupby(read_table("labels/views.tsv"), lambda row: (row["name"], row["sheet"]))
+    table = read_table("labels/views.tsv")
+    groups = groupby(table, lambda row: (row["name"], row["sheet"]))
     for number, ((name, _), group) in enumerate(groups):
         rows = list(group)
         cameras = [
@@ -60,14 +66,16 @@ def labelled_views(measurer: Measurer, sources: list[Source]) -> Views:
         repositories += [by_name[name].repository] * len(rows)
     measures = np.array([[value for _, value in terms] for terms in composition])
     names = [name for name, _ in composition[0]]
-    return Views(repositories, np.array(sheets), np.array(grades), np.array(embeddings), names, measures)
+    is_finalist = np.array([row["sheet"] == FINALISTS for row in table])
+    return Views(repositories, np.array(sheets), is_finalist, np.array(grades), np.array(embeddings), names, measures)
 
 
-def ranking_loss(sheets: NDArray[np.intp], grades: NDArray[np.intp]) -> Loss:
+def ranking_loss(sheets: NDArray[np.intp], is_finalist: Flags, grades: NDArray[np.intp]) -> Loss:
     """Every two views of one sheet with different grades are a pair."""
     better, worse = np.nonzero((sheets[:, None] == sheets) & (grades[:, None] > grades))
     weights = PAIR_WEIGHT * (GAINS[grades[better]] - GAINS[grades[worse]]) / np.bincount(sheets)[sheets[better]]
-    return added(pairs(better, worse, weights), binary(PASS_CHANCES[grades], np.full(len(grades), 0.5)))
+    weights *= np.where(is_finalist[better], FINALIST_WEIGHT, 1.0)
+    return added(pairs(better, worse, weights), binary(PASS_CHANCES[grades], GRADE_WEIGHT * ~is_finalist))
 
 
 def report(what: str, views: Views, odds: Floats) -> None:
@@ -79,7 +87,7 @@ def report(what: str, views: Views, odds: Floats) -> None:
 
 def problem_of(views: Views) -> Problem:
     def loss(among: Flags) -> Loss:
-        return ranking_loss(views.sheets[among], views.grades[among])
+        return ranking_loss(views.sheets[among], views.is_finalist[among], views.grades[among])
 
     return Problem(views.repositories, loss)
 

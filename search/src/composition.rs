@@ -54,6 +54,7 @@ pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
         ("indoor height", probe.indoor_height.map_or(0.0, |height| (height - EYE_LEVEL).abs())),
         // How much of the scene it shows, and where.
         ("details seen", (details.seen + FEW_DETAILS).ln()),
+        ("most details seen", (details.seen - MOST_DETAILS).max(0.0)),
         ("details framed", details.framed),
         ("details hidden", (details.framed - details.seen) / (details.framed + FEW_DETAILS)),
         ("details cut above", cut(details.cut_above)),
@@ -63,6 +64,7 @@ pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
         ("details high or low", details.middle.y.abs()),
         ("details' width", details.spread.x),
         ("details' height", details.spread.y),
+        ("details' area", (details.spread.element_product() + SMALL_SPREAD).ln()),
         // What fills the picture.
         ("coverage", probe.coverage),
         ("subject", probe.subject),
@@ -93,5 +95,6 @@ pub fn measures(probe: &ViewProbe, radius: f64, rules: f64) -> Vec<Term> {
         ("pitch", pitch),
         ("pitch squared", pitch * pitch),
         ("lens", lens),
+        ("lens squared", lens * lens),
     ]
 }

@@ -127,6 +127,10 @@ pub mod composition {
     pub const MIN_RULES: f64 = 0.02;
     /// A share of the detail points that is added where none would give no ratio.
     pub const FEW_DETAILS: f64 = 0.02;
+    /// A picture that shows this share of the details may gain less by showing more.
+    pub const MOST_DETAILS: f64 = 0.4;
+    /// Added to the area over which the details spread, where a picture has an area of 4.
+    pub const SMALL_SPREAD: f64 = 0.005;
     /// A picture with less coverage than this is mostly empty.
     pub const HALF_EMPTY: f64 = 0.45;
     /// A standing person's eye, as a share of the way from the floor to the ceiling.

@@ -8,7 +8,7 @@ use crate::scene::{Scene, Up, Warning};
 use crate::{Error, Front, FrontChances, LookOptions, Machine, Mode, Viewfinder, warning_code};
 
 /// A mode or an up axis that is less sure than this gets a warning.
-const SURE_MODE: f64 = 0.7;
+const SURE_MODE: f64 = 0.6;
 const SURE_UP: f64 = 0.6;
 /// What is settled beforehand, and is not to be decided.
 #[derive(Clone, Copy, Debug, Default)]
