@@ -75,7 +75,7 @@ def ranking_loss(sheets: NDArray[np.intp], is_finalist: Flags, grades: NDArray[n
     better, worse = np.nonzero((sheets[:, None] == sheets) & (grades[:, None] > grades))
     weights = PAIR_WEIGHT * (GAINS[grades[better]] - GAINS[grades[worse]]) / np.bincount(sheets)[sheets[better]]
     weights *= np.where(is_finalist[better], FINALIST_WEIGHT, 1.0)
-    return added(pairs(better, worse, weights), binary(PASS_CHANCES[grades], GRADE_WEIGHT * ~is_finalist))
+    return added(pairs(better, worse, weights), binary(PASS_CHANCES[grades], np.where(is_finalist, 0.0, GRADE_WEIGHT)))
 
 
 def report(what: str, views: Views, odds: Floats) -> None:

@@ -24,7 +24,7 @@ pub fn up_odds(scene: &Scene, guess: UpGuess) -> [f64; 6] {
     up_measures(scene, guess).map(|measures| weigh(&measures, fitted::UP))
 }
 
-/// What [`world_odds`] goes by.
+/// What the odds of a world go by.
 pub fn world_measures(scene: &Scene) -> Vec<Term> {
     let _span = tracing::info_span!("world or object").entered();
     let shape = SceneShape::new(scene);
@@ -53,7 +53,7 @@ pub fn world_measures(scene: &Scene) -> Vec<Term> {
     ]
 }
 
-/// What [`up_odds`] goes by, for each axis.
+/// What the odds of each axis go by.
 pub fn up_measures(scene: &Scene, guess: UpGuess) -> [Vec<Term>; 6] {
     let stances = scene.stances();
     Up::ALL.map(|up| stance_measures(&stances[up as usize], up, guess))
