@@ -35,6 +35,8 @@ pub use bvh::flat::{FlatBvh, PlacedTriangle};
 pub use camera::Camera;
 pub use error::{Error, LoadError};
 pub use heuristics::stance::Stance;
+#[doc(hidden)]
+pub use heuristics::surface::summits;
 pub use heuristics::up_axis::{Up, UpGuess};
 pub use load::{FileKind, LoadOptions, MODEL_EXTENSIONS, Neighbours, load, load_upload};
 pub use mesh::cluster::Cluster;

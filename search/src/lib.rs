@@ -9,6 +9,7 @@ mod composition;
 mod context;
 mod fitted;
 mod framing;
+mod landmarks;
 #[doc(hidden)]
 pub mod linear;
 mod orbit;
@@ -25,6 +26,7 @@ mod world;
 
 pub use baselines::{PanoTree, PanoTreeSettings, Random};
 pub use framing::frame;
+pub use landmarks::CastLandmarks;
 pub use orbit::Orbit;
 #[doc(hidden)]
 pub use priors::composition_measures;

@@ -244,6 +244,21 @@ pub mod outline {
     pub const HEIGHT_EXPONENT: i32 = 2;
 }
 
+/// Landmarks that are found by rays alone.
+pub mod landmarks {
+    /// Random places that rays start from.
+    pub const ORIGINS: usize = 128;
+    /// Pairs of rays from each.
+    pub const PAIRS: usize = 48;
+    /// The angle within a pair, in radians.
+    pub const PAIR_ANGLE: f64 = 0.02;
+    /// Two hits are on one plane if the cosine between their normals is over this.
+    pub const ALIKE_COSINE: f64 = 0.95;
+    /// With fewer detail points than this, none is used.
+    pub const MIN_DETAIL_POINTS: usize = 48;
+    pub const MAX_DETAIL_POINTS: usize = 256;
+}
+
 /// The size of a world's pool of cameras, and what it is made of.
 pub mod pool {
     /// Cameras tried for each view of the budget.

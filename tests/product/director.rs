@@ -64,7 +64,7 @@ fn direct(
     }
 }
 
-/// Of the shots' tiles. The shots' own scores count their composition, which an engine's rays say less about.
+/// Of the shots' tiles. Their own scores count detail points, which an engine's rays only estimate.
 fn mean(result: &SearchResult) -> f32 {
     let tile_score = |camera| result.scored.iter().find(|scored| scored.camera == camera).unwrap().score;
     result.views.iter().map(|view| tile_score(view.camera)).sum::<f32>() / result.views.len() as f32

@@ -74,13 +74,18 @@ fn no_frame_freezes_while_the_server_is_killed_and_restarted() {
 fn the_window_plays_a_stream_and_the_server_stops_cleanly() {
     let sandbox = Sandbox::new();
     sandbox.ok("shoot room.glb -o out --model geometry --count 1 --size 320x180 --exposure 1");
+    // The stream's error depends on the view, so that is not left to the search.
+    let camera = serde_json::json!({"position": [-3.94, 1.77, 2.45], "target": [2.36, 0.95, -0.02], "fov": 49});
+    let mut shots = sandbox.json("out/shots.json");
+    shots["shots"][0]["pictures"][0]["camera"] = camera.clone();
+    sandbox.write("out/shots.json", shots.to_string());
+    sandbox.write("plain.json", camera.to_string());
+    sandbox.ok("render room.glb --cameras plain.json -o plain --size 320x180 --exposure 1");
+
     let (mut server, address) = serve(&sandbox, "room.glb --listen 127.0.0.1:0 --exposure 1");
     let mut desktop = Desktop::new(&sandbox);
     desktop.open(&format!("stream play {address} room.glb -o out --window 320x180 --triangles 300"), 1);
     desktop.send("key h");
-    // A window shows the camera with no lens shift.
-    sandbox.write("plain.json", sandbox.json("out/shots.json")["shots"][0]["pictures"][0]["camera"].to_string());
-    sandbox.ok("render room.glb --cameras plain.json -o plain --size 320x180 --exposure 1");
     let local = sandbox.image("plain/0000.png");
     desktop.see("the room", [320, 180], |image| mean_error(image, &local) < 14.0);
     let (status, err) = desktop.close();

@@ -1,6 +1,6 @@
 //! Where things lie in a picture: its floor, walls and sky, its depth, and the details of the scene that it shows.
 
-use belvedere_scene::RayQuery;
+use belvedere_scene::{Hit, RayQuery};
 use glam::{DVec2, DVec3};
 
 use super::ray_grid::{GridHit, RayGrid};
@@ -121,9 +121,10 @@ impl Details {
 /// The share of `points` that can be seen from `eye`, by a few of them.
 fn unhidden_share(rays: &dyn RayQuery, eye: DVec3, points: &[DVec3]) -> f64 {
     let tested = points.iter().step_by(points.len().div_ceil(SIGHT_RAYS));
-    let is_unhidden = |point: &&DVec3| {
-        let (direction, distance) = (**point - eye).normalize_and_length();
-        rays.cast(eye, direction, distance * SIGHT_REACH).is_none()
-    };
-    tested.clone().filter(is_unhidden).count() as f64 / tested.count() as f64
+    let (directions, distances): (Vec<DVec3>, Vec<f64>) =
+        tested.map(|point| (*point - eye).normalize_and_length()).unzip();
+    let is_unhidden =
+        |(hit, distance): &(Option<Hit>, f64)| hit.is_none_or(|hit| hit.distance > distance * SIGHT_REACH);
+    rays.cast_fan(eye, &directions).into_iter().zip(distances).filter(is_unhidden).count() as f64
+        / directions.len() as f64
 }

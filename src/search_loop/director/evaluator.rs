@@ -11,7 +11,7 @@ use super::receiver::{Received, ReceivedTiles, TileReceiver};
 use crate::job::task::Outbox;
 use crate::renderer::Statistics;
 use crate::scoring::hand_off::HandOff;
-use crate::search::{Goal, Orbit, Proposal, Strategy};
+use crate::search::{CastLandmarks, Goal, Orbit, Proposal, Strategy};
 use crate::search_loop::checks::Checks;
 use crate::search_loop::evaluator::{EarlyEnd, Evaluator, MAX_TILES_PER_VIEW, MIN_ROUNDS, StrategyRun};
 use crate::search_loop::search::Search;
@@ -31,8 +31,11 @@ pub fn search(
     options: &SearchOptions,
     outbox: &Outbox<ToEngine>,
 ) -> Result<SearchResult, Error> {
-    let proxy = RayProxy { stage, outbox, stop: &options.stop };
+    let mut proxy = RayProxy { stage, landmarks: CastLandmarks::default(), outbox, stop: &options.stop };
     let mode = stage.mode.unwrap_or_else(|| Mode::of(&proxy));
+    if stage.has_physics && mode == Mode::World {
+        proxy.landmarks = CastLandmarks::new(&proxy);
+    }
     let receiver = TileReceiver::new(HandOff::new(scorer, &mode.prompts(&options.prompts))?, replies, exchange)?;
     let goal = options.goal(mode, scorer.traits(), stage.aspect, None);
     let description = scorer.describe();

@@ -9,10 +9,12 @@ use super::physics::{RayBatch, RayReply};
 use crate::Stage;
 use crate::job::task::Outbox;
 use crate::scene::{Bounds, Hit, RayQuery};
+use crate::search::CastLandmarks;
 
 /// Sends each query to the thread that steps, and waits for its answer.
 pub struct RayProxy<'a> {
     pub stage: &'a Stage,
+    pub landmarks: CastLandmarks,
     pub outbox: &'a Outbox<ToEngine>,
     pub stop: &'a crate::Stop,
 }
@@ -39,6 +41,14 @@ impl RayProxy<'_> {
 impl RayQuery for RayProxy<'_> {
     fn subject(&self) -> Bounds {
         self.stage.bounds
+    }
+
+    fn detail_points(&self) -> &[DVec3] {
+        &self.landmarks.detail_points
+    }
+
+    fn summits(&self) -> &[DVec3] {
+        &self.landmarks.summits
     }
 
     fn spawn_points(&self) -> &[DVec3] {
