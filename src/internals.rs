@@ -7,7 +7,7 @@ pub use crate::job::memory::{of_process as process_memory, proc_field};
 pub use crate::output::camera_list::PATH_RATE;
 pub use crate::output::folder::OutputFolder;
 pub use crate::output::names::SHOTS_FILE;
-pub use crate::scene_setup::clues::{up_measures, world_measures};
+pub use crate::scene_setup::shape_features::{up_measures, world_measures};
 pub use crate::scoring::hand_off::{HandOff, Tiles};
 pub use crate::search_loop::ray_cameras::{opening_camera, sample_cameras};
 #[cfg(feature = "stream")]

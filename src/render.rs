@@ -111,8 +111,8 @@ pub fn render(
         let views = Vec::from_iter(list.cameras.iter().zip(metered).map(view));
         let stop = Stop::default();
         let encode = |_, pixels: Vec<u8>| options.format.encode(&pixels, size.pixels(), options.look.background);
-        let level_verticals: Vec<bool> = list.cameras.iter().map(|listed| listed.lens_shift).collect();
-        let job = PictureJob { level_verticals: &level_verticals, ..PictureJob::new(&views, size, &stop) };
+        let lens_shifts: Vec<bool> = list.cameras.iter().map(|listed| listed.lens_shift).collect();
+        let job = PictureJob { lens_shifts: &lens_shifts, ..PictureJob::new(&views, size, &stop) };
         viewfinder.draw_pictures(job, &mut report, encode, write)?;
     }
     report(files.len());

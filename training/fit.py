@@ -71,7 +71,9 @@ def main() -> None:
         "/// The log-odds that each side is the front, before it is seen.\n",
         f"pub const FRONT: [f64; 4] = {[round(float(odds), 4) for odds in sides]};\n",
     ]
-    write_module(UNDERSTANDING, "The weights of a scene's clues.", "crate::search::linear", understanding_items)
+    write_module(
+        UNDERSTANDING, "The weights of a scene's shape features.", "crate::search::linear", understanding_items
+    )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ use crate::inference::{DEFAULT_MODEL, Prompts};
 use crate::scene::{
     self, Bounds, Camera, Contents, FileFormat, LeftOut, LoadOptions, Node, Scene, Up, Warning, visibility,
 };
-use crate::understanding::decide::Clues;
+use crate::understanding::decide::ShapeOdds;
 use crate::{
     Basis, Decision, Error, Front, Given, LookOptions, Machine, MachineOptions, Mode, Model, Progress, Scorer,
     Understanding, Viewfinder,
@@ -84,13 +84,13 @@ pub struct InspectedNode {
 /// Loads the scene at `path`, and decides about it as [`crate::shoot()`] would.
 pub fn inspect(path: &Path, options: &InspectOptions, progress: &mut dyn FnMut(Progress)) -> Result<Inspection, Error> {
     let scene = scene::load(path, &options.load)?;
-    let clues = Clues::of(&scene, Given { mode: options.mode, ..Given::default() });
+    let shape_odds = ShapeOdds::of(&scene, Given { mode: options.mode, ..Given::default() });
     let understanding = match Model::locate(options.model.as_deref().unwrap_or(DEFAULT_MODEL), progress)? {
-        Model::Geometry => clues.alone(),
+        Model::Geometry => shape_odds.alone(),
         model => {
             let machine = Machine::open(&options.machine)?;
-            let uploaded = Viewfinder::new(&machine, &scene, Some(clues.likely_mode()), &LookOptions::default())?;
-            clues.with_views(&uploaded, &Scorer::new(&machine, &model, &Prompts::default())?)?
+            let uploaded = Viewfinder::new(&machine, &scene, Some(shape_odds.likely_mode()), &LookOptions::default())?;
+            shape_odds.with_views(&uploaded, &Scorer::new(&machine, &model, &Prompts::default())?)?
         }
     };
     Ok(Inspection::new(&understanding, options.load.up))
@@ -126,10 +126,7 @@ impl Inspection {
 impl InspectedNode {
     fn new(scene: &Scene, node: &Node) -> Self {
         let rows = || node.instances.clone();
-        let primitives = |row: usize| {
-            let mesh = &scene.geometry().meshes[scene.instances().meshes()[row] as usize];
-            u64::from(mesh.index_count) / mesh.topology.corners() as u64
-        };
+        let mesh = |row: usize| &scene.geometry().meshes[scene.instances().meshes()[row] as usize];
         let bounds = rows().fold(Bounds::EMPTY, |all, row| all.union(scene.instance_bounds()[row]));
         let is_backdrop = |row: usize| {
             scene.instances().masks()[row] & (visibility::CAMERA | visibility::SUBJECT) == visibility::CAMERA
@@ -137,7 +134,7 @@ impl InspectedNode {
         Self {
             name: node.name.clone(),
             parent: node.parent,
-            triangles: rows().map(primitives).sum(),
+            triangles: rows().map(|row| u64::from(mesh(row).primitive_count())).sum(),
             dimensions: (!bounds.is_empty()).then(|| bounds.size()),
             left_out: node.left_out,
             backdrop: rows().any(is_backdrop),

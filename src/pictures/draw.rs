@@ -14,7 +14,7 @@ const GROUP_BYTES: usize = 256 << 20;
 pub struct PictureJob<'a> {
     pub views: &'a [ScoredView],
     /// For each view, whether its lens is shifted so that verticals stay upright. If this is empty, none is.
-    pub level_verticals: &'a [bool],
+    pub lens_shifts: &'a [bool],
     pub size: [u32; 2],
     /// Keeps each submit short, for a queue that also draws frames.
     pub has_short_submits: bool,
@@ -23,7 +23,7 @@ pub struct PictureJob<'a> {
 
 impl<'a> PictureJob<'a> {
     pub fn new(views: &'a [ScoredView], size: Size, stop: &'a Stop) -> Self {
-        Self { views, level_verticals: &[], size: size.pixels(), has_short_submits: false, stop }
+        Self { views, lens_shifts: &[], size: size.pixels(), has_short_submits: false, stop }
     }
 }
 
@@ -59,7 +59,7 @@ impl Viewfinder<'_> {
     /// drawn, and gives the result to `take`.
     pub(crate) fn draw_pictures<T: Send>(
         &self,
-        PictureJob { views, level_verticals, size, has_short_submits, stop }: PictureJob,
+        PictureJob { views, lens_shifts, size, has_short_submits, stop }: PictureJob,
         mut begin: impl FnMut(usize),
         encode: impl Fn(usize, Vec<u8>) -> T + Sync,
         mut take: impl FnMut(usize, T) -> Result<(), Error>,
@@ -73,7 +73,7 @@ impl Viewfinder<'_> {
                 for ((index, view), result) in (first..).zip(views).zip(&mut encoded) {
                     begin(index);
                     stop.check()?;
-                    let shifted = lens_shift::level(&view.camera).filter(|_| level_verticals.get(index) == Some(&true));
+                    let shifted = lens_shift::level(&view.camera).filter(|_| lens_shifts.get(index) == Some(&true));
                     let (camera, shift) = shifted.unwrap_or((view.camera, 0.0));
                     let pixels = pictures.render_shifted(self.scene, &camera, shift, view.exposure, || stop.check())?;
                     let encode = &encode;

@@ -11,10 +11,10 @@ const MAX_EDGE_ANGLE: f64 = 60.0;
 
 impl Viewfinder<'_> {
     /// Whether `camera` shows architecture whose verticals would lean.
-    pub(crate) fn wants_level_verticals(&self, camera: &Camera, aspect: f64) -> bool {
+    pub(crate) fn wants_lens_shift(&self, camera: &Camera, aspect: f64) -> bool {
         self.mode == Mode::World
             && level(camera).is_some()
-            && ViewProbe::new(self.scene, *camera, aspect).wants_level_verticals()
+            && ViewProbe::new(self.scene, *camera, aspect).wants_lens_shift()
     }
 }
 

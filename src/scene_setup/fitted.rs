@@ -1,4 +1,4 @@
-//! The weights of a scene's clues. training/fit.py writes this file.
+//! The weights of a scene's shape features. training/fit.py writes this file.
 #![allow(clippy::approx_constant, reason = "any likeness is by chance")]
 
 use crate::search::linear::Term;

@@ -1,8 +1,8 @@
 //! Makes a loaded scene ready to draw: world or object, its light, and its upload.
 
-pub mod clues;
 pub mod fitted;
 pub mod front;
 pub mod look;
 pub mod mode;
+pub mod shape_features;
 pub mod viewfinder;

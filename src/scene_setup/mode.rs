@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::clues;
+use super::shape_features;
 use crate::inference::{Prompts, Subject};
 use crate::scene::{RayQuery, Scene};
 use crate::search::SceneShape;
@@ -23,7 +23,7 @@ impl Mode {
     pub fn likeliest(scene: &Scene) -> Self {
         match scene.contents().format {
             None => Self::of(scene),
-            Some(_) if clues::world_odds(scene) > 0.0 => Self::World,
+            Some(_) if shape_features::world_odds(scene) > 0.0 => Self::World,
             Some(_) => Self::Object,
         }
     }

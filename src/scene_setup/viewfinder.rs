@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::renderer::{Backend, Look, Renderer};
+use crate::renderer::{Backend, Renderer};
 use crate::scene::{Scene, Warning};
 use crate::{Error, Front, FrontChances, LookOptions, Machine, Mode};
 
@@ -43,16 +43,6 @@ impl<'a> Viewfinder<'a> {
         let renderer = Renderer::with_cache(&machine.cache, scene, look.resolve(mode, front)?, backend)?;
         let warnings = [scene.warnings(), renderer.warnings()].concat();
         Ok(Self { machine, scene, mode, front, renderer, warnings })
-    }
-
-    /// The same upload under another `look`. `scene` is this one's, or that [stood up](Scene::stood_up) another way.
-    pub(crate) fn relit<'b>(&self, scene: &'b Scene, look: Look) -> Result<Viewfinder<'b>, Error>
-    where
-        'a: 'b,
-    {
-        let renderer = self.renderer.relit(scene, look)?;
-        let warnings = [scene.warnings(), renderer.warnings()].concat();
-        Ok(Viewfinder { machine: self.machine, scene, mode: self.mode, front: self.front, renderer, warnings })
     }
 
     /// The device and the back end.

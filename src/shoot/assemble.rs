@@ -47,18 +47,16 @@ impl ShootJob<'_> {
                 // A camera that someone chose is drawn as they saw it.
                 (Some(chosen), _) => chosen.pictures.iter().any(|seen| seen.lens_shift && seen.camera == view.camera),
                 (None, Some(settled)) => settled[shot - chosen.len()],
-                (None, None) => viewfinder.wants_level_verticals(&view.camera, size.aspect()),
+                (None, None) => viewfinder.wants_lens_shift(&view.camera, size.aspect()),
             };
-            let level_verticals: Vec<bool> = views.iter().enumerate().map(is_shifted).collect();
-            let pictures = PictureJob {
-                level_verticals: &level_verticals,
-                ..PictureJob::new(&views, size, &self.options.search.stop)
-            };
+            let lens_shifts: Vec<bool> = views.iter().enumerate().map(is_shifted).collect();
+            let pictures =
+                PictureJob { lens_shifts: &lens_shifts, ..PictureJob::new(&views, size, &self.options.search.stop) };
             let begin = |index| progress(builder.progress(index));
             let encoded = viewfinder
                 .collect_pictures(pictures, begin, |_, pixels| self.encode(viewfinder.mode, size, &pixels))?;
             for (shot, (view, encoded)) in views.iter().zip(encoded).enumerate() {
-                builder.add(shot, size, view, level_verticals[shot], encoded);
+                builder.add(shot, size, view, lens_shifts[shot], encoded);
             }
         }
         progress(builder.progress(0));

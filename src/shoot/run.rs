@@ -9,7 +9,7 @@ use crate::output::names::SHOOT_COMMAND;
 use crate::scoring::backend::ScorerTraits;
 use crate::scoring::hand_off::HandOff;
 use crate::search_loop::find::SearchRequest;
-use crate::understanding::decide::{Clues, kept_axis_warning};
+use crate::understanding::decide::{ShapeOdds, kept_axis_warning};
 use crate::{Error, Machine, Model, Progress, Scorer, ShootOptions, Shots, Viewfinder, scene};
 
 /// Finds the best views of the scene at `path`, and writes their pictures, shots.json and index.html into `folder`.
@@ -34,21 +34,21 @@ pub fn shoot(
 
     // While the model loads, the scene is uploaded and, if it looks like a world, its cameras are sampled.
     let expected = ScorerTraits::expected(&machine, &model);
-    let clues = Clues::of(&scene, job.given());
-    let prompts = clues.likely_mode().prompts(&options.search.prompts);
+    let shape_odds = ShapeOdds::of(&scene, job.given());
+    let prompts = shape_odds.likely_mode().prompts(&options.search.prompts);
     let scorer = OnceLock::new();
     let is_as_expected =
         |scorer: &Result<Scorer, Error>| scorer.as_ref().is_ok_and(|scorer| scorer.traits() == expected);
     let (uploaded, pool) = rayon::in_place_scope(|scope| {
         scope.spawn(|_| drop(scorer.set(Scorer::new(&machine, &model, &prompts))));
-        let uploaded = Viewfinder::new(&machine, &scene, Some(clues.likely_mode()), &options.look)?;
+        let uploaded = Viewfinder::new(&machine, &scene, Some(shape_odds.likely_mode()), &options.look)?;
         let is_wanted = || scorer.get().is_none_or(is_as_expected);
         let pool = uploaded.prepare_pool(expected, request(uploaded.mode), progress, &is_wanted)?;
         Ok::<_, Error>((uploaded, pool))
     })?;
     let scorer = scorer.into_inner().expect("the scope has waited for it")?;
 
-    let understanding = clues.with_views(&uploaded, &scorer)?;
+    let understanding = shape_odds.with_views(&uploaded, &scorer)?;
     let mut viewfinder = understanding.restage(&uploaded, &options.look)?;
     if job.given().keeps_axes {
         viewfinder.warnings.extend(kept_axis_warning(&uploaded, &scorer)?);

@@ -24,8 +24,8 @@ pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<(Ve
     let viewfinder = understanding.viewfinder(&machine, &LookOptions { background, ..LookOptions::default() })?;
     let scorer = Scorer::new(&machine, &Model::Geometry, &search.prompts)?;
     let views = viewfinder.find(&scorer, &search, 1.0, None, &mut |_| {})?.views;
-    let level_verticals = [viewfinder.wants_level_verticals(&views[0].camera, 1.0)];
-    let job = PictureJob { level_verticals: &level_verticals, ..PictureJob::new(&views, size, &search.stop) };
+    let lens_shifts = [viewfinder.wants_lens_shift(&views[0].camera, 1.0)];
+    let job = PictureJob { lens_shifts: &lens_shifts, ..PictureJob::new(&views, size, &search.stop) };
     let pixels = viewfinder.collect_pictures(job, |_| {}, |_, pixels| pixels)?.remove(0);
     Ok((Format::Png.encode(&pixels, size.pixels(), background), viewfinder.warnings))
 }

@@ -7,7 +7,7 @@ use super::outside_views::{OutsideViews, Ring, Slant};
 use crate::inference::{LinearHead, ShippedHeads};
 use crate::renderer::Environment;
 use crate::scene::{Scene, Up, UpGuess, Warning};
-use crate::scene_setup::{clues, fitted};
+use crate::scene_setup::{fitted, shape_features};
 use crate::search::linear::logistic;
 use crate::{Error, Front, FrontChances, Mode, Scorer, Viewfinder, warning_code};
 
@@ -23,12 +23,12 @@ const PLAUSIBLE_UP: f64 = 0.004;
 ///
 /// Only the default model has heads for such views. With any other `scorer` the shape alone decides.
 pub fn understand<'a>(uploaded: &Viewfinder<'a>, scorer: &Scorer, given: Given) -> Result<Understanding<'a>, Error> {
-    Clues::of(uploaded.scene, given).with_views(uploaded, scorer)
+    ShapeOdds::of(uploaded.scene, given).with_views(uploaded, scorer)
 }
 
 /// The same with no device and no scorer. It leans further towards an object.
 pub fn understand_by_shape(scene: &Scene, given: Given) -> Understanding<'_> {
-    Clues::of(scene, given).alone()
+    ShapeOdds::of(scene, given).alone()
 }
 
 /// A warning if `uploaded` was kept on its axis for the sake of a camera or a region, and the views speak against that
@@ -47,7 +47,7 @@ pub fn kept_axis_warning(uploaded: &Viewfinder, scorer: &Scorer) -> Result<Optio
 }
 
 /// What the shape of a scene says, as that was loaded.
-pub struct Clues<'a> {
+pub struct ShapeOdds<'a> {
     scene: &'a Scene,
     given: Given,
     /// Unless the mode is given.
@@ -56,11 +56,11 @@ pub struct Clues<'a> {
     up_odds: Option<[f64; 6]>,
 }
 
-impl<'a> Clues<'a> {
+impl<'a> ShapeOdds<'a> {
     pub fn of(scene: &'a Scene, given: Given) -> Self {
         let (world_odds, up_odds) = rayon::join(
-            || given.mode.is_none().then(|| clues::world_odds(scene)),
-            || scene.up_guess().filter(|_| !given.keeps_axes).map(|guess| clues::up_odds(scene, guess)),
+            || given.mode.is_none().then(|| shape_features::world_odds(scene)),
+            || scene.up_guess().filter(|_| !given.keeps_axes).map(|guess| shape_features::up_odds(scene, guess)),
         );
         Self { scene, given, world_odds, up_odds }
     }
@@ -110,7 +110,7 @@ impl<'a> Clues<'a> {
         let Some(Decision { value: up, .. }) = up else { return (Cow::Borrowed(self.scene), self.world_odds) };
         let scene = self.scene.stood_up(up);
         let has_turned = self.scene.up_guess().is_some_and(|UpGuess { up: before, .. }| before != up);
-        let world_odds = self.world_odds.map(|odds| if has_turned { clues::world_odds(&scene) } else { odds });
+        let world_odds = self.world_odds.map(|odds| if has_turned { shape_features::world_odds(&scene) } else { odds });
         (Cow::Owned(scene), world_odds)
     }
 

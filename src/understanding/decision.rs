@@ -10,6 +10,7 @@ use crate::{Error, Front, FrontChances, LookOptions, Machine, Mode, Viewfinder, 
 /// A mode or an up axis that is less sure than this gets a warning.
 const SURE_MODE: f64 = 0.6;
 const SURE_UP: f64 = 0.6;
+
 /// What is settled beforehand, and is not to be decided.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Given {
@@ -79,12 +80,19 @@ impl Understanding<'_> {
         Ok(viewfinder)
     }
 
-    /// The same, with what has been `uploaded` of the scene as it was loaded.
+    /// The same, with what has been `uploaded` of the scene as it was loaded, under this same `look`.
     pub fn restage<'b>(&'b self, uploaded: &Viewfinder<'b>, look: &LookOptions) -> Result<Viewfinder<'b>, Error> {
+        let scene = &*self.scene;
         let (mode, front) = (self.mode.value, self.front_chances);
-        let mut viewfinder = Viewfinder { mode, front, ..uploaded.relit(&self.scene, look.resolve(mode, front)?)? };
-        viewfinder.warnings.extend(self.warnings());
-        Ok(viewfinder)
+        let side = |front: Option<FrontChances>| front.map(FrontChances::likeliest).unwrap_or_default();
+        // A user's map lights every mode and front alike, and would have to be read again.
+        let has_same_light = look.environment.is_some() || (mode, side(front)) == (uploaded.mode, side(uploaded.front));
+        let renderer = match has_same_light && scene.revision() == uploaded.scene.revision() {
+            true => uploaded.renderer.clone(),
+            false => uploaded.renderer.relit(scene, look.resolve(mode, front)?)?,
+        };
+        let warnings = [scene.warnings(), renderer.warnings(), &self.warnings()].concat();
+        Ok(Viewfinder { machine: uploaded.machine, scene, mode, front, renderer, warnings })
     }
 
     /// One for each decision that was close.

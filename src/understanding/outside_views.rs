@@ -37,7 +37,7 @@ pub struct OutsideViews<'a> {
     viewfinder: Viewfinder<'a>,
     scorer: &'a Scorer,
     points: Vec<DVec3>,
-    rings: HashMap<(usize, Slant), Ring>,
+    rings: HashMap<(Up, Slant), Ring>,
 }
 
 impl<'a> OutsideViews<'a> {
@@ -45,21 +45,22 @@ impl<'a> OutsideViews<'a> {
     pub fn new(uploaded: &Viewfinder<'a>, scorer: &'a Scorer, light: Environment) -> Result<Self, Error> {
         let look = Look { background: Background::Color(BACKDROP), ..Look::new(light) };
         let points = uploaded.scene.subject_points(FRAMING_POINTS);
-        Ok(Self { viewfinder: uploaded.relit(uploaded.scene, look)?, scorer, points, rings: HashMap::new() })
+        let renderer = uploaded.renderer.relit(uploaded.scene, look)?;
+        let viewfinder = Viewfinder { renderer, warnings: Vec::new(), ..*uploaded };
+        Ok(Self { viewfinder, scorer, points, rings: HashMap::new() })
     }
 
     /// A ring for each of the `wanted`: round the scene as it would stand with that axis of its file up.
     pub fn rings(&mut self, wanted: &[(Up, Slant)]) -> Result<Vec<Ring>, Error> {
         let _span = tracing::info_span!("outside views").entered();
-        let key = |&(up, slant): &(Up, Slant)| (up as usize, slant);
-        let missing: Vec<_> = wanted.iter().copied().filter(|ring| !self.rings.contains_key(&key(ring))).collect();
+        let missing: Vec<_> = wanted.iter().copied().filter(|ring| !self.rings.contains_key(ring)).collect();
         if !missing.is_empty() {
             let count = (missing.len() * Front::ALL.len()) as u32;
             let scores = self.scorer.score_pixels(&self.tiles(&missing)?, &Vec::from_iter(0..count))?;
             let embeddings: Vec<Vec<f32>> = scores.embeddings.chunks(scores.dimension).map(Vec::from).collect();
-            self.rings.extend(missing.iter().map(key).zip(embeddings.chunks(Front::ALL.len()).map(Vec::from)));
+            self.rings.extend(missing.into_iter().zip(embeddings.chunks(Front::ALL.len()).map(Vec::from)));
         }
-        Ok(wanted.iter().map(|ring| self.rings[&key(ring)].clone()).collect())
+        Ok(wanted.iter().map(|ring| self.rings[ring].clone()).collect())
     }
 
     /// The tiles of some rings, one after another.
@@ -79,7 +80,6 @@ impl<'a> OutsideViews<'a> {
         let points: Vec<DVec3> = self.points.iter().map(|&point| turn * point).collect();
         Front::ALL.map(|side| {
             let yaw = side.yaw() + if slant == Slant::Left { -SLANT } else { SLANT };
-
             let pose = DQuat::from_rotation_y(yaw.to_radians()) * DQuat::from_rotation_x(-ELEVATION.to_radians());
             frame(&points, pose * DVec3::NEG_Z, FOV, 1.0, FILL).rotated(turn.transpose())
         })

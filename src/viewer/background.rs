@@ -103,7 +103,7 @@ impl Context {
                 this.viewfinder().meter(vec![ScoredView { camera, score: 0.0, exposure: 0.0 }], this.aspect())?[0];
             stop.check()?;
             let views: Vec<ScoredView> = eyes.into_iter().map(|camera| ScoredView { camera, ..view }).collect();
-            let job = PictureJob { views: &views, level_verticals: &[], size, has_short_submits: true, stop: &stop };
+            let job = PictureJob { views: &views, lens_shifts: &[], size, has_short_submits: true, stop: &stop };
             Ok(this.viewfinder().collect_pictures(job, |_| {}, |_, pixels| pixels)?.concat())
         })
     }

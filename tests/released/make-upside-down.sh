@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Writes format-1/upside-down/ with the command of commit 3907947, which is the argument. That left this table upside down, and
-# recorded no axis. The folder has its shots, and a batch in which one asset has an edit and the other a pinned camera.
+# Writes format-1/upside-down/ with the command of commit 3907947, which is the argument. That left this table on +Y, and
+# recorded no axis. Its top is at zero, so by its shape alone it is now turned upside down. The folder has its shots, and a batch in
+# which one asset has an edit and the other a pinned camera.
 set -euo pipefail
 belvedere=$(realpath "$1")
 mkdir "$(dirname "$0")/format-1/upside-down"

@@ -28,7 +28,7 @@ const SLAB_THICKNESS: f64 = 0.02;
 const HEIGHT_TOLERANCE: f64 = 0.01;
 
 /// An axis of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs, reason = "the usual meanings")]
 pub enum Up {

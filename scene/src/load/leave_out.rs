@@ -40,7 +40,7 @@ pub fn proxies(scene: Scene, materials: &MaterialClues, shown: &GlobSet) -> Scen
 
 /// A file that is mostly collision geometry was uploaded to show that.
 fn is_most_of<'a>(tables: &Tables, suspects: impl IntoIterator<Item = &'a Suspect>) -> bool {
-    2 * suspects.into_iter().map(|suspect| u64::from(primitives(tables, suspect.instance))).sum::<u64>()
+    2 * suspects.into_iter().map(|suspect| u64::from(tables.mesh_of(suspect.instance).primitive_count())).sum::<u64>()
         > tables.primitive_count()
 }
 
@@ -72,18 +72,14 @@ fn confirm_by_place(scene: &Scene, materials: &MaterialClues, suspects: &mut Vec
     });
 }
 
-fn primitives(tables: &Tables, instance: usize) -> u32 {
-    let mesh = tables.mesh_of(instance);
-    mesh.index_count / mesh.topology.corners() as u32
-}
-
 fn suspects(tables: &Tables, nodes: &[Node], materials: &MaterialClues, shown: &GlobSet) -> Vec<Suspect> {
     let mut is_shown = Vec::with_capacity(nodes.len());
     let mut is_named = Vec::with_capacity(nodes.len());
     for node in nodes {
         let inherits = |flags: &[bool]| node.parent.is_some_and(|parent| flags[parent]);
         // A group called "trigger" has no triangles of its own, and says nothing of its children.
-        let own = node.instances.clone().map(|instance| primitives(tables, instance)).max().unwrap_or(u32::MAX);
+        let own =
+            node.instances.clone().map(|instance| tables.mesh_of(instance).primitive_count()).max().unwrap_or(u32::MAX);
         is_shown.push(inherits(&is_shown) || shown.is_match(&node.name));
         is_named.push(inherits(&is_named) || is_proxy_name(&node.name, own));
     }

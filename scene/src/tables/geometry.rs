@@ -28,6 +28,13 @@ pub struct Mesh {
     pub has_colors: bool,
 }
 
+impl Mesh {
+    /// Its triangles, lines or points at full detail.
+    pub fn primitive_count(&self) -> u32 {
+        self.index_count / self.topology.corners() as u32
+    }
+}
+
 /// Every mesh of a scene. The vertex streams are equally long.
 #[derive(Clone, Debug, Default)]
 pub struct Geometry {

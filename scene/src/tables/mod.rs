@@ -30,6 +30,6 @@ impl Tables {
     /// Triangles, lines and points at full detail, with every instance counted.
     pub fn primitive_count(&self) -> u64 {
         let meshes = (0..self.instances.len()).map(|instance| self.mesh_of(instance));
-        meshes.map(|mesh| u64::from(mesh.index_count) / mesh.topology.corners() as u64).sum()
+        meshes.map(|mesh| u64::from(mesh.primitive_count())).sum()
     }
 }

@@ -160,7 +160,7 @@ impl ViewProbe {
     }
 
     /// Whether it is a view of architecture, whose verticals would lean and can be set upright by shifting the lens.
-    pub fn wants_level_verticals(&self) -> bool {
+    pub fn wants_lens_shift(&self) -> bool {
         let (_, pitch) = yaw_and_pitch(self.camera.forward());
         !self.is_overview() && self.layout.walls >= lens_shift::MIN_WALLS && lens_shift::PITCH.contains(&pitch.abs())
     }

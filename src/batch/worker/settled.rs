@@ -19,9 +19,8 @@ pub fn apply(
     let is_pinned = asset.settings.camera.is_some();
     let Some(earlier) = earlier else { return (scene, Given { keeps_axes: given.keeps_axes || is_pinned, ..given }) };
 
-    let is_edited = earlier.edited.is_some() || !earlier.chosen.is_empty();
     let keeps_all_cameras = matches!(change, Change::Look) || earlier.edited.is_some();
-    if !(is_pinned || is_edited || keeps_all_cameras) {
+    if !is_pinned && !keeps_all_cameras && earlier.chosen.is_empty() {
         return (scene, given);
     }
 

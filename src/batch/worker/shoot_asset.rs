@@ -16,7 +16,7 @@ use crate::scoring::hand_off::HandOff;
 use crate::shoot::job::ShootJob;
 use crate::tiles::filter;
 use crate::tiles::pipeline::TilePipeline;
-use crate::understanding::decide::{Clues, kept_axis_warning};
+use crate::understanding::decide::{ShapeOdds, kept_axis_warning};
 use crate::{
     Error, Machine, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots, Size, Viewfinder,
     warning_code,
@@ -45,11 +45,11 @@ impl Worker<'_> {
         let scene = scene?;
         let earlier = place.earlier()?;
         let (scene, given) = settled::apply(scene, job.given(), asset, earlier.as_ref(), change);
-        let clues = Clues::of(&scene, given);
-        let uploaded = Viewfinder::new(&self.machine, &scene, Some(clues.likely_mode()), &options.look)?;
+        let shape_odds = ShapeOdds::of(&scene, given);
+        let uploaded = Viewfinder::new(&self.machine, &scene, Some(shape_odds.likely_mode()), &options.look)?;
         let loaded = start.elapsed();
 
-        let understanding = clues.with_views(&uploaded, &self.scorer)?;
+        let understanding = shape_odds.with_views(&uploaded, &self.scorer)?;
         let viewfinder = understanding.restage(&uploaded, &options.look)?;
         let scene = viewfinder.scene;
         let size = job.first_size(viewfinder.mode);
