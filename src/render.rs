@@ -4,19 +4,18 @@ use std::path::Path;
 
 use crate::output::camera_list::{self, ListedCamera};
 use crate::output::folder::OutputFolder;
-use crate::pictures::draw::PictureJob;
-use crate::renderer::{Background, Exposure, TileOptions};
+use crate::pictures::draw::{Drawn, Order, PictureJob};
+use crate::renderer::{Background, Exposure, PlannedView, TileOptions};
 use crate::scene::{self, Camera, LoadOptions, Warning};
 use crate::tiles::filter;
 use crate::{
-    Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, ScoredView, Size, Stop, Viewfinder,
-    warning_code,
+    Error, Format, LookOptions, Machine, MachineOptions, Mode, Progress, Size, Stop, Viewfinder, warning_code,
 };
 
 /// How well to draw.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Quality {
-    /// As `shoot` draws its pictures.
+    /// As `shoot` draws its pictures, which [`LookOptions::path_tracing`] decides.
     #[default]
     Final,
     /// Exactly what a scorer is shown: the picture squeezed into a square tile with this side.
@@ -38,8 +37,10 @@ pub struct RenderOptions {
     pub shot: Option<usize>,
     /// How well to draw.
     pub quality: Quality,
-    /// The light and the back end.
+    /// The light and the back end. A shots.json makes the choices about the light that this does not.
     pub look: LookOptions,
+    /// Disregards the exposures in a shots.json.
+    pub meters_afresh: bool,
     /// The pictures' file format.
     pub format: Format,
 }
@@ -63,7 +64,9 @@ pub fn render(
     options: &RenderOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Rendered, Error> {
+    options.look.check()?;
     let mut list = camera_list::read(cameras, options.size)?;
+    let is_in_motion = list.is_path();
     if let Some(shot) = options.shot {
         let missing = || Error::Usage(format!("the shot must be from 1 to {}", list.cameras.len()));
         list.cameras = vec![*list.cameras.get(shot.wrapping_sub(1)).ok_or_else(missing)?];
@@ -71,7 +74,10 @@ pub fn render(
     let scene = scene::load(path, &options.load.clone().or(list.loading))?;
     let machine = Machine::open(&options.machine)?;
     let mode = options.mode.or(list.mode).unwrap_or_else(|| Mode::likeliest(&scene));
-    let viewfinder = Viewfinder::facing(&machine, &scene, mode, list.front.map(Into::into), &options.look)?;
+    let earlier = list.light.as_ref();
+    let (look, light_warning) =
+        earlier.map_or((options.look.clone(), None), |earlier| earlier.complete(&options.look, mode));
+    let viewfinder = Viewfinder::facing(&machine, &scene, mode, list.front.map(Into::into), &look)?;
     let size = list.size.unwrap_or(viewfinder.mode.default_size());
     let files: Vec<String> = (options.shot.map_or(0, |shot| shot - 1)..)
         .take(list.cameras.len())
@@ -82,7 +88,7 @@ pub fn render(
     let mut report = |done: usize| progress(Progress::Rendering { done: done as u64, total });
     let mut write = |index: usize, encoded: Vec<u8>| folder.write("render", &files[index], &encoded);
 
-    // Tiles come first in any case: they meter the exposure, and show which cameras see nothing.
+    // Tiles come first in any case: they meter an object, and show which cameras see nothing.
     let cameras: Vec<Camera> = list.cameras.iter().map(|listed| listed.camera).collect();
     let mut metered = Vec::new();
     let mut blank = Vec::new();
@@ -99,26 +105,31 @@ pub fn render(
         }
     })?;
     if options.quality == Quality::Final {
-        // A shot keeps its exposure for as long as it keeps its light.
-        let keeps_exposure = options.look.exposure == Exposure::Auto
-            && options.look.environment.is_none()
-            && Some(viewfinder.mode) == list.mode;
-        let view = |(listed, metered): (&ListedCamera, f32)| ScoredView {
-            camera: listed.camera,
-            score: 0.0,
-            exposure: listed.exposure.filter(|_| keeps_exposure).unwrap_or(metered),
+        // A shot keeps its sun and its exposure for as long as it keeps its light.
+        let keeps_light = earlier.is_some_and(|earlier| earlier.lights_as(&look, mode));
+        let keeps_exposure = keeps_light && look.exposure == Exposure::Auto && !options.meters_afresh;
+        let order = |(listed, tile_exposure): (&ListedCamera, f32)| {
+            let ListedCamera { camera, lens_shift, .. } = *listed;
+            let lit_as =
+                PlannedView { camera, aspect: size.aspect(), sun: listed.sun.filter(|_| keeps_light), is_in_motion };
+            let exposure = match listed.exposure.filter(|_| keeps_exposure) {
+                Some(exposure) => exposure,
+                None if viewfinder.renderer.look().meters_by_plan() => viewfinder.exposures(&[lit_as])?[0],
+                None => tile_exposure,
+            };
+            Ok(Order { camera, lens_shift, lit_as, exposure })
         };
-        let views = Vec::from_iter(list.cameras.iter().zip(metered).map(view));
+        let orders = list.cameras.iter().zip(metered).map(order).collect::<Result<Vec<_>, Error>>()?;
         let stop = Stop::default();
-        let encode = |_, pixels: Vec<u8>| options.format.encode(&pixels, size.pixels(), options.look.background);
-        let lens_shifts: Vec<bool> = list.cameras.iter().map(|listed| listed.lens_shift).collect();
-        let job = PictureJob { lens_shifts: &lens_shifts, ..PictureJob::new(&views, size, &stop) };
+        let encode = |drawn: Drawn| options.format.encode(&drawn.pixels, size.pixels(), look.background);
+        let job = PictureJob::new(&orders, size, &stop);
         viewfinder.draw_pictures(job, &mut report, encode, write)?;
     }
     report(files.len());
 
     let renderer = viewfinder.describe();
     let mut warnings = viewfinder.warnings;
+    warnings.extend(light_warning);
     if let Some(first) = blank.first() {
         let message = format!("{} of {total} cameras see none of the scene; the first is camera {first}", blank.len());
         warnings.push(Warning::new(warning_code::BLANK_PICTURE, message));

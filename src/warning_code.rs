@@ -26,6 +26,8 @@ pub const GPU_SLOWED: &str = "gpu-slowed";
 pub const HAND_OFF_FAILED: &str = "hand-off-failed";
 /// Hidden files or folders held models, which a batch passes over.
 pub const HIDDEN_INPUT: &str = "hidden-input";
+/// The map that lit the shots of a shots.json is no longer where that says.
+pub const MISSING_ENVIRONMENT: &str = "missing-environment";
 /// An engine stopped answering, which ended the search.
 pub const NO_ANSWERS: &str = "no-answers";
 /// No camera inside a world was usable, so it is shown from outside.
@@ -45,16 +47,8 @@ pub const WEAK_HEAD: &str = "weak-head";
 
 /// The warnings that say nothing about the pictures. Any other makes a batch mark its asset for review.
 #[cfg(feature = "batch")]
-pub(crate) const HARMLESS: [&str; 8] = [
-    FEW_SHOTS,
-    GPU_PASSED_OVER,
-    GPU_SLOWED,
-    HAND_OFF_FAILED,
-    LIGHTS_LEFT_OUT,
-    SEVERAL_MODELS,
-    TEXTURES_REDUCED,
-    UNUSED_OPTION,
-];
+pub(crate) const HARMLESS: [&str; 7] =
+    [FEW_SHOTS, GPU_PASSED_OVER, GPU_SLOWED, HAND_OFF_FAILED, SEVERAL_MODELS, TEXTURES_REDUCED, UNUSED_OPTION];
 /// The warnings that are about a search's cameras, and so stay with them when they are drawn again.
 #[cfg(feature = "batch")]
 pub(crate) const ABOUT_CAMERAS: [&str; 8] =

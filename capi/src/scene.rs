@@ -1,17 +1,18 @@
 //! A scene on the device, whose instances can change.
 
 use std::ffi::c_char;
+use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex};
 
 use belvedere::glam::Vec3;
-use belvedere::renderer::{Backend, Background, Exposure, Renderer, Tonemap};
+use belvedere::renderer::{Backend, Background, Exposure, PathTracing, Renderer, SunPosition, Tonemap};
 use belvedere::scene::{self, LoadOptions, Scene};
-use belvedere::{Error, FrontChances, LookOptions, Mode, Viewfinder};
+use belvedere::{Error, FrontChances, LightName, LightOptions, LookOptions, Mode, Viewfinder};
 
 use crate::builder::{BvBuilder, Parts};
 use crate::call::{call, create, destroy};
 use crate::context::{BV_LOG_INFO, BvContext, Context};
-use crate::input::{descriptor, fill, flags, given, offer, one_of, path};
+use crate::input::{descriptor, fill, flags, given, offer, one_of, path, set};
 use crate::instances::{BvInstanceDesc, Row, Table};
 use crate::lock::lock;
 use crate::memory::{INDEX_BYTES, INSTANCE_BYTES, Reservation, TEXEL_BYTES, VERTEX_BYTES};
@@ -29,12 +30,27 @@ pub const BV_BACKEND_TRACE: u32 = 2;
 pub const BV_SCENE_FIXED_EXPOSURE: u32 = 1;
 /// The ACES tone curve, in place of Khronos PBR Neutral.
 pub const BV_SCENE_ACES: u32 = 2;
+/// Use `sun_azimuth` and `sun_elevation`, and do not choose a sun for each picture.
+pub const BV_SCENE_FIXED_SUN: u32 = 4;
+/// Cast no shadow on the ground under the scene.
+pub const BV_SCENE_NO_SHADOW: u32 = 8;
+/// Add no fill light, ground, haze or bloom.
+pub const BV_SCENE_PHYSICAL: u32 = 16;
+/// Draw final pictures with the path tracer.
+pub const BV_SCENE_PHOTO: u32 = 32;
+/// Day for a world, and the studio for an object.
+pub const BV_LIGHT_AUTO: u32 = 0;
+pub const BV_LIGHT_DAY: u32 = 1;
+pub const BV_LIGHT_GOLDEN: u32 = 2;
+pub const BV_LIGHT_OVERCAST: u32 = 3;
+pub const BV_LIGHT_NIGHT: u32 = 4;
+pub const BV_LIGHT_STUDIO: u32 = 5;
 
 /// How a scene is lit and shown.
 #[repr(C)]
 pub struct BvSceneDesc {
     pub size: usize,
-    /// The path of an equirectangular .hdr file, which replaces the sky or the studio.
+    /// The path of an equirectangular .hdr or .exr file, which replaces the sky or the studio.
     pub environment: *const c_char,
     /// A BV_MODE_ value.
     pub mode: u32,
@@ -47,6 +63,17 @@ pub struct BvSceneDesc {
     pub exposure: f32,
     /// BV_SCENE_ bits.
     pub flags: u32,
+    /// A BV_LIGHT_ value.
+    pub light: u32,
+    /// In degrees: round from +Z towards +X, and up from the horizon.
+    pub sun_azimuth: f32,
+    pub sun_elevation: f32,
+    /// In degrees, anticlockwise as seen from above.
+    pub environment_rotation: f32,
+    /// An f-number for depth of field, or zero for none.
+    pub aperture: f32,
+    /// Paths for each pixel with BV_SCENE_PHOTO, or zero for as many as it needs.
+    pub samples: u32,
 }
 
 #[repr(C)]
@@ -82,12 +109,24 @@ struct State {
 
 unsafe fn look(desc: *const BvSceneDesc) -> Result<(Option<Mode>, LookOptions)> {
     let desc = descriptor(desc)?;
-    let [is_fixed, is_aces] = flags(desc.flags)?;
+    let [is_fixed, is_aces, has_fixed_sun, no_shadow, physical, is_photo] = flags(desc.flags)?;
     let color = Vec3::from(desc.background_color);
     if !((-30.0..=30.0).contains(&desc.exposure) && color == color.clamp(Vec3::ZERO, Vec3::ONE)) {
         return Err(usage("the exposure must be from -30 to 30, and the background's colour from 0 to 1"));
     }
+    let names =
+        [LightName::Auto, LightName::Day, LightName::Golden, LightName::Overcast, LightName::Night, LightName::Studio];
+    let light = LightOptions {
+        name: Some(one_of(desc.light, &names, "the light")?),
+        sun: has_fixed_sun.then_some(SunPosition { azimuth: desc.sun_azimuth, elevation: desc.sun_elevation }),
+        rotation: set(desc.environment_rotation),
+        aperture: set(desc.aperture),
+        no_shadow,
+        physical,
+    };
     let look = LookOptions {
+        light,
+        path_tracing: is_photo.then_some(PathTracing { samples: NonZeroU32::new(desc.samples) }),
         backend: one_of(desc.backend, &[None, Some(Backend::Raster), Some(Backend::Trace)], "the back end")?,
         environment: path(desc.environment),
         background: one_of(

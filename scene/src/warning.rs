@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 pub mod code {
     /// Primitives with a NaN or infinite corner were dropped.
     pub const INVALID_GEOMETRY: &str = "invalid-geometry";
-    /// The scene has more lights than the renderer draws.
-    pub const LIGHTS_LEFT_OUT: &str = "lights-left-out";
     /// A text file stops in the middle of a line.
     pub const MAY_BE_TRUNCATED: &str = "may-be-truncated";
     /// A material, its library or an extension that it requires is not available.

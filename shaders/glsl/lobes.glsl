@@ -4,16 +4,12 @@ float fifth(float x) {
     return x * x * x * x * x;
 }
 
-float largest(vec3 v) {
-    return max(v.r, max(v.g, v.b));
-}
-
 // GGX with height-correlated Smith masking, without the Fresnel factor.
 float specular_lobe(float n_l, float n_v, float n_h, float roughness) {
     float a2 = roughness * roughness * roughness * roughness;
     float d = n_h * n_h * (a2 - 1.0) + 1.0;
     float masking = n_l * sqrt(n_v * n_v * (1.0 - a2) + a2) + n_v * sqrt(n_l * n_l * (1.0 - a2) + a2);
-    return a2 * 0.5 / max(PI * d * d * masking, 1e-12);
+    return a2 * 0.5 / max(PI * d * d * masking, 1e-20);
 }
 
 // The same, stretched along x. The vectors are in the frame of the brushing, and `alpha` is squared roughness.

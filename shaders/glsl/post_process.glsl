@@ -5,6 +5,8 @@
 layout(constant_id = 0) const int SUPERSAMPLE = 1;
 layout(constant_id = 1) const uint BACKGROUND = 0u;
 layout(constant_id = 2) const uint TONEMAP = 0u;
+// A final picture, and not a tile or a frame.
+layout(constant_id = 3) const bool IS_PICTURE = false;
 
 layout(set = 1, binding = 3) buffer Pixels { uint pixels[]; };
 layout(set = 1, binding = 4) buffer StatisticsTable { Statistics statistics[]; };
@@ -17,8 +19,6 @@ layout(push_constant) uniform PostProcessConstants {
     float exposure_base;
     float near;
 } post;
-
-const vec3 LUMA = vec3(0.2126, 0.7152, 0.0722);
 
 uint pixel_index(uvec2 pixel, uint view) {
     return (view * post.size.y + pixel.y) * post.size.x + pixel.x;

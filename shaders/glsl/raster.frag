@@ -44,12 +44,12 @@ void main() {
     vec4 base = base_color(surface);
     if (has(FEATURE_CUTOUT) && base.a < MATERIAL.cutoff) discard;
     if (has(FEATURE_REFRACTS) && lighting.hides_glass != 0u) discard;
-    if (has(FEATURE_POINTS) && distance(gl_PointCoord, vec2(0.5)) > 0.55 && lighting.texels.w >= 1.0) discard;
+    if (has(FEATURE_POINTS) && distance(gl_PointCoord, vec2(0.5)) > 0.55 && lighting.line_width >= 1.0) discard;
     if (has(FEATURE_DEPTH_ONLY)) return;
 
     float coverage = has(FEATURE_ALPHA_BLEND) ? saturate(base.a) : 1.0;
     // A line that should be thinner than a pixel is drawn fainter.
-    if (has(FEATURE_LINES)) coverage *= min(lighting.texels.w, 1.0);
+    if (has(FEATURE_LINES)) coverage *= min(lighting.line_width, 1.0);
     lit = (has(FEATURE_UNLIT) ? vec4(0.0, 0.0, 0.0, 1.0) : shade(surface, base.rgb)) * coverage;
     // When blending, alpha weighs both targets, and the pipeline leaves the second one's own alpha alone.
     float depth = min(surface.depth, 6e4) * (gl_FrontFacing ? 1.0 : -1.0);

@@ -51,18 +51,33 @@ struct LightRecord {
     vec3 color;
     float cone_slope;
     vec3 direction;
-    float cone_offset;
+        float cone_offset;
+        float radius;
+    float clearance;
+
+};
+
+struct SkyRecord {
+    vec3 zenith;
+    float cloud_cover;
+    vec3 horizon;
+    float haze_start;
+    vec3 ground;
+    float haze_density;
+    vec3 glow;
 };
 
 struct LightingRecord {
     vec4 irradiance[9];
     vec4 sun_direction;
     vec4 sun_color;
-    vec4 shadow_rows[6];
-    vec4 texels;
+    vec4 shadow_rows[3];
     vec4 window;
     vec4 ground;
     ViewRecord picture;
+        SkyRecord sky;
+    float shadow_texel;
+    float line_width;
     float unit;
     float height;
     uint light_count;
@@ -91,6 +106,34 @@ struct InstanceRecord {
     uint textures;
 };
 
+struct EmitterRecord {
+    vec3 corner;
+    float cumulative;
+    vec3 to_second;
+    float density;
+    vec3 to_third;
+    float strength;
+    vec3 radiance;
+};
+
+struct PathRecord {
+    vec3 fill;
+    float fill_reach;
+    uvec2 first_pixel;
+    float lift_gain;
+    float lift_limit;
+    float gain;
+    uint min_samples;
+    uint lamp_count;
+    uint emitter_count;
+    float emitted_power;
+    uint samples_sky;
+    uint is_cutaway;
+        uint sample_bits;
+    float unlit_radiance;
+
+};
+
 struct Quad {
     vec4 texels;
     vec4 color;
@@ -100,6 +143,7 @@ struct Quad {
 };
 
 const float PI = 3.14159265;
+const vec3 LUMA = vec3(0.2126, 0.7152, 0.0722);
 
 // Leaves a zero vector zero.
 vec3 unit(vec3 v) {
@@ -108,4 +152,8 @@ vec3 unit(vec3 v) {
 
 float saturate(float x) {
     return clamp(x, 0.0, 1.0);
+}
+
+float largest(vec3 v) {
+    return max(v.r, max(v.g, v.b));
 }

@@ -4,29 +4,25 @@
 // Exposes and tone-maps each sample, averages a pixel's samples, adds the background and writes sRGB bytes.
 #include "post_process.glsl"
 #include "tonemap.glsl"
+#include "background.glsl"
 
 layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
-layout(set = 0, binding = 0) uniform LightingBlock { LightingRecord lighting; };
-layout(set = 0, binding = 1) uniform samplerCube prefiltered;
-layout(set = 0, binding = 6) uniform sampler2D ground_map;
+layout(set = 0, binding = 7) uniform sampler2D bloom_map;
 
-// The built-in backgrounds are display colours, so a window stays blue however far the meter opens for the room.
-vec3 background(vec2 pixel, uint view, float gain) {
-    if (BACKGROUND == BACKGROUND_COLOR) return post.background.rgb;
-    vec2 place = pixel / vec2(post.size);
-    vec3 ray = unit(views[view].corner.xyz + place.x * views[view].across.xyz + place.y * views[view].down.xyz);
-    if (BACKGROUND == BACKGROUND_STUDIO) {
-        vec2 offset = pixel * post.window.xy + post.window.zw - vec2(0.5, 0.42);
-        vec3 sweep = post.background.rgb * mix(vec3(1.0), vec3(0.66, 0.675, 0.71), saturate(dot(offset, offset) * 1.7));
-        vec3 eye = views[view].eye.xyz - lighting.ground.xyz;
-        if (lighting.ground.w == 0.0 || eye.y <= 0.0 || ray.y > -1e-4) return sweep;
-        vec2 spot = (eye.xz - ray.xz * (eye.y / ray.y)) / lighting.ground.w;
-        return sweep * (1.0 - 0.92 * textureLod(ground_map, spot * 0.5 + 0.5, 0.0).r);
+// The most of a surface that haze hides.
+const float MAX_HAZE = 0.42;
+// A contact shadow stays under half opaque, so that alpha at a half is still the model's outline.
+const float MAX_SHADOW_ALPHA = 0.48;
+
+// A sample's premultiplied display colour.
+vec3 shown(vec4 lit, vec4 unlit, float gain) {
+    vec3 color = tonemap(lit.rgb * (gain / max(lit.a, 1e-4)));
+    // Baked light has its own haze.
+    if (IS_PICTURE && BACKGROUND == BACKGROUND_SKY && largest(unlit.rgb) == 0.0 && largest(lit.rgb) > 0.0) {
+        float thickness = max(abs(unlit.a) - lighting.sky.haze_start, 0.0) * lighting.sky.haze_density;
+        color = mix(color, lighting.sky.horizon, MAX_HAZE * (1.0 - exp(-thickness)));
     }
-    if (BACKGROUND == BACKGROUND_MAP) return tonemap(textureLod(prefiltered, ray, 0.0).rgb * gain);
-    vec3 away = ray.y > 0.0 ? vec3(0.10, 0.29, 0.74) : vec3(0.27, 0.38, 0.54);
-    float height = abs(ray.y);
-    return mix(vec3(0.74, 0.82, 0.90), away, 1.25 * height / (height + 0.25));
+    return clamp(color * lit.a + unlit.rgb, 0.0, lit.a);
 }
 
 void main() {
@@ -39,20 +35,26 @@ void main() {
     [[unroll]] for (int i = 0; i < SUPERSAMPLE * SUPERSAMPLE; i++) {
         ivec3 at = ivec3(ivec2(pixel) * SUPERSAMPLE + ivec2(i % SUPERSAMPLE, i / SUPERSAMPLE), view);
         vec4 lit = imageLoad(lit_image, at);
-        vec3 shown = tonemap(lit.rgb * (gain / max(lit.a, 1e-4))) * lit.a + imageLoad(unlit_image, at).rgb;
-        color += vec4(clamp(shown, 0.0, lit.a), lit.a);
+        color += vec4(shown(lit, imageLoad(unlit_image, at), gain), lit.a);
     }
     color /= float(SUPERSAMPLE * SUPERSAMPLE);
 
+    vec2 in_view = (vec2(pixel) + 0.5) / vec2(post.size), place = (vec2(pixel) + 0.5) * post.window.xy + post.window.zw;
+    vec3 eye = views[view].eye.xyz;
+    vec3 ray = unit(views[view].corner.xyz + in_view.x * views[view].across.xyz + in_view.y * views[view].down.xyz);
     float dither = 0.0;
     if (BACKGROUND == BACKGROUND_TRANSPARENT) {
+        // Viewers blend sRGB values, so this alpha darkens as the shadow would in linear light.
+        float shadow = 1.0 - encode_srgb(vec3(1.0 - contact_shadow(eye, ray, place))).r;
+        color.a += (1.0 - color.a) * min(shadow, MAX_SHADOW_ALPHA);
         color.rgb /= max(color.a, 1e-4);
-    } else {
+    } else if (color.a < 1.0) {
         // Slow gradients would show bands. A 2x2 ordered pattern hides them and, unlike noise, still compresses.
-        bool gradient = SUPERSAMPLE > 1 && BACKGROUND != BACKGROUND_COLOR;
+        bool gradient = IS_PICTURE && BACKGROUND != BACKGROUND_COLOR;
         float threshold = float(((pixel.x ^ pixel.y) & 1u) * 2u + (pixel.y & 1u)) * 0.25 - 0.375;
         dither = gradient ? threshold * (1.0 - color.a) / 255.0 : 0.0;
-        color = vec4(color.rgb + background(vec2(pixel) + 0.5, view, gain) * (1.0 - color.a), 1.0);
+        color = vec4(color.rgb + background(eye, ray, place, gain) * (1.0 - color.a), 1.0);
     }
+    if (IS_PICTURE) color.rgb += (1.0 - color.rgb) * textureLod(bloom_map, place, 0.0).rgb;
     pixels[pixel_index(pixel, view)] = packUnorm4x8(vec4(encode_srgb(color.rgb) + dither, color.a));
 }

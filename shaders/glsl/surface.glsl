@@ -33,8 +33,8 @@ Footprint footprint(Surface surface, TextureRecord map) {
 
 // Carries a normal and a tangent through `linear`, which may scale, shear or mirror.
 void turn_frame(mat3 linear, inout vec3 normal, inout vec4 tangent) {
-    vec3 largest = max(max(abs(linear[0]), abs(linear[1])), abs(linear[2]));
-    mat3 m = linear * (1.0 / max(max(largest.x, largest.y), largest.z));
+    vec3 extent = max(max(abs(linear[0]), abs(linear[1])), abs(linear[2]));
+    mat3 m = linear * (1.0 / largest(extent));
     mat3 cofactors = mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
     float handedness = dot(cofactors[0], m[0]) < 0.0 ? -1.0 : 1.0;
     normal = unit(cofactors * normal) * handedness;

@@ -1,76 +1,5 @@
-// Finds a ray's next triangle in the scene's BVH, which it reaches by buffer address. renderer/src/resources/bvh.rs has
-// the layouts.
-
-// One tree holds every placed triangle. Otherwise there are two levels.
-layout(constant_id = 4) const bool FLAT = false;
-// Each ray writes its `counts` in place of its depth.
-layout(constant_id = 5) const bool COUNTS = false;
-
-// Steps through the tree, triangle tests, walks and texture reads.
-uvec4 counts = uvec4(0u);
-
-struct Node {
-    vec3 low;
-    uint count;
-    vec3 high;
-    uint first;
-};
-
-layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Nodes { Node at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Instances { InstanceRecord at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Words { uint at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Floats { float at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 8) readonly buffer Pairs { uvec2 at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Vectors { vec4 at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 4) writeonly buffer Depths { float at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 16) writeonly buffer Counts { uvec4 at[]; };
-struct PaddedMaterial {
-    MaterialRecord record;
-    vec4 padding[MATERIAL_STRIDE / 16u - 9u - 3u * TEXTURE_SLOTS];
-};
-layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Materials { PaddedMaterial at[]; };
-
-layout(push_constant) uniform TraceConstants {
-    Nodes top_nodes;
-    Words top_items;
-    Instances instances;
-    Nodes nodes;
-    Vectors triangles;
-    Words indices;
-    Floats positions;
-    Pairs normals;
-    Pairs tangents;
-    Vectors uvs;
-    Pairs colors;
-    Materials materials;
-    Depths depths;
-    uvec2 size;
-    float near;
-    uint has_geometry;
-} scene;
-
-const uint NONE = ~0u;
-const float FAR = 1e30;
-
-struct Hit {
-    float depth;
-    uint instance;
-    uint triangle;  // where it starts in the indices
-};
-
-// Hits at one depth are ordered too, so a ray that passes through a cutout still finds the surface that it lies on.
-// The later triangle comes first, as the later draw wins in the rasteriser.
-bool before(Hit a, Hit b) {
-    return a.depth != b.depth ? a.depth < b.depth : a.triangle != b.triangle ? a.triangle > b.triangle : a.instance > b.instance;
-}
-
-vec3 vertex_position(uint vertex) {
-    return vec3(scene.positions.at[vertex * 3u], scene.positions.at[vertex * 3u + 1u], scene.positions.at[vertex * 3u + 2u]);
-}
-
-uvec3 triangle_vertices(uint triangle) {
-    return uvec3(scene.indices.at[triangle], scene.indices.at[triangle + 1u], scene.indices.at[triangle + 2u]);
-}
+// Finds a ray's next triangle in the scene's BVH.
+#include "ray_scene.glsl"
 
 struct Ray {
     vec3 origin;
@@ -114,19 +43,16 @@ float intersect(Ray ray, mat3 corners, float side) {
     return inside && drawn ? dot(edges / area, vec3(a.z, b.z, c.z)) * ray.shear.z : FAR;
 }
 
-// Whether a ray passes through a hit unchanged. The including shader defines it.
-bool is_hole(Hit hit);
-
-// The first hit after `last` that is not a hole.
+// The first hit after `last` and before the depth `reach` that is not a hole.
 // One loop walks both levels, so that a subgroup's rays wait for each other as little as possible. A top-level leaf is
 // entered once for each of its instances, which wait on the stack under INSTANCE.
-Hit next_hit(vec3 origin, vec3 direction, Hit last) {
+Hit next_hit(vec3 origin, vec3 direction, Hit last, float reach, uint flags) {
     const uint INSTANCE = 1u << 31;
     uint stack[TRACE_STACK];
     uint height = 0u, floor_height = 0u, instance = NONE, next = scene.has_geometry != 0u ? 0u : NONE;
     float side = 0.0;
     Ray outer = make_ray(origin, direction), ray = outer;
-    Hit nearest = Hit(FAR, NONE, NONE);
+    Hit nearest = Hit(reach, NONE, NONE);
 
     counts.z++;
     while (next != NONE) {
@@ -157,11 +83,13 @@ Hit next_hit(vec3 origin, vec3 direction, Hit last) {
                 for (uint i = 0u; i < count; i++) {
                     uint at = (first + i) * 3u;
                     vec4 a = scene.triangles.at[at], b = scene.triangles.at[at + 1u], c = scene.triangles.at[at + 2u];
-                    Hit hit = Hit(intersect(ray, mat3(a.xyz, b.xyz, c.xyz), FLAT ? c.w : side),
+                                        float drawn_side = (flags & CULLS_BACKS) == 0u ? 0.0 : FLAT ? c.w : side;
+                    Hit hit = Hit(intersect(ray, mat3(a.xyz, b.xyz, c.xyz), drawn_side),
                                   FLAT ? floatBitsToUint(b.w) - TRIANGLE_BIAS : instance, floatBitsToUint(a.w) - TRIANGLE_BIAS);
                     counts.y++;
                     if (hit.depth < FAR && before(last, hit) && before(hit, nearest) && !is_hole(hit)) nearest = hit;
                 }
+                if ((flags & ANY_HIT) != 0u && nearest.instance != NONE) break;
             }
         }
         if (next == NONE && height > 0u) {

@@ -85,7 +85,7 @@ constants! {
     FEATURE_DEPTH_ONLY = 1 << 15;
     /// The pipeline blends.
     FEATURE_BLEND_STAGE = 1 << 16;
-    /// A final picture: soft shadows, ambient occlusion and refraction.
+    /// A final picture: light from the light map, and refraction.
     FEATURE_FINAL = 1 << 17;
     /// There is a sun.
     FEATURE_SUN = 1 << 18;
@@ -93,8 +93,38 @@ constants! {
     FEATURE_LIGHTS = 1 << 19;
     /// The environment is a map, whose small bright lamps nine harmonics cannot hold.
     FEATURE_MAP = 1 << 20;
-    /// Punctual lights in a scene. Each costs every pixel.
+        /// The surface is nowhere solid, so its light is in the light map's second layer.
+    FEATURE_SEE_THROUGH = 1 << 21;
+    /// The instance stops no light: it is a sky, or an outline's hull.
+    FEATURE_NO_SHADOW = 1 << 22;
+    /// Punctual lights in a tile or a frame. Each costs every pixel.
     MAX_LIGHTS = 64;
+    /// Lamps that a final picture shades in full. The others are part of the light map's diffuse light.
+    KEY_LAMPS = 3;
+    /// Lamps that are compared for one shadow ray.
+    LAMP_CANDIDATES = 16;
+    /// Surfaces that light may bounce off diffusely before it reaches the one that is seen.
+    DIFFUSE_BOUNCES = 4;
+
+    /// The layers of the path tracer's film. The first ones hold sums over a pixel's samples. This one has the sun's
+    /// direct light, and the square of its luminance on a white surface.
+    FILM_SUN = 0;
+    /// The same for all other light.
+    FILM_REST = 1;
+    /// The surfaces' colour, and coverage.
+    FILM_ALBEDO = 2;
+    /// The shading normal, and the inverse of the depth.
+    FILM_GUIDE = 3;
+    /// Light that needs no denoising, and the number of samples.
+    FILM_GLOW = 4;
+    /// Unlit colour, and the number of samples that have a depth.
+    FILM_UNLIT = 5;
+    /// The first of two pairs between which the denoiser passes the two kinds of light.
+    FILM_SCRATCH = 6;
+    /// Their number.
+    FILM_LAYERS = 10;
+    /// Rows of the grid on which paths sample the environment. It has twice as many columns.
+    SKY_ROWS = 64;
 
     /// Texture arrays: seven sizes, each in linear and in sRGB.
     TEXTURE_CLASSES = 14;

@@ -34,11 +34,15 @@ shaders! {
     RASTER_FRAGMENT = "raster.frag";
     /// Casts and shades one ray for each pixel.
     TRACE = "trace.comp";
-    /// Estimates ambient occlusion and soft shadows from depth.
-    OCCLUSION = "occlusion.comp";
-    /// Removes that estimate's pattern.
-    OCCLUSION_BLUR = "occlusion_blur.comp";
-    /// Keeps what lies behind glass.
+        /// Adds one path for each pixel to the film.
+    PATH = "path.comp";
+    /// Divides the film's light by its albedo, and estimates its variance.
+    DEMODULATE = "demodulate.comp";
+    /// One step of the denoiser.
+    DENOISE = "denoise.comp";
+    /// Turns the denoised film into what a back end draws.
+    DEVELOP = "develop.comp";
+/// Keeps what lies behind glass.
     REFRACTION = "refraction.comp";
     /// Chooses each view's exposure.
     METER = "meter.comp";

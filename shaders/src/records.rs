@@ -87,6 +87,34 @@ pub struct LightRecord {
     pub direction: [f32; 3],
     /// See `cone_slope`.
     pub cone_offset: f32,
+    /// Its size, which softens its shadows and highlights.
+    pub radius: f32,
+    /// What lies this near it casts no shadow. Authors put lamps inside their bulbs and shades.
+    pub clearance: f32,
+    /// For alignment.
+    pub unused: [f32; 2],
+}
+
+/// The built-in sky as it shows behind a scene, in linear display colours.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct SkyRecord {
+    /// Straight up.
+    pub zenith: [f32; 3],
+    /// The share of the sky that clouds cover.
+    pub cloud_cover: f32,
+    /// At the horizon. Haze has this colour too.
+    pub horizon: [f32; 3],
+    /// The depth from which there is haze, in render units.
+    pub haze_start: f32,
+    /// Straight down.
+    pub ground: [f32; 3],
+    /// The haze's optical depth in each render unit.
+    pub haze_density: f32,
+    /// What the sun adds round itself.
+    pub glow: [f32; 3],
+    /// For alignment.
+    pub unused: f32,
 }
 
 /// The light on a scene.
@@ -99,16 +127,20 @@ pub struct LightingRecord {
     pub sun_direction: [f32; 4],
     /// Irradiance on a surface that faces the sun.
     pub sun_color: [f32; 4],
-    /// For each cascade, rows from render space to the shadow map's u, v and depth.
-    pub shadow_rows: [[f32; 4]; 6],
-    /// For each cascade, a texel's side in render units. Then a texel's side in u, and the width of a line in pixels.
-    pub texels: [f32; 4],
+    /// Rows from render space to the shadow map's u, v and depth.
+    pub shadow_rows: [[f32; 4]; 3],
     /// Scale and offset from a pixel of the target to its place, from 0 to 1, in the whole picture.
     pub window: [f32; 4],
-    /// The middle of the studio's floor, and half the side of its shadow's map: zero if there is none.
+    /// The middle of the ground under the scene, and half the side of its shadow's map: zero if there is none.
     pub ground: [f32; 4],
     /// The whole of a final picture.
     pub picture: ViewRecord,
+    /// What shows behind a world.
+    pub sky: SkyRecord,
+    /// The side of a texel of the shadow map, in render units.
+    pub shadow_texel: f32,
+    /// The width of a line in samples.
+    pub line_width: f32,
     /// The length of a render unit in the scene.
     pub unit: f32,
     /// The target's height in samples.
@@ -120,7 +152,7 @@ pub struct LightingRecord {
     /// Whether the background is the environment map.
     pub shows_environment: u32,
     /// For alignment.
-    pub unused: [u32; 3],
+    pub unused: u32,
     /// The punctual lights.
     pub lights: [LightRecord; MAX_LIGHTS as usize],
 }
@@ -178,16 +210,75 @@ pub struct PostProcessConstants {
     pub near: f32,
 }
 
-/// Push constants of the occlusion shaders.
+/// A triangle that gives light, in render space.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct OcclusionConstants {
-    /// Half the picture's width and height at unit depth.
-    pub half_extent: [f32; 2],
+pub struct EmitterRecord {
+    /// Its first corner.
+    pub corner: [f32; 3],
+    /// The chance that it or an earlier one is chosen.
+    pub cumulative: f32,
+    /// The edge to its second corner.
+    pub to_second: [f32; 3],
+    /// The density with which its points are chosen, over area.
+    pub density: f32,
+    /// The edge to its third corner.
+    pub to_third: [f32; 3],
+    /// The luminance of its material's emissive factor. Multiple importance sampling takes the density to go with this,
+    /// since a ray that hits the triangle cannot tell the true one.
+    pub strength: f32,
+    /// Its mean radiance.
+    pub radiance: [f32; 3],
+    /// For alignment.
+    pub unused: f32,
+}
+
+/// What the path tracer and its denoiser need to know about a picture.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct PathRecord {
+    /// The radiance of the fill that comes from all round.
+    pub fill: [f32; 3],
+    /// Surfaces nearer than about this, in render units, block it.
+    pub fill_reach: f32,
+    /// Where the film starts in the picture, in pixels.
+    pub first_pixel: [u32; 2],
+    /// The gain of dim light.
+    pub lift_gain: f32,
+    /// The level at which that gain has fallen to one.
+    pub lift_limit: f32,
+    /// Two to the power of the exposure.
+    pub gain: f32,
+    /// The samples that a pixel gets before it may stop.
+    pub min_samples: u32,
+    /// The punctual lights.
+    pub lamp_count: u32,
+    /// The emitting triangles.
+    pub emitter_count: u32,
+    /// The sum of their areas times their luminances.
+    pub emitted_power: f32,
+    /// Whether the environment is uneven enough to be sampled.
+    pub samples_sky: u32,
+    /// Whether light passes through the one-sided faces that the camera looks through.
+    pub is_cutaway: u32,
+    /// The bits that number one pixel's samples.
+    pub sample_bits: u32,
+    /// The light that a white unlit surface gives others.
+    pub unlit_radiance: f32,
+    /// For alignment.
+    pub unused: [u32; 3],
+}
+
+/// Push constants of the denoiser's three shaders.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct DenoiseConstants {
+    /// As in [`TraceConstants`], or zero.
+    pub depths: u64,
+    /// The steps that have been taken.
+    pub step: u32,
     /// The near plane in render units.
     pub near: f32,
-    /// How far occluders are looked for, as a share of the picture's height.
-    pub reach: f32,
 }
 
 /// One instance, for rays.
@@ -233,6 +324,10 @@ pub struct TraceConstants {
     pub near: f32,
     /// Zero if the top level has no node.
     pub has_geometry: u32,
+    /// The path tracer's samples so far.
+    pub sample_index: u32,
+    /// For alignment.
+    pub unused: u32,
 }
 
 /// A parallelogram on the screen, in pixels from the top left.

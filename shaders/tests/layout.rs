@@ -66,10 +66,16 @@ fn shared_structs_have_one_layout() {
             clearcoat_normal_scale anisotropy anisotropy_direction iridescence iridescence_ior iridescence_thickness
             textures
         }
-        LightRecord { position inverse_range color cone_slope direction cone_offset }
+        LightRecord { position inverse_range color cone_slope direction cone_offset radius clearance }
+        SkyRecord { zenith cloud_cover horizon haze_start ground haze_density glow }
+        EmitterRecord { corner cumulative to_second density to_third strength radiance }
+        PathRecord {
+            fill fill_reach first_pixel lift_gain lift_limit gain min_samples lamp_count emitter_count emitted_power
+            samples_sky is_cutaway sample_bits unlit_radiance
+        }
         LightingRecord {
-            irradiance sun_direction sun_color shadow_rows texels window ground picture unit height light_count
-            hides_glass shows_environment lights
+            irradiance sun_direction sun_color shadow_rows window ground picture sky shadow_texel line_width unit height
+            light_count hides_glass shows_environment lights
         }
         ViewRecord { eye corner across down }
         Statistics { coverage back_faces near detail exposure brightness contrast depth }
@@ -77,11 +83,11 @@ fn shared_structs_have_one_layout() {
         Quad { texels color corner across down }
         ScreenConstants { size drawn sharpness }
         FarConstants { view focal radius near layer }
-        OcclusionConstants { half_extent near reach }
+        DenoiseConstants { depths step near }
         InstanceRecord { mesh_from_render render_from_mesh root material features textures }
         TraceConstants {
             top_nodes top_items instances nodes triangles indices positions normals tangents uvs colors materials depths
-            size near has_geometry
+            size near has_geometry sample_index
         }
     };
     let mut seen = BTreeSet::new();

@@ -5,12 +5,19 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::recorded_light::EarlierLight;
 use crate::input::text;
+use crate::renderer::SunPosition;
 use crate::scene::{Camera, LoadOptions};
 use crate::{Error, Front, Mode, Picture, Shots, Size};
 
 /// Cameras a second in a recorded path.
 pub const PATH_RATE: f64 = 30.0;
+
+/// In a path, at least this share of the cameras turn by less than this many degrees from the one before.
+const SMOOTH_SHARE: f64 = 0.8;
+const SMOOTH_TURN: f64 = 20.0;
+const MIN_PATH_CAMERAS: usize = 4;
 
 /// A camera, and how its shot was taken.
 #[derive(Clone, Copy)]
@@ -18,6 +25,7 @@ pub struct ListedCamera {
     pub camera: Camera,
     pub exposure: Option<f32>,
     pub lens_shift: bool,
+    pub sun: Option<SunPosition>,
 }
 
 pub struct CameraList {
@@ -26,9 +34,18 @@ pub struct CameraList {
     pub front: Option<Front>,
     pub size: Option<Size>,
     pub loading: LoadOptions,
+    pub light: Option<EarlierLight>,
 }
 
 impl CameraList {
+    /// Whether its cameras are the frames of one that moves.
+    pub fn is_path(&self) -> bool {
+        let turn = |pair: &[ListedCamera]| pair[0].camera.forward().angle_between(pair[1].camera.forward());
+        let smooth = self.cameras.windows(2).filter(|pair| turn(pair) < SMOOTH_TURN.to_radians()).count();
+        let is_smooth = smooth as f64 >= SMOOTH_SHARE * (self.cameras.len() as f64 - 1.0);
+        self.light.is_none() && self.cameras.len() >= MIN_PATH_CAMERAS && is_smooth
+    }
+
     /// Its cameras for a `scene` that was loaded without its loading flags, and so may stand on another axis.
     #[cfg(all(feature = "stream", feature = "viewer"))]
     pub fn cameras_in(&self, scene: &crate::scene::Scene) -> Vec<Camera> {
@@ -51,7 +68,7 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
 
     let list = match serde_json::from_str(&text).map_err(malformed)? {
         Value::Object(fields) if fields.contains_key("shots") => {
-            from_shots(Shots::parse(path, &text, not_a_list)?, size)
+            from_shots(Shots::parse(path, &text, not_a_list)?, path, size)
         }
         other => {
             let cameras: Result<Vec<Camera>, _> = match other.is_object() {
@@ -62,11 +79,12 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
                 cameras: cameras
                     .map_err(malformed)?
                     .into_iter()
-                    .map(|camera| ListedCamera { camera, exposure: None, lens_shift: false })
+                    .map(|camera| ListedCamera { camera, exposure: None, lens_shift: false, sun: None })
                     .collect(),
                 mode: None,
                 front: None,
                 loading: LoadOptions::default(),
+                light: None,
                 size,
             }
         }
@@ -78,17 +96,18 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
     }
 }
 
-fn from_shots(shots: Shots, size: Option<Size>) -> CameraList {
+fn from_shots(shots: Shots, path: &Path, size: Option<Size>) -> CameraList {
     let size = size.or(shots.shots.iter().flat_map(|shot| &shot.pictures).next().map(|picture| picture.size));
     let nearest = |shot: &crate::Shot| {
-        let Picture { camera, exposure, lens_shift, .. } = *shot.nearest(size?)?;
-        Some(ListedCamera { camera, exposure: (!shots.lit_by_map).then_some(exposure), lens_shift })
+        let Picture { camera, exposure, lens_shift, sun, .. } = *shot.nearest(size?)?;
+        Some(ListedCamera { camera, exposure: Some(exposure), lens_shift, sun })
     };
     CameraList {
         cameras: shots.shots.iter().filter_map(nearest).collect(),
         mode: Some(shots.mode),
         front: shots.front,
         size,
+        light: Some(EarlierLight::of(&shots, path)),
         loading: shots.loading,
     }
 }

@@ -5,5 +5,6 @@ pub mod contact_sheet;
 pub mod encode;
 pub mod folder;
 pub mod names;
+pub mod recorded_light;
 pub mod search_map;
 pub mod shots;

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::renderer::SunPosition;
 use crate::scene::{Camera, LeftOut, LoadOptions, Node, Scene, Warning};
-use crate::{Error, Front, Mode, Size, ViewCounts};
+use crate::{Error, Front, LightOptions, Mode, RecordedLight, Size, ViewCounts};
 
 /// `belvedere inspect` lists them all.
 const MAX_LISTED_PROXIES: usize = 20;
@@ -32,6 +33,9 @@ pub struct Shots {
     /// Whether a map lit it, in place of the built-in light that the exposures would otherwise suit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lit_by_map: bool,
+    /// The light, which `render` repeats.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub light: RecordedLight,
     /// The highest score first, and then any that were saved in the viewer.
     pub shots: Vec<Shot>,
     /// Shots that someone chose for another version of the model, and that do not show this one. They have no pictures.
@@ -88,7 +92,13 @@ impl Shots {
         let value: serde_json::Value = serde_json::from_str(text).map_err(|cause| invalid(&cause))?;
         let fields = value.as_object().ok_or_else(|| invalid(&"it is not a JSON object"))?;
         Self::check_format(path, fields.get("format"))?;
-        serde_json::from_str(text).map_err(|cause| invalid(&cause))
+        let shots: Self = serde_json::from_str(text).map_err(|cause| invalid(&cause))?;
+        let mut suns = shots.shots.iter().flat_map(|shot| &shot.pictures).map(|picture| picture.sun);
+        let sun_fault = suns.find_map(|sun| LightOptions { sun, ..LightOptions::default() }.fault(false));
+        match sun_fault.or(shots.light.options.fault(shots.light.environment.is_some())) {
+            Some(fault) => Err(invalid(&fault)),
+            None => Ok(shots),
+        }
     }
 
     pub(crate) fn to_json(&self) -> Vec<u8> {
@@ -136,6 +146,9 @@ pub struct ChosenView {
     pub camera: Camera,
     /// Unless it is left to the meter.
     pub exposure: Option<f32>,
+    /// Unless it is left to be chosen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sun: Option<SunPosition>,
 }
 
 impl Choice {
@@ -182,4 +195,7 @@ pub struct Picture {
     /// the camera's either way.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lens_shift: bool,
+    /// Where the sun stood, if that was chosen for this picture.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sun: Option<SunPosition>,
 }

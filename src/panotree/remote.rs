@@ -17,6 +17,7 @@ use super::bounds_only::BoundsOnly;
 use super::wire::{Config, DEFAULT_TILE_SIZE, MAX_TILE_SIZE, RenderRequest, RendererConfig, WireCamera, WorldBox};
 use crate::input::pixels;
 use crate::output::names::SHOOT_COMMAND;
+use crate::pictures::draw::{Drawn, Order};
 use crate::scene::{Bounds, Camera, LoadOptions};
 use crate::shoot::assemble::OutputBuilder;
 use crate::shoot::job::ShootJob;
@@ -67,7 +68,8 @@ pub fn shoot_remote(
             let cameras: Vec<Camera> = views.iter().map(|view| view.camera).collect();
             let pictures = remote.render(&cameras, size.aspect(), width.max(height))?;
             for (shot, (view, picture)) in (first..).zip(views.iter().zip(pictures)) {
-                builder.add(shot, size, view, false, job.encode(mode, size, &pixels::stretch(picture, size.pixels())));
+                let drawn = Drawn { pixels: pixels::stretch(picture, size.pixels()), sun: None };
+                builder.add(shot, size, &Order::new(view, size.aspect()), job.encode(mode, size, &drawn));
             }
         }
     }

@@ -1,7 +1,8 @@
 //! The one loop that draws final pictures.
 
 use super::lens_shift;
-use crate::renderer::PictureRenderer;
+use crate::renderer::{PictureRenderer, PlannedView, SunPosition, Take};
+use crate::scene::Camera;
 use crate::{Error, Progress, ScoredView, Size, Stop, Viewfinder};
 
 /// Pictures are handed over in groups of up to this many and this many bytes, which bounds those that wait to be
@@ -9,12 +10,36 @@ use crate::{Error, Progress, ScoredView, Size, Stop, Viewfinder};
 const GROUP_PICTURES: usize = 16;
 const GROUP_BYTES: usize = 256 << 20;
 
+/// One final picture to draw.
+#[derive(Clone, Copy)]
+pub struct Order {
+    pub camera: Camera,
+    /// Whether its lens is shifted so that verticals stay upright.
+    pub lens_shift: bool,
+    /// The view that its light is planned for.
+    pub lit_as: PlannedView,
+    pub exposure: f32,
+}
+
+impl Order {
+    pub fn new(view: &ScoredView, aspect: f64) -> Self {
+        let ScoredView { camera, exposure, .. } = *view;
+        Self { camera, lens_shift: false, lit_as: PlannedView::new(camera, aspect), exposure }
+    }
+}
+
+/// A final picture.
+pub struct Drawn {
+    /// Rows of sRGB RGBA8 from the top.
+    pub pixels: Vec<u8>,
+    /// Where its sun stood, if it had a place of its own for that.
+    pub sun: Option<SunPosition>,
+}
+
 /// Final pictures of one size.
 #[derive(Clone, Copy)]
 pub struct PictureJob<'a> {
-    pub views: &'a [ScoredView],
-    /// For each view, whether its lens is shifted so that verticals stay upright. If this is empty, none is.
-    pub lens_shifts: &'a [bool],
+    pub orders: &'a [Order],
     pub size: [u32; 2],
     /// Keeps each submit short, for a queue that also draws frames.
     pub has_short_submits: bool,
@@ -22,8 +47,8 @@ pub struct PictureJob<'a> {
 }
 
 impl<'a> PictureJob<'a> {
-    pub fn new(views: &'a [ScoredView], size: Size, stop: &'a Stop) -> Self {
-        Self { views, lens_shifts: &[], size: size.pixels(), has_short_submits: false, stop }
+    pub fn new(orders: &'a [Order], size: Size, stop: &'a Stop) -> Self {
+        Self { orders, size: size.pixels(), has_short_submits: false, stop }
     }
 }
 
@@ -37,7 +62,8 @@ impl Viewfinder<'_> {
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Vec<Vec<u8>>, Error> {
         let begin = |index| progress(Progress::Rendering { done: index as u64, total: views.len() as u64 });
-        self.collect_pictures(PictureJob::new(views, size, stop), begin, |_, pixels| pixels)
+        let orders = Vec::from_iter(views.iter().map(|view| Order::new(view, size.aspect())));
+        self.collect_pictures(PictureJob::new(&orders, size, stop), begin, |drawn| drawn.pixels)
     }
 
     /// What `encode` makes of each picture of [`Viewfinder::draw_pictures`].
@@ -45,7 +71,7 @@ impl Viewfinder<'_> {
         &self,
         job: PictureJob,
         begin: impl FnMut(usize),
-        encode: impl Fn(usize, Vec<u8>) -> T + Sync,
+        encode: impl Fn(Drawn) -> T + Sync,
     ) -> Result<Vec<T>, Error> {
         let mut all = Vec::new();
         self.draw_pictures(job, begin, encode, |_, encoded| {
@@ -55,29 +81,34 @@ impl Viewfinder<'_> {
         Ok(all)
     }
 
-    /// For each view in turn: calls `begin`, draws its picture, has another thread `encode` that while the next is
+    /// For each order in turn: calls `begin`, draws its picture, has another thread `encode` that while the next is
     /// drawn, and gives the result to `take`.
     pub(crate) fn draw_pictures<T: Send>(
         &self,
-        PictureJob { views, lens_shifts, size, has_short_submits, stop }: PictureJob,
+        PictureJob { orders, size, has_short_submits, stop }: PictureJob,
         mut begin: impl FnMut(usize),
-        encode: impl Fn(usize, Vec<u8>) -> T + Sync,
+        encode: impl Fn(Drawn) -> T + Sync,
         mut take: impl FnMut(usize, T) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let make = if has_short_submits { PictureRenderer::with_short_submits } else { PictureRenderer::new };
         let mut pictures = make(&self.renderer, self.scene, size)?;
         let group = (GROUP_BYTES / (4 * size[0] as usize * size[1] as usize)).clamp(1, GROUP_PICTURES);
-        for (first, views) in (0..).step_by(group).zip(views.chunks(group)) {
-            let mut encoded: Vec<Option<T>> = views.iter().map(|_| None).collect();
+        for (first, orders) in (0..).step_by(group).zip(orders.chunks(group)) {
+            let mut encoded: Vec<Option<T>> = orders.iter().map(|_| None).collect();
             rayon::in_place_scope(|scope| {
-                for ((index, view), result) in (first..).zip(views).zip(&mut encoded) {
+                for ((index, order), result) in (first..).zip(orders).zip(&mut encoded) {
                     begin(index);
                     stop.check()?;
-                    let shifted = lens_shift::level(&view.camera).filter(|_| lens_shifts.get(index) == Some(&true));
-                    let (camera, shift) = shifted.unwrap_or((view.camera, 0.0));
-                    let pixels = pictures.render_shifted(self.scene, &camera, shift, view.exposure, || stop.check())?;
+                    let shifted = lens_shift::level(&order.camera).filter(|_| order.lens_shift);
+                    let (camera, shift) = shifted.unwrap_or((order.camera, 0.0));
+                    let light = self.renderer.plan_light(self.scene, &order.lit_as);
+                    let take = Take { camera, shift, light: &light, exposure: order.exposure };
+                    let drawn = Drawn {
+                        pixels: pictures.render_take(self.scene, take, || stop.check())?,
+                        sun: light.sun_position,
+                    };
                     let encode = &encode;
-                    scope.spawn(move |_| *result = Some(encode(index, pixels)));
+                    scope.spawn(move |_| *result = Some(encode(drawn)));
                 }
                 Ok::<_, Error>(())
             })?;

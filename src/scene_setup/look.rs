@@ -1,25 +1,27 @@
 //! The user's choices about how pictures look.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use glam::{Quat, Vec3};
-
-use crate::renderer::{Backend, Background, Environment, Exposure, Look, Panorama, Tonemap};
-use crate::{Error, Front, FrontChances, Mode};
+use crate::renderer::{Backend, Background, Exposure, Look, PathTracing, Tonemap};
+use crate::{Error, Front, FrontChances, LightOptions, Mode};
 
 /// How to light and draw a scene.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LookOptions {
     /// By default, chosen by the kind of device.
     pub backend: Option<Backend>,
-    /// An equirectangular Radiance .hdr file, which replaces the built-in sky or studio.
+    /// An equirectangular .hdr or .exr file, which replaces the built-in sky or studio.
     pub environment: Option<PathBuf>,
+    /// The built-in light, the sun and the lens.
+    pub light: LightOptions,
     /// What shows behind the scene.
     pub background: Background,
     /// The tone curve.
     pub tonemap: Tonemap,
     /// The exposure of lit surfaces.
     pub exposure: Exposure,
+    /// Has final pictures drawn by the path tracer.
+    pub path_tracing: Option<PathTracing>,
 }
 
 impl Default for LookOptions {
@@ -27,37 +29,39 @@ impl Default for LookOptions {
         Self {
             backend: None,
             environment: None,
+            light: LightOptions::default(),
             background: Background::Environment,
             tonemap: Tonemap::Neutral,
             exposure: Exposure::Auto,
+            path_tracing: None,
         }
     }
 }
 
 impl LookOptions {
-    pub(crate) fn resolve(&self, mode: Mode, front: Option<FrontChances>) -> Result<Look, Error> {
-        let yaw = front.map_or(Front::Z, FrontChances::likeliest).yaw().to_radians();
-        let environment = match (&self.environment, mode) {
-            (Some(path), _) => Environment::from_panorama(read_panorama(path)?),
-            (None, Mode::World) => Environment::sky(),
-            (None, Mode::Object) => Environment::studio().rotated(Quat::from_rotation_y(yaw as f32)),
-        };
-        Ok(Look { environment, background: self.background, tonemap: self.tonemap, exposure: self.exposure })
+    /// Fails if they contradict each other, or if one is out of its range.
+    pub fn check(&self) -> Result<(), Error> {
+        let samples = self.path_tracing.and_then(|tracing| tracing.samples);
+        if samples.is_some_and(|samples| samples.get() > PathTracing::MAX_SAMPLES) {
+            return Err(Error::Usage(format!("a pixel can have at most {} samples", PathTracing::MAX_SAMPLES)));
+        }
+        self.light.fault(self.environment.is_some()).map_or(Ok(()), |fault| Err(Error::Usage(fault)))
     }
-}
 
-fn read_panorama(path: &Path) -> Result<Panorama, Error> {
-    let mut reader = image::ImageReader::open(path).map_err(|cause| Error::unreadable(path, cause))?;
-    reader.set_format(image::ImageFormat::Hdr);
-    let foreign = |cause: &dyn std::fmt::Display| {
-        Error::input(
-            path,
-            format!("is not a usable Radiance image ({cause}); name an equirectangular .hdr file of up to 8K"),
-        )
-    };
-    let image = reader.decode().map_err(|cause| foreign(&cause))?.into_rgb32f();
-    if image.is_empty() {
-        return Err(foreign(&"it has no pixels"));
+    pub(crate) fn resolve(&self, mode: Mode, front: Option<FrontChances>) -> Result<Look, Error> {
+        self.check()?;
+        let Self { light, background, tonemap, exposure, path_tracing, .. } = *self;
+        let front = front.map_or(Front::Z, FrontChances::likeliest);
+        Ok(Look {
+            environment: light.environment(self.environment.as_deref(), mode, front)?,
+            background,
+            tonemap,
+            exposure,
+            is_world: mode == Mode::World,
+            is_physical: light.physical,
+            has_ground_shadow: !light.no_shadow,
+            aperture: light.aperture,
+            path_tracing,
+        })
     }
-    Ok(Panorama::new(image.width() as usize, image.pixels().map(|pixel| Vec3::from(pixel.0)).collect()))
 }

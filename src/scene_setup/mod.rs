@@ -2,6 +2,7 @@
 
 pub mod fitted;
 pub mod front;
+pub mod light;
 pub mod look;
 pub mod mode;
 pub mod shape_features;

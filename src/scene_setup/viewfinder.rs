@@ -41,8 +41,7 @@ impl<'a> Viewfinder<'a> {
         let front = front.or(Front::promised_by(scene).map(Into::into));
         let backend = look.backend.unwrap_or_else(|| Backend::choose(machine.device.adapter()));
         let renderer = Renderer::with_cache(&machine.cache, scene, look.resolve(mode, front)?, backend)?;
-        let warnings = [scene.warnings(), renderer.warnings()].concat();
-        Ok(Self { machine, scene, mode, front, renderer, warnings })
+        Ok(Self { machine, scene, mode, front, renderer, warnings: scene.warnings().into() })
     }
 
     /// The device and the back end.

@@ -103,7 +103,11 @@ impl<'a> Viewfinder<'a> {
         };
         let approximates = scorer.approximates();
         let control = request.control(goal, progress);
-        search.run(&mut LocalEvaluator { viewfinder: self, pipeline, goal, approximates, control })
+        let mut result = search.run(&mut LocalEvaluator { viewfinder: self, pipeline, goal, approximates, control })?;
+        if self.renderer.look().meters_by_plan() {
+            result.views = self.meter(result.views, request.aspect)?;
+        }
+        Ok(result)
     }
 
     /// `views`, which an earlier search with these `options` found for `aspect`, as if they had just been found.

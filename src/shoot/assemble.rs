@@ -5,11 +5,12 @@ use super::render_command::render_command;
 use crate::output::contact_sheet::{ContactSheet, preview};
 use crate::output::names::{SHEET_FILE, SHOTS_FILE};
 use crate::output::search_map::search_map;
-use crate::pictures::draw::PictureJob;
+use crate::pictures::draw::{Drawn, Order, PictureJob};
+use crate::renderer::{PlannedView, SunPosition};
 use crate::scene::{LoadOptions, RayQuery, Warning};
 use crate::{
-    Error, Front, FrontChances, Mode, Picture, Progress, ScoredView, SearchResult, ShootOptions, Shot, Shots, Size,
-    Viewfinder,
+    ChosenView, Error, Front, FrontChances, Mode, Picture, Progress, RecordedLight, ScoredView, SearchResult,
+    ShootOptions, Shot, Shots, Size, Viewfinder,
 };
 
 /// A finished job that is yet to be written.
@@ -20,14 +21,13 @@ pub struct ShootOutput {
 }
 
 impl ShootJob<'_> {
-    /// From RGBA `pixels`.
-    pub fn encode(&self, mode: Mode, size: Size, pixels: &[u8]) -> Encoded {
+    pub fn encode(&self, mode: Mode, size: Size, Drawn { pixels, sun }: &Drawn) -> Encoded {
         let ShootOptions { format, look, .. } = self.options;
         let (file, preview) = rayon::join(
             || format.encode(pixels, size.pixels(), look.background),
             || (size == self.first_size(mode)).then(|| preview(pixels, size.pixels())),
         );
-        Encoded { file, preview }
+        Encoded { file, preview, sun: *sun }
     }
 
     /// The `chosen` shots come first, and keep their cameras. Those that are `set_aside` are only listed.
@@ -42,21 +42,21 @@ impl ShootJob<'_> {
         let scene = viewfinder.scene;
         let mut builder = OutputBuilder::new(self, viewfinder.mode, chosen, result);
         for size in self.sizes(viewfinder.mode) {
-            let views = [chosen_views(viewfinder, chosen, size)?, viewfinder.reframe(result, size.aspect())?].concat();
-            let is_shifted = |(shot, view): (usize, &ScoredView)| match (chosen.get(shot), &result.lens_shifts) {
-                // A camera that someone chose is drawn as they saw it.
-                (Some(chosen), _) => chosen.pictures.iter().any(|seen| seen.lens_shift && seen.camera == view.camera),
-                (None, Some(settled)) => settled[shot - chosen.len()],
-                (None, None) => viewfinder.wants_lens_shift(&view.camera, size.aspect()),
+            let found = |(shot, view): (usize, &ScoredView)| {
+                let lens_shift = match &result.lens_shifts {
+                    Some(settled) => settled[shot],
+                    None => viewfinder.wants_lens_shift(&view.camera, size.aspect()),
+                };
+                Order { lens_shift, ..Order::new(view, size.aspect()) }
             };
-            let lens_shifts: Vec<bool> = views.iter().enumerate().map(is_shifted).collect();
-            let pictures =
-                PictureJob { lens_shifts: &lens_shifts, ..PictureJob::new(&views, size, &self.options.search.stop) };
+            let mut orders = chosen_orders(viewfinder, chosen, size)?;
+            orders.extend(viewfinder.reframe(result, size.aspect())?.iter().enumerate().map(found));
+            let pictures = PictureJob::new(&orders, size, &self.options.search.stop);
             let begin = |index| progress(builder.progress(index));
-            let encoded = viewfinder
-                .collect_pictures(pictures, begin, |_, pixels| self.encode(viewfinder.mode, size, &pixels))?;
-            for (shot, (view, encoded)) in views.iter().zip(encoded).enumerate() {
-                builder.add(shot, size, view, lens_shifts[shot], encoded);
+            let encoded =
+                viewfinder.collect_pictures(pictures, begin, |drawn| self.encode(viewfinder.mode, size, &drawn))?;
+            for (shot, (order, encoded)) in orders.iter().zip(encoded).enumerate() {
+                builder.add(shot, size, order, encoded);
             }
         }
         progress(builder.progress(0));
@@ -72,6 +72,7 @@ impl ShootJob<'_> {
 pub struct Encoded {
     file: Vec<u8>,
     preview: Option<String>,
+    sun: Option<SunPosition>,
 }
 
 /// Collects the pictures of a job.
@@ -121,24 +122,12 @@ impl<'a> OutputBuilder<'a> {
     }
 
     /// Pictures of the first size come first, in order.
-    pub fn add(
-        &mut self,
-        shot: usize,
-        size: Size,
-        view: &ScoredView,
-        lens_shift: bool,
-        Encoded { file: encoded, preview }: Encoded,
-    ) {
+    pub fn add(&mut self, shot: usize, size: Size, order: &Order, Encoded { file: encoded, preview, sun }: Encoded) {
         let file = self.job.picture_name(shot, size);
         self.previews.extend(preview);
         self.files.push((file.clone(), encoded));
-        self.shots[shot].pictures.push(Picture {
-            file,
-            size,
-            camera: view.camera,
-            exposure: view.exposure,
-            lens_shift,
-        });
+        let Order { camera, exposure, lens_shift, .. } = *order;
+        self.shots[shot].pictures.push(Picture { file, size, camera, exposure, lens_shift, sun });
     }
 
     /// Adds index.html and shots.json.
@@ -152,6 +141,11 @@ impl<'a> OutputBuilder<'a> {
             loading,
             proxies,
             lit_by_map: job.options.look.environment.is_some(),
+            light: if rays.has_bounds_only() {
+                RecordedLight::default()
+            } else {
+                RecordedLight::new(&job.options.look, mode, job.folder)
+            },
             shots,
             set_aside,
             views: result.counts,
@@ -178,12 +172,16 @@ impl<'a> OutputBuilder<'a> {
     }
 }
 
-fn chosen_views(viewfinder: &Viewfinder, shots: &[Shot], size: Size) -> Result<Vec<ScoredView>, Error> {
-    let chosen: Vec<_> =
-        shots.iter().filter_map(|shot| Some((shot.score, *shot.chosen.as_ref()?.nearest(size)?))).collect();
-    let views = chosen.iter().map(|&(score, view)| ScoredView { camera: view.camera, score, exposure: 0.0 });
-    let metered = viewfinder.meter(views.collect(), size.aspect())?.into_iter().zip(chosen);
-    Ok(metered
-        .map(|(view, (_, chosen))| ScoredView { exposure: chosen.exposure.unwrap_or(view.exposure), ..view })
-        .collect())
+fn chosen_orders(viewfinder: &Viewfinder, shots: &[Shot], size: Size) -> Result<Vec<Order>, Error> {
+    let chosen = Vec::from_iter(shots.iter().filter_map(|shot| Some((shot, *shot.chosen.as_ref()?.nearest(size)?))));
+    let planned = |view: ChosenView| PlannedView { sun: view.sun, ..PlannedView::new(view.camera, size.aspect()) };
+    let metered = viewfinder.exposures(&Vec::from_iter(chosen.iter().map(|&(_, view)| planned(view))))?;
+    let order = |((shot, view), metered): ((&Shot, ChosenView), f32)| Order {
+        camera: view.camera,
+        // A camera that someone chose is drawn as they saw it.
+        lens_shift: shot.pictures.iter().any(|seen| seen.lens_shift && seen.camera == view.camera),
+        lit_as: planned(view),
+        exposure: view.exposure.unwrap_or(metered),
+    };
+    Ok(chosen.into_iter().zip(metered).map(order).collect())
 }

@@ -24,8 +24,7 @@ pub fn render_command(job: &ShootJob, rank: usize, picture: &Picture) -> String 
             Some(format!("#{red:02x}{green:02x}{blue:02x}"))
         }
     };
-    // Under a map of its own, `render` would meter afresh.
-    let is_fixed = look.exposure != Exposure::Auto || look.environment.is_some();
+    let is_fixed = look.exposure != Exposure::Auto;
     let flags = [
         ("--cameras", Some(text(&job.folder.join(SHOTS_FILE)))),
         ("--shot", Some(rank.to_string())),
@@ -39,6 +38,8 @@ pub fn render_command(job: &ShootJob, rank: usize, picture: &Picture) -> String 
         ("--up", up.map(|up| up.name().into())),
         ("--backend", look.backend.map(|backend| backend.name().into())),
         ("--environment", look.environment.as_deref().map(text)),
+        ("--quality", look.path_tracing.map(|_| "photo".into())),
+        ("--samples", look.path_tracing.and_then(|tracing| tracing.samples).map(|samples| samples.to_string())),
         ("--background", background),
         ("--tonemap", (look.tonemap == Tonemap::Aces).then(|| "aces".into())),
         ("--exposure", is_fixed.then(|| picture.exposure.to_string())),

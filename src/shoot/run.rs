@@ -24,6 +24,7 @@ pub fn shoot(
 ) -> Result<Shots, Error> {
     let job = ShootJob { scene: path, folder, options, start: Instant::now() };
     options.search.check()?;
+    options.look.check()?;
     let (scene, machine) = rayon::join(|| scene::load(path, &options.load), || Machine::open(&options.machine));
     let scene = scene?;
     let machine = machine?;

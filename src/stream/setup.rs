@@ -38,6 +38,7 @@ pub fn identity(path: &Path, viewfinder: &Viewfinder, ShootOptions { load, look,
     sides.sort();
     let source = format!("{:?} {sides:?} {:?}", digest(path), LoadOptions { asset_root: None, ..load.clone() });
     let map = look.environment.as_deref().map(digest);
-    let look = format!("{map:?} {:?} {:.4?} {:?}", viewfinder.mode, look.background, look.tonemap);
+    let light = (look.light.name_for(viewfinder.mode), look.light.sun, look.light.rotation);
+    let look = format!("{map:?} {:?} {:.4?} {:?} {light:?}", viewfinder.mode, look.background, look.tonemap);
     Identity::new(viewfinder.scene, source.as_bytes(), look.as_bytes())
 }

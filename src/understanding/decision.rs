@@ -85,13 +85,14 @@ impl Understanding<'_> {
         let scene = &*self.scene;
         let (mode, front) = (self.mode.value, self.front_chances);
         let side = |front: Option<FrontChances>| front.map(FrontChances::likeliest).unwrap_or_default();
-        // A user's map lights every mode and front alike, and would have to be read again.
-        let has_same_light = look.environment.is_some() || (mode, side(front)) == (uploaded.mode, side(uploaded.front));
+        // A user's map lights every front alike, and would have to be read again.
+        let has_same_light =
+            mode == uploaded.mode && (look.environment.is_some() || side(front) == side(uploaded.front));
         let renderer = match has_same_light && scene.revision() == uploaded.scene.revision() {
             true => uploaded.renderer.clone(),
             false => uploaded.renderer.relit(scene, look.resolve(mode, front)?)?,
         };
-        let warnings = [scene.warnings(), renderer.warnings(), &self.warnings()].concat();
+        let warnings = [scene.warnings(), &self.warnings()].concat();
         Ok(Viewfinder { machine: uploaded.machine, scene, mode, front, renderer, warnings })
     }
 

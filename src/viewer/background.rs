@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::atlas::THUMBNAIL;
 use super::context::Context;
-use crate::pictures::draw::PictureJob;
+use super::shots_file::SavedPicture;
+use crate::pictures::draw::{Drawn, Order, PictureJob};
 use crate::scene::{Camera, Warning};
 use crate::{Error, Model, Progress, ScoredView, Scorer, SearchOptions, ShootOptions, Stop, Task};
 
@@ -81,8 +82,16 @@ impl Context {
             for (index, &size) in options.sizes.iter().enumerate() {
                 if !options.sizes[..index].contains(&size) {
                     let view = viewfinder.meter(vec![ScoredView { camera, score, exposure: 0.0 }], size.aspect())?[0];
-                    let pixels = viewfinder.photograph(&[view], size, &Stop::default(), &mut |_| {})?.remove(0);
-                    pictures.push((size, view, options.format.encode(&pixels, size.pixels(), options.look.background)));
+                    let orders = [Order::new(&view, size.aspect())];
+                    let encode = |Drawn { pixels, sun }| {
+                        let file = options.format.encode(&pixels, size.pixels(), options.look.background);
+                        SavedPicture { size, view, sun, file }
+                    };
+                    pictures.extend(viewfinder.collect_pictures(
+                        PictureJob::new(&orders, size, &Stop::default()),
+                        |_| {},
+                        encode,
+                    )?);
                 }
             }
             let paths = this.shots_file.add(&viewfinder, options, &pictures)?;
@@ -90,7 +99,7 @@ impl Context {
         })
     }
 
-    /// A final picture of `size` for each of `eyes`, exposed as one that is saved from `camera` would be.
+    /// A final picture of `size` for each of `eyes`, lit and exposed as one that is saved from `camera` would be.
     pub fn refine(
         self: &Arc<Self>,
         camera: Camera,
@@ -102,9 +111,10 @@ impl Context {
             let view =
                 this.viewfinder().meter(vec![ScoredView { camera, score: 0.0, exposure: 0.0 }], this.aspect())?[0];
             stop.check()?;
-            let views: Vec<ScoredView> = eyes.into_iter().map(|camera| ScoredView { camera, ..view }).collect();
-            let job = PictureJob { views: &views, lens_shifts: &[], size, has_short_submits: true, stop: &stop };
-            Ok(this.viewfinder().collect_pictures(job, |_| {}, |_, pixels| pixels)?.concat())
+            let orders =
+                Vec::from_iter(eyes.into_iter().map(|camera| Order { camera, ..Order::new(&view, this.aspect()) }));
+            let job = PictureJob { orders: &orders, size, has_short_submits: true, stop: &stop };
+            Ok(this.viewfinder().collect_pictures(job, |_| {}, |drawn| drawn.pixels)?.concat())
         })
     }
 

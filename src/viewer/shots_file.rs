@@ -7,11 +7,22 @@ use serde_json::value::RawValue;
 use crate::input::text;
 use crate::output::folder::OutputFolder;
 use crate::output::names::SHOTS_FILE;
+use crate::output::recorded_light::EarlierLight;
+use crate::renderer::SunPosition;
 use crate::scene::LoadOptions;
 use crate::{
-    Choice, Chooser, ChosenView, Error, FrontChances, Picture, ScoredView, ShootOptions, Shot, Shots, Size,
-    ViewOptions, Viewfinder,
+    Choice, Chooser, ChosenView, Error, FrontChances, Picture, RecordedLight, ScoredView, ShootOptions, Shot, Shots,
+    Size, ViewOptions, Viewfinder,
 };
+
+/// One picture of a shot that is to be added.
+pub struct SavedPicture {
+    pub size: Size,
+    pub view: ScoredView,
+    pub sun: Option<SunPosition>,
+    /// The content of its file.
+    pub file: Vec<u8>,
+}
 
 pub struct ShotsFile {
     path: PathBuf,
@@ -33,6 +44,8 @@ impl ShotsFile {
         shoot.load = shoot.load.clone().or(known.loading.clone());
         shoot.mode = shoot.mode.or(Some(known.mode));
         shots_file.check(&known, shoot)?;
+        // If its map is gone, the list is looked at in the built-in light, and cannot be added to.
+        shoot.look = EarlierLight::of(&known, &shots_file.path).complete(&shoot.look, known.mode).0;
         if shoot.sizes.is_empty() {
             shoot.sizes.extend(known.shots.iter().take(1).flat_map(|shot| &shot.pictures).map(|picture| picture.size));
         }
@@ -76,6 +89,9 @@ impl ShotsFile {
             ),
             (true, false) => "was lit by a map; give --environment, or name another folder".into(),
             (false, true) => "was not lit by a map; drop --environment, or name another folder".into(),
+            _ if !EarlierLight::of(known, &self.path).repeats(&options.look) => {
+                "was lit another way; drop the flags for the light, or name another folder".into()
+            }
             _ => return self.check(known, options),
         };
         Err(Error::Usage(format!("{} {fault}", self.path.display())))
@@ -86,18 +102,18 @@ impl ShotsFile {
         &self,
         viewfinder: &Viewfinder,
         options: &ShootOptions,
-        pictures: &[(Size, ScoredView, Vec<u8>)],
+        pictures: &[SavedPicture],
     ) -> Result<Vec<PathBuf>, Error> {
         let place = self.path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         let mut folder = OutputFolder::open(place, [])?;
         let (known, text) = self.read()?.unwrap_or_else(|| {
-            let shots = self.empty(viewfinder, options);
+            let shots = self.empty(viewfinder, options, place);
             (shots.clone(), String::from_utf8_lossy(&shots.to_json()).into())
         });
         self.check_addition(&known, options)?;
 
         let names = |number: u32| -> Vec<String> {
-            let suffix = |index: usize| if index == 0 { String::new() } else { format!("-{}", pictures[index].0) };
+            let suffix = |index: usize| if index == 0 { String::new() } else { format!("-{}", pictures[index].size) };
             (0..pictures.len())
                 .map(|index| format!("saved-{number:02}{}.{}", suffix(index), options.format.extension()))
                 .collect()
@@ -107,10 +123,15 @@ impl ShotsFile {
             place.join(name).symlink_metadata().is_err() && listed.all(|picture| picture.file != *name)
         };
         let names = (1..).map(names).find(|names| names.iter().all(is_free)).expect("some number is free");
-        let views = pictures.iter().map(|&(size, view, _)| ChosenView { size, camera: view.camera, exposure: None });
+        let views = pictures.iter().map(|saved| ChosenView {
+            size: saved.size,
+            camera: saved.view.camera,
+            exposure: None,
+            sun: None,
+        });
         let chosen = Some(Choice::new(Chooser::Person, views.collect()));
-        let mut shot = Shot { score: pictures[0].1.score, tile_score: None, pictures: Vec::new(), chosen };
-        for (file, &(size, view, ref encoded)) in names.iter().zip(pictures) {
+        let mut shot = Shot { score: pictures[0].view.score, tile_score: None, pictures: Vec::new(), chosen };
+        for (file, &SavedPicture { size, view, sun, file: ref encoded }) in names.iter().zip(pictures) {
             folder.amend(file.as_ref(), encoded)?;
             shot.pictures.push(Picture {
                 file: file.clone(),
@@ -118,13 +139,14 @@ impl ShotsFile {
                 camera: view.camera,
                 exposure: view.exposure,
                 lens_shift: false,
+                sun,
             });
         }
         folder.amend(self.path.file_name().unwrap_or_default(), appended(&text, &shot).as_bytes())?;
         Ok(names.iter().map(|name| self.path.with_file_name(name)).collect())
     }
 
-    fn empty(&self, viewfinder: &Viewfinder, options: &ShootOptions) -> Shots {
+    fn empty(&self, viewfinder: &Viewfinder, options: &ShootOptions, folder: &Path) -> Shots {
         Shots {
             format: Shots::FORMAT,
             scene: self.scene.clone(),
@@ -133,6 +155,7 @@ impl ShotsFile {
             proxies: Shots::proxies_of(viewfinder.scene),
             loading: LoadOptions { asset_root: None, ..options.load.clone() },
             lit_by_map: options.look.environment.is_some(),
+            light: RecordedLight::new(&options.look, viewfinder.mode, folder),
             shots: Vec::new(),
             set_aside: Vec::new(),
             views: Default::default(),

@@ -8,7 +8,7 @@ use belvedere_shaders::{Statistics, ViewRecord};
 use super::job::DrawJob;
 use super::lighting_set::LightingSet;
 use super::post_process::{PostProcess, window_constants};
-use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, MemoryLocation, Recorder, Timestamps};
+use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, MemoryLocation, Recorder, Timestamps};
 use crate::pass::{DrawBuffers, DrawStats, PassArena, PassBuilder, Stage, Target};
 use crate::trace::tracer::Tracer;
 use crate::{Backend, COLOR_FORMAT, DEPTH_FORMAT, Error, Renderer};
@@ -19,11 +19,26 @@ pub struct CanvasShape {
     /// Output pixels in a view.
     pub size: [u32; 2],
     pub views: u32,
-    /// Samples along each side of a pixel. More than one makes a final picture.
+    /// Samples along each side of a pixel.
     pub supersample: u32,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Tiles, or frames.
+    Tiles,
+    Picture,
+    /// The path tracer draws its triangles, before anything is recorded here.
+    PathTracedPicture,
 }
 
 impl CanvasShape {
+    /// For tiles or frames.
+    pub fn tiles(size: [u32; 2], views: u32) -> Self {
+        Self { size, views, supersample: 1, purpose: Purpose::Tiles }
+    }
+
     pub fn view_bytes(&self) -> usize {
         self.size[0] as usize * self.size[1] as usize * 4
     }
@@ -42,7 +57,7 @@ impl CanvasShape {
     }
 
     fn is_final(&self) -> bool {
-        self.supersample > 1
+        self.purpose != Purpose::Tiles
     }
 }
 
@@ -69,9 +84,9 @@ pub struct CanvasSlot {
 }
 
 impl Canvas {
-    /// For tiles and frames, which have one shadow cascade, no ambient occlusion and no refraction.
+    /// For tiles and frames, which have a shadow map, no light map and no refraction.
     pub fn basic(renderer: &Renderer, scene: &Scene, shape: CanvasShape) -> Result<Self, Error> {
-        Self::new(renderer, scene, shape, LightingSet::new(renderer, 1, [1; 2], [1; 2])?)
+        Self::new(renderer, scene, shape, LightingSet::for_tiles(renderer)?)
     }
 
     pub fn new(renderer: &Renderer, scene: &Scene, shape: CanvasShape, lighting: LightingSet) -> Result<Self, Error> {
@@ -81,7 +96,7 @@ impl Canvas {
             return Err(device.adapter.unsupported(format!("room for {} tiles in one storage buffer", shape.views)));
         }
         let image = |format, usage| Image::new(device, ImageSpec::layered(format, shape.samples(), shape.views, usage));
-        let traces = renderer.backend == Backend::Trace;
+        let traces = renderer.backend == Backend::Trace || shape.purpose == Purpose::PathTracedPicture;
         let rasterises = !traces || renderer.variants.features() & (FEATURE_LINES | FEATURE_POINTS) != 0;
         let depth = rasterises
             .then(|| image(DEPTH_FORMAT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::TRANSFER_SRC | Usage::TRANSFER_DST))
@@ -92,7 +107,7 @@ impl Canvas {
             tracer: traces.then(|| Tracer::new(renderer, scene, shape.is_final(), depth.as_ref())).transpose()?,
             depth,
             arena: PassArena::default(),
-            post_process: PostProcess::new(renderer, shape.supersample)?,
+            post_process: PostProcess::new(renderer, shape.supersample, shape.is_final())?,
             lit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE | Usage::TRANSFER_SRC)?,
             unlit: image(COLOR_FORMAT, Usage::COLOR_ATTACHMENT | Usage::STORAGE)?,
         })
@@ -146,7 +161,32 @@ impl Canvas {
         Ok(draw_stats)
     }
 
-    /// The same without post-processing.
+    /// Gives the device `job`'s view for the path tracer, and waits for that. Returns [`Canvas::sets`].
+    pub fn prepare_paths(
+        &mut self,
+        renderer: &Renderer,
+        slot: &mut CanvasSlot,
+        job: &DrawJob,
+    ) -> Result<[vk::DescriptorSet; 2], Error> {
+        self.tracer.iter_mut().try_for_each(|tracer| tracer.update(renderer, job.scene))?;
+        gpu::run(&renderer.device, |recorder| {
+            self.set_views(recorder.cmd(), renderer, slot, job);
+            Ok(())
+        })?;
+        Ok(self.sets(slot))
+    }
+
+    fn set_views(&mut self, cmd: vk::CommandBuffer, renderer: &Renderer, slot: &mut CanvasSlot, job: &DrawJob) {
+        let size = job.size.map(|side| side * self.shape.supersample);
+        let records = slot.views.slice_mut::<ViewRecord>(job.views.len());
+        records.iter_mut().zip(job.views).for_each(|(record, view)| *record = view.record());
+        self.lighting.record.window = window_constants(job.window, size);
+        self.lighting.record.line_width = job.line_width;
+        self.lighting.record.height = size[1] as f32;
+        self.lighting.upload(renderer, cmd);
+    }
+
+    /// As [`Canvas::record`], without post-processing.
     pub fn draw(
         &mut self,
         recorder: &mut Recorder,
@@ -157,18 +197,18 @@ impl Canvas {
         let count = job.views.len() as u32;
         let is_final = self.shape.is_final();
         let size = job.size.map(|side| side * self.shape.supersample);
-        let records = slot.views.slice_mut::<ViewRecord>(job.views.len());
-        records.iter_mut().zip(job.views).for_each(|(record, view)| *record = view.record());
-        self.lighting.record.window = window_constants(job.window, size);
-        self.lighting.record.texels[3] = job.line_width;
-        self.lighting.record.height = size[1] as f32;
-        self.lighting.upload(renderer, recorder.cmd());
+        self.set_views(recorder.cmd(), renderer, slot, job);
 
         let sets = self.sets(slot);
         if let Some(tracer) = &mut self.tracer {
             assert!(job.custom.is_empty(), "custom commands need the raster back end");
             tracer.update(renderer, job.scene)?;
-            tracer.record(recorder, renderer, &sets, size, count, self.depth.as_ref())?;
+            if self.shape.purpose != Purpose::PathTracedPicture {
+                tracer.record(recorder, renderer, sets, size, count)?;
+            }
+            if let Some(depth) = &self.depth {
+                tracer.copy_depths(renderer, recorder.cmd(), depth, size, count);
+            }
         }
         let mut draw_stats = DrawStats::default();
         if let Some(depth) = &self.depth {

@@ -1,6 +1,5 @@
 //! The steps of one image, which tiles, final pictures and frames share: shadows, a back end, then post-processing.
 
-pub mod ambient_occlusion;
 pub mod canvas;
 pub mod job;
 pub mod lighting_set;

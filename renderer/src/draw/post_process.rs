@@ -31,13 +31,12 @@ pub fn window_constants(window: CropWindow, size: [u32; 2]) -> [f32; 4] {
 }
 
 impl PostProcess {
-    /// For output pixels that are `supersample` samples on a side.
-    pub fn new(renderer: &Renderer, supersample: u32) -> Result<Self, Error> {
+    pub fn new(renderer: &Renderer, supersample: u32, is_final: bool) -> Result<Self, Error> {
         let look = &renderer.look;
         let (background, color) = match look.background {
             Background::Environment => (look.environment.backdrop, renderer.backdrop_color),
             // The scorer ignores alpha, and would see black.
-            Background::Transparent if supersample == 1 => (look.environment.backdrop, renderer.backdrop_color),
+            Background::Transparent if !is_final => (look.environment.backdrop, renderer.backdrop_color),
             Background::Transparent => (BACKGROUND_TRANSPARENT, glam::Vec3::ZERO),
             Background::Color(color) => (BACKGROUND_COLOR, color),
         };
@@ -46,7 +45,8 @@ impl PostProcess {
             Tonemap::Aces => TONEMAP_ACES,
         };
         let sets = [&renderer.cache.layouts.lighting, &renderer.cache.layouts.canvas];
-        let stage = |shader| renderer.cache.compute(shader, &sets, &[supersample, background, tonemap]);
+        let stage =
+            |shader| renderer.cache.compute(shader, &sets, &[supersample, background, tonemap, is_final.into()]);
         let exposure_base = look.environment.exposure;
         let background = color.extend(1.0).to_array();
         Ok(Self {

@@ -46,7 +46,7 @@ pub struct ViewportSlot {
 impl Viewport {
     pub fn new(renderer: &Renderer, scene: &Scene, size: [u32; 2], eyes: u32) -> Result<Self, Error> {
         renderer.check_scene(scene);
-        let shape = CanvasShape { size, views: eyes, supersample: 1 };
+        let shape = CanvasShape::tiles(size, eyes);
 
         Ok(Self {
             canvas: Canvas::basic(renderer, scene, shape)?,
@@ -72,7 +72,7 @@ impl Viewport {
         renderer.check_scene(scene);
         assert_eq!(cameras.len(), self.canvas.shape.views as usize, "each eye has a camera");
         if self.shadowed != Some(RenderSpace::of(scene)) {
-            self.canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
+            self.canvas.lighting.cast_shadows(renderer, scene)?;
             self.shadowed = Some(RenderSpace::of(scene));
         }
         if far.is_some() && self.far.is_none() {

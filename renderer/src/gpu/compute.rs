@@ -39,7 +39,8 @@ impl<C: bytemuck::Pod> Compute<C> {
         self.dispatch_from(cmd, sets, constants, [0; 3], groups);
     }
 
-    fn dispatch_from(
+    /// The same for the groups from `base` on.
+    pub fn dispatch_from(
         &self,
         cmd: vk::CommandBuffer,
         sets: &[vk::DescriptorSet],

@@ -14,7 +14,9 @@ pub const OPAQUE_SAMPLE: f64 = 4.0;
 pub const LAYERED_SAMPLE: f64 = 20.0;
 /// Tracing and shading one ray.
 pub const RAY: f64 = 200.0;
-/// Estimating a pixel's occlusion and penumbra.
-pub const OCCLUSION_PIXEL: f64 = 100.0;
+/// Tracing and shading one path, with its shadow rays.
+pub const PATH: f64 = 2500.0;
+/// One step of the denoiser for one pixel.
+pub const DENOISED_PIXEL: f64 = 150.0;
 /// Reading a sample, and a little arithmetic.
 pub const FILTERED_SAMPLE: f64 = 5.0;

@@ -3,23 +3,22 @@
 use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY, BACKGROUND_STUDIO};
 use glam::{Quat, Vec3};
 
+use super::color::{luminance, smoothstep};
+use super::daylight::Daylight;
 use super::panorama::Panorama;
+use super::sun::{Sun, SunPosition};
 
-/// A distant light that casts shadows.
-#[derive(Clone, Copy, Debug)]
-pub struct Sun {
-    /// The unit direction towards it.
-    pub direction: Vec3,
-    /// The irradiance on a surface that faces it. With π, white shows as 1.
-    pub color: Vec3,
-    /// The tangent of its angular radius, which decides how soft its shadows are.
-    pub spread: f32,
-}
+/// A map is kept at up to this width, which is more than the cube map that is made of it holds.
+const MAX_MAP_WIDTH: usize = 2048;
+/// A tile has no bounce light. To make up for that, its sky is this much brighter than a final picture's, and its sun
+/// this much dimmer.
+const TILE_SKY_GAIN: f32 = 1.5;
+const TILE_SUN_GAIN: f32 = 0.75;
 
 /// Light from all directions, and at most one sun.
 #[derive(Clone)]
 pub struct Environment {
-    /// The radiance from each direction, without the sun.
+    /// The radiance from each direction, without the sun. Under a built-in sky it lights only tiles and frames.
     pub panorama: Panorama,
     /// The sun or key light.
     pub sun: Option<Sun>,
@@ -29,13 +28,16 @@ pub struct Environment {
     pub(crate) exposure: f32,
     /// How far the meter may go below and above that.
     pub(crate) meter_range: [f32; 2],
+    /// If it is a built-in sky, that and the direction that its sun had at first.
+    pub(crate) daylight: Option<(Daylight, Vec3)>,
 }
 
 impl Environment {
     /// Afternoon daylight, for worlds.
     ///
-    /// Nothing blocks this sky but nearby surfaces, so it also lights closed rooms. That is why it is paler than the
-    /// sky that shows behind the scene, and why it is uneven: walls that face different ways must differ.
+    /// Nothing blocks a tile's sky, so it also lights closed rooms. That is why it is paler than the sky that shows
+    /// behind the scene, and why it is uneven: walls that face different ways must differ. The shipped heads were
+    /// fitted in this light.
     pub fn sky() -> Self {
         let sun = Sun {
             direction: Vec3::new(-0.52, 0.70, 0.49).normalize(),
@@ -48,7 +50,51 @@ impl Environment {
             let light = Vec3::new(0.36, 0.33, 0.29).lerp(above, smoothstep(-0.12, 0.04, direction.y));
             light * (0.85 + 0.65 * direction.dot(glow).max(0.0).powi(2))
         });
-        Self { panorama, sun: Some(sun), backdrop: BACKGROUND_SKY, exposure: 0.0, meter_range: [-0.5, 2.2] }
+        Self::under(Daylight::DAY, panorama, sun)
+    }
+
+    /// One of the built-in skies.
+    pub fn outdoors(daylight: Daylight) -> Self {
+        if daylight == Daylight::DAY {
+            return Self::sky();
+        }
+        let own = daylight.panorama();
+        let panorama = Panorama::from_fn(own.width(), |direction| own.sample(direction) * TILE_SKY_GAIN);
+        let sun = Sun {
+            direction: daylight.sun.direction.normalize(),
+            color: daylight.sun.color * TILE_SUN_GAIN,
+            ..daylight.sun
+        };
+        Self::under(daylight, panorama, sun)
+    }
+
+    fn under(daylight: Daylight, panorama: Panorama, sun: Sun) -> Self {
+        Self {
+            panorama,
+            sun: Some(sun),
+            backdrop: BACKGROUND_SKY,
+            exposure: daylight.exposure,
+            meter_range: [-0.5 - daylight.gloom, 2.2 - 1.5 * daylight.gloom],
+            daylight: Some((daylight, sun.direction)),
+        }
+    }
+
+    /// The light of a final picture.
+    pub(crate) fn for_pictures(&self) -> Self {
+        let Some((daylight, _)) = self.daylight else { return self.clone() };
+        let sun = self.sun.map(|sun| Sun { color: sun.color / TILE_SUN_GAIN, spread: daylight.sun.spread, ..sun });
+        Self { panorama: daylight.panorama(), sun, ..*self }
+    }
+
+    /// The built-in sky, if each picture may choose its sun's place: nobody has moved it.
+    pub(crate) fn with_free_sun(&self) -> Option<&Daylight> {
+        let (daylight, first_direction) = self.daylight.as_ref()?;
+        (self.sun?.direction == *first_direction).then_some(daylight)
+    }
+
+    /// The same with its sun or key light at `position`.
+    pub fn with_sun_at(self, position: SunPosition) -> Self {
+        Self { sun: self.sun.map(|sun| Sun { direction: position.direction(), ..sun }), ..self }
     }
 
     /// A key light and three soft boxes in a grey room, for objects. The front of the scene is +Z.
@@ -68,7 +114,14 @@ impl Environment {
         });
         let sun = Sun { direction: key, color: Vec3::new(1.15, 1.11, 1.04), spread: 0.12 };
         // An object's own darkness is its look, so the meter has little room.
-        Self { panorama, sun: Some(sun), backdrop: BACKGROUND_STUDIO, exposure: 0.0, meter_range: [-0.5, 0.7] }
+        Self {
+            panorama,
+            sun: Some(sun),
+            backdrop: BACKGROUND_STUDIO,
+            exposure: 0.0,
+            meter_range: [-0.5, 0.7],
+            daylight: None,
+        }
     }
 
     /// A light tent, for views from all sides: it favours no axis over its opposite, and casts no shadow. The three
@@ -80,7 +133,14 @@ impl Environment {
         let panorama = Panorama::from_fn(64, |direction| {
             Vec3::splat(AMBIENT + LAMPS.dot(direction.abs().map(|cosine| smoothstep(0.8, 0.95, cosine))))
         });
-        Self { panorama, sun: None, backdrop: BACKGROUND_STUDIO, exposure: 0.0, meter_range: [-0.5, 1.5] }
+        Self {
+            panorama,
+            sun: None,
+            backdrop: BACKGROUND_STUDIO,
+            exposure: 0.0,
+            meter_range: [-0.5, 1.5],
+            daylight: None,
+        }
     }
 
     /// The same light after a `rotation`. The built-in backdrops do not turn.
@@ -96,14 +156,17 @@ impl Environment {
         }
     }
 
-    /// A photographed or rendered environment, which is then the only light.
+    /// A photographed or rendered environment. If it has a sun, that casts shadows.
     pub fn from_panorama(panorama: Panorama) -> Self {
-        let level = panorama.irradiance()[0].dot(Vec3::new(0.2126, 0.7152, 0.0722)).max(1e-6);
-        Self { panorama, sun: None, backdrop: BACKGROUND_MAP, exposure: (0.9 / level).log2(), meter_range: [-1.0, 1.5] }
+        let mut panorama = panorama.reduced(MAX_MAP_WIDTH).into_owned();
+        let level = luminance(panorama.irradiance()[0]).max(1e-6);
+        Self {
+            sun: Sun::extract(&mut panorama),
+            panorama,
+            backdrop: BACKGROUND_MAP,
+            exposure: (0.9 / level).log2(),
+            meter_range: [-1.0, 1.5],
+            daylight: None,
+        }
     }
-}
-
-fn smoothstep(from: f32, to: f32, value: f32) -> f32 {
-    let t = ((value - from) / (to - from)).clamp(0.0, 1.0);
-    t * t * (3.0 - 2.0 * t)
 }

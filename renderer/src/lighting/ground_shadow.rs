@@ -1,14 +1,25 @@
-//! The soft shadow that an object casts on the studio's floor, traced on the host.
+//! The shadow that a scene casts on the ground under it, traced on the host.
 
-use belvedere_scene::{RayQuery, Scene};
-use glam::{DVec2, DVec3};
+use belvedere_scene::{Ray, RayQuery, Scene};
+use belvedere_shaders::constants::BACKGROUND_SKY;
+use glam::{DVec2, DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 
-use crate::RenderSpace;
+use super::blur::blur;
+use super::color::smoothstep;
+use crate::transport::rays::{Obstacles, Rays};
+use crate::transport::sequence::{Sequence, cosine_weighted};
+use crate::{Environment, RenderSpace, Sun};
 
-/// Texels along the map's side.
-pub const SIDE: usize = 112;
-/// Rays from each texel. Every other one goes to the soft box.
+/// Texels along the map's side: in the studio, and under a sun, whose shadows are sharper.
+const STUDIO_SIDE: usize = 112;
+const OUTDOOR_SIDE: usize = 320;
+/// Outdoors, the share of the ground's light that comes from a clear sun, and the blur of its shadow and of the sky's,
+/// in texels.
+const SUN_SHARE: f32 = 0.55;
+const SUN_BLUR: usize = 1;
+const SKY_BLUR: usize = 3;
+/// Rays from each texel in the studio. Every other one goes to the soft box.
 const RAYS: usize = 20;
 /// How far the map reaches past the object, as a share of its radius.
 const MARGIN: f64 = 0.7;
@@ -22,7 +33,7 @@ const FALLOFF: f64 = 1.6;
 /// In radians. Successive rays turn by the first, and the rays of neighbouring texels by shares of the second.
 const GOLDEN_ANGLE: f64 = 2.399_963;
 const PHASE_TURN: f64 = 23.0;
-const BLUR_KERNEL: [f64; 5] = [0.125, 0.25, 0.25, 0.25, 0.125];
+const STUDIO_BLUR: usize = 1;
 /// The shadow is gone at this share of half the map, and fades over this share of the margin.
 const FADE_END: f64 = 0.97;
 const FADE_WIDTH: f64 = 0.8;
@@ -35,42 +46,87 @@ pub struct GroundShadow {
 }
 
 impl GroundShadow {
+    /// Texels along the side of the map for this `environment`.
+    pub fn side_under(environment: &Environment) -> usize {
+        if environment.backdrop == BACKGROUND_SKY { OUTDOOR_SIDE } else { STUDIO_SIDE }
+    }
+
     /// Half of the light comes from the whole room, and half from a soft box in the direction `key`.
-    pub fn new(scene: &Scene, key: DVec3) -> Self {
-        let bounds = scene.subject();
-        let space = RenderSpace::of(scene);
-        let half = bounds.size().with_y(0.0).max_element() * 0.5 + bounds.radius() * MARGIN;
-        let middle = bounds.center().with_y(bounds.min.y - bounds.radius() * FLOOR_GAP);
+    pub fn in_studio(scene: &Scene, key: DVec3) -> Self {
+        let floor = Floor::new(scene, STUDIO_SIDE);
+        let traced =
+            (0..STUDIO_SIDE.pow(2)).into_par_iter().map(|texel| darkness(scene, floor.point(texel), key, texel) as f32);
+        floor.shadow(scene, blur(&traced.collect::<Vec<_>>(), STUDIO_SIDE, STUDIO_BLUR))
+    }
 
-        let traced = (0..SIDE * SIDE).into_par_iter().map(|texel| {
-            let place = place_of(texel);
-            darkness(scene, middle + DVec3::new(place.x, 0.0, place.y) * half, key, texel)
-        });
-        let traced: Vec<f64> = traced.collect();
-        let blurred = blur(&blur(&traced, 1), SIDE);
-
-        let fade_width = bounds.radius() * MARGIN * FADE_WIDTH;
-        let faded = |(texel, dark): (usize, f64)| {
-            let rim = ((FADE_END - place_of(texel).abs().max_element()) * half / fade_width).clamp(0.0, 1.0);
-            (dark * rim * rim * (3.0 - 2.0 * rim) * 255.0).round() as u8
+    pub fn outdoors(obstacles: Obstacles, sun: Sun) -> Self {
+        let _span = tracing::info_span!("ground shadow").entered();
+        let scene = obstacles.scene;
+        let floor = Floor::new(scene, OUTDOOR_SIDE);
+        let hidden = |rays: &mut Rays, texel: usize| {
+            let origin = RenderSpace::of(scene).point(floor.point(texel)).as_vec3();
+            let pair = Sequence::of_texel([texel % OUTDOOR_SIDE, texel / OUTDOOR_SIDE], 0, 1).pair();
+            let directions = [sun.toward(pair), cosine_weighted(Vec3::Y, pair)];
+            Vec2::from(
+                directions.map(|direction| 1.0 - rays.shadow(Ray { origin, direction, max_distance: f32::MAX }).0),
+            )
         };
-        Self {
-            place: space.point(middle).extend(half / space.unit).as_vec4().to_array(),
-            texels: blurred.into_iter().enumerate().map(faded).collect(),
-        }
+        let traced: Vec<Vec2> =
+            (0..OUTDOOR_SIDE.pow(2)).into_par_iter().map_init(|| obstacles.rays(), hidden).collect();
+        // A wide sun casts as soft and as noisy a shadow as the sky.
+        let sun_share = SUN_SHARE * (1.0 - 2.0 * sun.spread).max(0.0);
+        let [sharp, soft] = [SUN_BLUR, SKY_BLUR].map(|radius| blur(&traced, OUTDOOR_SIDE, radius));
+        floor.shadow(
+            scene,
+            sharp.iter().zip(soft).map(|(sharp, soft)| sharp.x * sun_share + soft.y * (1.0 - sun_share)).collect(),
+        )
     }
 }
 
-/// The middle of a texel, from -1 to 1.
-fn place_of(texel: usize) -> DVec2 {
-    (DVec2::new((texel % SIDE) as f64, (texel / SIDE) as f64) + 0.5) / SIDE as f64 * 2.0 - 1.0
+/// The square that a map covers, in the scene.
+struct Floor {
+    middle: DVec3,
+    half: f64,
+    side: usize,
+}
+
+impl Floor {
+    fn new(scene: &Scene, side: usize) -> Self {
+        let bounds = scene.subject();
+        let half = bounds.size().with_y(0.0).max_element() * 0.5 + bounds.radius() * MARGIN;
+        Self { middle: bounds.center().with_y(bounds.min.y - bounds.radius() * FLOOR_GAP), half, side }
+    }
+
+    /// The middle of a texel, from -1 to 1.
+    fn place(&self, texel: usize) -> DVec2 {
+        (DVec2::new((texel % self.side) as f64, (texel / self.side) as f64) + 0.5) / self.side as f64 * 2.0 - 1.0
+    }
+
+    fn point(&self, texel: usize) -> DVec3 {
+        let place = self.place(texel) * self.half;
+        self.middle + DVec3::new(place.x, 0.0, place.y)
+    }
+
+    /// Fades each texel's `darkness` out towards the rim.
+    fn shadow(&self, scene: &Scene, darkness: Vec<f32>) -> GroundShadow {
+        let space = RenderSpace::of(scene);
+        let fade_width = scene.subject().radius() * MARGIN * FADE_WIDTH;
+        let faded = |(texel, dark): (usize, f32)| {
+            let rim = (FADE_END - self.place(texel).abs().max_element()) * self.half / fade_width;
+            (dark * smoothstep(0.0, 1.0, rim as f32) * 255.0).round() as u8
+        };
+        GroundShadow {
+            place: space.point(self.middle).extend(self.half / space.unit).as_vec4().to_array(),
+            texels: darkness.into_iter().enumerate().map(faded).collect(),
+        }
+    }
 }
 
 /// The share of the light that the scene keeps from the `texel` at `origin`.
 fn darkness(scene: &Scene, origin: DVec3, key: DVec3, texel: usize) -> f64 {
     let radius = scene.subject().radius();
     // Each texel of a 4x4 block takes other rays, which the blur then averages.
-    let phase = (texel % 4 * 4 + (texel / SIDE + texel) % 4) as f64 / 16.0;
+    let phase = (texel % 4 * 4 + (texel / STUDIO_SIDE + texel) % 4) as f64 / 16.0;
     let blocked = |ray: usize| {
         let angle = ray as f64 * GOLDEN_ANGLE + phase * PHASE_TURN;
         let disc = DVec2::from_angle(angle) * ((ray as f64 + phase) / RAYS as f64).sqrt();
@@ -80,14 +136,4 @@ fn darkness(scene: &Scene, origin: DVec3, key: DVec3, texel: usize) -> f64 {
         hit.map_or(0.0, |hit| 1.0 / (1.0 + (hit.distance / radius * FALLOFF).powi(2)))
     };
     (0..RAYS).map(blocked).sum::<f64>() / RAYS as f64
-}
-
-/// Blurs along the axis on which texels are `stride` apart.
-fn blur(map: &[f64], stride: usize) -> Vec<f64> {
-    let reach = BLUR_KERNEL.len() / 2 * stride;
-    let blurred = |texel: usize| {
-        let at = |tap: usize| (texel + tap * stride).checked_sub(reach).and_then(|index| map.get(index));
-        BLUR_KERNEL.iter().enumerate().map(|(tap, weight)| at(tap).unwrap_or(&0.0) * weight).sum()
-    };
-    (0..map.len()).map(blurred).collect()
 }

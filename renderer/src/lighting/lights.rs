@@ -2,7 +2,7 @@
 
 use belvedere_scene::{Light, Scene};
 use belvedere_shaders::LightRecord;
-use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY, MAX_LIGHTS};
+use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY};
 use glam::{DVec3, Vec3};
 
 use crate::{Environment, RenderSpace, Sun};
@@ -15,34 +15,33 @@ const BRIGHTER: f64 = 0.15;
 /// Points of the subject at which the lights are compared.
 const SAMPLE_POINTS: usize = 1000;
 
-/// The lights to draw with, which are the [`MAX_LIGHTS`] that matter most, and how many others there are.
+/// The lights to draw with. Those that matter most come first, and tiles draw only `MAX_LIGHTS` of them.
 ///
 /// Exporters disagree about units by a factor of 683 and more. Beside a built-in environment the lights are therefore
 /// dimmed together until they suit it, and a file's sun takes the place of the sky's. Beside a map they stay as they
 /// are, and the meter starts from their level.
-pub fn balance(scene: &Scene, environment: &mut Environment) -> (Vec<Light>, usize) {
+pub fn balance(scene: &Scene, environment: &mut Environment) -> Vec<Light> {
     let mut lights = scene.authored().lights.clone();
     let is_sun = |light: &Light| light.position.is_none() && light.direction.y < -0.1;
     let brightest =
         (0..lights.len()).filter(|&i| is_sun(&lights[i])).max_by_key(|&i| lights[i].color.max_element().to_bits());
+    let is_free = environment.with_free_sun().is_some();
     if let (Some(index), Some(sun), BACKGROUND_SKY) = (brightest, &mut environment.sun, environment.backdrop) {
         let Light { direction, color, .. } = lights.remove(index);
         *sun = Sun {
-            direction: -direction.as_vec3(),
+            direction: if is_free { -direction.as_vec3() } else { sun.direction },
             color: color * (sun.color.max_element() / color.max_element()),
             ..*sun
         };
     }
     if lights.is_empty() {
-        return (lights, 0);
+        return lights;
     }
 
     let points = scene.subject_points(SAMPLE_POINTS);
     let points = || points.iter().step_by(points.len().div_ceil(SAMPLE_POINTS).max(1));
     let effect = |light: &Light| points().map(|&point| irradiance(light, point).sqrt()).sum::<f32>();
     lights.sort_by_cached_key(|light| std::cmp::Reverse(effect(light).to_bits()));
-    let left_out = lights.len().saturating_sub(MAX_LIGHTS as usize);
-    lights.truncate(MAX_LIGHTS as usize);
     let mut levels: Vec<f32> =
         points().map(|&point| lights.iter().map(|light| irradiance(light, point)).sum()).collect();
     levels.sort_by(|a, b| b.total_cmp(a));
@@ -51,7 +50,7 @@ pub fn balance(scene: &Scene, environment: &mut Environment) -> (Vec<Light>, usi
         BACKGROUND_MAP => environment.exposure = -((-environment.exposure).exp2() + excess).log2(),
         _ => lights.iter_mut().for_each(|light| light.color /= excess.max(1.0)),
     }
-    (lights, left_out)
+    lights
 }
 
 /// On a surface that faces the light, in the brightest channel. A spot's cone and a range end sharply here.
@@ -76,5 +75,6 @@ pub fn record(light: &Light, space: RenderSpace) -> LightRecord {
         cone_slope: slope,
         direction: light.direction.as_vec3().to_array(),
         cone_offset: -outer * slope,
+        ..bytemuck::Zeroable::zeroed()
     }
 }

@@ -1,8 +1,14 @@
 //! Radiance by direction, as an equirectangular image.
 
+use std::borrow::Cow;
 use std::f32::consts::{PI, TAU};
 
 use glam::{Vec2, Vec3};
+
+use super::color::luminance;
+
+/// Above the real sun's in any unit, and far from overflowing a sum.
+const MAX_RADIANCE: Vec3 = Vec3::splat(1e10);
 
 /// An equirectangular image with +Y in its top row and +X in its middle.
 #[derive(Clone, PartialEq)]
@@ -19,9 +25,7 @@ impl Panorama {
     /// If there is no texel, or they do not fill whole rows of `width`.
     pub fn new(width: usize, mut texels: Vec<Vec3>) -> Self {
         assert!(!texels.is_empty() && texels.len().is_multiple_of(width), "a panorama has whole rows");
-        // The cap is what half precision holds.
-        let usable =
-            |texel: Vec3| if texel.is_finite() { texel.clamp(Vec3::ZERO, Vec3::splat(6e4)) } else { Vec3::ZERO };
+        let usable = |texel: Vec3| if texel.is_finite() { texel.clamp(Vec3::ZERO, MAX_RADIANCE) } else { Vec3::ZERO };
         texels.iter_mut().for_each(|texel| *texel = usable(*texel));
         Self { width, height: texels.len() / width, texels }
     }
@@ -40,7 +44,7 @@ impl Panorama {
     }
 
     /// Bilinear.
-    pub(super) fn sample(&self, direction: Vec3) -> Vec3 {
+    pub(crate) fn sample(&self, direction: Vec3) -> Vec3 {
         let uv = Vec2::new(0.5 + direction.z.atan2(direction.x) / TAU, direction.y.clamp(-1.0, 1.0).acos() / PI);
         let at = uv * Vec2::new(self.width as f32, self.height as f32) - 0.5;
         let cell = at.floor().as_ivec2();
@@ -71,6 +75,41 @@ impl Panorama {
         Self { width, height, texels: (0..width * height).map(texel).collect() }
     }
 
+    /// Halved until it is no wider than `width`.
+    pub(crate) fn reduced(&self, width: usize) -> Cow<'_, Self> {
+        let mut reduced = Cow::Borrowed(self);
+        while reduced.width > width {
+            reduced = Cow::Owned(reduced.halved());
+        }
+        reduced
+    }
+
+    /// The direction of its brightest texel.
+    pub(super) fn brightest(&self) -> Vec3 {
+        let index = (0..self.texels.len()).max_by_key(|&index| luminance(self.texels[index]).to_bits()).unwrap_or(0);
+        direction(index % self.width, index / self.width, self.width, self.height)
+    }
+
+    /// Calls `edit` with the direction, the solid angle and the radiance of each texel within `angle` of `middle`.
+    pub(super) fn edit_cap(&mut self, middle: Vec3, angle: f32, mut edit: impl FnMut(Vec3, f32, &mut Vec3)) {
+        let Self { width, height, .. } = *self;
+        let is_near =
+            |&(y, _): &(usize, &mut [Vec3])| ((y as f32 + 0.5) / height as f32 * PI - middle.y.acos()).abs() < angle;
+        for (y, row) in self.texels.chunks_exact_mut(width).enumerate().filter(is_near) {
+            for (x, texel) in row.iter_mut().enumerate() {
+                let toward = direction(x, y, width, height);
+                if toward.dot(middle) > angle.cos() {
+                    edit(toward, toward.x.hypot(toward.z) * TAU * PI / (width * height) as f32, texel);
+                }
+            }
+        }
+    }
+
+    /// The polynomials of which [`Panorama::irradiance`] gives the coefficients.
+    pub(crate) fn basis(Vec3 { x, y, z }: Vec3) -> [f32; 9] {
+        [1.0, y, z, x, x * y, y * z, 3.0 * z * z - 1.0, x * z, x * x - y * y]
+    }
+
     /// What a white diffuse surface that faces `normal` reflects.
     pub(super) fn diffuse(&self, normal: Vec3) -> Vec3 {
         let weighted = self.texels.iter().enumerate().map(|(i, texel)| {
@@ -92,10 +131,9 @@ impl Panorama {
         let mut sums = [Vec3::ZERO; 9];
         let mut area = 0.0;
         for (i, &texel) in self.texels.iter().enumerate() {
-            let Vec3 { x, y, z } = direction(i % self.width, i / self.width, self.width, self.height);
-            let weight = x.hypot(z);
-            let basis = [1.0, y, z, x, x * y, y * z, 3.0 * z * z - 1.0, x * z, x * x - y * y];
-            sums.iter_mut().zip(basis).for_each(|(sum, value)| *sum += texel * (value * weight));
+            let toward = direction(i % self.width, i / self.width, self.width, self.height);
+            let weight = toward.x.hypot(toward.z);
+            sums.iter_mut().zip(Self::basis(toward)).for_each(|(sum, value)| *sum += texel * (value * weight));
             area += weight;
         }
         std::array::from_fn(|i| sums[i] * (GAINS[i] / area))

@@ -12,8 +12,8 @@ use super::raster_pipelines::RasterPipelines;
 use crate::gpu::{Compute, SetLayout};
 use crate::{Device, Environment, Error, Panorama};
 
-/// A sky, a light tent, a studio for each of four fronts, and one map.
-const KEPT_ENVIRONMENTS: usize = 7;
+/// A sky for tiles and one for pictures, a light tent, a studio for each of four fronts, and one map.
+const KEPT_ENVIRONMENTS: usize = 8;
 
 /// A shader's name and its specialisation.
 type ComputeKey = (&'static str, Vec<u32>);

@@ -41,6 +41,7 @@ impl EnvironmentMaps {
 
 /// RGBA in half precision.
 fn halves(texels: &[Vec3]) -> Vec<u8> {
-    let channels = texels.iter().flat_map(|texel| texel.extend(1.0).to_array());
+    const LARGEST: Vec3 = Vec3::splat(6e4);
+    let channels = texels.iter().flat_map(|texel| texel.min(LARGEST).extend(1.0).to_array());
     channels.flat_map(|channel| half::f16::from_f32(channel).to_le_bytes()).collect()
 }

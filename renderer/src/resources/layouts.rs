@@ -19,14 +19,14 @@ pub struct Layouts {
     pub refraction: SetLayout,
     /// canvas.glsl and post_process.glsl
     pub canvas: SetLayout,
-    /// trace.comp
+    /// hit.glsl
     pub arrays: SetLayout,
     /// screen.glsl
     pub compositor: SetLayout,
     /// far.frag
     pub far: SetLayout,
-    /// depth_view.glsl
-    pub occlusion: SetLayout,
+    /// film.glsl and light_sampling.glsl
+    pub film: SetLayout,
 }
 
 impl Layouts {
@@ -41,7 +41,7 @@ impl Layouts {
             lighting: SetLayout::new(
                 device,
                 everywhere,
-                &[uniform, texture, texture, texture, texture, texture, texture],
+                &[uniform, texture, texture, texture, texture, texture, texture, texture],
             )?,
             material: SetLayout::new(device, Stages::FRAGMENT, &[uniform, textures(CORE_SLOTS)])?,
             more_maps: SetLayout::new(device, Stages::FRAGMENT, &[textures(TEXTURE_SLOTS - CORE_SLOTS)])?,
@@ -50,7 +50,7 @@ impl Layouts {
             arrays: SetLayout::new(device, Stages::COMPUTE, &[textures(TEXTURE_CLASSES)])?,
             compositor: SetLayout::new(device, Stages::VERTEX | Stages::FRAGMENT, &[texture, texture, buffer])?,
             far: SetLayout::new(device, Stages::FRAGMENT, &[texture, texture])?,
-            occlusion: SetLayout::new(device, Stages::COMPUTE, &[texture, image, image, texture])?,
+            film: SetLayout::new(device, Stages::COMPUTE, &[uniform, image, buffer, buffer, buffer])?,
         })
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use belvedere_scene::{Light, Scene, Warning, warning_code};
+use belvedere_scene::{Light, Scene};
 use belvedere_shaders::constants::{
-    BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN, MAX_LIGHTS,
+    BACKGROUND_MAP, BACKGROUND_STUDIO, FEATURE_FINAL, FEATURE_LIGHTS, FEATURE_MAP, FEATURE_SUN,
 };
 
 use super::bvh::{DeviceBvh, flattening_pays};
@@ -13,7 +13,8 @@ use super::geometry::DeviceGeometry;
 use super::materials::DeviceMaterials;
 use crate::lighting::ground_shadow::GroundShadow;
 use crate::lighting::{backdrop, lights};
-use crate::{Adapter, Background, Device, DeviceCache, Error, Look, Variants};
+use crate::staging::scene_light::SceneLight;
+use crate::{Adapter, Device, DeviceCache, Error, Look, Variants};
 
 /// How visible surfaces are found. Both share the scene, the shading and post-processing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +48,7 @@ pub struct Renderer {
     pub(crate) backdrop_color: glam::Vec3,
     /// With the revision of the scene that cast it. Tiles and pictures share it.
     ground: Mutex<Option<(u64, Arc<GroundShadow>)>>,
+    scene_light: Mutex<Option<Arc<SceneLight>>>,
     pub(crate) backend: Backend,
     pub(crate) variants: Variants,
     pub(crate) geometry: Arc<DeviceGeometry>,
@@ -59,7 +61,6 @@ pub struct Renderer {
     pub(crate) cache: Arc<DeviceCache>,
     pub(crate) device: Arc<Device>,
     geometry_id: u64,
-    warning: Option<Warning>,
 }
 
 /// What the renderers of one scene share.
@@ -69,8 +70,14 @@ struct Uploads {
     flat_bvh: Option<Arc<DeviceBvh>>,
 }
 
-fn upload_flat_bvh(device: &Arc<Device>, scene: &Scene, backend: Backend) -> Result<Option<Arc<DeviceBvh>>, Error> {
-    let flat = (backend == Backend::Trace && flattening_pays(scene)).then(|| scene.flat_bvh()).flatten();
+fn upload_flat_bvh(
+    device: &Arc<Device>,
+    scene: &Scene,
+    look: &Look,
+    backend: Backend,
+) -> Result<Option<Arc<DeviceBvh>>, Error> {
+    let traces = backend == Backend::Trace || look.path_tracing.is_some();
+    let flat = (traces && flattening_pays(scene)).then(|| scene.flat_bvh()).flatten();
     flat.map(|flat| DeviceBvh::flat(device, scene, flat).map(Arc::new)).transpose()
 }
 
@@ -88,7 +95,7 @@ impl Renderer {
         backend: Backend,
     ) -> Result<Arc<Self>, Error> {
         let uploads = Uploads {
-            flat_bvh: upload_flat_bvh(&cache.device, scene, backend)?,
+            flat_bvh: upload_flat_bvh(&cache.device, scene, &look, backend)?,
             geometry: DeviceGeometry::new(&cache.device, scene.geometry())?.into(),
             materials: DeviceMaterials::new(&cache.device, &cache.layouts, scene)?.into(),
         };
@@ -99,7 +106,7 @@ impl Renderer {
     pub fn relit(&self, scene: &Scene, look: Look) -> Result<Arc<Self>, Error> {
         self.check_scene(scene);
         let flat_bvh = match self.flat_bvh(scene) {
-            None => upload_flat_bvh(&self.device, scene, self.backend)?,
+            None => upload_flat_bvh(&self.device, scene, &look, self.backend)?,
             current => current,
         };
         let uploads = Uploads { flat_bvh, geometry: self.geometry.clone(), materials: self.materials.clone() };
@@ -113,11 +120,12 @@ impl Renderer {
         backend: Backend,
         Uploads { geometry, materials, flat_bvh }: Uploads,
     ) -> Result<Arc<Self>, Error> {
-        let (lights, left_out) = lights::balance(scene, &mut look.environment);
+        let lights = lights::balance(scene, &mut look.environment);
         Ok(Arc::new(Self {
             lights,
             backdrop_color: backdrop::color(scene),
             ground: Mutex::default(),
+            scene_light: Mutex::default(),
             backend,
             variants: Variants::new(scene),
 
@@ -130,12 +138,6 @@ impl Renderer {
             cache: cache.clone(),
             device: cache.device.clone(),
             geometry_id: scene.id(),
-            warning: (left_out > 0).then(|| {
-                Warning::new(
-                    warning_code::LIGHTS_LEFT_OUT,
-                    format!("only the {MAX_LIGHTS} lights that matter most are drawn, and {left_out} more are not"),
-                )
-            }),
         }))
     }
 
@@ -149,11 +151,6 @@ impl Renderer {
         self.backend
     }
 
-    /// What it leaves out of the scene.
-    pub fn warnings(&self) -> &[Warning] {
-        self.warning.as_slice()
-    }
-
     /// The look.
     pub fn look(&self) -> &Look {
         &self.look
@@ -165,7 +162,8 @@ impl Renderer {
             (is_final, FEATURE_FINAL),
             (self.look.environment.backdrop == BACKGROUND_MAP, FEATURE_MAP),
             (self.look.environment.sun.is_some(), FEATURE_SUN),
-            (!self.lights.is_empty(), FEATURE_LIGHTS),
+            // Any picture of a world may get lamps for fill.
+            (!self.lights.is_empty() || is_final && self.look.is_world && !self.look.is_physical, FEATURE_LIGHTS),
         ];
         flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1).sum()
     }
@@ -184,17 +182,30 @@ impl Renderer {
         Ok(self.bottom_level.get_or_init(|| uploaded.into()).clone())
     }
 
-    /// The shadow on the floor, if the background has a floor.
-    pub(crate) fn ground_shadow(&self, scene: &Scene) -> Option<Arc<GroundShadow>> {
-        let environment = &self.look.environment;
-        let key = environment
-            .sun
-            .filter(|_| environment.backdrop == BACKGROUND_STUDIO && self.look.background == Background::Environment)?;
+    /// Whether its final pictures are path-traced. Those of a scene that answers no light gain nothing by it.
+    pub(crate) fn traces_paths(&self) -> bool {
+        self.look.path_tracing.is_some() && self.variants.any_lit()
+    }
+
+    /// For `scene` as it is now.
+    pub(crate) fn scene_light(&self, scene: &Scene) -> Arc<SceneLight> {
+        // The lock is not held while it is made, which runs on rayon's threads.
+        let cached = || self.scene_light.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = cached().clone().filter(|cached| cached.revision == scene.revision());
+        let light = known.unwrap_or_else(|| SceneLight::new(scene, &self.look, &self.lights).into());
+        cached().insert(light).clone()
+    }
+
+    /// The shadow on the studio's floor, if there is one.
+    pub(crate) fn studio_shadow(&self, scene: &Scene) -> Option<Arc<GroundShadow>> {
+        let Look { environment, has_ground_shadow, .. } = &self.look;
+        let has_floor = environment.backdrop == BACKGROUND_STUDIO && *has_ground_shadow && !scene.subject().is_empty();
+        let key = environment.sun.filter(|_| has_floor)?;
         // The lock is not held while casting, which runs on rayon's threads.
         let cached = || self.ground.lock().unwrap_or_else(PoisonError::into_inner);
         let known = cached().clone().filter(|cached| cached.0 == scene.revision());
-        let cast =
-            known.unwrap_or_else(|| (scene.revision(), GroundShadow::new(scene, key.direction.as_dvec3()).into()));
+        let cast = known
+            .unwrap_or_else(|| (scene.revision(), GroundShadow::in_studio(scene, key.direction.as_dvec3()).into()));
         Some(cached().insert(cast).1.clone())
     }
 

@@ -37,6 +37,7 @@ impl Variant {
             (lit(material.anisotropy > 0.0), FEATURE_ANISOTROPY),
             (lit(material.transmits()), FEATURE_TRANSMISSION),
             (lit(material.transmits() && !is_plain), FEATURE_REFRACTS),
+            (lit(material.is_see_through()), FEATURE_SEE_THROUGH),
             (mesh.has_colors, FEATURE_VERTEX_COLOR),
             (unlit, FEATURE_UNLIT),
             (material.shading == Shading::SpecularGlossiness, FEATURE_SPECULAR_GLOSSINESS),
@@ -89,7 +90,7 @@ impl Variants {
         self.of_mesh[mesh as usize]
     }
 
-    /// Whether any mesh answers light, and so needs shadows and occlusion.
+    /// Whether any mesh answers light, and so needs shadows.
     pub(crate) fn any_lit(&self) -> bool {
         self.distinct.iter().any(|variant| variant.features & FEATURE_UNLIT == 0)
     }

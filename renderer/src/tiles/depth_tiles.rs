@@ -42,9 +42,9 @@ impl DepthTiles {
     /// For up to `capacity` views of `side` pixels. The shadows are those of `scene` as it is now.
     pub fn new(renderer: &Arc<Renderer>, scene: &Scene, side: u32, capacity: u32) -> Result<Self, Error> {
         renderer.check_scene(scene);
-        let shape = CanvasShape { size: [side; 2], views: capacity, supersample: 1 };
+        let shape = CanvasShape::tiles([side; 2], capacity);
         let mut canvas = Canvas::basic(renderer, scene, shape)?;
-        canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
+        canvas.lighting.cast_shadows(renderer, scene)?;
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::TRANSFER_DST;
         let buffer = |size| Buffer::new(&renderer.device, size, usage, MemoryLocation::Download);
         let pixels = buffer(shape.output_bytes())?;

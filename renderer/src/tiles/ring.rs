@@ -122,7 +122,7 @@ impl TileRing {
         assert!(options.size > 0 && options.capacity > 0 && options.slots > 0, "a ring cannot be empty");
         renderer.check_scene(scene);
         let device = &renderer.device;
-        let shape = CanvasShape { size: [options.size; 2], views: options.capacity, supersample: 1 };
+        let shape = CanvasShape::tiles([options.size; 2], options.capacity);
         let canvas = Canvas::basic(renderer, scene, shape)?;
         let slot = |_| {
             let memory = TileMemory::new(device, shape, options.consumer)?;
@@ -181,7 +181,7 @@ impl TileRing {
         if self.shadowed != Some(scene.revision()) {
             // The batches in flight read what is about to be replaced.
             self.done.wait(self.submitted)?;
-            self.canvas.lighting.cast_shadows(renderer, scene, &[&scene.subject().corners()])?;
+            self.canvas.lighting.cast_shadows(renderer, scene)?;
             self.shadowed = Some(scene.revision());
         }
         let view = |camera| View::perspective(RenderSpace::of(scene), camera, aspect, CropWindow::WHOLE);

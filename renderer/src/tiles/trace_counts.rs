@@ -32,7 +32,7 @@ impl TraceCounts {
     /// If the renderer does not trace, or there is no camera.
     pub fn measure(renderer: &Renderer, scene: &Scene, cameras: &[Camera], size: u32) -> Result<Self, Error> {
         renderer.check_scene(scene);
-        let shape = CanvasShape { size: [size; 2], views: cameras.len() as u32, supersample: 1 };
+        let shape = CanvasShape::tiles([size; 2], cameras.len() as u32);
         let mut canvas = Canvas::basic(renderer, scene, shape)?;
         let output = Buffer::new(&renderer.device, shape.output_bytes(), OUTPUT_USAGE, MemoryLocation::Device)?;
         let mut canvas_slot = canvas.slot(renderer, output.raw)?;

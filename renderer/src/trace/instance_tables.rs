@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use belvedere_scene::{Scene, visibility};
 use belvedere_shaders::InstanceRecord;
+use belvedere_shaders::constants::FEATURE_NO_SHADOW;
 use glam::{DAffine3, DMat4, DVec3};
 
 use crate::gpu::Buffer;
@@ -28,6 +29,9 @@ impl InstanceTables {
         let instances = scene.instances();
         let scene_from_render =
             DAffine3::from_translation(space.origin) * DAffine3::from_scale(DVec3::splat(space.unit));
+        // Only paths ask.
+        let light = renderer.traces_paths().then(|| renderer.scene_light(scene));
+        let stops_light = |i: usize| light.as_ref().is_none_or(|light| light.occluders[i].stops_light);
         let record = |i: usize| {
             let mesh = &scene.geometry().meshes[instances.meshes()[i] as usize];
             InstanceRecord {
@@ -35,7 +39,8 @@ impl InstanceTables {
                 render_from_mesh: rows(DMat4::from_mat3(instances.transforms()[i].matrix3 / space.unit)),
                 root: mesh.root_node.filter(|_| instances.masks()[i] & visibility::CAMERA != 0).unwrap_or(u32::MAX),
                 material: mesh.material,
-                features: renderer.variants.of(instances.meshes()[i]).features,
+                features: renderer.variants.of(instances.meshes()[i]).features
+                    | if stops_light(i) { 0 } else { FEATURE_NO_SHADOW },
                 textures: renderer.variants.of(instances.meshes()[i]).textures,
             }
         };

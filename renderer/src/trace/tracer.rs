@@ -1,13 +1,11 @@
 //! Dispatches trace.comp.
 
-use std::sync::Arc;
-
 use ash::vk;
 use belvedere_scene::Scene;
 use belvedere_shaders::{TRACE, TraceConstants};
 
 use super::instance_tables::InstanceTables;
-use crate::gpu::{self, Buffer, Compute, DescriptorSets, Image, ImageSpec, MemoryLocation, PixelWork, Recorder, cost};
+use crate::gpu::{self, Buffer, DescriptorSets, Image, ImageSpec, MemoryLocation, PixelWork, Recorder, cost};
 use crate::view::camera_view::NEAR;
 use crate::{Error, Renderer};
 
@@ -57,33 +55,29 @@ impl Tracer {
         Ok(())
     }
 
-    fn pipeline(&self, renderer: &Renderer) -> Result<Arc<Compute<TraceConstants>>, Error> {
-        let layouts = &renderer.cache.layouts;
-        let specialization = [
-            renderer.variants.features() | renderer.features(self.is_final),
+    /// The set of the texture arrays.
+    pub fn arrays(&self) -> vk::DescriptorSet {
+        self.arrays.sets[0]
+    }
+
+    /// The constants of hit.glsl and ray_scene.glsl, for a shader that needs these `features` beside the scene's.
+    pub fn specialization(&self, renderer: &Renderer, features: u32) -> [u32; 6] {
+        [
+            renderer.variants.features() | renderer.features(self.is_final) | features,
             renderer.variants.textures(),
             renderer.materials.all_arrays().1,
             renderer.device.adapter.filters_anisotropically().into(),
             self.tables.top_level.is_none().into(),
             self.counts.is_some().into(),
-        ];
-        renderer.cache.compute(TRACE, &[&layouts.lighting, &layouts.canvas, &layouts.arrays], &specialization)
+        ]
     }
 
-    /// Fills the canvas of `sets` for `views` views of `size` samples.
-    pub fn record(
-        &self,
-        recorder: &mut Recorder,
-        renderer: &Renderer,
-        sets: &[vk::DescriptorSet; 2],
-        size: [u32; 2],
-        views: u32,
-        depth: Option<&Image>,
-    ) -> Result<(), Error> {
+    /// For views of `size` samples.
+    pub fn constants(&self, renderer: &Renderer, size: [u32; 2]) -> TraceConstants {
         let InstanceTables { triangles, top_level, instances, .. } = &self.tables;
         let first = top_level.as_ref().unwrap_or(triangles);
         let [positions, normals, tangents, uvs, colors] = renderer.geometry.streams().map(Buffer::address);
-        let constants = TraceConstants {
+        TraceConstants {
             top_nodes: first.nodes.address(),
             top_items: first.items.address(),
             instances: instances.address(),
@@ -100,18 +94,31 @@ impl Tracer {
             size,
             near: NEAR as f32,
             has_geometry: (first.nodes.size > 0).into(),
-        };
-        let work = PixelWork { size, layers: views, cost: cost::RAY };
-        self.pipeline(renderer)?.dispatch_pixels(
-            recorder,
-            &[sets[0], sets[1], self.arrays.sets[0]],
-            &constants,
-            work,
-        )?;
-        if let Some((depth, depths)) = depth.zip(self.depths.as_ref()) {
-            gpu::barrier(&renderer.device, recorder.cmd());
-            depth.copy_from(recorder.cmd(), depths, &[depth.region(0, size, 0..views)]);
+            ..TraceConstants::default()
         }
-        Ok(())
+    }
+
+    /// Fills the canvas of `sets` for `views` views of `size` samples.
+    pub fn record(
+        &self,
+        recorder: &mut Recorder,
+        renderer: &Renderer,
+        [lighting, canvas]: [vk::DescriptorSet; 2],
+        size: [u32; 2],
+        views: u32,
+    ) -> Result<(), Error> {
+        let layouts = &renderer.cache.layouts;
+        let layouts = [&layouts.lighting, &layouts.canvas, &layouts.arrays];
+        let pipeline = renderer.cache.compute(TRACE, &layouts, &self.specialization(renderer, 0))?;
+        let work = PixelWork { size, layers: views, cost: cost::RAY };
+        pipeline.dispatch_pixels(recorder, &[lighting, canvas, self.arrays()], &self.constants(renderer, size), work)
+    }
+
+    /// Gives the rays' depths to the image that lines and points are tested against.
+    pub fn copy_depths(&self, renderer: &Renderer, cmd: vk::CommandBuffer, depth: &Image, size: [u32; 2], views: u32) {
+        if let Some(depths) = &self.depths {
+            gpu::barrier(&renderer.device, cmd);
+            depth.copy_from(cmd, depths, &[depth.region(0, size, 0..views)]);
+        }
     }
 }

@@ -104,13 +104,12 @@ impl View {
         self
     }
 
-    /// A parallel view along the sun's rays. Its square holds `receivers`, and its depth also reaches over `casters`.
-    /// Also returns the square's side in render units.
-    pub(crate) fn from_sun(space: RenderSpace, toward_sun: DVec3, receivers: &[DVec3], casters: Bounds) -> (Self, f64) {
+    /// A parallel view along the sun's rays. Its square holds `subject`. Also returns the square's side in render units.
+    pub(crate) fn from_sun(space: RenderSpace, toward_sun: DVec3, subject: Bounds) -> (Self, f64) {
         let basis = Camera::looking_at(toward_sun, DVec3::ZERO, 60.0).basis();
         let turn = |point: &DVec3| basis.transpose() * space.point(*point);
-        let seen = Bounds::of(receivers.iter().map(turn));
-        let deep = seen.union(Bounds::of(casters.corners().iter().map(turn))).grown(0.01);
+        let seen = Bounds::of(subject.corners().iter().map(turn));
+        let deep = seen.grown(0.01);
         let half = (seen.size().truncate().max_element() * 0.52).max(1e-5);
         let rows = DMat4::from_cols(
             basis.x_axis.extend(-seen.center().x) / half,

@@ -12,6 +12,8 @@ pub enum Faces {
     Visible,
     /// Those that back-face culling removes: the backs of one-sided faces.
     Culled,
+    /// Both sides of every face.
+    All,
 }
 
 pub struct TriangleHit {

@@ -49,10 +49,14 @@ pub struct FaceFlags {
     pub alpha_tested: bool,
 }
 
-/// A ray in the flat BVH's space.
+/// A ray in the flat BVH's space: relative to [`crate::Scene::origin`], in radii of the subject.
+#[derive(Clone, Copy, Debug)]
 pub struct Ray {
+    /// Where it starts.
     pub origin: Vec3,
+    /// Distances are multiples of its length.
     pub direction: Vec3,
+    /// Where it ends.
     pub max_distance: f32,
 }
 
@@ -63,8 +67,9 @@ pub struct Intersection {
     pub triangle: u32,
     /// Of any length, and out of the front.
     pub normal: Vec3,
-    /// For an alpha-tested triangle, the weights of the second and third corner.
-    pub barycentrics: Option<Vec2>,
+    /// The weights of the second and third corner.
+    pub barycentrics: Vec2,
+    pub is_alpha_tested: bool,
 }
 
 /// The children that a traversal has yet to visit, with the distances at which the ray enters them.
@@ -245,11 +250,12 @@ impl Packet {
             u.simd_ge(-TRIANGLE_OVERLAP) & v.simd_ge(-TRIANGLE_OVERLAP) & (u + v).simd_le(1.0 + TRIANGLE_OVERLAP);
         let hit = (inside & distances.simd_gt(0.0) & distances.simd_lt(max_distance)).to_bitmask() as u8;
         let visible = (slope.simd_lt(0.0).to_bitmask() as u8 ^ self.mirrored) | self.double_sided;
-        Hits {
-            lanes: hit & if faces == Faces::Visible { visible } else { !visible },
-            distances: distances.into(),
-            barycentrics: [u.into(), v.into()],
-        }
+        let wanted = match faces {
+            Faces::Visible => visible,
+            Faces::Culled => !visible,
+            Faces::All => u8::MAX,
+        };
+        Hits { lanes: hit & wanted, distances: distances.into(), barycentrics: [u.into(), v.into()] }
     }
 
     #[inline(always)]
@@ -260,7 +266,8 @@ impl Packet {
             distance,
             triangle: self.triangles[lane],
             normal: Vec3::new(x[lane], y[lane], z[lane]) * side,
-            barycentrics: (self.alpha_tested >> lane & 1 != 0).then(|| Vec2::new(u[lane], v[lane])),
+            barycentrics: Vec2::new(u[lane], v[lane]),
+            is_alpha_tested: self.alpha_tested >> lane & 1 != 0,
         }
     }
 }

@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use super::query::{Hit, MAX_RAY_LENGTH};
 use super::surface::{passes_alpha_test, solid_material};
 use crate::bvh::binary::Aabb;
-use crate::bvh::triangle::{Faces, intersect};
+use crate::bvh::triangle::{Faces, TriangleHit, intersect};
 use crate::tables::Tables;
 use crate::{Bounds, Bvh};
 
@@ -57,10 +57,7 @@ impl TopLevel {
     pub fn cast(&self, tables: &Tables, origin: DVec3, direction: DVec3, max_distance: f64) -> Option<Hit> {
         let Nearest { distance, instance, start } =
             self.nearest(tables, origin, direction, max_distance, Faces::Visible)?;
-        let [a, b, c] = tables.geometry.triangle(start).map(|i| tables.geometry.positions[i].as_dvec3());
-        // The inverse transpose carries normals, and keeps the front of a mirrored mesh at the front.
-        let front = self.inverse_transforms[instance].matrix3.transpose() * (b - a).cross(c - a);
-        Some(Hit::facing(distance.into(), front, direction))
+        Some(Hit::facing(distance.into(), self.front(tables, instance, start), direction))
     }
 
     /// See [`crate::RayQuery::leaves_solid`].
@@ -76,40 +73,58 @@ impl TopLevel {
         max_distance: f64,
         faces: Faces,
     ) -> Option<Nearest> {
-        if self.bvh.nodes.is_empty() {
-            return None;
-        }
-        let geometry = &*tables.geometry;
         let wants_visible = faces == Faces::Visible;
         let mut nearest = None;
+        let material_of =
+            |instance| solid_material(tables, instance).filter(|material| wants_visible || !material.double_sided);
+        self.traverse(tables, (origin, direction, max_distance), material_of, |material, instance, start, hit| {
+            let stops = (hit.is_front || material.double_sided) == wants_visible
+                && passes_alpha_test(tables, material, tables.geometry.triangle(start), hit.barycentrics);
+            stops.then(|| nearest.insert(Nearest { distance: hit.distance, instance, start }).distance)
+        });
+        nearest
+    }
 
+    /// Calls `visit` for each triangle that a ray hits, in the instances for which `enter` gives something, and with
+    /// that. It may answer with a shorter distance for the ray.
+    #[inline]
+    pub fn traverse<T: Copy>(
+        &self,
+        tables: &Tables,
+        (origin, direction, max_distance): (DVec3, DVec3, f64),
+        enter: impl Fn(usize) -> Option<T>,
+        mut visit: impl FnMut(T, usize, u32, TriangleHit) -> Option<f32>,
+    ) {
+        if self.bvh.nodes.is_empty() {
+            return;
+        }
+        let geometry = &*tables.geometry;
         let visit_instance = |instance: u32, max_distance: f32| {
             let instance = instance as usize;
-            let material = solid_material(tables, instance).filter(|material| wants_visible || !material.double_sided);
-            let Some((root, material)) = tables.mesh_of(instance).root_node.zip(material) else { return max_distance };
+            let Some((root, entered)) = tables.mesh_of(instance).root_node.zip(enter(instance)) else {
+                return max_distance;
+            };
 
             // The direction keeps the transform's scale, so distances mean the same in both spaces.
             let inverse = &self.inverse_transforms[instance];
             let local_origin = inverse.transform_point3(origin).as_vec3();
             let local_direction = (inverse.matrix3 * direction).as_vec3();
             geometry.bvh.traverse(root, local_origin, local_direction, max_distance, |start, max_distance| {
-                let vertices = geometry.triangle(start);
-                match intersect(vertices.map(|i| geometry.positions[i]), local_origin, local_direction) {
-                    Some(hit)
-                        if hit.distance < max_distance
-                            && (hit.is_front || material.double_sided) == wants_visible
-                            && passes_alpha_test(tables, material, vertices, hit.barycentrics) =>
-                    {
-                        nearest = Some(Nearest { distance: hit.distance, instance, start });
-                        hit.distance
-                    }
-                    _ => max_distance,
-                }
+                intersect(geometry.triangle(start).map(|i| geometry.positions[i]), local_origin, local_direction)
+                    .filter(|hit| hit.distance < max_distance)
+                    .and_then(|hit| visit(entered, instance, start, hit))
+                    .unwrap_or(max_distance)
             })
         };
         let max_distance = max_distance.min(MAX_RAY_LENGTH) as f32;
         self.bvh.traverse(0, (origin - self.origin).as_vec3(), direction.as_vec3(), max_distance, visit_instance);
-        nearest
+    }
+
+    /// The normal out of a triangle's front, of any length.
+    pub fn front(&self, tables: &Tables, instance: usize, start: u32) -> DVec3 {
+        let [a, b, c] = tables.geometry.triangle(start).map(|i| tables.geometry.positions[i].as_dvec3());
+        // The inverse transpose carries normals, and keeps the front of a mirrored mesh at the front.
+        self.inverse_transforms[instance].matrix3.transpose() * (b - a).cross(c - a)
     }
 }
 

@@ -50,7 +50,10 @@ impl WideRayCaster {
 
     #[inline(always)]
     fn is_opaque_at(&self, intersection: &Intersection) -> bool {
-        let Some(barycentrics) = intersection.barycentrics else { return true };
+        if !intersection.is_alpha_tested {
+            return true;
+        }
+        let barycentrics = intersection.barycentrics;
         let PlacedTriangle { instance, start, .. } = self.flat.triangles[intersection.triangle as usize];
         let tables = &self.tables;
         solid_material(tables, instance as usize)

@@ -8,9 +8,11 @@ use std::sync::{Arc, OnceLock};
 
 use glam::{DAffine3, DVec3};
 
-use crate::heuristics::subject;
+use crate::bvh::wide::WideBvh;
 use crate::heuristics::surface::{self, Density, Landmarks, Sampling, SurfacePoint};
+use crate::heuristics::{hull, subject};
 use crate::mesh::prepare::EXTREME_POINTS;
+use crate::ray::crossings::{self, RayWalker};
 use crate::ray::flatten::flatten;
 use crate::ray::two_level::{TopLevel, invert};
 use crate::ray::wide::WideRayCaster;
@@ -48,6 +50,8 @@ pub struct Scene {
 struct Lazy {
     flat: OnceLock<Option<Arc<FlatBvh>>>,
     wide: OnceLock<WideRayCaster>,
+    /// The same with glass, for a [`RayWalker`].
+    wide_crossings: OnceLock<WideBvh>,
     landmarks: OnceLock<Landmarks>,
 }
 
@@ -220,6 +224,25 @@ impl Scene {
         flat.get_or_init(|| built.flatten()).as_ref()
     }
 
+    /// For one thread's part of a job that casts about this many `rays` in all.
+    pub fn ray_walker(&self, rays: usize) -> RayWalker<'_> {
+        let wide = self
+            .flat_bvh_for(rays)
+            .map(|flat| (&**flat, self.lazy.wide_crossings.get_or_init(|| crossings::collapse(&self.tables, flat))));
+        let radius = self.subject().radius();
+        RayWalker::new(&self.tables, &self.derived.top_level, if radius.is_normal() { radius } else { 1.0 }, wide)
+    }
+
+    /// The flat BVH, if building a wide one from it pays off over this many `rays`.
+    fn flat_bvh_for(&self, rays: usize) -> Option<&Arc<FlatBvh>> {
+        (self.primitive_count() * RAYS_PER_TRIANGLE <= rays as u64).then(|| self.flat_bvh()).flatten()
+    }
+
+    /// Whether an instance is only there to draw an outline round another, and so must stop no light.
+    pub fn is_outline_hull(&self, instance: usize) -> bool {
+        hull::is_outline_hull(self, instance)
+    }
+
     /// A point near the subject. Positions relative to it keep their precision in f32.
     pub fn origin(&self) -> DVec3 {
         self.derived.top_level.origin
@@ -295,10 +318,7 @@ impl RayQuery for Scene {
     }
 
     fn accelerated(&self, rays: usize) -> Option<&dyn RayQuery> {
-        if self.primitive_count() * RAYS_PER_TRIANGLE > rays as u64 {
-            return None;
-        }
-        let flat = self.flat_bvh()?;
+        let flat = self.flat_bvh_for(rays)?;
         let build = || {
             WideRayCaster::new(
                 self.tables.clone(),

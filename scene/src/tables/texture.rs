@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use glam::Vec2;
+use glam::{Vec2, Vec4};
 use image::RgbaImage;
 use image::imageops::{self, FilterType};
 
@@ -71,15 +71,34 @@ impl Texture {
 
     /// The texel of the first level that holds `uv`.
     pub fn texel(&self, uv: Vec2, sampler: Sampler) -> [u8; 4] {
+        self.texel_in_level(uv, sampler, 0)
+    }
+
+    /// The linear value at `uv`, in the finest level that has no more than `size` texels a side.
+    #[inline]
+    pub fn value(&self, uv: Vec2, sampler: Sampler, size: u32) -> Vec4 {
+        let texel = self.texel_in_level(uv, sampler, self.size.ilog2().saturating_sub(size.ilog2()));
+        let stored = Vec4::from(texel.map(f32::from)) / 255.0;
+        if self.encoding == Encoding::Linear {
+            return stored;
+        }
+        let decode = &*SRGB_TO_LINEAR;
+        let [red, green, blue, _] = texel.map(|channel| decode[usize::from(channel)]);
+        Vec4::new(red, green, blue, stored.w)
+    }
+
+    #[inline]
+    fn texel_in_level(&self, uv: Vec2, sampler: Sampler, level: u32) -> [u8; 4] {
+        let size = self.size >> level;
         let [x, y] = [0, 1].map(|axis| {
             let coordinate = match sampler.wrap[axis] {
-                Wrap::Repeat => uv[axis].rem_euclid(1.0),
+                Wrap::Repeat => uv[axis] - uv[axis].floor(),
                 Wrap::Clamp => uv[axis],
                 Wrap::Mirror => 1.0 - (uv[axis].rem_euclid(2.0) - 1.0).abs(),
             };
-            ((coordinate * self.size as f32) as u32).min(self.size - 1)
+            ((coordinate * size as f32) as u32).min(size - 1)
         });
-        self.levels[0][(y * self.size + x) as usize]
+        self.levels[level as usize][(y * size + x) as usize]
     }
 }
 

@@ -10,7 +10,7 @@ const SAME_ASPECT: f64 = 0.01;
 
 /// The shots to keep from a list that is `now` as given. If someone has edited it, `written` is how it was.
 ///
-/// An edited camera or exposure stands for its shot at every size. To edit the list is also to choose the rest of it.
+/// An edited camera, exposure or sun stands for its shot at every size. To edit the list is also to choose the rest of it.
 pub fn kept(now: &Shots, written: Option<&[Shot]>) -> Vec<Shot> {
     let Some(written) = written else {
         return now.shots.iter().chain(&now.set_aside).filter(|shot| shot.chosen.is_some()).cloned().collect();
@@ -32,9 +32,12 @@ fn as_chosen(shot: &Shot, written: &[Shot]) -> Option<Shot> {
     let view = |picture: &Picture| {
         let is_metered = before().any(|old| old.file == picture.file && old.exposure == picture.exposure);
         let exposure = (!is_metered).then_some(picture.exposure.clamp(-MAX_EXPOSURE, MAX_EXPOSURE));
-        ChosenView { size: picture.size, camera: picture.camera, exposure }
+        let is_sun_chosen = before().any(|old| old.file == picture.file && old.sun == picture.sun);
+        ChosenView { size: picture.size, camera: picture.camera, exposure, sun: picture.sun.filter(|_| !is_sun_chosen) }
     };
-    let is_edited = |view: &ChosenView| view.exposure.is_some() || !before().any(|old| old.camera == view.camera);
+    let is_edited = |view: &ChosenView| {
+        view.exposure.is_some() || view.sun.is_some() || !before().any(|old| old.camera == view.camera)
+    };
     let (edits, unedited): (Vec<_>, Vec<_>) = shot.pictures.iter().map(view).partition(is_edited);
 
     let choice = match shot.chosen.clone() {
@@ -65,8 +68,10 @@ pub fn pin(shots: &mut Vec<Shot>, camera: Camera, size: Size, score: f32) {
     }
     let is_same_pin = |choice: &&Choice| choice.by == Chooser::Manifest && choice.views[0].camera == camera;
     let made_for = choices().find(is_same_pin).and_then(|choice| choice.made_for);
-    let choice =
-        Choice { made_for, ..Choice::new(Chooser::Manifest, vec![ChosenView { size, camera, exposure: None }]) };
+    let choice = Choice {
+        made_for,
+        ..Choice::new(Chooser::Manifest, vec![ChosenView { size, camera, exposure: None, sun: None }])
+    };
     let place = choices().position(|choice| choice.by == Chooser::Manifest).map_or(0..0, |place| place..place + 1);
     shots.splice(place, [Shot { score, tile_score: None, pictures: Vec::new(), chosen: Some(choice) }]);
 }

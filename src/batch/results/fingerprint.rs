@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::batch::paths::{self, JsonPath};
 use crate::scene::{Camera, FileKind, Neighbours, limits};
-use crate::{Error, LookOptions, Model, SearchOptions, ShootOptions};
+use crate::{Error, LightName, LightOptions, LookOptions, Model, SearchOptions, ShootOptions};
 
 /// File systems keep times to this grain or finer.
 const TIME_RESOLUTION: Duration = Duration::from_secs(2);
@@ -64,13 +64,23 @@ impl Fingerprint {
         let root =
             load.asset_root.as_ref().and_then(|root| pathdiff::diff_paths(root.canonicalize().ok()?, home(path)));
         let SearchOptions { count, prompts, region, budget, seed, strategy, most_tiles: _, stop: _ } = search;
-        let LookOptions { backend: _, environment: _, background, tonemap, exposure } = look;
-        let search = json!([
+        let LookOptions { backend: _, environment: _, light, background, tonemap, exposure, path_tracing } = look;
+        let mut search = json!([
             [format!("{run_hash:x} {strategy:?} {tonemap:?} {exposure:?} {time_limit:?}")],
             [root.map(JsonPath::new), load, mode, pinned],
             [count, prompts.wanted, prompts.avoid, region.map(|region| [region.min, region.max]), budget, seed],
         ]);
-        let look = json!([sizes, format.extension(), format!("{background:?}")]);
+        let mut look = json!([sizes, format.extension(), format!("{background:?}")]);
+        // Defaults add nothing, so that a new option does not outdate every stored result.
+        let LightOptions { aperture, no_shadow, .. } = *light;
+        let name = light.name.filter(|&name| name != LightName::Auto);
+        let seen_by_scorer = LightOptions { name, aperture: None, no_shadow: false, ..*light };
+        if seen_by_scorer != LightOptions::default() {
+            search = json!([search, seen_by_scorer]);
+        }
+        if aperture.is_some() || no_shadow || path_tracing.is_some() {
+            look = json!([look, aperture, no_shadow, path_tracing.map(|tracing| [tracing.samples])]);
+        }
         Self { search: hash(search.to_string()), look: hash(look.to_string()), ..Self::default() }
     }
 

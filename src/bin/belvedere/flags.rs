@@ -1,12 +1,16 @@
 //! The flags that several commands share, and the library's options that they give.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use belvedere::inference::{DEFAULT_MODEL, Head, Precision, Prompts};
-use belvedere::renderer::{Backend, Background, Exposure, Tonemap, Validation};
+use belvedere::renderer::{Backend, Background, Exposure, PathTracing, SunPosition, Tonemap, Validation};
 use belvedere::scene::{Bounds, LoadOptions, Up};
-use belvedere::{Error, Format, LookOptions, MachineOptions, Mode, SearchOptions, ShootOptions, Size, StrategyKind};
+use belvedere::{
+    Error, Format, LightName, LightOptions, LookOptions, MachineOptions, Mode, SearchOptions, ShootOptions, Size,
+    StrategyKind,
+};
 use clap::Args;
 
 use crate::values::{self, Auto, one_of};
@@ -26,6 +30,15 @@ const UPS: &[(&str, Auto<Up>)] = &[
 ];
 pub const MODES: &[(&str, Auto<Mode>)] =
     &[("auto", None), ("world", Some(Mode::World)), ("object", Some(Mode::Object))];
+
+const LIGHTS: &[(&str, LightName)] = &[
+    ("auto", LightName::Auto),
+    ("day", LightName::Day),
+    ("golden", LightName::Golden),
+    ("overcast", LightName::Overcast),
+    ("night", LightName::Night),
+    ("studio", LightName::Studio),
+];
 
 /// How a scene is loaded and lit, and on what, for a command that does not search it.
 #[derive(Args)]
@@ -72,10 +85,22 @@ pub struct ShootFlags {
     /// A box that cameras must stand in; of an object, the part to show
     #[arg(long, value_name = "X,Y,Z,X,Y,Z", allow_hyphen_values = true, value_parser = values::region)]
     pub region: Option<Bounds>,
+    /// Photo traces paths, which on a CPU takes many times as long [default: final]
+    #[arg(long, value_parser = ["final", "photo"], help_heading = "Look")]
+    pub quality: Option<String>,
+    #[command(flatten)]
+    pub sampling: SamplingFlags,
     #[command(flatten)]
     pub loading: LoadFlags,
     #[command(flatten)]
     pub look: LookFlags,
+}
+
+#[derive(Args)]
+pub struct SamplingFlags {
+    /// Paths for each pixel of a photo [default: as many as it needs, up to 16 on a CPU and 64 on a GPU]
+    #[arg(long, value_name = "N", help_heading = "Look")]
+    pub samples: Option<NonZeroU32>,
 }
 
 #[derive(Args)]
@@ -132,18 +157,36 @@ pub struct LookFlags {
     /// Auto traces on datacentre cards and rasterises elsewhere
     #[arg(long, default_value = "auto", value_parser = one_of(BACKENDS))]
     pub backend: Auto<Backend>,
-    /// An equirectangular map that replaces the built-in light
-    #[arg(long, value_name = "FILE.hdr")]
+    /// The built-in light. Auto is day for a world, and studio for an object [default: auto]
+    #[arg(long, value_parser = one_of(LIGHTS))]
+    pub light: Option<LightName>,
+    /// Where the sun stands, in degrees: round from +Z towards +X, and up [default: chosen for each picture]
+    #[arg(long, value_name = "AZIMUTH,ELEVATION", allow_hyphen_values = true, value_parser = values::sun)]
+    pub sun: Option<SunPosition>,
+    /// An equirectangular .hdr or .exr map that replaces the built-in light
+    #[arg(long, value_name = "FILE")]
     pub environment: Option<PathBuf>,
+    /// Turn the environment, anticlockwise as seen from above
+    #[arg(long, value_name = "DEGREES", allow_negative_numbers = true)]
+    pub environment_rotation: Option<f32>,
+    /// Blur what is out of focus, as a lens with this f-number would, such as 2.8
+    #[arg(long, value_name = "F", value_parser = values::aperture)]
+    pub aperture: Option<f32>,
+    /// Cast no shadow on the ground under the scene
+    #[arg(long)]
+    pub no_shadow: bool,
+    /// Add no fill light, ground, haze or bloom
+    #[arg(long)]
+    pub physical: bool,
     /// What shows behind the scene. In a JPEG, transparent is white
     #[arg(long, value_name = "environment|transparent|#rrggbb", default_value = "environment", value_parser = values::background)]
     pub background: Background,
     /// The tone curve
     #[arg(long, default_value = "neutral", value_parser = one_of(&[("neutral", Tonemap::Neutral), ("aces", Tonemap::Aces)]))]
     pub tonemap: Tonemap,
-    /// In stops; 0 leaves radiance unscaled
-    #[arg(long, value_name = "auto|EV", default_value = "auto", allow_negative_numbers = true, value_parser = values::exposure)]
-    pub exposure: Exposure,
+    /// In stops; 0 leaves radiance unscaled [default: auto, or that of a shots.json]
+    #[arg(long, value_name = "auto|EV", allow_negative_numbers = true, value_parser = values::exposure)]
+    pub exposure: Option<Exposure>,
     /// The pictures' file format
     #[arg(long, default_value = "png", value_parser = one_of(&[("png", Format::Png), ("jpeg", Format::Jpeg), ("jpg", Format::Jpeg), ("webp", Format::WebP)]))]
     pub format: Format,
@@ -166,6 +209,9 @@ pub struct HardwareFlags {
 impl ShootFlags {
     pub fn options(self, machine: MachineOptions) -> Result<ShootOptions, Error> {
         let Self { count, budget, seed, strategy, region, scorer_flags, .. } = self;
+        let look =
+            LookOptions { path_tracing: self.sampling.path_tracing(self.quality.as_deref())?, ..self.look.options() };
+        look.check()?;
         Ok(ShootOptions {
             load: self.loading.options(),
             machine,
@@ -182,9 +228,20 @@ impl ShootFlags {
             model: Some(scorer_flags.model),
             time_limit: self.time_limit,
             sizes: self.size,
-            look: self.look.options(),
+            look,
             format: self.look.format,
         })
+    }
+}
+
+impl SamplingFlags {
+    /// For the `quality` that was named, if one was. To give samples is to ask for a photo.
+    pub fn path_tracing(&self, quality: Option<&str>) -> Result<Option<PathTracing>, Error> {
+        match (quality, self.samples) {
+            (Some("photo"), samples) | (None, samples @ Some(_)) => Ok(Some(PathTracing { samples })),
+            (Some(other), Some(_)) => Err(Error::Usage(format!("--samples is for --quality photo, not {other}"))),
+            (_, None) => Ok(None),
+        }
     }
 }
 
@@ -214,8 +271,23 @@ impl LoadFlags {
 
 impl LookFlags {
     pub fn options(&self) -> LookOptions {
-        let Self { backend, background, tonemap, exposure, .. } = *self;
-        LookOptions { backend, environment: self.environment.clone(), background, tonemap, exposure }
+        let Self { backend, sun, aperture, no_shadow, physical, background, tonemap, .. } = *self;
+        LookOptions {
+            backend,
+            environment: self.environment.clone(),
+            light: LightOptions {
+                name: self.light,
+                sun,
+                rotation: self.environment_rotation,
+                aperture,
+                no_shadow,
+                physical,
+            },
+            background,
+            tonemap,
+            exposure: self.exposure.unwrap_or(Exposure::Auto),
+            path_tracing: None,
+        }
     }
 }
 

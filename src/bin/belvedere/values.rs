@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use belvedere::renderer::{Background, Exposure};
+use belvedere::renderer::{Background, Exposure, SunPosition};
 use belvedere::scene::{Bounds, srgb_to_linear};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -32,6 +32,18 @@ pub fn region(text: &str) -> Result<Bounds, &'static str> {
         Some(&[a, b, c, x, y, z]) => Ok(Bounds::of([[a, b, c].into(), [x, y, z].into()])),
         _ => Err("give two opposite corners as six numbers, such as -5,0,-5,5,3,5"),
     }
+}
+
+pub fn sun(text: &str) -> Result<SunPosition, &'static str> {
+    match numbers(text).as_deref() {
+        Some(&[azimuth, elevation]) => Ok(SunPosition { azimuth: azimuth as f32, elevation: elevation as f32 }),
+        _ => Err("give an azimuth and an elevation in degrees, such as 135,30"),
+    }
+}
+
+/// With or without the `f/` that photographers write.
+pub fn aperture(text: &str) -> Result<f32, &'static str> {
+    text.trim_start_matches(['f', 'F', '/']).parse().map_err(|_| "give an f-number, such as 2.8")
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

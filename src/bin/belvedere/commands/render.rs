@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use belvedere::renderer::Validation;
-use belvedere::{Quality, RenderOptions, Size};
+use belvedere::renderer::{Exposure, Validation};
+use belvedere::{LookOptions, Quality, RenderOptions, Size};
 use clap::Args;
 
 use crate::console::{self, note, with_progress};
-use crate::flags::SceneFlags;
+use crate::flags::{SamplingFlags, SceneFlags};
 use crate::process::CommandResult;
 
 #[derive(Args)]
@@ -26,9 +26,11 @@ pub struct Render {
     /// Render only this one of them, counted from 1
     #[arg(long, value_name = "N")]
     shot: Option<usize>,
-    /// A tile is exactly what the scorer is shown: the picture squeezed to a square
-    #[arg(long, default_value = "final", value_parser = ["final", "tile"])]
-    quality: String,
+    /// Photo traces paths. A tile is exactly what the scorer is shown: the picture squeezed to a square [default: final]
+    #[arg(long, value_parser = ["final", "photo", "tile"])]
+    quality: Option<String>,
+    #[command(flatten)]
+    sampling: SamplingFlags,
     /// A tile's side, for a model that takes another
     #[arg(long, value_name = "N", default_value_t = 224, value_parser = clap::value_parser!(u32).range(1..=1024))]
     tile_size: u32,
@@ -37,12 +39,23 @@ pub struct Render {
 }
 
 pub fn run(arguments: Render, validation: &Validation) -> CommandResult {
-    let Render { scene, cameras, output, size, shot, quality, tile_size, setup } = arguments;
+    let Render { scene, cameras, output, size, shot, quality, sampling, tile_size, setup } = arguments;
     let SceneFlags { mode, loading, look, hardware } = setup;
-    let quality = if quality == "tile" { Quality::Tile(tile_size) } else { Quality::Final };
+    let path_tracing = sampling.path_tracing(quality.as_deref())?;
+    let quality = if quality.as_deref() == Some("tile") { Quality::Tile(tile_size) } else { Quality::Final };
     let load = loading.options();
     let machine = hardware.options(validation);
-    let options = RenderOptions { load, machine, mode, size, shot, quality, look: look.options(), format: look.format };
+    let options = RenderOptions {
+        load,
+        machine,
+        mode,
+        size,
+        shot,
+        quality,
+        look: LookOptions { path_tracing, ..look.options() },
+        meters_afresh: look.exposure == Some(Exposure::Auto),
+        format: look.format,
+    };
     let rendered = with_progress(|progress| belvedere::render(&scene, &cameras, &output, &options, progress))?;
     console::warnings(&rendered.warnings);
     note(format_args!("renderer: {}", rendered.renderer));

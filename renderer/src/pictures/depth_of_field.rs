@@ -1,0 +1,72 @@
+//! Blurs a finished picture as a lens would (after Gustafsson, "Bokeh depth of field in a single pass", 2018).
+
+use belvedere_scene::{linear_to_srgb, srgb_to_linear};
+use glam::{Vec2, Vec3, Vec4};
+use rayon::prelude::*;
+
+use crate::transport::rays::{Obstacles, Rays};
+use crate::transport::receivers::RayGrid;
+
+/// At f/1, the radius of the blur of what is infinitely far, as a share of the picture's height.
+const FAR_BLUR: f32 = 0.04;
+/// What is near blurs by up to this many times as much.
+const NEAR_BLUR: f32 = 1.3;
+const TAPS: usize = 96;
+/// In radians.
+const GOLDEN_ANGLE: f32 = 2.399_963;
+/// White counts as this many times brighter than it shows, so that highlights open into discs.
+const HIGHLIGHT_GAIN: f32 = 3.0;
+
+/// The blur over a picture, as a share of that of what is infinitely far. It is negative in front of the focus.
+pub struct Defocus {
+    size: [usize; 2],
+    shares: Vec<f32>,
+}
+
+impl Defocus {
+    /// `None` if the rays find no surface, as in a cloud of points.
+    pub fn new(obstacles: Obstacles, grid: RayGrid, focus: f32) -> Option<Self> {
+        let depth = |rays: &mut Rays, index| rays.look(grid.ray(grid.texel(index))).solid.map(|solid| solid.distance);
+        let depths: Vec<Option<f32>> = (0..grid.len()).into_par_iter().map_init(|| obstacles.rays(), depth).collect();
+        let share = |depth: &Option<f32>| depth.map_or(1.0, |depth| (1.0 - focus / depth).max(-NEAR_BLUR));
+        depths.iter().any(Option::is_some).then(|| Self { size: grid.size, shares: depths.iter().map(share).collect() })
+    }
+
+    /// `pixels` are sRGB with straight alpha.
+    pub fn apply(&self, pixels: &[[u8; 4]], [width, height]: [usize; 2], f_number: f32) -> Vec<u8> {
+        let _span = tracing::info_span!("depth of field").entered();
+        let far_radius = FAR_BLUR * height as f32 / f_number;
+        let widest = far_radius * self.shares.iter().fold(0.0, |widest, share| share.abs().max(widest));
+        let tap = |index: usize| {
+            let radius = widest * (index as f32 / TAPS as f32).powf(0.75);
+            (Vec2::from_angle(index as f32 * GOLDEN_ANGLE) * radius, radius)
+        };
+        let taps = Vec::from_iter((1..=TAPS).map(tap));
+        let linear: [f32; 256] = std::array::from_fn(|level| srgb_to_linear(level as f32 / 255.0));
+        let read = |x: usize, y: usize| {
+            let [red, green, blue, alpha] = pixels[y * width + x];
+            let color = Vec3::from([red, green, blue].map(|level| linear[usize::from(level)]));
+            let radius = far_radius * self.shares[y * self.size[1] / height * self.size[0] + x * self.size[0] / width];
+            (color.extend(1.0) * (f32::from(alpha) / 255.0), radius)
+        };
+
+        let pixel = |index: usize| {
+            let (own, own_radius) = read(index % width, index / width);
+            let middle = Vec2::new((index % width) as f32, (index / width) as f32) + 0.5;
+            let mut mean = own;
+            let mut total = 1.0;
+            for &(offset, distance) in &taps {
+                let [x, y] = (middle + offset).to_array().map(|coordinate| coordinate as usize);
+                let (color, radius) = read(x.min(width - 1), y.min(height - 1));
+                // What lies behind a surface does not spread over it further than that surface is blurred itself.
+                let reach = if radius > own_radius { radius.abs().min(2.0 * own_radius.abs()) } else { radius.abs() };
+                let weight = 1.0 + (HIGHLIGHT_GAIN - 1.0) * color.truncate().max_element().powi(8);
+                total += weight;
+                mean += (color - mean) * (weight / total * (reach - distance).clamp(0.0, 1.0));
+            }
+            let straight = (mean.truncate() / mean.w.max(1e-6)).map(linear_to_srgb).extend(mean.w);
+            (straight.min(Vec4::ONE) * 255.0).round().to_array().map(|level| level as u8)
+        };
+        (0..pixels.len()).into_par_iter().map(pixel).collect::<Vec<_>>().into_flattened()
+    }
+}

@@ -1,0 +1,144 @@
+//! Traces a picture's light on the host, and gives it to the device.
+
+use ash::vk;
+use belvedere_scene::Scene;
+use belvedere_shaders::constants::{BACKGROUND_SKY, FEATURE_SEE_THROUGH, KEY_LAMPS};
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+
+use super::bloom::bloom;
+use crate::draw::lighting_set::{LightingSet, MapSizes};
+use crate::gpu::{self, Buffer, MemoryLocation};
+use crate::lighting::ground_shadow::GroundShadow;
+use crate::transport::gather::{Effort, Gatherer};
+use crate::transport::light_map::{self, Layer, LightMap, PLANES, Texel};
+use crate::transport::rays::Obstacles;
+use crate::transport::receivers::{RayGrid, Receivers};
+use crate::{Error, LightPlan, RenderSpace, Renderer, View};
+
+/// The light map has a texel for each pixel, up to this many and to this many along a side.
+const MAX_TEXELS: f64 = 2.2e6;
+const MAX_SIDE: f64 = 4096.0;
+/// Light is gathered at this many times the root of the picture's pixels: at one in nine of 1280x720.
+const GATHER_DENSITY: f64 = 100.0;
+/// Rays from each of those: in the open, and where little light comes in and so is hard to find.
+const OPEN_RAYS: usize = 8;
+const COVERED_RAYS: usize = 16;
+/// A view counts as covered if its light is under this share of white.
+const COVERED_LEVEL: f32 = 0.3;
+/// A path is traced for the cache for this many of a picture's receivers.
+const RECEIVERS_PER_PATH: usize = 4;
+
+/// The grids on which pictures of one size are lit.
+pub struct LightUpload {
+    fine: [usize; 2],
+    coarse: [usize; 2],
+    layers: usize,
+    /// The light map is drawn with. The path tracer needs none.
+    is_traced: bool,
+    staging: Buffer,
+}
+
+impl LightUpload {
+    pub fn new(renderer: &Renderer, size: [u32; 2]) -> Result<Self, Error> {
+        let [width, height] = size.map(f64::from);
+        let scaled = |scale: f64| [width, height].map(|side| (side * scale.min(1.0)).ceil() as usize);
+        let fine = scaled((MAX_TEXELS / (width * height)).sqrt().min(MAX_SIDE / width.max(height)));
+        let pixels = (fine[0] * fine[1]) as f64;
+        let coarse = scaled((GATHER_DENSITY * pixels.sqrt() / (width * height)).sqrt());
+        let is_traced = renderer.variants.any_lit() && !renderer.traces_paths();
+        let layers = if renderer.variants.features() & FEATURE_SEE_THROUGH != 0 { 2 } else { 1 };
+        let bytes = layers * if is_traced { fine[0] * fine[1] } else { 1 } * size_of::<Texel>();
+        let staging =
+            Buffer::new(&renderer.device, bytes, vk::BufferUsageFlags::TRANSFER_SRC, MemoryLocation::Download)?;
+        Ok(Self { fine, coarse, layers, is_traced, staging })
+    }
+
+    pub fn map_sizes(&self) -> MapSizes {
+        let [width, height] = if self.is_traced { self.fine } else { [1; 2] };
+        MapSizes {
+            light: [(width * PLANES) as u32, height as u32],
+            light_layers: self.layers as u32,
+            bloom: self.coarse.map(|side| side as u32),
+            ..MapSizes::SMALLEST
+        }
+    }
+
+    pub fn fine_grid(&self, view: &View) -> RayGrid {
+        RayGrid::new(view, self.fine)
+    }
+
+    /// The scene as the rays of a picture from `view` meet it.
+    pub fn obstacles<'a>(&self, scene: &'a Scene, plan: &'a LightPlan, view: &View) -> Obstacles<'a> {
+        let rays = 2 * self.fine[0] * self.fine[1] + self.coarse[0] * self.coarse[1] * OPEN_RAYS;
+        let cutaway_eye = plan.is_cutaway.then(|| self.fine_grid(view).eye);
+        Obstacles { cutaway_eye, ..Obstacles::new(scene, &plan.scene_light.occluders, rays.max(plan.expected_rays)) }
+    }
+
+    /// Fills in `lighting`'s record and maps for the whole picture from `view`, and waits for that.
+    pub fn light(
+        &mut self,
+        renderer: &Renderer,
+        scene: &Scene,
+        lighting: &mut LightingSet,
+        plan: &LightPlan,
+        (view, exposure): (&View, f32),
+    ) -> Result<(), Error> {
+        let record = &mut lighting.record;
+        record.picture = view.record();
+        record.unit = RenderSpace::of(scene).unit as f32;
+        record.sky.haze_start = plan.haze_start;
+        record.sky.haze_density = plan.haze_density;
+        lighting.set_sun(plan.sun);
+        lighting.set_lamps(&plan.lamps[..plan.lamps.len().min(KEY_LAMPS as usize)]);
+
+        let obstacles = self.obstacles(scene, plan, view);
+        let look = &renderer.look;
+        let ground = match plan.sun.filter(|_| look.has_ground_shadow && !look.is_physical) {
+            Some(sun) if look.environment.backdrop == BACKGROUND_SKY => {
+                plan.sees_ground.then(|| GroundShadow::outdoors(obstacles, sun).into())
+            }
+            Some(_) => renderer.studio_shadow(scene),
+            None => None,
+        };
+        lighting.set_ground(ground.as_deref())?;
+
+        let grid = RayGrid::new(view, self.coarse);
+        let seen =
+            if renderer.variants.any_lit() { grid.look(obstacles) } else { vec![Default::default(); grid.len()] };
+        let mut layers = vec![Receivers::new(obstacles, grid, &seen, |seen| seen.solid)];
+        layers.extend((self.layers > 1).then(|| Receivers::new(obstacles, grid, &seen, |seen| seen.see_through)));
+        let mut halos = vec![f16::ZERO; 4 * grid.len()];
+        if !look.is_physical
+            && let Some(bloom) = bloom(&layers[0], exposure)
+        {
+            halos.convert_from_f32_slice(bytemuck::cast_slice(&bloom));
+        }
+        lighting.bloom.upload(0, &[bytemuck::cast_slice(&halos)])?;
+
+        let fine = self.fine_grid(view);
+        let texels = self.staging.slice_mut::<Texel>(self.staging.size / size_of::<Texel>());
+        if self.is_traced {
+            trace(obstacles, plan, &layers, fine, texels);
+        } else {
+            texels.iter_mut().for_each(|texel| texel.convert_from_f32_slice(bytemuck::cast_slice(&light_map::EMPTY)));
+        }
+        let map = &lighting.light_map;
+        gpu::run(&renderer.device, |recorder| {
+            map.copy_from(recorder.cmd(), &self.staging, &[map.region(0, map.spec.size, 0..map.spec.layers)]);
+            Ok(())
+        })
+    }
+}
+
+fn trace(obstacles: Obstacles, plan: &LightPlan, layers: &[Receivers], grid: RayGrid, texels: &mut [Texel]) {
+    let is_covered = plan.level < COVERED_LEVEL * plan.scene_light.white();
+    let effort = Effort {
+        paths: layers.iter().flat_map(Receivers::iter).count().div_ceil(RECEIVERS_PER_PATH),
+        rays: if is_covered { COVERED_RAYS } else { OPEN_RAYS },
+    };
+    let gatherer = Gatherer::new(obstacles, plan.sources(), layers, plan.depth, effort);
+    let layers =
+        Vec::from_iter(layers.iter().map(|receivers| Layer { receivers, light: gatherer.gather(receivers, true) }));
+    LightMap { gatherer: &gatherer, layers: &layers, grid, lift: plan.lift }.write(texels);
+}

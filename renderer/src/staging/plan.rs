@@ -1,0 +1,243 @@
+//! The light of one final picture.
+
+use std::sync::Arc;
+
+use belvedere_scene::{Camera, Scene};
+use belvedere_shaders::LightRecord;
+use belvedere_shaders::constants::KEY_LAMPS;
+use glam::Vec3;
+
+use super::fill::{self, Fill};
+use super::meter::meter;
+use super::scene_light::SceneLight;
+use super::sun_choice;
+use super::survey::Survey;
+use crate::lighting::color::luminance;
+use crate::transport::gather::{Effort, Gathered, Gatherer};
+use crate::transport::light_map::Lift;
+use crate::transport::rays::Obstacles;
+use crate::transport::receivers::{RayGrid, Receiver};
+use crate::transport::sources::{Ambient, Sources, lamplight, ray_to_lamp};
+use crate::{CropWindow, RenderSpace, Renderer, Sun, SunPosition, View};
+
+const SURVEY_TEXELS: f64 = 900.0;
+const SURVEY_EFFORT: Effort = Effort { paths: 2500, rays: 16 };
+/// A world's pictures take about this many rays, so its survey may as well build the tree that they will use.
+const WORLD_RAYS: usize = 4_000_000;
+/// The lamps that would give a view the most are tried with shadows on this many of its points.
+const TRIED_LAMPS: usize = 24;
+const LAMP_POINTS: usize = 120;
+/// A file's lamp is given this radius, as a share of the view's depth.
+const LAMP_RADIUS: f32 = 0.012;
+/// How far the meter may go below and above the exposure that suits the environment: with fill, and with none.
+const METER_RANGE: [f32; 2] = [-2.0, 3.0];
+const PHYSICAL_METER_RANGE: [f32; 2] = [-4.0, 12.0];
+/// Haze starts behind the nearest this share of a view. It thickens over this many times the view's depth, or over this
+/// many radii of the scene if that is further.
+const CLEAR_SHARE: f32 = 0.35;
+const HAZE_DEPTHS: f32 = 5.0;
+const HAZE_RADII: f32 = 3.0;
+
+/// The view that a [`LightPlan`] is for.
+#[derive(Clone, Copy, Debug)]
+pub struct PlannedView {
+    /// The camera.
+    pub camera: Camera,
+    /// The picture's width over its height.
+    pub aspect: f64,
+    /// Where the sun of a built-in sky stands, if that is not to be chosen.
+    pub sun: Option<SunPosition>,
+    /// It is a frame of a moving camera, so nothing is chosen that could jump between it and the next.
+    pub is_in_motion: bool,
+}
+
+impl PlannedView {
+    /// A still, for which everything is chosen.
+    pub fn new(camera: Camera, aspect: f64) -> Self {
+        Self { camera, aspect, sun: None, is_in_motion: false }
+    }
+}
+
+/// How one final picture is lit. It holds until an instance of the scene changes.
+pub struct LightPlan {
+    /// Where the sun stands, if this picture has a place of its own for it.
+    pub sun_position: Option<SunPosition>,
+    /// The exposure that suits the picture, in stops. A tile's statistics have that for an object, and this is `None`.
+    pub exposure: Option<f32>,
+    pub(crate) scene_light: Arc<SceneLight>,
+    pub(crate) sun: Option<Sun>,
+    /// The key lamps come first.
+    pub(crate) lamps: Vec<LightRecord>,
+    pub(crate) ambient: Ambient,
+    pub(crate) lift: Lift,
+    /// The median light on the view, before the lift.
+    pub(crate) level: f32,
+    pub(crate) expected_rays: usize,
+    pub(crate) is_cutaway: bool,
+    pub(crate) sees_ground: bool,
+    /// The median depth of the view, and that at which the lens is focused.
+    pub(crate) depth: f32,
+    pub(crate) focus: f32,
+    /// As in the sky's record.
+    pub(crate) haze_start: f32,
+    pub(crate) haze_density: f32,
+}
+
+impl Renderer {
+    /// Surveys a view, and plans its light.
+    pub fn plan_light(&self, scene: &Scene, view: &PlannedView) -> LightPlan {
+        let _span = tracing::info_span!("plan light").entered();
+        self.check_scene(scene);
+        let look = &self.look;
+        let scene_light = self.scene_light(scene);
+        let expected_rays = if look.is_world { WORLD_RAYS } else { 0 };
+        let obstacles = Obstacles::new(scene, &scene_light.occluders, expected_rays);
+        let rays = View::perspective(RenderSpace::of(scene), &view.camera, view.aspect, CropWindow::WHOLE);
+        let survey = Survey::new(obstacles, RayGrid::with_texels(&rays, view.aspect, SURVEY_TEXELS));
+        let is_cutaway = !look.is_physical && survey.is_cutaway();
+        let obstacles = Obstacles { cutaway_eye: is_cutaway.then_some(survey.receivers.grid.eye), ..obstacles };
+
+        let sun_position = look.environment.with_free_sun().and_then(|daylight| {
+            let forward = view.camera.forward().as_vec3();
+            let choose = || sun_choice::choose(obstacles, &survey, forward, daylight.sun_positions().collect());
+            view.sun.or_else(|| (!view.is_in_motion && !look.is_physical).then(choose).flatten())
+        });
+        let placed = |sun: Sun| Sun { direction: sun_position.map_or(sun.direction, SunPosition::direction), ..sun };
+        let depth = survey.depth(0.5);
+        let radius = if look.is_physical { 0.0 } else { LAMP_RADIUS * depth };
+        let mut plan = LightPlan {
+            sun_position,
+            exposure: None,
+            sun: scene_light.environment.sun.map(placed),
+            lamps: scene_light.lamps.iter().map(|lamp| LightRecord { radius, ..*lamp }).collect(),
+            ambient: Ambient::default(),
+            lift: Lift::NONE,
+            level: scene_light.white(),
+            expected_rays,
+            is_cutaway,
+
+            sees_ground: survey.sees_ground(),
+            depth,
+            focus: survey.focus(),
+            haze_start: survey.depth(CLEAR_SHARE),
+            haze_density: 0.0,
+            scene_light: scene_light.clone(),
+        };
+        plan.rank_lamps(obstacles, &survey);
+        if !look.meters_by_plan() {
+            return plan;
+        }
+
+        let mut light = plan.measure(obstacles, &survey);
+        plan.level = light.median(&survey).max(plan.level * 1e-4);
+        let mut range = PHYSICAL_METER_RANGE;
+        if !look.is_physical {
+            light = plan.add_fill(obstacles, &survey, light, !view.is_in_motion);
+            // A room has no haze, and the more help a view needed, the more it is one.
+            let is_open = plan.ambient.radiance == Vec3::ZERO;
+            plan.haze_density = f32::from(is_open) / (plan.lift.gain * (HAZE_DEPTHS * depth).max(HAZE_RADII));
+            range = METER_RANGE;
+        }
+        let environment = &scene_light.environment;
+        let gloom = environment.daylight.map_or(0.0, |daylight| daylight.0.gloom);
+        let metered =
+            meter(&survey, &light.lifted(plan.lift)).map_or(0.0, |stops| stops - environment.exposure - gloom);
+        plan.exposure = Some(environment.exposure + metered.clamp(range[0] - gloom, range[1]));
+        plan
+    }
+}
+
+/// The light on each of a survey's receivers.
+struct Measured {
+    sun: Vec<Vec3>,
+    rest: Vec<Vec3>,
+}
+
+impl Measured {
+    fn median(&self, survey: &Survey) -> f32 {
+        survey.percentile(self.lifted(Lift::NONE).into_iter().map(luminance), 0.5)
+    }
+
+    fn lifted(&self, lift: Lift) -> Vec<Vec3> {
+        self.sun.iter().zip(&self.rest).map(|(&sun, &rest)| sun + rest * lift.factor(luminance(rest))).collect()
+    }
+}
+
+impl LightPlan {
+    pub(crate) fn sources(&self) -> Sources<'_> {
+        let Self { sun, ambient, level, ref scene_light, ref lamps, .. } = *self;
+        let SceneLight { sky, emitters, .. } = &**scene_light;
+        Sources { sun, sky, lamps, emitters, ambient, unlit_radiance: scene_light.white(), level }
+    }
+
+    fn measure(&self, obstacles: Obstacles, survey: &Survey) -> Measured {
+        let sources = self.sources();
+        let layers = std::slice::from_ref(&survey.receivers);
+        let gathered =
+            Gatherer::new(obstacles, sources, layers, self.depth, SURVEY_EFFORT).gather(&survey.receivers, false);
+        let light = |(receiver, gathered): (&Option<Receiver>, Gathered)| {
+            let point = &receiver.as_ref()?.point;
+            let sun = self.sun.map_or(Vec3::ZERO, |sun| sun.light(point.normal) * gathered.sun.x);
+            Some((sun, gathered.without_sun(&sources, point)))
+        };
+        let (sun, rest) = survey.receivers.texels.iter().zip(gathered).filter_map(light).unzip();
+        Measured { sun, rest }
+    }
+
+    /// Sets the lift and the fill for a view that has this `natural` light, and gives its light with the fill.
+    fn add_fill(&mut self, obstacles: Obstacles, survey: &Survey, natural: Measured, with_lamps: bool) -> Measured {
+        let level = natural.median(survey);
+        let (lift, needed) = fill::lift_for(level, self.scene_light.white());
+        self.lift = if survey.weights.is_empty() { Lift::NONE } else { lift };
+        if needed <= level || survey.weights.is_empty() {
+            return natural;
+        }
+        self.level = needed;
+        let mut fill = fill::place(obstacles, survey, self.depth, needed - level, with_lamps);
+        let own_lamps = self.lamps.clone();
+        self.set_fill(&own_lamps, &fill);
+        let mut filled = self.measure(obstacles, survey);
+
+        // How much the fill's bounces add is known only now.
+        let factor = ((needed - level) / (filled.median(survey) - level).max(0.2 * (needed - level))).max(0.1);
+        filled
+            .rest
+            .iter_mut()
+            .zip(natural.rest)
+            .for_each(|(filled, natural)| *filled = natural.lerp(*filled, factor).max(Vec3::ZERO));
+        fill.scale(factor);
+        self.set_fill(&own_lamps, &fill);
+        filled
+    }
+
+    fn set_fill(&mut self, own_lamps: &[LightRecord], fill: &Fill) {
+        self.lamps = [&fill.lamps, own_lamps].concat();
+        self.ambient = fill.ambient;
+    }
+
+    /// Puts the lamps that give the view the most first.
+    fn rank_lamps(&mut self, obstacles: Obstacles, survey: &Survey) {
+        if self.lamps.len() < KEY_LAMPS as usize {
+            return;
+        }
+        let points = survey.subset(LAMP_POINTS);
+        let mut rays = obstacles.rays();
+        // The root keeps a lamp that burns one small spot from coming first.
+        let mut rank = |lamp: &LightRecord, has_shadows: bool| {
+            let mut effect = 0.0;
+            for &(Receiver { point, .. }, weight) in &points {
+                let level = luminance(lamplight(lamp, point));
+                let through = if has_shadows && level > 0.0 {
+                    rays.shadow(ray_to_lamp(lamp, point, glam::Vec2::ZERO)).0
+                } else {
+                    1.0
+                };
+                effect += weight * (level * through).sqrt();
+            }
+            std::cmp::Reverse(effect.to_bits())
+        };
+        self.lamps.sort_by_cached_key(|lamp| rank(lamp, false));
+        let tried = self.lamps.len().min(TRIED_LAMPS);
+        self.lamps[..tried].sort_by_cached_key(|lamp| rank(lamp, true));
+    }
+}

@@ -1,0 +1,72 @@
+// What stops each kind of ray of a path. renderer/src/transport/rays.rs has the same rules for the host's rays.
+
+const uint RAY_CAMERA = 0u;  // also once it has passed through glass
+const uint RAY_BOUNCE = 1u;
+const uint RAY_SHADOW = 2u;
+
+// A ray starts this far off its surface, as a share of the coordinates that the surface was found with.
+const float RAY_OFFSET = 8e-6;
+// The change in direction over which a bounced ray filters its textures, for a roughness of one.
+const float BOUNCE_SPREAD = 0.1;
+// The most that a shadow ray starts over a curved surface's facets, as a share of the depth.
+const float MAX_BULGE = 0.02;
+
+uint ray_kind;
+// What a shadow ray has kept of its light.
+vec3 ray_transmittance;
+
+bool is_hole(Hit hit) {
+    const uint PARTIAL = FEATURE_CUTOUT | FEATURE_ALPHA_BLEND | FEATURE_TRANSMISSION;
+    take_material(hit);
+    if (ray_kind != RAY_CAMERA && has(FEATURE_NO_SHADOW)) return true;
+    bool may_be_cut_away = ray_kind != RAY_CAMERA && path.is_cutaway != 0u && !has(FEATURE_DOUBLE_SIDED);
+    if (!has(PARTIAL) && !may_be_cut_away) return false;
+
+    bool back;
+    Surface surface = surface_at(hit, back);
+    if (may_be_cut_away && !back) {
+        vec3 face = cross(unit(surface.dpdx), unit(surface.dpdy));
+        if (dot(face, direction) * dot(face, views[0].eye.xyz - eye - surface.position) > 0.0) return true;
+    }
+    float cover = opacity_at(surface);
+    if (ray_kind != RAY_SHADOW) return cover <= 0.0;
+    vec3 through = has(FEATURE_TRANSMISSION) ? base_color(surface).rgb * MATERIAL.transmission : vec3(0.0);
+    // A volume has two boundaries, and is tinted once.
+    ray_transmittance *= mix(vec3(1.0), MATERIAL.thickness > 0.0 ? sqrt(through) : through, cover);
+    return largest(ray_transmittance) > 0.0;
+}
+
+// Makes this the ray that hit.glsl works with.
+void aim(uint kind, vec3 origin, vec3 toward, float spread) {
+    mat3 frame = frame_round(toward);
+    ray_kind = kind;
+    eye = origin;
+    direction = toward;
+    across = frame[0] * spread;
+    down = frame[1] * spread;
+}
+
+vec3 off_surface(Surface surface, vec3 face) {
+    return surface.eye + surface.position + face * (RAY_OFFSET * (largest(abs(surface.eye)) + length(surface.position)));
+}
+
+// How far the curved surface that the normals describe lies over the triangle. A shadow ray that starts there leaves no
+// facets along the edge of the light (Hanika, "Hacking the shadow terminator", 2021).
+float bulge(Hit hit, Surface surface) {
+    InstanceRecord instance = scene.instances.at[hit.instance];
+    uvec3 v = triangle_vertices(hit.triangle);
+    vec3 at = vec4(surface.eye + surface.position, 1.0) * instance.mesh_from_render;
+    mat3 to = mat3(vertex_position(v.x) - at, vertex_position(v.y) - at, vertex_position(v.z) - at);
+    vec3 areas = vec3(length(cross(to[1], to[2])), length(cross(to[2], to[0])), length(cross(to[0], to[1])));
+    vec3 heights = vec3(dot(to[0], snorm(scene.normals.at[v.x]).xyz), dot(to[1], snorm(scene.normals.at[v.y]).xyz),
+                        dot(to[2], snorm(scene.normals.at[v.z]).xyz));
+    float height = dot(areas, max(heights, 0.0)) / max(areas.x + areas.y + areas.z, 1e-30);
+    return min(height * surface.scale, MAX_BULGE * surface.depth);
+}
+
+// The share of a light that arrives from `toward`. It leaves the material of whatever it met taken.
+vec3 unshadowed(vec3 origin, vec3 toward, float reach) {
+    aim(RAY_SHADOW, origin, toward, 1e-3);
+    ray_transmittance = vec3(1.0);
+    return next_hit(origin, toward, Hit(0.0, NONE, NONE), reach, ANY_HIT).instance == NONE ? ray_transmittance : vec3(0.0);
+}
