@@ -40,7 +40,7 @@ vec3 direct(Point p, Shares shares, vec3 light, float smoothest) {
     float roughness = max(p.roughness, smoothest), lobe = specular_lobe(n_l, p.n_v, n_h, roughness);
     if (has(FEATURE_ANISOTROPY) && p.brushed > 0.0 && n_l > 0.0) {
         mat3 frame = mat3(p.brushing, cross(p.normal, p.brushing), p.normal);
-                lobe = brushed_lobe(light * frame, vec3((p.view * frame).xy, p.n_v), halfway * frame, brushed_alpha(p, roughness));
+        lobe = brushed_lobe(light * frame, vec3((p.view * frame).xy, p.n_v), halfway * frame, brushed_alpha(p, roughness));
     }
     vec3 fresnel = mix(mix(p.f0, vec3(p.f90), fifth(1.0 - saturate(dot(p.view, halfway)))), p.film, p.filmed);
     vec3 below = (shares.body * ((1.0 - p.transmission) / PI) + fresnel * lobe * shares.rebound) * n_l;

@@ -7,7 +7,7 @@ vec4 texels[TEXTURE_SLOTS];
 struct Point {
     vec3 view;
     vec3 face;        // the triangle's normal, towards the eye
-        vec3 unmapped;    // the normal without its map
+    vec3 unmapped;    // the normal without its map
     vec3 normal;
     float n_v;
     vec3 albedo;      // of the body, which a metal has none of
@@ -61,7 +61,7 @@ Point point_of(Surface surface, vec3 base) {
     vec3 normal = dot(surface.normal, surface.normal) > 1e-6 ? unit(surface.normal) : p.face;
     // Judging the side by the normal, not the winding, also lights meshes whose winding is inconsistent.
     float side = has(FEATURE_DOUBLE_SIDED) && dot(normal, p.face) < 0.0 ? -1.0 : 1.0;
-        p.unmapped = side * normal;
+    p.unmapped = side * normal;
     mat3 frame = mat3(1.0);
     if (has(FEATURE_TANGENTS)) frame = tangent_frame(surface, normal);
     p.normal = side * (reads(SLOT_NORMAL) ? mapped_normal(frame, texels[SLOT_NORMAL], MATERIAL.normal_scale) : normal);

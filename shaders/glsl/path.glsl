@@ -10,7 +10,7 @@
 layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
 
 // Surfaces that a path may meet, those that it passes through included.
-const int MAX_STEPS = 24;
+const int MAX_STEPS = 64;
 // The roughness of a mirror. A smoother lobe would be lost to rounding.
 const float MIRROR = 0.045;
 // A lobe up to this rough shows a picture, so the denoiser is guided by what lies beyond it.
@@ -183,7 +183,7 @@ void trace_path() {
         vec4 base = base_color(surface);
 
         // One number decides at every blended layer, so that their shares stay evenly spread over the samples.
-        float cover = opacity(base.a);
+        float cover = is_cut_away(surface, back) ? 0.0 : opacity(base.a);
         if (walk.layer_choice >= cover) {
             walk.layer_choice = min((walk.layer_choice - cover) / (1.0 - cover), 0.9999999);
             continue;

@@ -11,29 +11,39 @@ const float BOUNCE_SPREAD = 0.1;
 // The most that a shadow ray starts over a curved surface's facets, as a share of the depth.
 const float MAX_BULGE = 0.02;
 
+// Surfaces that a shadow ray may pass through. What lies behind more is in shadow.
+const int MAX_SHADOW_LAYERS = 32;
+
+// The camera looks into a room through the backs of its walls, and light comes in as the eye does.
+layout(constant_id = 6) const bool IS_CUTAWAY = false;
+
 uint ray_kind;
-// What a shadow ray has kept of its light.
-vec3 ray_transmittance;
 
+// Whatever needs a surface is tested after the walk, because lavapipe runs all of a loop's code at each of its steps.
 bool is_hole(Hit hit) {
-    const uint PARTIAL = FEATURE_CUTOUT | FEATURE_ALPHA_BLEND | FEATURE_TRANSMISSION;
-    take_material(hit);
-    if (ray_kind != RAY_CAMERA && has(FEATURE_NO_SHADOW)) return true;
-    bool may_be_cut_away = ray_kind != RAY_CAMERA && path.is_cutaway != 0u && !has(FEATURE_DOUBLE_SIDED);
-    if (!has(PARTIAL) && !may_be_cut_away) return false;
+    return ray_kind != RAY_CAMERA && (scene.instances.at[hit.instance].features & FEATURE_NO_SHADOW) != 0u;
+}
 
+// For a hit whose material has been taken.
+bool is_cut_away(Surface surface, bool back) {
+    if (!IS_CUTAWAY || ray_kind == RAY_CAMERA || back || has(FEATURE_DOUBLE_SIDED)) return false;
+    vec3 face = cross(unit(surface.dpdx), unit(surface.dpdy));
+    return dot(face, direction) * dot(face, views[0].eye.xyz - eye - surface.position) > 0.0;
+}
+
+// The share of a light that passes through a hit.
+vec3 let_through(Hit hit) {
+    const uint PARTIAL = FEATURE_CUTOUT | FEATURE_ALPHA_BLEND | FEATURE_TRANSMISSION;
+    if ((SCENE_FEATURES & PARTIAL) == 0u && !IS_CUTAWAY) return vec3(0.0);
+    take_material(hit);
+    if (!has(PARTIAL) && !IS_CUTAWAY) return vec3(0.0);
     bool back;
     Surface surface = surface_at(hit, back);
-    if (may_be_cut_away && !back) {
-        vec3 face = cross(unit(surface.dpdx), unit(surface.dpdy));
-        if (dot(face, direction) * dot(face, views[0].eye.xyz - eye - surface.position) > 0.0) return true;
-    }
+    if (is_cut_away(surface, back)) return vec3(1.0);
     float cover = opacity_at(surface);
-    if (ray_kind != RAY_SHADOW) return cover <= 0.0;
     vec3 through = has(FEATURE_TRANSMISSION) ? base_color(surface).rgb * MATERIAL.transmission : vec3(0.0);
     // A volume has two boundaries, and is tinted once.
-    ray_transmittance *= mix(vec3(1.0), MATERIAL.thickness > 0.0 ? sqrt(through) : through, cover);
-    return largest(ray_transmittance) > 0.0;
+    return mix(vec3(1.0), MATERIAL.thickness > 0.0 ? sqrt(through) : through, cover);
 }
 
 // Makes this the ray that hit.glsl works with.
@@ -67,6 +77,18 @@ float bulge(Hit hit, Surface surface) {
 // The share of a light that arrives from `toward`. It leaves the material of whatever it met taken.
 vec3 unshadowed(vec3 origin, vec3 toward, float reach) {
     aim(RAY_SHADOW, origin, toward, 1e-3);
-    ray_transmittance = vec3(1.0);
-    return next_hit(origin, toward, Hit(0.0, NONE, NONE), reach, ANY_HIT).instance == NONE ? ray_transmittance : vec3(0.0);
+    // Any hit may settle it. If that one lets light through, the hits are taken again in order.
+    vec3 kept = vec3(1.0);
+    Hit last = Hit(0.0, NONE, NONE);
+    for (int layer = 0; layer <= MAX_SHADOW_LAYERS; layer++) {
+        Hit hit = next_hit(origin, toward, last, reach, layer == 0 ? ANY_HIT : 0u);
+        if (hit.instance == NONE) return kept;
+        vec3 through = kept * let_through(hit);
+        if (!(largest(through) > 0.0)) break;
+        if (layer > 0) {
+            kept = through;
+            last = hit;
+        }
+    }
+    return vec3(0.0);
 }

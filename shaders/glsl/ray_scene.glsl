@@ -45,7 +45,7 @@ layout(push_constant) uniform TraceConstants {
     Depths depths;
     uvec2 size;
     float near;
-        uint has_geometry;
+    uint has_geometry;
     uint sample_index;
 } scene;
 

@@ -51,8 +51,8 @@ struct LightRecord {
     vec3 color;
     float cone_slope;
     vec3 direction;
-        float cone_offset;
-        float radius;
+    float cone_offset;
+    float radius;
     float clearance;
 
 };
@@ -75,7 +75,7 @@ struct LightingRecord {
     vec4 window;
     vec4 ground;
     ViewRecord picture;
-        SkyRecord sky;
+    SkyRecord sky;
     float shadow_texel;
     float line_width;
     float unit;
@@ -128,8 +128,7 @@ struct PathRecord {
     uint emitter_count;
     float emitted_power;
     uint samples_sky;
-    uint is_cutaway;
-        uint sample_bits;
+    uint sample_bits;
     float unlit_radiance;
 
 };

@@ -16,7 +16,7 @@ vec3 reflection(vec3 view, vec3 normal, float roughness, Surroundings nearby) {
 vec3 ambient(Point p, Shares shares, Surroundings nearby) {
     vec3 normal = p.normal, diffuse = has(FEATURE_MAP) ? ambient_specular(p.normal, 1.0) : ambient_diffuse(p.normal);
     diffuse = max(diffuse * nearby.diffuse.a + nearby.diffuse.rgb * (1.0 + OVERHEAD * (p.normal.y - p.unmapped.y)), 0.0);
-if (has(FEATURE_ANISOTROPY)) {
+    if (has(FEATURE_ANISOTROPY)) {
         // Brushed metal reflects as if it were made of threads: bend the normal round them, towards the eye.
         vec3 across = cross(p.normal, p.brushing), bent = unit(p.view - across * dot(across, p.view));
         float plain = 1.0 - p.brushed * (1.0 - p.roughness);
@@ -32,9 +32,9 @@ if (has(FEATURE_ANISOTROPY)) {
 vec4 transmitted(Surface surface, Point p, Shares shares) {
     float thickness = MATERIAL.thickness * texels[SLOT_THICKNESS].g * surface.scale;
     vec3 inward = MATERIAL.thickness > 0.0 ? refract(-p.view, p.normal, 1.0 / MATERIAL.ior) : -p.view;
-        vec3 tint = transmittance(p, shares) * exp(-MATERIAL.absorption * (thickness * lighting.unit));
+    vec3 tint = transmittance(p, shares) * exp(-MATERIAL.absorption * (thickness * lighting.unit));
     float roughness = transmitted_roughness(p);
-bool refracts = has(FEATURE_REFRACTS) && has(FEATURE_FINAL);
+    bool refracts = has(FEATURE_REFRACTS) && has(FEATURE_FINAL);
     vec4 behind = refracts ? behind_glass(surface.position + inward * thickness, roughness) : vec4(0.0);
     // Where no surface lies behind, the background does. Blending can show it only untinted and sharp.
     vec3 open = tint * (1.0 - behind.a);
@@ -46,7 +46,7 @@ bool refracts = has(FEATURE_REFRACTS) && has(FEATURE_FINAL);
 vec4 shade(Surface surface, vec3 base) {
     Point p = point_of(surface, base);
     Shares shares = shares_of(p);
-        Surroundings nearby = IN_THE_OPEN;
+    Surroundings nearby = IN_THE_OPEN;
     if (has(FEATURE_FINAL)) nearby = surroundings(surface, p.unmapped, int(has(FEATURE_SEE_THROUGH)), has(FEATURE_LIGHTS));
     float baked = MATERIAL.occlusion_strength * (has(FEATURE_FINAL) ? BAKED_OCCLUSION : 1.0);
     vec3 radiance = mix(1.0, texels[SLOT_OCCLUSION].r, baked) * ambient(p, shares, nearby) + emitted(p);
@@ -65,7 +65,7 @@ vec4 shade(Surface surface, vec3 base) {
         }
     }
 
-vec4 through = has(FEATURE_TRANSMISSION) ? transmitted(surface, p, shares) : vec4(0.0);
+    vec4 through = has(FEATURE_TRANSMISSION) ? transmitted(surface, p, shares) : vec4(0.0);
     // A highlight on clear glass must cover the background, or it could be no brighter than its share of the pixel.
     float alpha = 1.0 - through.a * (1.0 - saturate(largest(radiance) - 0.1));
     // The target is half precision, and one infinity would spoil the meter.

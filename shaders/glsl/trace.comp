@@ -21,7 +21,7 @@ bool is_hole(Hit hit) {
     take_material(hit);
     if (!has(FEATURE_CUTOUT | FEATURE_ALPHA_BLEND)) return false;
     bool back;
-        return opacity_at(surface_at(hit, back)) <= 0.0;
+    return opacity_at(surface_at(hit, back)) <= 0.0;
 }
 
 void main() {
@@ -42,9 +42,9 @@ void main() {
         if (has(FEATURE_REFRACTS) && lighting.hides_glass != 0u) continue;
         bool back;
         Surface surface = surface_at(hit, back);
-                read_texels(surface);
+        read_texels(surface);
 
-vec4 base = base_color(surface);
+        vec4 base = base_color(surface);
         float weight = (1.0 - lit.a) * opacity(base.a);
         if (has(FEATURE_UNLIT)) unlit.rgb += base.rgb * weight;
         lit += (has(FEATURE_UNLIT) ? vec4(0.0, 0.0, 0.0, 1.0) : shade(surface, base.rgb)) * weight;

@@ -83,7 +83,7 @@ Hit next_hit(vec3 origin, vec3 direction, Hit last, float reach, uint flags) {
                 for (uint i = 0u; i < count; i++) {
                     uint at = (first + i) * 3u;
                     vec4 a = scene.triangles.at[at], b = scene.triangles.at[at + 1u], c = scene.triangles.at[at + 2u];
-                                        float drawn_side = (flags & CULLS_BACKS) == 0u ? 0.0 : FLAT ? c.w : side;
+                    float drawn_side = (flags & CULLS_BACKS) == 0u ? 0.0 : FLAT ? c.w : side;
                     Hit hit = Hit(intersect(ray, mat3(a.xyz, b.xyz, c.xyz), drawn_side),
                                   FLAT ? floatBitsToUint(b.w) - TRIANGLE_BIAS : instance, floatBitsToUint(a.w) - TRIANGLE_BIAS);
                     counts.y++;

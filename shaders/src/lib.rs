@@ -34,15 +34,17 @@ shaders! {
     RASTER_FRAGMENT = "raster.frag";
     /// Casts and shades one ray for each pixel.
     TRACE = "trace.comp";
-        /// Adds one path for each pixel to the film.
+    /// Adds one path for each pixel to the film.
     PATH = "path.comp";
+    /// The same with ray queries.
+    PATH_QUERY = "path_query.comp";
     /// Divides the film's light by its albedo, and estimates its variance.
     DEMODULATE = "demodulate.comp";
     /// One step of the denoiser.
     DENOISE = "denoise.comp";
     /// Turns the denoised film into what a back end draws.
     DEVELOP = "develop.comp";
-/// Keeps what lies behind glass.
+    /// Keeps what lies behind glass.
     REFRACTION = "refraction.comp";
     /// Chooses each view's exposure.
     METER = "meter.comp";

@@ -259,14 +259,10 @@ pub struct PathRecord {
     pub emitted_power: f32,
     /// Whether the environment is uneven enough to be sampled.
     pub samples_sky: u32,
-    /// Whether light passes through the one-sided faces that the camera looks through.
-    pub is_cutaway: u32,
     /// The bits that number one pixel's samples.
     pub sample_bits: u32,
     /// The light that a white unlit surface gives others.
     pub unlit_radiance: f32,
-    /// For alignment.
-    pub unused: [u32; 3],
 }
 
 /// Push constants of the denoiser's three shaders.

@@ -10,6 +10,8 @@ use crate::Error;
 pub const OUTPUT_USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
     vk::BufferUsageFlags::STORAGE_BUFFER.as_raw() | vk::BufferUsageFlags::TRANSFER_SRC.as_raw(),
 );
+pub(super) const RAY_QUERY_EXTENSIONS: [&CStr; 3] =
+    [ash::khr::ray_query::NAME, ash::khr::acceleration_structure::NAME, ash::khr::deferred_host_operations::NAME];
 /// NVIDIA's datacentre GPUs, which run graphics stages on a few of their multiprocessors.
 const DATACENTRE_GPUS: [&str; 13] =
     ["A30", "A100", "A800", "H20", "H100", "H200", "H800", "GH200", "B100", "B200", "B300", "GB200", "GB300"];
@@ -45,6 +47,8 @@ pub struct Adapter {
     pub exports_memory: bool,
     /// Timeline semaphores can be too. lavapipe lists the extension without supporting this.
     pub exports_semaphores: bool,
+    /// The path tracer may use ray queries on a device that is made from it, unless that is an engine's.
+    pub queries_rays: bool,
     /// A family whose queues do graphics and compute.
     pub queue_family: u32,
     /// The most bytes that a device made from it takes of each heap, exported memory aside. There is none at first.
@@ -101,6 +105,7 @@ impl Adapter {
             lacks: Some("Vulkan 1.3"),
             exports_memory: false,
             exports_semaphores: false,
+            queries_rays: false,
             queue_family: family.unwrap_or(0) as u32,
             memory_limit: None,
             free_memory: 0,
@@ -148,6 +153,8 @@ impl Adapter {
                 .contains(vk::ExternalMemoryFeatureFlags::EXPORTABLE);
         adapter.exports_semaphores = lists(ash::khr::external_semaphore_fd::NAME)
             && signals.external_semaphore_features.contains(vk::ExternalSemaphoreFeatureFlags::EXPORTABLE);
+        // Each of these extensions comes with its one main feature.
+        adapter.queries_rays = RAY_QUERY_EXTENSIONS.into_iter().all(lists) && !adapter.is_datacentre_gpu();
         // The renderer's other features are mandatory in Vulkan 1.3.
         let needs = [
             (family.is_some(), "a graphics queue"),

@@ -8,6 +8,7 @@ use ash::prelude::VkResult;
 use ash::vk;
 use belvedere_cache::Cache;
 
+use super::adapter::RAY_QUERY_EXTENSIONS;
 use super::{Adapter, Instance};
 use crate::Error;
 
@@ -44,16 +45,32 @@ impl Device {
         if let Some(what) = adapter.lacks {
             return Err(adapter.unsupported(what));
         }
+        match Self::create(instance, adapter) {
+            // Drivers list ray queries even where their installation lacks a part that those need.
+            Err(_) if adapter.queries_rays => {
+                Self::create(instance, &Adapter { queries_rays: false, ..adapter.clone() })
+            }
+            created => created,
+        }
+    }
+
+    fn create(instance: &Arc<Instance>, adapter: &Adapter) -> Result<Arc<Self>, Error> {
         let mut needs = adapter.requirements();
+        needs.extensions.extend(RAY_QUERY_EXTENSIONS.iter().filter(|_| adapter.queries_rays));
         let extensions: Vec<_> = needs.extensions.iter().map(|name| name.as_ptr()).collect();
         let queues =
             [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
-        let info = vk::DeviceCreateInfo::default()
+        let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions)
             .enabled_features(&needs.features)
             .push_next(&mut needs.features_12)
             .push_next(&mut needs.features_13);
+        let mut structures = vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default().acceleration_structure(true);
+        let mut queries = vk::PhysicalDeviceRayQueryFeaturesKHR::default().ray_query(true);
+        if adapter.queries_rays {
+            info = info.push_next(&mut structures).push_next(&mut queries);
+        }
         // SAFETY: the adapter supports all that `info` asks for, and the device is made with its requirements.
         unsafe {
             let raw = instance.raw.create_device(adapter.raw, &info, None)?;
@@ -73,7 +90,7 @@ impl Device {
         raw: ash::Device,
         queue: Arc<dyn SharedQueue>,
     ) -> Result<Arc<Self>, Error> {
-        Self::wrap(instance, adapter, raw, queue, false)
+        Self::wrap(instance, &Adapter { queries_rays: false, ..adapter.clone() }, raw, queue, false)
     }
 
     fn wrap(

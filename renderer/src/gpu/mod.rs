@@ -3,6 +3,7 @@
 //! Images stay in the general layout, and stages are separated by whole-device memory barriers. A batch has only a
 //! handful of stages, each of which needs all of the one before, so finer barriers would buy nothing.
 
+mod acceleration;
 mod adapter;
 mod buffer;
 mod commands;
@@ -21,6 +22,7 @@ pub(crate) mod sampler;
 mod shader;
 mod timestamps;
 
+pub(crate) use acceleration::{Acceleration, BUILD_INPUT};
 pub(crate) use adapter::OUTPUT_USAGE;
 pub use adapter::{Adapter, DeviceKind, Requirements};
 pub(crate) use buffer::{Buffer, MemoryLocation};

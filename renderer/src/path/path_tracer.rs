@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use ash::vk;
-use belvedere_shaders::constants::{FEATURE_DOUBLE_SIDED, FEATURE_NO_SHADOW, FILM_LAYERS, GROUP_SIDE};
-use belvedere_shaders::{DEMODULATE, DENOISE, DEVELOP, DenoiseConstants, PATH, PathRecord, Shader, TraceConstants};
+use belvedere_shaders::constants::{FEATURE_DOUBLE_SIDED, FILM_LAYERS, GROUP_SIDE};
+use belvedere_shaders::{
+    DEMODULATE, DENOISE, DEVELOP, DenoiseConstants, PATH, PATH_QUERY, PathRecord, Shader, TraceConstants,
+};
 
 use super::sky_cells::sky_cells;
 use crate::gpu::{self, Buffer, Compute, Descriptor, DescriptorSets, Image, ImageSpec, PixelWork, cost};
@@ -55,7 +57,7 @@ impl PathTracer {
     ) -> Result<(), E> {
         let (film_set, _buffers) = self.film_set(renderer, plan, corner, exposure)?;
         let sets = [lighting, canvas, tracer.arrays(), film_set.sets[0]];
-        self.expose(renderer, tracer, &sets, check)?;
+        self.expose(renderer, tracer, &sets, plan.is_cutaway, check)?;
         Ok(self.denoise(renderer, tracer, &sets)?)
     }
 
@@ -82,10 +84,8 @@ impl PathTracer {
             emitter_count: sources.emitters.records.len() as u32,
             emitted_power: sources.emitters.power,
             samples_sky: sky_cells.is_some().into(),
-            is_cutaway: plan.is_cutaway.into(),
             sample_bits: self.samples[1].next_power_of_two().ilog2(),
             unlit_radiance: sources.unlit_radiance,
-            unused: [0; 3],
         };
         let device = &renderer.device;
         let buffers = [
@@ -105,12 +105,14 @@ impl PathTracer {
         renderer: &Renderer,
         tracer: &Tracer,
         sets: &Sets,
+        is_cutaway: bool,
         check: impl Fn() -> Result<(), E>,
     ) -> Result<(), E> {
         let _span = tracing::info_span!("paths").entered();
         let adapter = &renderer.device.adapter;
-        let specialization = tracer.specialization(renderer, FEATURE_DOUBLE_SIDED | FEATURE_NO_SHADOW);
-        let pipeline = stage::<TraceConstants>(renderer, PATH, &specialization)?;
+        let of_scene = tracer.specialization(renderer, FEATURE_DOUBLE_SIDED);
+        let shader = if tracer.queries_rays() { PATH_QUERY } else { PATH };
+        let pipeline = stage::<TraceConstants>(renderer, shader, &[&of_scene[..], &[is_cutaway.into()]].concat())?;
         let size = self.film.spec.size;
         let [columns, rows] = size.map(|side| side.div_ceil(GROUP_SIDE));
         let paths =

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use belvedere_scene::Scene;
-use belvedere_shaders::constants::{BACKGROUND_SKY, FEATURE_SEE_THROUGH, KEY_LAMPS};
+use belvedere_shaders::constants::{BACKGROUND_SKY, FEATURE_LINES, FEATURE_POINTS, FEATURE_SEE_THROUGH, KEY_LAMPS};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
@@ -34,7 +34,7 @@ pub struct LightUpload {
     fine: [usize; 2],
     coarse: [usize; 2],
     layers: usize,
-    /// The light map is drawn with. The path tracer needs none.
+    /// The light map is drawn with. The path tracer needs none, but leaves lines and points to the pass.
     is_traced: bool,
     staging: Buffer,
 }
@@ -46,7 +46,8 @@ impl LightUpload {
         let fine = scaled((MAX_TEXELS / (width * height)).sqrt().min(MAX_SIDE / width.max(height)));
         let pixels = (fine[0] * fine[1]) as f64;
         let coarse = scaled((GATHER_DENSITY * pixels.sqrt() / (width * height)).sqrt());
-        let is_traced = renderer.variants.any_lit() && !renderer.traces_paths();
+        let has_lines = renderer.variants.features() & (FEATURE_LINES | FEATURE_POINTS) != 0;
+        let is_traced = renderer.variants.any_lit() && (has_lines || !renderer.traces_paths());
         let layers = if renderer.variants.features() & FEATURE_SEE_THROUGH != 0 { 2 } else { 1 };
         let bytes = layers * if is_traced { fine[0] * fine[1] } else { 1 } * size_of::<Texel>();
         let staging =

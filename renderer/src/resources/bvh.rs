@@ -7,7 +7,7 @@ use belvedere_scene::{Bounds, Bvh, BvhNode, FlatBvh, Geometry, PlacedTriangle, S
 use belvedere_shaders::constants::{TRACE_STACK, TRIANGLE_BIAS};
 use glam::{Vec3, Vec3Swizzles, Vec4};
 
-use crate::gpu::Buffer;
+use crate::gpu::{BUILD_INPUT, Buffer};
 use crate::{Device, Error, RenderSpace};
 
 // A ray holds one entry for each level of both trees, and one for the rest of a top-level leaf.
@@ -45,7 +45,11 @@ fn biased(number: u32) -> f32 {
 impl DeviceBvh {
     fn new<T: bytemuck::Pod>(device: &Arc<Device>, nodes: &[BvhNode], items: &[T]) -> Result<Self, Error> {
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER;
-        Ok(Self { nodes: Buffer::with_data(device, nodes, usage)?, items: Buffer::with_data(device, items, usage)? })
+        let item_usage = if device.adapter.queries_rays { usage | BUILD_INPUT } else { usage };
+        Ok(Self {
+            nodes: Buffer::with_data(device, nodes, usage)?,
+            items: Buffer::with_data(device, items, item_usage)?,
+        })
     }
 
     /// Each item is a triangle's corners. Their fourth words are where it starts in the indices, its instance, and the

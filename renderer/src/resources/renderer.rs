@@ -77,7 +77,8 @@ fn upload_flat_bvh(
     backend: Backend,
 ) -> Result<Option<Arc<DeviceBvh>>, Error> {
     let traces = backend == Backend::Trace || look.path_tracing.is_some();
-    let flat = (traces && flattening_pays(scene)).then(|| scene.flat_bvh()).flatten();
+    let queries_rays = look.path_tracing.is_some() && device.adapter.queries_rays;
+    let flat = (queries_rays || traces && flattening_pays(scene)).then(|| scene.flat_bvh()).flatten();
     flat.map(|flat| DeviceBvh::flat(device, scene, flat).map(Arc::new)).transpose()
 }
 

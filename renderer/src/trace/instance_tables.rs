@@ -8,7 +8,7 @@ use belvedere_shaders::InstanceRecord;
 use belvedere_shaders::constants::FEATURE_NO_SHADOW;
 use glam::{DAffine3, DMat4, DVec3};
 
-use crate::gpu::Buffer;
+use crate::gpu::{Acceleration, Buffer};
 use crate::resources::bvh::DeviceBvh;
 use crate::view::camera_view::rows;
 use crate::{Error, RenderSpace, Renderer};
@@ -19,18 +19,19 @@ pub struct InstanceTables {
     pub triangles: Arc<DeviceBvh>,
     /// Unless the BVH is flat.
     pub top_level: Option<DeviceBvh>,
+    /// The driver's tree over a flat BVH's triangles, if paths use ray queries.
+    pub acceleration: Option<Acceleration>,
     pub instances: Buffer,
     pub revision: u64,
 }
 
 impl InstanceTables {
-    pub fn new(renderer: &Renderer, scene: &Scene) -> Result<Self, Error> {
+    pub fn new(renderer: &Renderer, scene: &Scene, for_paths: bool) -> Result<Self, Error> {
         let space = RenderSpace::of(scene);
         let instances = scene.instances();
         let scene_from_render =
             DAffine3::from_translation(space.origin) * DAffine3::from_scale(DVec3::splat(space.unit));
-        // Only paths ask.
-        let light = renderer.traces_paths().then(|| renderer.scene_light(scene));
+        let light = for_paths.then(|| renderer.scene_light(scene));
         let stops_light = |i: usize| light.as_ref().is_none_or(|light| light.occluders[i].stops_light);
         let record = |i: usize| {
             let mesh = &scene.geometry().meshes[instances.meshes()[i] as usize];
@@ -50,6 +51,9 @@ impl InstanceTables {
             None => (renderer.bottom_level(scene)?, Some(DeviceBvh::top_level(&renderer.device, scene)?)),
         };
         let instances = Buffer::with_data(&renderer.device, &records, vk::BufferUsageFlags::STORAGE_BUFFER)?;
-        Ok(Self { triangles, top_level, instances, revision: scene.revision() })
+        let queries_rays =
+            for_paths && renderer.device.adapter.queries_rays && top_level.is_none() && triangles.items.size > 0;
+        let acceleration = queries_rays.then(|| Acceleration::new(&renderer.device, &triangles.items)).transpose()?;
+        Ok(Self { triangles, top_level, acceleration, instances, revision: scene.revision() })
     }
 }

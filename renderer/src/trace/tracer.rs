@@ -5,7 +5,9 @@ use belvedere_scene::Scene;
 use belvedere_shaders::{TRACE, TraceConstants};
 
 use super::instance_tables::InstanceTables;
-use crate::gpu::{self, Buffer, DescriptorSets, Image, ImageSpec, MemoryLocation, PixelWork, Recorder, cost};
+use crate::gpu::{
+    self, Acceleration, Buffer, DescriptorSets, Image, ImageSpec, MemoryLocation, PixelWork, Recorder, cost,
+};
 use crate::view::camera_view::NEAR;
 use crate::{Error, Renderer};
 
@@ -27,7 +29,7 @@ impl Tracer {
         let depths = depth.map(|depth| Buffer::new(&renderer.device, bytes(depth.spec), usage, MemoryLocation::Device));
         Ok(Self {
             arrays: DescriptorSets::new(&renderer.cache.layouts.arrays, &[renderer.materials.all_arrays().0])?,
-            tables: InstanceTables::new(renderer, scene)?,
+            tables: InstanceTables::new(renderer, scene, is_final && renderer.traces_paths())?,
             is_final,
             depths: depths.transpose()?,
             counts: None,
@@ -50,9 +52,14 @@ impl Tracer {
     /// Follows a change in the instance table. The upload waits for earlier work, so the old tables are then free.
     pub fn update(&mut self, renderer: &Renderer, scene: &Scene) -> Result<(), Error> {
         if self.tables.revision != scene.revision() {
-            self.tables = InstanceTables::new(renderer, scene)?;
+            self.tables = InstanceTables::new(renderer, scene, self.is_final && renderer.traces_paths())?;
         }
         Ok(())
+    }
+
+    /// Whether [`Tracer::constants`] are for a shader with ray queries.
+    pub fn queries_rays(&self) -> bool {
+        self.tables.acceleration.is_some()
     }
 
     /// The set of the texture arrays.
@@ -74,11 +81,11 @@ impl Tracer {
 
     /// For views of `size` samples.
     pub fn constants(&self, renderer: &Renderer, size: [u32; 2]) -> TraceConstants {
-        let InstanceTables { triangles, top_level, instances, .. } = &self.tables;
+        let InstanceTables { triangles, top_level, acceleration, instances, .. } = &self.tables;
         let first = top_level.as_ref().unwrap_or(triangles);
         let [positions, normals, tangents, uvs, colors] = renderer.geometry.streams().map(Buffer::address);
         TraceConstants {
-            top_nodes: first.nodes.address(),
+            top_nodes: acceleration.as_ref().map_or(first.nodes.address(), Acceleration::address),
             top_items: first.items.address(),
             instances: instances.address(),
             nodes: triangles.nodes.address(),
