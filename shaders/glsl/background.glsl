@@ -11,6 +11,8 @@ const vec3 GROUND_SHADOW = vec3(0.80, 0.76, 0.67);
 const float FLOOR_SHADOW = 0.92;
 // The ground has taken on most of its colour at one over this, in radians, below the horizon.
 const float GROUND_FALLOFF = 11.0;
+// How far it goes over to the colour of the sky in the picture's corners.
+const float GROUND_VIGNETTE = 0.5;
 // Cells of the coarsest noise in the clouds' height, and the octaves of finer noise.
 const float CLOUD_SCALE = 1.1;
 const int CLOUD_OCTAVES = 5;
@@ -30,6 +32,12 @@ float contact_shadow(vec3 eye, vec3 ray, vec2 place) {
     const float FADE = 0.08;
     vec2 inside = smoothstep(0.0, FADE, min(place, 1.0 - place));
     return IS_PICTURE ? FLOOR_SHADOW * ground_shadow(eye, ray) * inside.x * inside.y : 0.0;
+}
+
+// From 0 a little above the middle of the picture, to about 1 in its corners.
+float vignette(vec2 place) {
+    vec2 offset = place - vec2(0.5, 0.42);
+    return saturate(dot(offset, offset) * 1.7);
 }
 
 vec3 sky_gradient(vec3 ray) {
@@ -61,11 +69,12 @@ vec3 clouded(vec3 sky, vec3 ray, vec3 glow) {
 }
 
 // A final picture's sky, over a ground that fades into the horizon.
-vec3 landscape(vec3 eye, vec3 ray) {
+vec3 landscape(vec3 eye, vec3 ray, vec2 place) {
     float nearness = saturate(dot(ray, lighting.sun_direction.xyz) * 0.5 + 0.5);
     vec3 glow = lighting.sky.glow * (0.35 * pow(nearness, 5.0) + 0.65 * pow(nearness, 60.0));
     if (ray.y > 0.0) return min(clouded(sky_gradient(ray) + glow, ray, glow), 1.0);
-    vec3 ground = mix(lighting.sky.ground, min(lighting.sky.horizon + glow, 1.0), exp(GROUND_FALLOFF * ray.y));
+    vec3 ground = mix(lighting.sky.ground, lighting.sky.zenith * 0.8, GROUND_VIGNETTE * vignette(place));
+    ground = mix(ground, min(lighting.sky.horizon + glow, 1.0), exp(GROUND_FALLOFF * ray.y));
     return ground * (1.0 - GROUND_SHADOW * ground_shadow(eye, ray));
 }
 
@@ -81,8 +90,7 @@ vec3 mapped(vec3 ray) {
 vec3 background(vec3 eye, vec3 ray, vec2 place, float gain) {
     if (BACKGROUND == BACKGROUND_COLOR) return post.background.rgb * (1.0 - contact_shadow(eye, ray, place));
     if (BACKGROUND == BACKGROUND_MAP) return tonemap(mapped(ray) * gain);
-    if (BACKGROUND == BACKGROUND_SKY) return IS_PICTURE ? landscape(eye, ray) : sky_gradient(ray);
-    vec2 offset = place - vec2(0.5, 0.42);
-    vec3 sweep = post.background.rgb * mix(vec3(1.0), vec3(0.66, 0.675, 0.71), saturate(dot(offset, offset) * 1.7));
+    if (BACKGROUND == BACKGROUND_SKY) return IS_PICTURE ? landscape(eye, ray, place) : sky_gradient(ray);
+    vec3 sweep = post.background.rgb * mix(vec3(1.0), vec3(0.66, 0.675, 0.71), vignette(place));
     return sweep * (1.0 - FLOOR_SHADOW * ground_shadow(eye, ray));
 }

@@ -51,7 +51,7 @@ struct Path {
     uint bounces;
     bool is_inside;
     bool is_guided;   // it has met the surface that the denoiser goes by
-    bool awaits_fill;
+    bool awaits_arrival;
 };
 
 Sample found;
@@ -69,14 +69,22 @@ void add_light(Path walk, vec3 light, uint surfaces) {
     if (walk.is_guided) found.rest += light; else found.glow += light;
 }
 
-// As `Ambient::radiance` in renderer/src/transport/sources.rs.
-void add_fill(inout Path walk, float reach) {
-    if (walk.awaits_fill) add_light(walk, path.fill * (1.0 + 0.5 * direction.y) * (1.0 - exp(-reach / path.fill_reach)), 1u);
-    walk.awaits_fill = false;
+// The first ray that has bounced diffusely ends after `reach`. As `Ambient` and `Bounce` in
+// renderer/src/transport/sources.rs.
+void arrive(inout Path walk, float reach) {
+    if (!walk.awaits_arrival) return;
+    walk.awaits_arrival = false;
+    add_light(walk, path.fill * (1.0 + 0.5 * direction.y) * (1.0 - exp(-reach / path.fill_reach)), 1u);
+    float farness = 1.0 + min(reach / path.contact_reach, 1e6);
+    walk.throughput *= 1.0 - path.contact / (farness * farness);
+}
+
+vec3 bounce_color(vec3 albedo) {
+    return mix(vec3(dot(albedo, LUMA)), albedo, path.bounce_saturation) * path.bounce_strength;
 }
 
 void leave_scene(Path walk) {
-    add_fill(walk, FAR);
+    arrive(walk, FAR);
     vec3 toward = unit(direction), sky = ambient_specular(toward, 0.0);
     if (ray_kind == RAY_CAMERA && (lighting.shows_environment == 0u || found.nearness == 0.0)) {
         // The background shows, through any glass. Blending can show it only untinted.
@@ -156,7 +164,7 @@ bool scatter(inout Path walk, Hit hit, Surface surface, Point p, bool back) {
     vec3 toward = reflected(p, lobes, choices.x, pair, smoothest, roughness);
     walk.density = scatter_density(p, lobes, toward, smoothest);
     walk.throughput *= direct(p, shares, toward, smoothest) / max(walk.density, 1e-20);
-    walk.awaits_fill = roughness > ROUGH && walk.roughness <= ROUGH;
+    walk.awaits_arrival = roughness > ROUGH && walk.roughness <= ROUGH;
     walk.roughness = max(walk.roughness, roughness);
     walk.traveled = 0.0;
     walk.bounces += uint(walk.roughness > ROUGH);
@@ -191,7 +199,7 @@ void trace_path() {
         walk.layer_choice /= cover;
         walk.traveled += hit.depth;
         if (walk.is_inside) walk.throughput *= exp(-walk.absorption * hit.depth);
-        add_fill(walk, hit.depth);
+        arrive(walk, hit.depth);
         if (found.nearness == 0.0) found.nearness = 1.0 / hit.depth;
 
         if (has(FEATURE_UNLIT)) {
@@ -202,7 +210,7 @@ void trace_path() {
         }
         // Light meets one-sided faces from behind too.
         if (back) hit_features |= FEATURE_DOUBLE_SIDED;
-        Point p = point_of(surface, base.rgb);
+        Point p = point_of(surface, walk.bounces > 0u ? bounce_color(base.rgb) : base.rgb);
         p.normal = facing_eye(p.normal, p.view);
         p.coat_normal = facing_eye(p.coat_normal, p.view);
         p.n_v = saturate(dot(p.normal, p.view));

@@ -130,6 +130,10 @@ struct PathRecord {
     uint samples_sky;
     uint sample_bits;
     float unlit_radiance;
+    float bounce_strength;
+    float bounce_saturation;
+    float contact;
+    float contact_reach;
 
 };
 

@@ -10,7 +10,7 @@ layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
 layout(set = 0, binding = 7) uniform sampler2D bloom_map;
 
 // The most of a surface that haze hides.
-const float MAX_HAZE = 0.42;
+const float MAX_HAZE = 0.6;
 // A contact shadow stays under half opaque, so that alpha at a half is still the model's outline.
 const float MAX_SHADOW_ALPHA = 0.48;
 
@@ -20,7 +20,9 @@ vec3 shown(vec4 lit, vec4 unlit, float gain) {
     // Baked light has its own haze.
     if (IS_PICTURE && BACKGROUND == BACKGROUND_SKY && largest(unlit.rgb) == 0.0 && largest(lit.rgb) > 0.0) {
         float thickness = max(abs(unlit.a) - lighting.sky.haze_start, 0.0) * lighting.sky.haze_density;
-        color = mix(color, lighting.sky.horizon, MAX_HAZE * (1.0 - exp(-thickness)));
+        // In linear light, the thinnest haze would turn black to grey.
+        color = mix(sqrt(color), sqrt(lighting.sky.horizon), MAX_HAZE * (1.0 - exp(-thickness)));
+        color *= color;
     }
     return clamp(color * lit.a + unlit.rgb, 0.0, lit.a);
 }

@@ -263,6 +263,14 @@ pub struct PathRecord {
     pub sample_bits: u32,
     /// The light that a white unlit surface gives others.
     pub unlit_radiance: f32,
+    /// The share of its light that a surface passes on to others.
+    pub bounce_strength: f32,
+    /// The same for its colour.
+    pub bounce_saturation: f32,
+    /// The share that is taken from light which has bounced very close by.
+    pub contact: f32,
+    /// The distance over which that fades.
+    pub contact_reach: f32,
 }
 
 /// Push constants of the denoiser's three shaders.

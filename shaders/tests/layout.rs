@@ -71,7 +71,7 @@ fn shared_structs_have_one_layout() {
         EmitterRecord { corner cumulative to_second density to_third strength radiance }
         PathRecord {
             fill fill_reach first_pixel lift_gain lift_limit gain min_samples lamp_count emitter_count emitted_power
-            samples_sky sample_bits unlit_radiance
+            samples_sky sample_bits unlit_radiance bounce_strength bounce_saturation contact contact_reach
         }
         LightingRecord {
             irradiance sun_direction sun_color shadow_rows window ground picture sky shadow_texel line_width unit height

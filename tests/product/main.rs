@@ -12,6 +12,7 @@ mod director;
 mod features;
 mod folder;
 mod gpu;
+mod light;
 mod references;
 mod remote;
 mod render;

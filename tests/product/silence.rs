@@ -19,21 +19,6 @@ fn codes(sandbox: &Sandbox) -> Vec<Value> {
 }
 
 #[test]
-fn a_light_too_many() {
-    let sandbox = Sandbox::new();
-    for (count, expected) in [(64, vec![]), (65, vec!["lights-left-out"])] {
-        let mut file = robot();
-        file.json["extensions"] = json!({"KHR_lights_punctual": {"lights": [{"type": "point"}]}});
-        for index in 0..count {
-            file.root(json!({"translation": [index, 3, 3], "extensions": {"KHR_lights_punctual": {"light": 0}}}));
-        }
-        sandbox.write("lit.glb", file.to_glb());
-        sandbox.ok(&format!("shoot lit.glb -o out {TINY}"));
-        assert_eq!(codes(&sandbox), expected);
-    }
-}
-
-#[test]
 fn which_model_of_an_archive_was_shot() {
     let sandbox = Sandbox::new();
     let mut zip = zip::ZipWriter::new(std::fs::File::create(sandbox.path("both.zip")).unwrap());

@@ -86,6 +86,10 @@ impl PathTracer {
             samples_sky: sky_cells.is_some().into(),
             sample_bits: self.samples[1].next_power_of_two().ilog2(),
             unlit_radiance: sources.unlit_radiance,
+            bounce_strength: plan.bounce.strength,
+            bounce_saturation: plan.bounce.saturation,
+            contact: plan.bounce.contact,
+            contact_reach: plan.bounce.contact_reach,
         };
         let device = &renderer.device;
         let buffers = [

@@ -2,7 +2,7 @@
 
 use belvedere_scene::Ray;
 use belvedere_shaders::LightRecord;
-use glam::{Vec2, Vec3};
+use glam::{FloatExt, Vec2, Vec3};
 use rayon::prelude::*;
 
 use super::survey::Survey;
@@ -13,16 +13,16 @@ use crate::transport::receivers::Receiver;
 use crate::transport::sequence::Sequence;
 use crate::transport::sources::{Ambient, lamplight, ray_to_lamp};
 
-/// The median light that a view is brought up to, and the level from which light is not lifted, as shares of white.
+/// The median light that a view is brought up to, as a share of white.
 const TARGET: f32 = 0.36;
-const LIFT_LIMIT: f32 = 1.15;
+/// The share of white from which light is not lifted: in a view that has that much, and in a dark one.
+const LIFT_LIMITS: [f32; 2] = [0.5, 1.15];
+/// The least lift, which opens the deep shade of a sunlit view.
+pub const MIN_GAIN: f32 = 2.5;
 /// The greatest lift. More would show the noise in the little light that there is.
-const MAX_GAIN: f32 = 10.0;
-/// The lift of a room that has almost no light of its own. It evens out the lamps.
-const CLOSED_GAIN: f32 = 1.8;
-
+const MAX_GAIN: f32 = 6.0;
 /// The share of what is missing that comes from all round, and not from lamps.
-const AMBIENT_SHARE: f32 = 0.3;
+const AMBIENT_SHARE: f32 = 0.25;
 /// How near a surface must be to block that, as a share of the view's depth.
 const AMBIENT_REACH: f32 = 0.2;
 const AMBIENT_COLOR: Vec3 = Vec3::new(0.94, 1.0, 1.1);
@@ -38,7 +38,7 @@ const WAY: [f32; 2] = [0.15, 0.8];
 const RISE: f32 = 0.7;
 const MAX_RISE: f32 = 0.7;
 /// Its radius as a share of that depth, where it has room. It needs this many radii to every side.
-const RADIUS: f32 = 0.07;
+const RADIUS: f32 = 0.05;
 const ROOM_RADII: f32 = 2.5;
 /// It shines down. The root of its strength goes from the offset at the horizon by the slope to straight below.
 const CONE_OFFSET: f32 = 0.62;
@@ -63,15 +63,17 @@ impl Fill {
 
 /// For a view whose median light is `level`: the lift, and the median that it needs before that.
 pub fn lift_for(level: f32, white: f32) -> (Lift, f32) {
-    let [target, limit] = [TARGET * white, LIFT_LIMIT * white];
+    let target = TARGET * white;
+    let limit = white * LIFT_LIMITS[1].lerp(LIFT_LIMITS[0], (level / target).min(1.0));
     if level >= target {
-        return (Lift::NONE, level);
+        return (Lift { gain: MIN_GAIN, limit }, level);
     }
     let needed = target * (limit - level) / (level.max(f32::MIN_POSITIVE) * (limit - target));
     if needed <= MAX_GAIN {
-        return (Lift { gain: needed, limit }, level);
+        return (Lift { gain: needed.max(MIN_GAIN), limit }, level);
     }
-    let lift = Lift { gain: (MAX_GAIN * (MAX_GAIN / needed).sqrt()).max(CLOSED_GAIN), limit };
+    // The more of its light comes from lamps, the less that needs lifting.
+    let lift = Lift { gain: (MAX_GAIN * (MAX_GAIN / needed).sqrt()).max(MIN_GAIN), limit };
     (lift, lift.inverse(target))
 }
 

@@ -6,18 +6,18 @@ use super::survey::Survey;
 use crate::lighting::color::luminance;
 
 /// The light that falls on the subject is first brought to this level, as an incident meter would bring it.
-const INCIDENT: f32 = 0.8;
+const INCIDENT: f32 = 0.92;
 /// Light counts only within this many stops of the median, so that a window or a dark corner does not decide.
 const INCIDENT_STOPS: f32 = 2.5;
 /// The geometric mean of luminance that the meter then aims at.
-const KEY: f32 = 0.24;
+const KEY: f32 = 0.28;
 /// It goes only this share of the way, so that dark paint stays darker than pale.
 const ADAPTATION: f32 = 0.6;
 /// Black paint and lamps count as no darker and no brighter than this.
 const LUMINANCE_RANGE: [f32; 2] = [0.015, 1.5];
 /// This share of the picture should stay under that level. The rest may burn out.
 const HIGHLIGHT_SHARE: f32 = 0.9;
-const HIGHLIGHT: f32 = 0.92;
+const HIGHLIGHT: f32 = 0.95;
 /// The most stops that the subject gives up for that.
 const HIGHLIGHT_STOPS: f32 = 0.9;
 

@@ -17,7 +17,7 @@ use crate::transport::gather::{Effort, Gathered, Gatherer};
 use crate::transport::light_map::Lift;
 use crate::transport::rays::Obstacles;
 use crate::transport::receivers::{RayGrid, Receiver};
-use crate::transport::sources::{Ambient, Sources, lamplight, ray_to_lamp};
+use crate::transport::sources::{Ambient, Bounce, Sources, lamplight, ray_to_lamp};
 use crate::{CropWindow, RenderSpace, Renderer, Sun, SunPosition, View};
 
 const SURVEY_TEXELS: f64 = 900.0;
@@ -29,6 +29,11 @@ const TRIED_LAMPS: usize = 24;
 const LAMP_POINTS: usize = 120;
 /// A file's lamp is given this radius, as a share of the view's depth.
 const LAMP_RADIUS: f32 = 0.012;
+/// As in [`Bounce`], for a world. The reach is a share of the view's depth.
+const BOUNCE_STRENGTH: f32 = 0.8;
+const BOUNCE_SATURATION: f32 = 0.55;
+const CONTACT: f32 = 0.7;
+const CONTACT_REACH: f32 = 0.1;
 /// How far the meter may go below and above the exposure that suits the environment: with fill, and with none.
 const METER_RANGE: [f32; 2] = [-2.0, 3.0];
 const PHYSICAL_METER_RANGE: [f32; 2] = [-4.0, 12.0];
@@ -69,6 +74,7 @@ pub struct LightPlan {
     /// The key lamps come first.
     pub(crate) lamps: Vec<LightRecord>,
     pub(crate) ambient: Ambient,
+    pub(crate) bounce: Bounce,
     pub(crate) lift: Lift,
     /// The median light on the view, before the lift.
     pub(crate) level: f32,
@@ -105,12 +111,16 @@ impl Renderer {
         let placed = |sun: Sun| Sun { direction: sun_position.map_or(sun.direction, SunPosition::direction), ..sun };
         let depth = survey.depth(0.5);
         let radius = if look.is_physical { 0.0 } else { LAMP_RADIUS * depth };
+        let physical = Bounce { strength: 1.0, saturation: 1.0, contact: 0.0, contact_reach: CONTACT_REACH * depth };
+        let restrained =
+            Bounce { strength: BOUNCE_STRENGTH, saturation: BOUNCE_SATURATION, contact: CONTACT, ..physical };
         let mut plan = LightPlan {
             sun_position,
             exposure: None,
             sun: scene_light.environment.sun.map(placed),
             lamps: scene_light.lamps.iter().map(|lamp| LightRecord { radius, ..*lamp }).collect(),
             ambient: Ambient::default(),
+            bounce: if look.is_physical || !look.is_world { physical } else { restrained },
             lift: Lift::NONE,
             level: scene_light.white(),
             expected_rays,
@@ -135,7 +145,8 @@ impl Renderer {
             light = plan.add_fill(obstacles, &survey, light, !view.is_in_motion);
             // A room has no haze, and the more help a view needed, the more it is one.
             let is_open = plan.ambient.radiance == Vec3::ZERO;
-            plan.haze_density = f32::from(is_open) / (plan.lift.gain * (HAZE_DEPTHS * depth).max(HAZE_RADII));
+            plan.haze_density =
+                f32::from(is_open) * (fill::MIN_GAIN / plan.lift.gain).powi(2) / (HAZE_DEPTHS * depth).max(HAZE_RADII);
             range = METER_RANGE;
         }
         let environment = &scene_light.environment;
@@ -165,9 +176,9 @@ impl Measured {
 
 impl LightPlan {
     pub(crate) fn sources(&self) -> Sources<'_> {
-        let Self { sun, ambient, level, ref scene_light, ref lamps, .. } = *self;
+        let Self { sun, ambient, bounce, level, ref scene_light, ref lamps, .. } = *self;
         let SceneLight { sky, emitters, .. } = &**scene_light;
-        Sources { sun, sky, lamps, emitters, ambient, unlit_radiance: scene_light.white(), level }
+        Sources { sun, sky, lamps, emitters, ambient, bounce, unlit_radiance: scene_light.white(), level }
     }
 
     fn measure(&self, obstacles: Obstacles, survey: &Survey) -> Measured {

@@ -14,15 +14,17 @@ const POINTS: usize = 280;
 /// A point counts as sunlit from a cosine of the first on, and fully from the second.
 const LIT_COSINES: [f32; 2] = [0.05, 0.3];
 /// The best picture has between these shares of it in the sun. More is flat, and less is dull.
-const LIT_SHARES: [f32; 2] = [0.62, 0.82];
+const LIT_SHARES: [f32; 2] = [0.76, 0.86];
+/// Sunlight on less of it than this comes through cracks, and looks like a fault.
+const SLIVER: f32 = 0.04;
 /// The best angle between the sun and the camera, seen from above the subject, and how far from it is nearly as good.
 /// In degrees.
 const SIDE_ANGLE: f32 = 65.0;
 const SIDE_TOLERANCE: f32 = 50.0;
 /// The weights of the score's parts, beside one for enough sunlight.
 const FLAT_WEIGHT: f32 = 1.2;
-const SIDE_WEIGHT: f32 = 0.3;
-const CONTRAST_WEIGHT: f32 = 0.6;
+const SIDE_WEIGHT: f32 = 0.35;
+const CONTRAST_WEIGHT: f32 = 0.8;
 const WALLS_WEIGHT: f32 = 0.4;
 
 /// The best of `places` for a camera that looks along `forward`.
@@ -51,6 +53,9 @@ fn score(rays: &mut Rays, points: &[(&Receiver, f32)], forward: Vec3, toward: Ve
         walls += upright;
     }
 
+    if lit < SLIVER {
+        return -lit;
+    }
     // The root favours the sun that finds a window, however little of the room it lights.
     let enough = (lit / LIT_SHARES[0]).min(1.0).sqrt();
     let flat = (lit - LIT_SHARES[1]).max(0.0);

@@ -146,7 +146,7 @@ fn walk(obstacles: Obstacles, rays: &mut Rays, sources: &Sources, start: Point, 
             next = Some(hit).filter(|_| !paint.is_unlit());
             (
                 sources.emitted(&paint, point.normal, &ray, &crossing, hit.face),
-                next.map_or(Vec3::ZERO, |_| paint.albedo()),
+                next.map_or(Vec3::ZERO, |_| sources.bounce.color(paint.albedo())),
             )
         });
         vertices.push(Vertex { point, sun, local, onward });

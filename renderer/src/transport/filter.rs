@@ -26,6 +26,17 @@ pub struct Estimate {
     pub variance: f32,
 }
 
+impl Estimate {
+    /// One whose filter stops only at edges.
+    pub fn within_edges(value: Vec4) -> Self {
+        Self { value, level: 0.0, variance: 1.0 }
+    }
+
+    pub fn scaled(self, factor: f32) -> Self {
+        Self { value: self.value * factor, level: self.level * factor, variance: self.variance * factor * factor }
+    }
+}
+
 /// From 0 to 1: how far the light at `other` can stand for that at `point`.
 #[inline]
 pub fn likeness(point: &Point, other: &Point) -> f32 {

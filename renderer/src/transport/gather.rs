@@ -23,10 +23,15 @@ const GLOSSY: f32 = 0.55;
 const REFLECTION_RAYS: usize = 4;
 /// For the sun, and for each key lamp.
 const SHADOW_RAYS: usize = 4;
-/// The filter's steps for diffuse light, for the sun's shadow and for those of the lamps.
+/// The filter's steps for diffuse light, for how close the surroundings are, for the sun's shadow and for those of the lamps.
 const DIFFUSE_STEPS: u32 = 5;
+const CONTACT_STEPS: u32 = 2;
 const SUN_STEPS: u32 = 2;
 const LAMP_STEPS: u32 = 3;
+/// Surroundings that touch a point are expected to take about this share of its light.
+const CONTACT_SHADE: f32 = 0.8;
+/// A crack that is narrower than a texel would show as a row of dots if it counted as closer than this.
+const MAX_CLOSENESS: f32 = 0.6;
 /// A reflection takes one step for each this much roughness.
 const ROUGHNESS_STEP: f32 = 0.12;
 /// The sun's shadow is drawn from this grid, and not sharply, where its penumbra's radius is this many texels.
@@ -91,7 +96,7 @@ impl<'a> Gatherer<'a> {
     /// For each texel. Without `reflections`, those are taken to be the diffuse light.
     pub fn gather(&self, receivers: &Receivers, reflections: bool) -> Vec<Gathered> {
         let _span = tracing::info_span!("gather").entered();
-        let diffuse = filter(receivers, self.estimate(receivers, Self::diffuse), |_| DIFFUSE_STEPS);
+        let diffuse = self.filtered_diffuse(receivers);
         let mut gathered = Vec::from_iter(diffuse.iter().map(|&diffuse| Gathered {
             diffuse,
             reflected: diffuse,
@@ -123,21 +128,39 @@ impl<'a> Gatherer<'a> {
         gathered
     }
 
-    fn estimate(
+    /// A filter that is wide enough for light would wipe out the shadows in creases and under things. Those follow how
+    /// close the surroundings are, which has little noise, so they are taken out before it and put back afterwards.
+    fn filtered_diffuse(&self, receivers: &Receivers) -> Vec<Vec4> {
+        let (mut light, closeness): (Vec<_>, Vec<_>) = self.estimate(receivers, Self::diffuse).into_iter().unzip();
+        let closeness = filter(receivers, closeness, |_| CONTACT_STEPS);
+        let openness = |closeness: Vec4| 1.0 - CONTACT_SHADE * closeness.x;
+        light
+            .iter_mut()
+            .zip(&closeness)
+            .for_each(|(light, &closeness)| *light = light.scaled(openness(closeness).recip()));
+        let shaded = |(light, closeness): (Vec4, Vec4)| {
+            light * (openness(closeness) * (1.0 - self.sources.bounce.contact * closeness.x))
+        };
+        filter(receivers, light, |_| DIFFUSE_STEPS).into_iter().zip(closeness).map(shaded).collect()
+    }
+
+    fn estimate<T: Default + Send>(
         &self,
         receivers: &Receivers,
-        sample: impl Fn(&Self, &mut Rays, Texel) -> Estimate + Sync,
-    ) -> Vec<Estimate> {
+        sample: impl Fn(&Self, &mut Rays, Texel) -> T + Sync,
+    ) -> Vec<T> {
         let grid = &receivers.grid;
         let estimate = |rays: &mut Rays, (index, receiver): (usize, &Option<Receiver>)| {
-            let Some(receiver) = receiver else { return Estimate::default() };
+            let Some(receiver) = receiver else { return T::default() };
             let side = grid.down.length() * receiver.point.distance;
             sample(self, rays, Texel { index, place: grid.texel(index), receiver, eye: grid.eye, side })
         };
         receivers.texels.par_iter().enumerate().map_init(|| self.obstacles.rays(), estimate).collect()
     }
 
-    fn diffuse(&self, rays: &mut Rays, Texel { place, receiver, .. }: Texel) -> Estimate {
+    /// Also gives how close the surroundings are.
+    fn diffuse(&self, rays: &mut Rays, Texel { place, receiver, .. }: Texel) -> (Estimate, Estimate) {
+        let mut closeness = 0.0;
         let Self { sources, .. } = self;
         let point = &receiver.point;
         let other_lamps = sources.lamps.get(KEY_LAMPS as usize..).unwrap_or_default();
@@ -156,8 +179,9 @@ impl<'a> Gatherer<'a> {
                     + self.bounced(rays, &paint, &hit, is_near);
             }
             tally.add(light, sources.sky.radiance(ray.direction), crossing.is_none());
+            closeness += crossing.map_or(0.0, |crossing| sources.bounce.closeness(crossing.distance));
         }
-        tally.estimate()
+        (tally.estimate(), Estimate::within_edges(Vec4::X * (closeness / self.rays as f32).min(MAX_CLOSENESS)))
     }
 
     /// What a surface sends back of the light that it receives.
@@ -166,8 +190,8 @@ impl<'a> Gatherer<'a> {
             return Vec3::ZERO;
         }
         let cached = self.cache.at(hit);
-        let light =
-            paint.albedo() * (cached.rest + if asks_sun { self.sources.sunlight(rays, hit) } else { cached.sun });
+        let light = self.sources.bounce.color(paint.albedo())
+            * (cached.rest + if asks_sun { self.sources.sunlight(rays, hit) } else { cached.sun });
         light * (MAX_BOUNCE * self.sources.level / light.max_element()).min(1.0)
     }
 
@@ -205,8 +229,7 @@ impl<'a> Gatherer<'a> {
 
     fn sun(&self, rays: &mut Rays, Texel { place, receiver, side, .. }: Texel) -> Estimate {
         let point = &receiver.point;
-        // Only edges stop the filter.
-        let mut estimate = Estimate { variance: 1.0, ..Estimate::default() };
+        let mut estimate = Estimate::within_edges(Vec4::ZERO);
         let Some(sun) = self.sources.sun.filter(|sun| sun.direction.dot(point.normal) > -sun.spread) else {
             return estimate;
         };

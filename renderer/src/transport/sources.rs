@@ -29,13 +29,36 @@ pub struct Ambient {
 }
 
 impl Ambient {
-    /// From a `direction` in which the nearest surface is at `distance`. More comes from above. `add_fill` in
+    /// From a `direction` in which the nearest surface is at `distance`. More comes from above. `arrive` in
     /// path.glsl is the same.
     pub fn radiance(&self, direction: Vec3, distance: f32) -> Vec3 {
         match self.radiance == Vec3::ZERO {
             true => Vec3::ZERO,
             false => self.radiance * ((1.0 + 0.5 * direction.y) * (1.0 - (-distance / self.reach).exp())),
         }
+    }
+}
+
+/// How bounced light departs from physics. Left alone, it floods a pale room until nothing has a shadow, and stains it
+/// with the colour of the floor. `bounce_color` and `arrive` in path.glsl are the same.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounce {
+    /// The shares of its light, and of its colour, that a surface passes on to others.
+    pub strength: f32,
+    pub saturation: f32,
+    /// The share that is taken from light which has bounced very close by, and the distance over which that fades.
+    pub contact: f32,
+    pub contact_reach: f32,
+}
+
+impl Bounce {
+    pub fn color(&self, albedo: Vec3) -> Vec3 {
+        Vec3::splat(luminance(albedo)).lerp(albedo, self.saturation) * self.strength
+    }
+
+    /// From 1 for a surface that touches, to 0 for one that is far.
+    pub fn closeness(&self, distance: f32) -> f32 {
+        (1.0 + distance / self.contact_reach).powi(-2)
     }
 }
 
@@ -46,6 +69,7 @@ pub struct Sources<'a> {
     pub lamps: &'a [LightRecord],
     pub emitters: &'a Emitters,
     pub ambient: Ambient,
+    pub bounce: Bounce,
     /// The light that a white unlit surface gives others.
     pub unlit_radiance: f32,
     /// About the light on the picture's surfaces, by which a contribution is judged negligible.

@@ -11,6 +11,8 @@ const MAX_BULGE: f32 = 0.02;
 const COLOR_TEXELS: u32 = 128;
 /// What a non-metal's surface reflects, before its colour has a say.
 const SURFACE_REFLECTANCE: f32 = 0.04;
+/// The share of light that meets more than one facet of the roughest surface.
+const TRAPPED: f32 = 0.59;
 
 /// A place where light arrives.
 #[derive(Clone, Copy, Debug)]
@@ -161,7 +163,15 @@ impl<'a> Paint<'a> {
 
     /// The share of light that it sends back, by any lobe.
     pub fn albedo(&self) -> Vec3 {
-        self.color().lerp(Vec3::ONE, SURFACE_REFLECTANCE)
+        let color = self.color();
+        let paint = color.lerp(Vec3::ONE, SURFACE_REFLECTANCE);
+        if self.material.metallic == 0.0 {
+            return paint;
+        }
+        // Light that a metal's facets send into each other is tinted again.
+        let (roughness, metallic) = self.finish();
+        let trapped = TRAPPED * roughness * roughness;
+        paint.lerp(color * (1.0 - trapped) / (1.0 - color * trapped), metallic)
     }
 
     pub fn emission(&self) -> Vec3 {

@@ -4,6 +4,7 @@ mod adaptive;
 mod common;
 mod export;
 mod frames;
+mod light;
 mod materials;
 mod pass;
 mod shading;
