@@ -112,14 +112,11 @@ pub fn render(
             let ListedCamera { camera, lens_shift, .. } = *listed;
             let lit_as =
                 PlannedView { camera, aspect: size.aspect(), sun: listed.sun.filter(|_| keeps_light), is_in_motion };
-            let exposure = match listed.exposure.filter(|_| keeps_exposure) {
-                Some(exposure) => exposure,
-                None if viewfinder.renderer.look().meters_by_plan() => viewfinder.exposures(&[lit_as])?[0],
-                None => tile_exposure,
-            };
-            Ok(Order { camera, lens_shift, lit_as, exposure })
+            let by_plan = look.exposure == Exposure::Auto && viewfinder.renderer.look().meters_by_plan();
+            let exposure = listed.exposure.filter(|_| keeps_exposure).or((!by_plan).then_some(tile_exposure));
+            Order { camera, lens_shift, lit_as, exposure }
         };
-        let orders = list.cameras.iter().zip(metered).map(order).collect::<Result<Vec<_>, Error>>()?;
+        let orders = Vec::from_iter(list.cameras.iter().zip(metered).map(order));
         let stop = Stop::default();
         let encode = |drawn: Drawn| options.format.encode(&drawn.pixels, size.pixels(), look.background);
         let job = PictureJob::new(&orders, size, &stop);

@@ -68,7 +68,8 @@ pub fn shoot_remote(
             let cameras: Vec<Camera> = views.iter().map(|view| view.camera).collect();
             let pictures = remote.render(&cameras, size.aspect(), width.max(height))?;
             for (shot, (view, picture)) in (first..).zip(views.iter().zip(pictures)) {
-                let drawn = Drawn { pixels: pixels::stretch(picture, size.pixels()), sun: None };
+                let drawn =
+                    Drawn { pixels: pixels::stretch(picture, size.pixels()), exposure: view.exposure, sun: None };
                 builder.add(shot, size, &Order::new(view, size.aspect()), job.encode(mode, size, &drawn));
             }
         }

@@ -18,13 +18,14 @@ pub struct Order {
     pub lens_shift: bool,
     /// The view that its light is planned for.
     pub lit_as: PlannedView,
-    pub exposure: f32,
+    /// Unless that of its light's plan is to be used.
+    pub exposure: Option<f32>,
 }
 
 impl Order {
     pub fn new(view: &ScoredView, aspect: f64) -> Self {
         let ScoredView { camera, exposure, .. } = *view;
-        Self { camera, lens_shift: false, lit_as: PlannedView::new(camera, aspect), exposure }
+        Self { camera, lens_shift: false, lit_as: PlannedView::new(camera, aspect), exposure: Some(exposure) }
     }
 }
 
@@ -32,6 +33,8 @@ impl Order {
 pub struct Drawn {
     /// Rows of sRGB RGBA8 from the top.
     pub pixels: Vec<u8>,
+    /// In stops.
+    pub exposure: f32,
     /// Where its sun stood, if it had a place of its own for that.
     pub sun: Option<SunPosition>,
 }
@@ -102,9 +105,14 @@ impl Viewfinder<'_> {
                     let shifted = lens_shift::level(&order.camera).filter(|_| order.lens_shift);
                     let (camera, shift) = shifted.unwrap_or((order.camera, 0.0));
                     let light = self.renderer.plan_light(self.scene, &order.lit_as);
-                    let take = Take { camera, shift, light: &light, exposure: order.exposure };
+                    let exposure = order
+                        .exposure
+                        .or(light.exposure)
+                        .expect("only a look that is metered by its plan leaves it open");
+                    let take = Take { camera, shift, light: &light, exposure };
                     let drawn = Drawn {
                         pixels: pictures.render_take(self.scene, take, || stop.check())?,
+                        exposure,
                         sun: light.sun_position,
                     };
                     let encode = &encode;

@@ -21,13 +21,13 @@ pub struct ShootOutput {
 }
 
 impl ShootJob<'_> {
-    pub fn encode(&self, mode: Mode, size: Size, Drawn { pixels, sun }: &Drawn) -> Encoded {
+    pub fn encode(&self, mode: Mode, size: Size, Drawn { pixels, exposure, sun }: &Drawn) -> Encoded {
         let ShootOptions { format, look, .. } = self.options;
         let (file, preview) = rayon::join(
             || format.encode(pixels, size.pixels(), look.background),
             || (size == self.first_size(mode)).then(|| preview(pixels, size.pixels())),
         );
-        Encoded { file, preview, sun: *sun }
+        Encoded { file, preview, exposure: *exposure, sun: *sun }
     }
 
     /// The `chosen` shots come first, and keep their cameras. Those that are `set_aside` are only listed.
@@ -72,6 +72,7 @@ impl ShootJob<'_> {
 pub struct Encoded {
     file: Vec<u8>,
     preview: Option<String>,
+    exposure: f32,
     sun: Option<SunPosition>,
 }
 
@@ -122,11 +123,17 @@ impl<'a> OutputBuilder<'a> {
     }
 
     /// Pictures of the first size come first, in order.
-    pub fn add(&mut self, shot: usize, size: Size, order: &Order, Encoded { file: encoded, preview, sun }: Encoded) {
+    pub fn add(
+        &mut self,
+        shot: usize,
+        size: Size,
+        order: &Order,
+        Encoded { file: encoded, preview, exposure, sun }: Encoded,
+    ) {
         let file = self.job.picture_name(shot, size);
         self.previews.extend(preview);
         self.files.push((file.clone(), encoded));
-        let Order { camera, exposure, lens_shift, .. } = *order;
+        let Order { camera, lens_shift, .. } = *order;
         self.shots[shot].pictures.push(Picture { file, size, camera, exposure, lens_shift, sun });
     }
 
@@ -181,7 +188,7 @@ fn chosen_orders(viewfinder: &Viewfinder, shots: &[Shot], size: Size) -> Result<
         // A camera that someone chose is drawn as they saw it.
         lens_shift: shot.pictures.iter().any(|seen| seen.lens_shift && seen.camera == view.camera),
         lit_as: planned(view),
-        exposure: view.exposure.unwrap_or(metered),
+        exposure: view.exposure.or(Some(metered)),
     };
     Ok(chosen.into_iter().zip(metered).map(order).collect())
 }

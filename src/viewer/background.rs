@@ -83,7 +83,7 @@ impl Context {
                 if !options.sizes[..index].contains(&size) {
                     let view = viewfinder.meter(vec![ScoredView { camera, score, exposure: 0.0 }], size.aspect())?[0];
                     let orders = [Order::new(&view, size.aspect())];
-                    let encode = |Drawn { pixels, sun }| {
+                    let encode = |Drawn { pixels, sun, .. }| {
                         let file = options.format.encode(&pixels, size.pixels(), options.look.background);
                         SavedPicture { size, view, sun, file }
                     };

@@ -10,7 +10,8 @@ const AGAIN: &str = "render robot.glb --cameras out/shots.json -o again";
 
 /// A dim sky with a bright patch, in numbers that both formats hold exactly.
 fn write_map(sandbox: &Sandbox, name: &str) {
-    let radiance = |x, y| if (20..22).contains(&x) && (8..10).contains(&y) { [256.0, 128.0, 64.0] } else { [0.125, 0.25, 0.5] };
+    let radiance =
+        |x, y| if (20..22).contains(&x) && (8..10).contains(&y) { [256.0, 128.0, 64.0] } else { [0.125, 0.25, 0.5] };
     Rgb32FImage::from_fn(64, 32, |x, y| Rgb(radiance(x, y))).save(sandbox.path(name)).unwrap();
 }
 
@@ -104,7 +105,9 @@ fn the_frames_of_a_moving_camera_share_one_sun() {
     };
     // This is where the day's sun stands unless a picture chooses.
     let fixed = last("still.json", "--sun=-46.701,44.413");
-    let error = |a: &[u8], b: &[u8]| mean_error(&image::load_from_memory(a).unwrap().into(), &image::load_from_memory(b).unwrap().into());
+    let error = |a: &[u8], b: &[u8]| {
+        mean_error(&image::load_from_memory(a).unwrap().into(), &image::load_from_memory(b).unwrap().into())
+    };
     assert!(error(&last("path.json", ""), &fixed) < 0.1 && error(&last("still.json", ""), &fixed) > 0.5);
 }
 

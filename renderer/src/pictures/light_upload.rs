@@ -3,6 +3,7 @@
 use ash::vk;
 use belvedere_scene::Scene;
 use belvedere_shaders::constants::{BACKGROUND_SKY, FEATURE_LINES, FEATURE_POINTS, FEATURE_SEE_THROUGH, KEY_LAMPS};
+use glam::Vec3;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
@@ -19,13 +20,14 @@ use crate::{Error, LightPlan, RenderSpace, Renderer, View};
 /// The light map has a texel for each pixel, up to this many and to this many along a side.
 const MAX_TEXELS: f64 = 2.2e6;
 const MAX_SIDE: f64 = 4096.0;
-/// Light is gathered at this many times the root of the picture's pixels: at one in nine of 1280x720.
-const GATHER_DENSITY: f64 = 100.0;
-/// Rays from each of those: in the open, and where little light comes in and so is hard to find.
-const OPEN_RAYS: usize = 8;
-const COVERED_RAYS: usize = 16;
-/// A view counts as covered if its light is under this share of white.
-const COVERED_LEVEL: f32 = 0.3;
+/// Light is gathered at this many times the root of the picture's pixels: at one in twelve of 1280x720.
+const GATHER_DENSITY: f64 = 80.0;
+/// The rays and the samples of lights from each of those: where the sky or fill gives most of the light, and where
+/// little comes in and so is hard to find.
+const EASY_SAMPLES: [usize; 2] = [6, 2];
+const HARD_SAMPLES: [usize; 2] = [12, 6];
+/// A view with no fill is hard if its light is under this share of white.
+const HARD_LEVEL: f32 = 0.3;
 /// A path is traced for the cache for this many of a picture's receivers.
 const RECEIVERS_PER_PATH: usize = 4;
 
@@ -71,7 +73,7 @@ impl LightUpload {
 
     /// The scene as the rays of a picture from `view` meet it.
     pub fn obstacles<'a>(&self, scene: &'a Scene, plan: &'a LightPlan, view: &View) -> Obstacles<'a> {
-        let rays = 2 * self.fine[0] * self.fine[1] + self.coarse[0] * self.coarse[1] * OPEN_RAYS;
+        let rays = 2 * self.fine[0] * self.fine[1] + self.coarse[0] * self.coarse[1] * EASY_SAMPLES[0];
         let cutaway_eye = plan.is_cutaway.then(|| self.fine_grid(view).eye);
         Obstacles { cutaway_eye, ..Obstacles::new(scene, &plan.scene_light.occluders, rays.max(plan.expected_rays)) }
     }
@@ -133,11 +135,10 @@ impl LightUpload {
 }
 
 fn trace(obstacles: Obstacles, plan: &LightPlan, layers: &[Receivers], grid: RayGrid, texels: &mut [Texel]) {
-    let is_covered = plan.level < COVERED_LEVEL * plan.scene_light.white();
-    let effort = Effort {
-        paths: layers.iter().flat_map(Receivers::iter).count().div_ceil(RECEIVERS_PER_PATH),
-        rays: if is_covered { COVERED_RAYS } else { OPEN_RAYS },
-    };
+    let is_hard = plan.level < HARD_LEVEL * plan.scene_light.white() && plan.ambient.radiance == Vec3::ZERO;
+    let [rays, light_samples] = if is_hard { HARD_SAMPLES } else { EASY_SAMPLES };
+    let paths = layers.iter().flat_map(Receivers::iter).count().div_ceil(RECEIVERS_PER_PATH);
+    let effort = Effort { paths, rays, light_samples };
     let gatherer = Gatherer::new(obstacles, plan.sources(), layers, plan.depth, effort);
     let layers =
         Vec::from_iter(layers.iter().map(|receivers| Layer { receivers, light: gatherer.gather(receivers, true) }));

@@ -21,7 +21,7 @@ use crate::transport::sources::{Ambient, Bounce, Sources, lamplight, ray_to_lamp
 use crate::{CropWindow, RenderSpace, Renderer, Sun, SunPosition, View};
 
 const SURVEY_TEXELS: f64 = 900.0;
-const SURVEY_EFFORT: Effort = Effort { paths: 2500, rays: 16 };
+const SURVEY_EFFORT: Effort = Effort { paths: 2000, rays: 12, light_samples: 6 };
 /// A world's pictures take about this many rays, so its survey may as well build the tree that they will use.
 const WORLD_RAYS: usize = 4_000_000;
 /// The lamps that would give a view the most are tried with shadows on this many of its points.

@@ -69,6 +69,8 @@ pub struct Effort {
     pub paths: usize,
     /// Rays from each receiver into it.
     pub rays: usize,
+    /// Samples of the emitters and the lesser lamps from each receiver. No more than the rays.
+    pub light_samples: usize,
 }
 
 /// One picture's light. The first of its `sources`' lamps are the key lamps.
@@ -77,6 +79,7 @@ pub struct Gatherer<'a> {
     pub sources: Sources<'a>,
     cache: LightCache,
     rays: usize,
+    light_samples: usize,
 }
 
 impl<'a> Gatherer<'a> {
@@ -90,7 +93,7 @@ impl<'a> Gatherer<'a> {
     ) -> Self {
         let points = Vec::from_iter(layers.iter().flat_map(Receivers::iter).map(|receiver| receiver.point));
         let cache = LightCache::new(obstacles, &sources, layers[0].grid.eye, depth, &points, effort.paths);
-        Self { obstacles, sources, cache, rays: effort.rays }
+        Self { obstacles, sources, cache, rays: effort.rays, light_samples: effort.light_samples }
     }
 
     /// For each texel. Without `reflections`, those are taken to be the diffuse light.
@@ -169,8 +172,12 @@ impl<'a> Gatherer<'a> {
             let mut sequence = Sequence::of_texel(place, sample, self.rays);
             let ray = point.ray(cosine_weighted(point.normal, sequence.pair()));
             let crossing = rays.bounce(ray);
-            let mut light = sources.local_light(rays, point, other_lamps, &mut sequence)
-                + sources.ambient.radiance(ray.direction, crossing.map_or(f32::MAX, |crossing| crossing.distance));
+            let mut light =
+                sources.ambient.radiance(ray.direction, crossing.map_or(f32::MAX, |crossing| crossing.distance));
+            if sample < self.light_samples {
+                light += sources.local_light(rays, point, other_lamps, &mut sequence)
+                    * (self.rays as f32 / self.light_samples as f32);
+            }
             if let Some(crossing) = &crossing {
                 let paint = Paint::at(self.obstacles.scene, crossing);
                 let hit = Point::flat(&ray, crossing);

@@ -35,6 +35,12 @@ const MIN_LIKENESS: f32 = 0.03;
 const MIRROR: f32 = 0.1;
 /// The largest value that half precision holds.
 const MAX_VALUE: f32 = 6e4;
+/// The rows that one task writes. The number is even.
+const BAND_ROWS: usize = 24;
+/// No ray is cast between two texels whose normals, relative depths and shares of the sun differ by at most this, and
+/// whose light differs by at most this share.
+const SAME_GUIDE: Vec4 = Vec4::new(0.1, 0.1, 0.02, 0.1);
+const SAME_LIGHT: f32 = 0.2;
 /// Neighbours within this share of a texel's depth, and this distance of its normal, share in its sunlight.
 const SMOOTHED_DEPTH: f32 = 0.03;
 const SMOOTHED_NORMAL: f32 = 0.3;
@@ -82,41 +88,52 @@ impl LightMap<'_> {
         let _span = tracing::info_span!("light map").entered();
         let width = self.grid.size[0];
         let (solid, see_through) = texels.split_at_mut(self.grid.len());
-        let mut see_through = see_through.chunks_mut(width);
-        let rows = Vec::from_iter(solid.chunks_mut(width).map(|row| (row, see_through.next())));
-        let guides: Vec<Vec<Vec4>> = rows
-            .into_par_iter()
-            .enumerate()
-            .map_init(
-                || self.gatherer.obstacles.rays(),
-                |rays, (y, (solid, see_through))| self.write_row(rays, y, solid, see_through),
-            )
-            .collect();
+        let mut guides = vec![Vec4::ZERO; solid.len()];
+        let mut see_through = see_through.chunks_mut(width * BAND_ROWS);
+        let bands = solid.chunks_mut(width * BAND_ROWS).zip(guides.chunks_mut(width * BAND_ROWS));
+        let bands =
+            Vec::from_iter(bands.map(|(solid, guides)| Band { solid, see_through: see_through.next(), guides }));
+        bands.into_par_iter().enumerate().for_each(|(index, band)| self.write_band(index * BAND_ROWS, band));
         if self.gatherer.sources.sun.is_some() {
+            let guides = Vec::from_iter(guides.chunks(width));
             solid.par_chunks_mut(width).enumerate().for_each(|(y, row)| smooth_sunlight(&guides, y, row));
         }
     }
 
-    fn write_row(
-        &self,
-        rays: &mut Rays,
-        y: usize,
-        solid: &mut [Texel],
-        see_through: Option<&mut [Texel]>,
-    ) -> Vec<Vec4> {
-        let mut layers = [(); 2].map(|()| Vec::with_capacity(solid.len()));
-        for x in 0..solid.len() {
-            let seen = rays.look(self.grid.ray([x, y]));
-            let behind = self.texel(rays, [x, y], &self.layers[0], seen.solid).unwrap_or(EMPTY);
-            layers[0].push(behind);
-            if let Some(layer) = self.layers.get(1) {
-                layers[1].push(self.texel(rays, [x, y], layer, seen.see_through).unwrap_or(behind));
+    /// Rays are cast for every other texel of every other row, and for the rest only where their neighbours differ.
+    fn write_band(&self, top: usize, mut band: Band) {
+        let [width, height] = self.grid.size;
+        let rays = &mut self.gatherer.obstacles.rays();
+        let mut above = self.even_row(rays, top);
+        for y in (top..(top + BAND_ROWS).min(height)).step_by(2) {
+            band.write(y - top, &above);
+            if y + 1 < height {
+                let below = self.even_row(rays, y + 2);
+                let odd = |x: usize| midway(&above[x], &below[x]).unwrap_or_else(|| self.traced(rays, [x, y + 1]));
+                band.write(y + 1 - top, &Vec::from_iter((0..width).map(odd)));
+                above = below;
             }
         }
-        for (row, values) in [Some(solid), see_through].into_iter().flatten().zip(&layers) {
-            row.as_flattened_mut().convert_from_f32_slice(bytemuck::cast_slice(values));
+    }
+
+    fn even_row(&self, rays: &mut Rays, y: usize) -> Vec<Layers> {
+        let width = self.grid.size[0];
+        let mut row = Vec::with_capacity(width + 1);
+        let mut left = self.traced(rays, [0, y]);
+        for x in (0..width).step_by(2) {
+            let right = self.traced(rays, [x + 2, y]);
+            row.extend([left, midway(&left, &right).unwrap_or_else(|| self.traced(rays, [x + 1, y]))]);
+            left = right;
         }
-        layers[0].iter().map(|planes| planes[0]).collect()
+        row.truncate(width);
+        row
+    }
+
+    fn traced(&self, rays: &mut Rays, place: [usize; 2]) -> Layers {
+        let seen = rays.look(self.grid.ray(place));
+        let behind = self.texel(rays, place, &self.layers[0], seen.solid).unwrap_or(EMPTY);
+        let in_front = self.layers.get(1).and_then(|layer| self.texel(rays, place, layer, seen.see_through));
+        [behind, in_front.unwrap_or(behind)]
     }
 
     fn texel(
@@ -194,14 +211,50 @@ impl LightMap<'_> {
     }
 }
 
+/// A texel of the solid layer, and of the see-through one.
+type Layers = [[Vec4; PLANES]; 2];
+
+/// Some rows of the map, and of a copy of the solid layer's first plane.
+struct Band<'a> {
+    solid: &'a mut [Texel],
+    see_through: Option<&'a mut [Texel]>,
+    guides: &'a mut [Vec4],
+}
+
+impl Band<'_> {
+    fn write(&mut self, y: usize, row: &[Layers]) {
+        let start = y * row.len();
+        self.guides[start..].iter_mut().zip(row).for_each(|(guide, layers)| *guide = layers[0][0]);
+        for (layer, texels) in
+            [Some(&mut *self.solid), self.see_through.as_deref_mut()].into_iter().flatten().enumerate()
+        {
+            for (texel, layers) in texels[start..].iter_mut().zip(row) {
+                texel.convert_from_f32_slice(bytemuck::cast_slice(&layers[layer]));
+            }
+        }
+    }
+}
+
+/// The texel between two that show one smooth surface in much the same light.
+fn midway(a: &Layers, b: &Layers) -> Option<Layers> {
+    let are_alike = |(a, b): (&[Vec4; PLANES], &[Vec4; PLANES])| {
+        let has_same_light = |plane: usize| {
+            (a[plane] - b[plane]).abs().max_element() <= SAME_LIGHT * a[plane].max(b[plane]).max_element()
+        };
+        (a[0] - b[0]).abs().cmple(SAME_GUIDE * Vec4::ONE.with_z(a[0].z)).all() && (1..PLANES).all(has_same_light)
+    };
+    let mean = |layer: usize| std::array::from_fn(|plane| a[layer][plane].midpoint(b[layer][plane]));
+    a.iter().zip(b).all(are_alike).then(|| [mean(0), mean(1)])
+}
+
 /// For a texel that shows no lit surface.
 pub const EMPTY: [Vec4; PLANES] = [Vec4::W, Vec4::W, Vec4::W, Vec4::ONE];
 
 /// One ray for each texel leaves steps along a shadow's edge. This takes them out.
-fn smooth_sunlight(guides: &[Vec<Vec4>], y: usize, row: &mut [Texel]) {
+fn smooth_sunlight(guides: &[&[Vec4]], y: usize, row: &mut [Texel]) {
     const TENT: [f32; 3] = [0.4, 1.0, 0.4];
     let near = |middle: usize, count: usize| [middle.saturating_sub(1), middle, (middle + 1).min(count - 1)];
-    let rows = near(y, guides.len()).map(|y| &guides[y]);
+    let rows = near(y, guides.len()).map(|y| guides[y]);
     for (x, texel) in row.iter_mut().enumerate() {
         let own = rows[1][x];
         let columns = near(x, rows[1].len());

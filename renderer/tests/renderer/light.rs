@@ -106,7 +106,10 @@ fn no_light_leaks_into_a_closed_room_and_fill_lights_it() {
     with_device(|device| {
         // Its walls and its ceiling face only inward, as in most game art.
         let room = Material { double_sided: false, ..matte([0.7; 3]) };
-        let scene = scene_of([(inside_out(shapes::cube()), room, scaled(4.0)), (shapes::sphere(16), matte([0.5; 3]), scaled(0.5))]);
+        let scene = scene_of([
+            (inside_out(shapes::cube()), room, scaled(4.0)),
+            (shapes::sphere(16), matte([0.5; 3]), scaled(0.5)),
+        ]);
         for quality in QUALITIES {
             let dark = Look { exposure: Exposure::Fixed(6.0), ..physical(Environment::sky(), quality) };
             assert_eq!(Picture::of(device, &scene, dark, front(1.8)).mean(), 0.0, "{quality:?}");
@@ -125,7 +128,8 @@ fn a_sunlit_floor_tints_the_wall_beside_it() {
         environment.sun = Some(Sun { direction: Vec3::Y, color: Vec3::splat(PI), spread: 0.0 });
         for quality in QUALITIES {
             // Half of what the wall sees is the floor, so it gets 0.4 and what they then pass to and fro.
-            let [red, green, ..] = Picture::of(device, &scene, physical(environment.clone(), quality), front(3.0)).at(32, 24);
+            let [red, green, ..] =
+                Picture::of(device, &scene, physical(environment.clone(), quality), front(3.0)).at(32, 24);
             assert!((160..185).contains(&red) && green < 40, "{red} and {green} with {quality:?}");
         }
     });
@@ -180,8 +184,9 @@ fn the_hull_of_an_outline_stops_no_light() {
         let hull = (inside_out(shapes::sphere(32)), Material { double_sided: false, ..matte([0.0; 3]) }, scaled(1.03));
         let scenes = [scene_of([ball()]), scene_of([ball(), hull])];
         for quality in QUALITIES {
-            let [bare, outlined] =
-                scenes.each_ref().map(|scene| Picture::of(device, scene, physical(even_light(0.5), quality), front(2.0)).middle());
+            let [bare, outlined] = scenes
+                .each_ref()
+                .map(|scene| Picture::of(device, scene, physical(even_light(0.5), quality), front(2.0)).middle());
             assert!(bare[0] > 140 && bare[0].abs_diff(outlined[0]) <= 3, "{bare:?} and {outlined:?} with {quality:?}");
         }
     });
@@ -191,7 +196,9 @@ fn the_hull_of_an_outline_stops_no_light() {
 fn baked_light_keeps_its_look_under_every_sky() {
     with_device(|device| {
         let scene = scene_of([(shapes::quad(), unlit([0.2, 0.5, 0.7, 1.0]), scaled(4.0)), card()]);
-        for (daylight, quality) in [Daylight::DAY, Daylight::NIGHT].into_iter().flat_map(|sky| QUALITIES.map(|quality| (sky, quality))) {
+        for (daylight, quality) in
+            [Daylight::DAY, Daylight::NIGHT].into_iter().flat_map(|sky| QUALITIES.map(|quality| (sky, quality)))
+        {
             let look = Look { path_tracing: quality, ..Look::new(Environment::outdoors(daylight)) };
             assert_color(Picture::of(device, &scene, look, front(3.0)).middle(), srgb([0.2, 0.5, 0.7]), 1);
         }
@@ -206,7 +213,8 @@ fn the_contact_shadow_is_alpha_on_a_transparent_background() {
         for quality in QUALITIES {
             let [with, without] = [true, false].map(|has_ground_shadow| {
                 let studio = Look::new(Environment::studio());
-                let look = Look { background: Background::Transparent, has_ground_shadow, path_tracing: quality, ..studio };
+                let look =
+                    Look { background: Background::Transparent, has_ground_shadow, path_tracing: quality, ..studio };
                 let is_shadow = |pixel: &&[u8; 4]| matches!(pixel, [0, 0, 0, 10..128]);
                 Picture::of(device, &scene, look, camera).0.iter().filter(is_shadow).count()
             });
@@ -220,9 +228,8 @@ fn an_aperture_blurs_only_what_is_out_of_focus() {
     with_device(|device| {
         let far = (shapes::quad(), unlit([1.0; 4]), at(20.0, 20.0, -30.0) * scaled(10.0));
         let scene = scene_of([(shapes::quad(), unlit([1.0; 4]), scaled(0.5)), far]);
-        let [sharp, blurred] = [None, Some(0.5)].map(|aperture| {
-            Picture::of(device, &scene, Look { aperture, ..plain(even_light(0.0)) }, front(2.0))
-        });
+        let [sharp, blurred] = [None, Some(0.5)]
+            .map(|aperture| Picture::of(device, &scene, Look { aperture, ..plain(even_light(0.0)) }, front(2.0)));
         let change = |rows: std::ops::Range<usize>| {
             let pixels = rows.start * SIDE..rows.end * SIDE;
             mean_error(&sharp.0[pixels.clone()], &blurred.0[pixels])
@@ -237,7 +244,8 @@ fn a_wide_photo_has_no_seam_between_its_pieces() {
         let scene = scene_of([(shapes::sphere(48), matte([0.8, 0.4, 0.2]), DAffine3::IDENTITY)]);
         let camera = Camera::looking_at(DVec3::Z * 3.0, DVec3::ZERO, 0.15);
         let [whole, pieced] = QUALITIES.map(|quality| {
-            let renderer = Renderer::new(device, &scene, physical(Environment::sky(), quality), Backend::Raster).unwrap();
+            let renderer =
+                Renderer::new(device, &scene, physical(Environment::sky(), quality), Backend::Raster).unwrap();
             PictureRenderer::new(&renderer, &scene, [1600, 8]).unwrap().render(&scene, &camera, 0.0).unwrap()
         });
         let stretches = whole.as_chunks().0.chunks(50).zip(pieced.as_chunks().0.chunks(50));
@@ -256,8 +264,14 @@ fn ray_queries_find_what_our_own_tree_finds() {
         let plain_device = Device::new(instance, &adapter).unwrap();
         let screen = Material { double_sided: false, base_color: Vec4::X + Vec4::W, ..matte([1.0; 3]) };
         let turned = at(0.0, 0.0, 2.0) * DAffine3::from_rotation_y(f64::from(PI));
-        let scene = scene_of([wall(), card(), (shapes::quad(), screen, turned), (shapes::sphere(16), matte([0.5; 3]), scaled(0.7))]);
-        let [queried, walked] = [device, &plain_device].map(|device| Picture::of(device, &scene, physical(Environment::sky(), PHOTO), front(3.0)));
+        let scene = scene_of([
+            wall(),
+            card(),
+            (shapes::quad(), screen, turned),
+            (shapes::sphere(16), matte([0.5; 3]), scaled(0.7)),
+        ]);
+        let [queried, walked] = [device, &plain_device]
+            .map(|device| Picture::of(device, &scene, physical(Environment::sky(), PHOTO), front(3.0)));
         assert!(walked.mean() > 50.0 && mean_error(&queried.0, &walked.0) < 0.5);
     });
 }
