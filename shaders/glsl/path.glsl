@@ -15,6 +15,8 @@ const int MAX_STEPS = 64;
 const float MIRROR = 0.045;
 // A lobe up to this rough shows a picture, so the denoiser is guided by what lies beyond it.
 const float SHARP = 0.12;
+// It does not if the diffuse lobe has more than this chance.
+const float MATTE = 0.3;
 // After a rougher bounce than this, glass no longer bends light, and no lobe is smoother. That keeps caustics, which
 // few paths find, from leaving specks.
 const float ROUGH = 0.35;
@@ -143,7 +145,7 @@ bool scatter(inout Path walk, Hit hit, Surface surface, Point p, bool back) {
     }
 
     float smoothest = walk.roughness > ROUGH ? ROUGH : MIRROR;
-    bool is_guide = !walk.is_guided && (lobes.diffuse > 0.3 || p.roughness > SHARP);
+    bool is_guide = !walk.is_guided && (lobes.diffuse > MATTE || p.roughness > SHARP);
     if (is_guide) {
         found.albedo = walk.throughput * (shares.body + shares.reflected * shares.rebound + p.sheen * shares.sheen);
         found.normal = p.normal;

@@ -75,7 +75,9 @@ impl EarlierLight {
     /// Whether `look` lights a scene in this `mode` as the shots were lit, so that their exposures and suns suit it.
     pub fn lights_as(&self, look: &LookOptions, mode: Mode) -> bool {
         let light = |light: LightOptions, mode| (mode, light.name_for(mode), light.sun, light.rotation, light.physical);
-        self.has_map_of(look) && light(self.options, self.mode) == light(look.light, mode)
+        // A world whose light was not recorded had one that is no longer drawn.
+        let is_known = self.options.name.is_some() || self.map.is_some() || mode == Mode::Object;
+        is_known && self.has_map_of(look) && light(self.options, self.mode) == light(look.light, mode)
     }
 
     /// Whether a shot that is taken in `look` would be rendered again as it was.
@@ -88,6 +90,8 @@ impl EarlierLight {
 
     fn has_map_of(&self, look: &LookOptions) -> bool {
         let file = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
-        self.was_lit_by_map == look.environment.is_some() && file(&self.map) == file(&look.environment)
+        // A map that is given for one that has gone is taken to be that one, in its new place.
+        let is_gone = self.map.as_ref().is_some_and(|map| !map.is_file());
+        self.was_lit_by_map == look.environment.is_some() && (is_gone || file(&self.map) == file(&look.environment))
     }
 }

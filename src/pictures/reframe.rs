@@ -19,6 +19,11 @@ impl Viewfinder<'_> {
         Ok(views.into_iter().zip(exposures).map(|(view, exposure)| ScoredView { exposure, ..view }).collect())
     }
 
+    /// The same for views that have the exposures of their tiles, which may already suit.
+    pub(crate) fn metered_for_pictures(&self, views: Vec<ScoredView>, aspect: f64) -> Result<Vec<ScoredView>, Error> {
+        if self.renderer.look().meters_by_plan() { self.meter(views, aspect) } else { Ok(views) }
+    }
+
     /// The exposure of a final picture of each view. They have one aspect.
     pub(crate) fn exposures(&self, views: &[PlannedView]) -> Result<Vec<f32>, Error> {
         let look = self.renderer.look();

@@ -104,9 +104,7 @@ impl<'a> Viewfinder<'a> {
         let approximates = scorer.approximates();
         let control = request.control(goal, progress);
         let mut result = search.run(&mut LocalEvaluator { viewfinder: self, pipeline, goal, approximates, control })?;
-        if self.renderer.look().meters_by_plan() {
-            result.views = self.meter(result.views, request.aspect)?;
-        }
+        result.views = self.metered_for_pictures(result.views, request.aspect)?;
         Ok(result)
     }
 
@@ -123,7 +121,7 @@ impl<'a> Viewfinder<'a> {
         let goal = self.goal(scorer.traits(), options, aspect);
 
         Ok(SearchResult {
-            views,
+            views: self.metered_for_pictures(views, aspect)?,
             scored: Vec::new(),
             counts: crate::ViewCounts::default(),
             scorer: scorer.describe(),

@@ -9,8 +9,8 @@ use belvedere_shaders::constants::BACKGROUND_MAP;
 use belvedere_shaders::{LightRecord, LightingRecord};
 
 use crate::gpu::{Buffer, Descriptor, DescriptorSets, Image, ImageSpec, MemoryLocation, Owned, sampler};
-use crate::lighting::ground_shadow::GroundShadow;
 use crate::resources::environment_maps::EnvironmentMaps;
+use crate::transport::ground_shadow::GroundShadow;
 use crate::{Background, COLOR_FORMAT, DEPTH_FORMAT, Error, Renderer, Sun};
 
 /// Texels along a side of the shadow map.

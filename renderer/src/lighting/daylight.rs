@@ -33,11 +33,11 @@ impl Daylight {
     pub const DAY: Self = Self {
         sun: Sun {
             direction: Vec3::new(-0.519_870, 0.699_825, 0.489_878),
-            color: Vec3::new(3.9, 3.5, 2.85),
+            color: Vec3::new(3.866_667, 3.493_333, 2.933_333),
             spread: 0.014,
         },
-        sun_elevations: &[30.0, 39.0, 48.0],
-        radiance: [Vec3::new(0.27, 0.37, 0.58), Vec3::new(0.50, 0.55, 0.61), Vec3::new(0.30, 0.28, 0.25)],
+        sun_elevations: &[33.0, 42.0, 51.0],
+        radiance: [Vec3::new(0.23, 0.31, 0.49), Vec3::new(0.43, 0.47, 0.52), Vec3::new(0.30, 0.28, 0.25)],
         colors: [Vec3::new(0.10, 0.29, 0.74), Vec3::new(0.74, 0.82, 0.90), Vec3::new(0.60, 0.69, 0.745)],
         nadir: Vec3::new(0.27, 0.38, 0.54),
         glow: Vec3::new(0.34, 0.27, 0.14),

@@ -10,10 +10,13 @@ use super::sun::{Sun, SunPosition};
 
 /// A map is kept at up to this width, which is more than the cube map that is made of it holds.
 const MAX_MAP_WIDTH: usize = 2048;
-/// A tile has no bounce light. To make up for that, its sky is this much brighter than a final picture's, and its sun
-/// this much dimmer.
+/// A tile has no bounce light. To make up for that, its sky is about this much brighter than a final picture's, and its
+/// sun this much dimmer.
 const TILE_SKY_GAIN: f32 = 1.5;
 const TILE_SUN_GAIN: f32 = 0.75;
+/// How far a tile's meter may go under a built-in sky, and the stops that it loses at the top for each of gloom.
+const SKY_METER_RANGE: [f32; 2] = [-0.5, 2.2];
+const GLOOM_RESTRAINT: f32 = 1.5;
 
 /// Light from all directions, and at most one sun.
 #[derive(Clone)]
@@ -30,6 +33,8 @@ pub struct Environment {
     pub(crate) meter_range: [f32; 2],
     /// If it is a built-in sky, that and the direction that its sun had at first.
     pub(crate) daylight: Option<(Daylight, Vec3)>,
+    /// Its sun stands where it was told to, and not where a file's own would put it.
+    pub(crate) is_sun_placed: bool,
 }
 
 impl Environment {
@@ -39,18 +44,13 @@ impl Environment {
     /// behind the scene, and why it is uneven: walls that face different ways must differ. The shipped heads were
     /// fitted in this light.
     pub fn sky() -> Self {
-        let sun = Sun {
-            direction: Vec3::new(-0.52, 0.70, 0.49).normalize(),
-            color: Vec3::new(2.9, 2.62, 2.2),
-            spread: 0.022,
-        };
         let glow = Vec3::new(-0.8, 0.35, 0.45).normalize();
         let panorama = Panorama::from_fn(128, |direction| {
             let above = Vec3::new(0.66, 0.67, 0.68).lerp(Vec3::new(0.50, 0.58, 0.72), direction.y.max(0.0).sqrt());
             let light = Vec3::new(0.36, 0.33, 0.29).lerp(above, smoothstep(-0.12, 0.04, direction.y));
             light * (0.85 + 0.65 * direction.dot(glow).max(0.0).powi(2))
         });
-        Self::under(Daylight::DAY, panorama, sun)
+        Self::under(Daylight::DAY, panorama)
     }
 
     /// One of the built-in skies.
@@ -60,29 +60,27 @@ impl Environment {
         }
         let own = daylight.panorama();
         let panorama = Panorama::from_fn(own.width(), |direction| own.sample(direction) * TILE_SKY_GAIN);
-        let sun = Sun {
-            direction: daylight.sun.direction.normalize(),
-            color: daylight.sun.color * TILE_SUN_GAIN,
-            ..daylight.sun
-        };
-        Self::under(daylight, panorama, sun)
+        Self::under(daylight, panorama)
     }
 
-    fn under(daylight: Daylight, panorama: Panorama, sun: Sun) -> Self {
+    fn under(daylight: Daylight, panorama: Panorama) -> Self {
+        let Sun { direction, color, .. } = daylight.sun;
+        let sun = Sun { direction: direction.normalize(), color: color * TILE_SUN_GAIN, ..daylight.sun };
         Self {
             panorama,
             sun: Some(sun),
             backdrop: BACKGROUND_SKY,
             exposure: daylight.exposure,
-            meter_range: [-0.5 - daylight.gloom, 2.2 - 1.5 * daylight.gloom],
+            meter_range: [SKY_METER_RANGE[0] - daylight.gloom, SKY_METER_RANGE[1] - GLOOM_RESTRAINT * daylight.gloom],
             daylight: Some((daylight, sun.direction)),
+            is_sun_placed: false,
         }
     }
 
     /// The light of a final picture.
     pub(crate) fn for_pictures(&self) -> Self {
         let Some((daylight, _)) = self.daylight else { return self.clone() };
-        let sun = self.sun.map(|sun| Sun { color: sun.color / TILE_SUN_GAIN, spread: daylight.sun.spread, ..sun });
+        let sun = self.sun.map(|sun| Sun { color: sun.color / TILE_SUN_GAIN, ..sun });
         Self { panorama: daylight.panorama(), sun, ..*self }
     }
 
@@ -94,7 +92,7 @@ impl Environment {
 
     /// The same with its sun or key light at `position`.
     pub fn with_sun_at(self, position: SunPosition) -> Self {
-        Self { sun: self.sun.map(|sun| Sun { direction: position.direction(), ..sun }), ..self }
+        Self { sun: self.sun.map(|sun| Sun { direction: position.direction(), ..sun }), is_sun_placed: true, ..self }
     }
 
     /// A key light and three soft boxes in a grey room, for objects. The front of the scene is +Z.
@@ -121,6 +119,7 @@ impl Environment {
             exposure: 0.0,
             meter_range: [-0.5, 0.7],
             daylight: None,
+            is_sun_placed: false,
         }
     }
 
@@ -140,6 +139,7 @@ impl Environment {
             exposure: 0.0,
             meter_range: [-0.5, 1.5],
             daylight: None,
+            is_sun_placed: false,
         }
     }
 
@@ -150,7 +150,7 @@ impl Environment {
         }
         let source = |direction: Vec3| self.panorama.sample(rotation.inverse() * direction);
         Self {
-            panorama: Panorama::from_fn(self.panorama.width(), source),
+            panorama: Panorama::from_fn(self.panorama.width().max(2), source),
             sun: self.sun.map(|sun| Sun { direction: rotation * sun.direction, ..sun }),
             ..self
         }
@@ -167,6 +167,7 @@ impl Environment {
             exposure: (0.9 / level).log2(),
             meter_range: [-1.0, 1.5],
             daylight: None,
+            is_sun_placed: false,
         }
     }
 }

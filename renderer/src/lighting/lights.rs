@@ -2,10 +2,10 @@
 
 use belvedere_scene::{Light, Scene};
 use belvedere_shaders::LightRecord;
-use belvedere_shaders::constants::{BACKGROUND_MAP, BACKGROUND_SKY};
+use belvedere_shaders::constants::BACKGROUND_MAP;
 use glam::{DVec3, Vec3};
 
-use crate::{Environment, RenderSpace, Sun};
+use crate::{Daylight, Environment, RenderSpace};
 
 /// The irradiance that a file's lights may give the brighter parts of its subject, beside a built-in environment.
 const BALANCED: f32 = 3.0;
@@ -18,21 +18,20 @@ const SAMPLE_POINTS: usize = 1000;
 /// The lights to draw with. Those that matter most come first, and tiles draw only `MAX_LIGHTS` of them.
 ///
 /// Exporters disagree about units by a factor of 683 and more. Beside a built-in environment the lights are therefore
-/// dimmed together until they suit it, and a file's sun takes the place of the sky's. Beside a map they stay as they
+/// dimmed together until they suit it, and a file's sun takes the place of the day's. Any other sky keeps
+/// its own. Beside a map they stay as they
 /// are, and the meter starts from their level.
 pub fn balance(scene: &Scene, environment: &mut Environment) -> Vec<Light> {
     let mut lights = scene.authored().lights.clone();
     let is_sun = |light: &Light| light.position.is_none() && light.direction.y < -0.1;
     let brightest =
         (0..lights.len()).filter(|&i| is_sun(&lights[i])).max_by_key(|&i| lights[i].color.max_element().to_bits());
-    let is_free = environment.with_free_sun().is_some();
-    if let (Some(index), Some(sun), BACKGROUND_SKY) = (brightest, &mut environment.sun, environment.backdrop) {
+    if let (Some(index), Some(sun), Some((daylight, _))) = (brightest, &mut environment.sun, environment.daylight) {
         let Light { direction, color, .. } = lights.remove(index);
-        *sun = Sun {
-            direction: if is_free { -direction.as_vec3() } else { sun.direction },
-            color: color * (sun.color.max_element() / color.max_element()),
-            ..*sun
-        };
+        if daylight == Daylight::DAY {
+            sun.color = color * (sun.color.max_element() / color.max_element());
+            sun.direction = if environment.is_sun_placed { sun.direction } else { -direction.as_vec3() };
+        }
     }
     if lights.is_empty() {
         return lights;

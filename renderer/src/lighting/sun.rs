@@ -6,7 +6,7 @@ use glam::{Vec2, Vec3};
 
 use super::color::luminance;
 use super::panorama::Panorama;
-use crate::transport::sequence::on_disc;
+use super::sequence::on_disc;
 
 /// The brightest place is looked for in a panorama of this width, so that power counts and not one bright texel.
 const SEARCH_WIDTH: usize = 256;

@@ -17,7 +17,7 @@ use crate::{DeviceKind, Error, LightPlan, Renderer};
 /// The side of a piece of the picture, which bounds the film at about 300 MB.
 pub const MAX_FILM_SIDE: u32 = 1280;
 /// The pixels that a piece draws beyond its edges for the denoiser.
-pub const APRON: u32 = 32;
+pub const APRON: u32 = 2 << DENOISER_STEPS;
 /// Each doubles the denoiser's reach.
 const DENOISER_STEPS: u32 = 5;
 /// The least and the most samples of a pixel, unless the look says how many.

@@ -10,8 +10,8 @@ use half::slice::HalfFloatSliceExt;
 use super::bloom::bloom;
 use crate::draw::lighting_set::{LightingSet, MapSizes};
 use crate::gpu::{self, Buffer, MemoryLocation};
-use crate::lighting::ground_shadow::GroundShadow;
 use crate::transport::gather::{Effort, Gatherer};
+use crate::transport::ground_shadow::GroundShadow;
 use crate::transport::light_map::{self, Layer, LightMap, PLANES, Texel};
 use crate::transport::rays::Obstacles;
 use crate::transport::receivers::{RayGrid, Receivers};
@@ -20,7 +20,10 @@ use crate::{Error, LightPlan, RenderSpace, Renderer, View};
 /// The light map has a texel for each pixel, up to this many and to this many along a side.
 const MAX_TEXELS: f64 = 2.2e6;
 const MAX_SIDE: f64 = 4096.0;
-/// Light is gathered at this many times the root of the picture's pixels: at one in twelve of 1280x720.
+/// In a small picture, thin shadows would break up. It gets this many texels, but no more than this many along a pixel.
+const MIN_TEXELS: f64 = 0.9e6;
+const MAX_SCALE: f64 = 2.0;
+/// Light is gathered at this many times the root of the light map's texels: at one in twelve of 1280x720.
 const GATHER_DENSITY: f64 = 80.0;
 /// The rays and the samples of lights from each of those: where the sky or fill gives most of the light, and where
 /// little comes in and so is hard to find.
@@ -44,10 +47,12 @@ pub struct LightUpload {
 impl LightUpload {
     pub fn new(renderer: &Renderer, size: [u32; 2]) -> Result<Self, Error> {
         let [width, height] = size.map(f64::from);
-        let scaled = |scale: f64| [width, height].map(|side| (side * scale.min(1.0)).ceil() as usize);
-        let fine = scaled((MAX_TEXELS / (width * height)).sqrt().min(MAX_SIDE / width.max(height)));
-        let pixels = (fine[0] * fine[1]) as f64;
-        let coarse = scaled((GATHER_DENSITY * pixels.sqrt() / (width * height)).sqrt());
+        let pixels = width * height;
+        let scaled = |scale: f64| [width, height].map(|side| (side * scale).ceil() as usize);
+        let scale = (pixels.clamp(MIN_TEXELS, MAX_TEXELS) / pixels).sqrt();
+        let fine = scaled(scale.min(MAX_SCALE).min(MAX_SIDE / width.max(height)));
+        let texels = (fine[0] * fine[1]) as f64;
+        let coarse = scaled((GATHER_DENSITY * texels.sqrt() / pixels).sqrt().min(1.0));
         let has_lines = renderer.variants.features() & (FEATURE_LINES | FEATURE_POINTS) != 0;
         let is_traced = renderer.variants.any_lit() && (has_lines || !renderer.traces_paths());
         let layers = if renderer.variants.features() & FEATURE_SEE_THROUGH != 0 { 2 } else { 1 };

@@ -167,7 +167,7 @@ impl PictureRenderer {
 
         let Some(f_number) = renderer.look.aperture else { return Ok(pixels) };
         let obstacles = self.light_upload.obstacles(scene, light, &whole_view[0]);
-        Ok(match Defocus::new(obstacles, self.light_upload.fine_grid(&whole_view[0]), light.focus) {
+        Ok(match Defocus::new(obstacles, self.light_upload.fine_grid(&whole_view[0])) {
             Some(defocus) => defocus.apply(pixels.as_chunks().0, self.size.map(|side| side as usize), f_number),
             None => pixels,
         })

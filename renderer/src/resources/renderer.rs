@@ -11,9 +11,9 @@ use super::bvh::{DeviceBvh, flattening_pays};
 use super::environment_maps::EnvironmentMaps;
 use super::geometry::DeviceGeometry;
 use super::materials::DeviceMaterials;
-use crate::lighting::ground_shadow::GroundShadow;
 use crate::lighting::{backdrop, lights};
-use crate::staging::scene_light::SceneLight;
+use crate::transport::ground_shadow::GroundShadow;
+use crate::transport::scene_light::SceneLight;
 use crate::{Adapter, Device, DeviceCache, Error, Look, Variants};
 
 /// How visible surfaces are found. Both share the scene, the shading and post-processing.

@@ -7,18 +7,18 @@ use rayon::prelude::*;
 
 use super::survey::Survey;
 use crate::lighting::color::luminance;
+use crate::lighting::sequence::Sequence;
 use crate::transport::light_map::Lift;
 use crate::transport::rays::{Obstacles, Rays};
 use crate::transport::receivers::Receiver;
-use crate::transport::sequence::Sequence;
 use crate::transport::sources::{Ambient, lamplight, ray_to_lamp};
 
 /// The median light that a view is brought up to, as a share of white.
 const TARGET: f32 = 0.36;
 /// The share of white from which light is not lifted: in a view that has that much, and in a dark one.
-const LIFT_LIMITS: [f32; 2] = [0.5, 1.15];
+const LIFT_LIMITS: [f32; 2] = [0.38, 0.9];
 /// The least lift, which opens the deep shade of a sunlit view.
-pub const MIN_GAIN: f32 = 2.5;
+const MIN_GAIN: f32 = 2.5;
 /// The greatest lift. More would show the noise in the little light that there is.
 const MAX_GAIN: f32 = 6.0;
 /// The share of what is missing that comes from all round, and not from lamps.
@@ -47,6 +47,8 @@ const CONE_SLOPE: f32 = 0.42;
 const STRENGTHS: [f32; 3] = [0.35, 0.7, 1.2];
 /// The cost of light that comes from the camera's direction, and so shows no form.
 const FRONTAL_COST: f32 = 0.5;
+/// It counts so by this power of the cosine between the two directions.
+const FRONTAL_POWER: i32 = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Fill {
@@ -130,7 +132,8 @@ impl Candidate {
             let level = luminance(lamplight(&lamp, point)) * rays.shadow(ray_to_lamp(&lamp, point, Vec2::ZERO)).0;
             let [to_lamp, to_eye] =
                 [lamp.position.into(), eye].map(|place: Vec3| (place - point.position).normalize_or_zero());
-            sums += Vec3::new(f32::from(level > 0.0), level, level * to_lamp.dot(to_eye).max(0.0).powi(4)) * weight;
+            sums += Vec3::new(f32::from(level > 0.0), level, level * to_lamp.dot(to_eye).max(0.0).powi(FRONTAL_POWER))
+                * weight;
             levels.push(level);
         }
         let [reached, total, frontal] = sums.to_array();

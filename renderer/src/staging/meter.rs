@@ -9,6 +9,8 @@ use crate::lighting::color::luminance;
 const INCIDENT: f32 = 0.92;
 /// Light counts only within this many stops of the median, so that a window or a dark corner does not decide.
 const INCIDENT_STOPS: f32 = 2.5;
+/// The median counts as no dimmer than the highlights over this, in case most of a view is black.
+const MAX_CONTRAST: f32 = 100.0;
 /// The geometric mean of luminance that the meter then aims at.
 const KEY: f32 = 0.28;
 /// It goes only this share of the way, so that dark paint stays darker than pale.
@@ -24,7 +26,7 @@ const HIGHLIGHT_STOPS: f32 = 0.9;
 /// In stops, for the `light` on each of a survey's receivers. `None` if there is no light to meter.
 pub fn meter(survey: &Survey, light: &[Vec3]) -> Option<f32> {
     let levels = || light.iter().map(|&light| luminance(light));
-    let median = survey.percentile(levels(), 0.5).max(survey.percentile(levels(), HIGHLIGHT_SHARE) / 100.0);
+    let median = survey.percentile(levels(), 0.5).max(survey.percentile(levels(), HIGHLIGHT_SHARE) / MAX_CONTRAST);
     let median = Some(median).filter(|median| median.is_normal())?.log2();
     let mean = |values: &mut dyn Iterator<Item = f32>| {
         values.zip(&survey.weights).map(|(value, weight)| value * weight).sum::<f32>()

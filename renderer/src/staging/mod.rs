@@ -4,6 +4,5 @@
 mod fill;
 mod meter;
 pub mod plan;
-pub mod scene_light;
 mod sun_choice;
 mod survey;

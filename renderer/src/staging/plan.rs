@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use belvedere_scene::{Camera, Scene};
 use belvedere_shaders::LightRecord;
-use belvedere_shaders::constants::KEY_LAMPS;
+use belvedere_shaders::constants::BACKGROUND_MAP;
 use glam::Vec3;
 
 use super::fill::{self, Fill};
 use super::meter::meter;
-use super::scene_light::SceneLight;
 use super::sun_choice;
 use super::survey::Survey;
-use crate::lighting::color::luminance;
+use crate::lighting::color::{luminance, smoothstep};
 use crate::transport::gather::{Effort, Gathered, Gatherer};
 use crate::transport::light_map::Lift;
 use crate::transport::rays::Obstacles;
 use crate::transport::receivers::{RayGrid, Receiver};
+use crate::transport::scene_light::SceneLight;
 use crate::transport::sources::{Ambient, Bounce, Sources, lamplight, ray_to_lamp};
 use crate::{CropWindow, RenderSpace, Renderer, Sun, SunPosition, View};
 
@@ -29,7 +29,7 @@ const TRIED_LAMPS: usize = 24;
 const LAMP_POINTS: usize = 120;
 /// A file's lamp is given this radius, as a share of the view's depth.
 const LAMP_RADIUS: f32 = 0.012;
-/// As in [`Bounce`], for a world. The reach is a share of the view's depth.
+/// As in [`Bounce`]. The reach is a share of the view's depth.
 const BOUNCE_STRENGTH: f32 = 0.8;
 const BOUNCE_SATURATION: f32 = 0.55;
 const CONTACT: f32 = 0.7;
@@ -39,9 +39,15 @@ const METER_RANGE: [f32; 2] = [-2.0, 3.0];
 const PHYSICAL_METER_RANGE: [f32; 2] = [-4.0, 12.0];
 /// Haze starts behind the nearest this share of a view. It thickens over this many times the view's depth, or over this
 /// many radii of the scene if that is further.
-const CLEAR_SHARE: f32 = 0.35;
-const HAZE_DEPTHS: f32 = 5.0;
+const CLEAR_SHARE: f32 = 0.5;
+const HAZE_DEPTHS: f32 = 6.0;
 const HAZE_RADII: f32 = 3.0;
+/// A room has no haze. A view has it from the first of these shares of white on, and fully from the second.
+const HAZY_LEVELS: [f32; 2] = [0.1, 0.4];
+/// A view's light counts as at least this share of white, so that sums have a scale in the dark.
+const MIN_LEVEL: f32 = 1e-4;
+/// Once it has been measured, the fill is scaled by a factor between these.
+const FILL_CORRECTIONS: [f32; 2] = [0.1, 5.0];
 
 /// The view that a [`LightPlan`] is for.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +56,7 @@ pub struct PlannedView {
     pub camera: Camera,
     /// The picture's width over its height.
     pub aspect: f64,
-    /// Where the sun of a built-in sky stands, if that is not to be chosen.
+    /// Where a built-in sun or key light stands, if that is not to be chosen.
     pub sun: Option<SunPosition>,
     /// It is a frame of a moving camera, so nothing is chosen that could jump between it and the next.
     pub is_in_motion: bool,
@@ -81,9 +87,8 @@ pub struct LightPlan {
     pub(crate) expected_rays: usize,
     pub(crate) is_cutaway: bool,
     pub(crate) sees_ground: bool,
-    /// The median depth of the view, and that at which the lens is focused.
+    /// The median depth of the view.
     pub(crate) depth: f32,
-    pub(crate) focus: f32,
     /// As in the sky's record.
     pub(crate) haze_start: f32,
     pub(crate) haze_density: f32,
@@ -100,17 +105,20 @@ impl Renderer {
         let obstacles = Obstacles::new(scene, &scene_light.occluders, expected_rays);
         let rays = View::perspective(RenderSpace::of(scene), &view.camera, view.aspect, CropWindow::WHOLE);
         let survey = Survey::new(obstacles, RayGrid::with_texels(&rays, view.aspect, SURVEY_TEXELS));
-        let is_cutaway = !look.is_physical && survey.is_cutaway();
+        let may_choose = !look.is_physical && !view.is_in_motion;
+        let is_cutaway = may_choose && survey.is_cutaway();
         let obstacles = Obstacles { cutaway_eye: is_cutaway.then_some(survey.receivers.grid.eye), ..obstacles };
 
-        let sun_position = look.environment.with_free_sun().and_then(|daylight| {
-            let forward = view.camera.forward().as_vec3();
-            let choose = || sun_choice::choose(obstacles, &survey, forward, daylight.sun_positions().collect());
-            view.sun.or_else(|| (!view.is_in_motion && !look.is_physical).then(choose).flatten())
-        });
+        let choose_sun = || {
+            let places = look.environment.with_free_sun().filter(|_| may_choose)?.sun_positions().collect();
+            sun_choice::choose(obstacles, &survey, view.camera.forward().as_vec3(), places)
+        };
+        let sun_position = view.sun.filter(|_| look.environment.backdrop != BACKGROUND_MAP).or_else(choose_sun);
         let placed = |sun: Sun| Sun { direction: sun_position.map_or(sun.direction, SunPosition::direction), ..sun };
         let depth = survey.depth(0.5);
         let radius = if look.is_physical { 0.0 } else { LAMP_RADIUS * depth };
+        // An object under a map is compared with what other renderers make of the two.
+        let is_restrained = !look.is_physical && (look.is_world || look.environment.backdrop != BACKGROUND_MAP);
         let physical = Bounce { strength: 1.0, saturation: 1.0, contact: 0.0, contact_reach: CONTACT_REACH * depth };
         let restrained =
             Bounce { strength: BOUNCE_STRENGTH, saturation: BOUNCE_SATURATION, contact: CONTACT, ..physical };
@@ -120,7 +128,7 @@ impl Renderer {
             sun: scene_light.environment.sun.map(placed),
             lamps: scene_light.lamps.iter().map(|lamp| LightRecord { radius, ..*lamp }).collect(),
             ambient: Ambient::default(),
-            bounce: if look.is_physical || !look.is_world { physical } else { restrained },
+            bounce: if is_restrained { restrained } else { physical },
             lift: Lift::NONE,
             level: scene_light.white(),
             expected_rays,
@@ -128,7 +136,6 @@ impl Renderer {
 
             sees_ground: survey.sees_ground(),
             depth,
-            focus: survey.focus(),
             haze_start: survey.depth(CLEAR_SHARE),
             haze_density: 0.0,
             scene_light: scene_light.clone(),
@@ -139,14 +146,13 @@ impl Renderer {
         }
 
         let mut light = plan.measure(obstacles, &survey);
-        plan.level = light.median(&survey).max(plan.level * 1e-4);
+        plan.level = light.median(&survey).max(plan.level * MIN_LEVEL);
         let mut range = PHYSICAL_METER_RANGE;
         if !look.is_physical {
+            let openness = smoothstep(HAZY_LEVELS[0], HAZY_LEVELS[1], plan.level / scene_light.white());
             light = plan.add_fill(obstacles, &survey, light, !view.is_in_motion);
-            // A room has no haze, and the more help a view needed, the more it is one.
-            let is_open = plan.ambient.radiance == Vec3::ZERO;
-            plan.haze_density =
-                f32::from(is_open) * (fill::MIN_GAIN / plan.lift.gain).powi(2) / (HAZE_DEPTHS * depth).max(HAZE_RADII);
+            let thickness = (HAZE_DEPTHS * depth).max(HAZE_RADII);
+            plan.haze_density = if scene_light.has_own_sky { 0.0 } else { openness / thickness };
             range = METER_RANGE;
         }
         let environment = &scene_light.environment;
@@ -210,7 +216,8 @@ impl LightPlan {
         let mut filled = self.measure(obstacles, survey);
 
         // How much the fill's bounces add is known only now.
-        let factor = ((needed - level) / (filled.median(survey) - level).max(0.2 * (needed - level))).max(0.1);
+        let added = (filled.median(survey) - level).max(f32::MIN_POSITIVE);
+        let factor = ((needed - level) / added).clamp(FILL_CORRECTIONS[0], FILL_CORRECTIONS[1]);
         filled
             .rest
             .iter_mut()
@@ -228,7 +235,7 @@ impl LightPlan {
 
     /// Puts the lamps that give the view the most first.
     fn rank_lamps(&mut self, obstacles: Obstacles, survey: &Survey) {
-        if self.lamps.len() < KEY_LAMPS as usize {
+        if self.lamps.len() < 2 {
             return;
         }
         let points = survey.subset(LAMP_POINTS);

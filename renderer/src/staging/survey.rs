@@ -10,9 +10,6 @@ use crate::transport::receivers::{RayGrid, Receiver, Receivers};
 const WEIGHT_RADIUS: f32 = 0.95;
 /// The weight of what lies outside the subject, such as ground that runs to the horizon.
 const BACKDROP_WEIGHT: f32 = 0.2;
-/// The lens is focused on what lies within this distance of the middle.
-const FOCUS_RADIUS: f32 = 0.35;
-
 pub struct Survey {
     pub receivers: Receivers,
     /// One for each receiver. They sum to one.
@@ -56,15 +53,6 @@ impl Survey {
     pub fn depth(&self, share: f32) -> f32 {
         percentile(self.seen.iter().filter_map(|seen| Some((seen.solid?.distance, 1.0))).collect(), share)
             .unwrap_or(1.0)
-    }
-
-    /// The depth of what is in the middle of the picture.
-    pub fn focus(&self) -> f32 {
-        const NEARER_SHARE: f32 = 0.35;
-        let is_central = |&(index, _): &(usize, &Seen)| self.receivers.grid.place(index).length() < FOCUS_RADIUS;
-        let central = self.seen.iter().enumerate().filter(is_central);
-        let depths = central.filter_map(|(_, seen)| Some((seen.solid?.distance, 1.0)));
-        percentile(depths.collect(), NEARER_SHARE).unwrap_or_else(|| self.depth(0.5))
     }
 
     /// Whether the camera sees most of the scene through the backs of its walls.

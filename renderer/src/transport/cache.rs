@@ -10,18 +10,19 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::rays::{Obstacles, Rays};
-use super::sequence::{Sequence, cosine_weighted};
 use super::sources::Sources;
 use super::surface::{Paint, Point};
+use crate::lighting::sequence::{Sequence, cosine_weighted};
 
 /// A fine cell's side, as a share of its distance from the eye. It is rounded down to a power of two.
 const CELL_SHARE: f32 = 1.0 / 16.0;
 /// A coarse cell's side is this many doublings longer.
 const COARSE_DOUBLINGS: i32 = 2;
 const PATH_VERTICES: usize = 4;
-/// A fine cell takes its coarse cell's mean for this many samples of its own: of direct light, which varies from cell to
-/// cell, and of bounced light, which is noisy. The coarse cell does the same with the mean of all.
-const DIRECT_PRIOR: f32 = 0.5;
+/// A fine cell takes its coarse cell's mean for this many samples of its own: of sunlight, which varies from cell to
+/// cell; of lamps and emitters; and of bounced light, which is noisy. The coarse cell does the same with the mean of all.
+const SUN_PRIOR: f32 = 0.5;
+const LOCAL_PRIOR: f32 = 2.0;
 const BOUNCED_PRIOR: f32 = 12.0;
 
 /// The place of a cell, the exponent of its side, and the one of six directions that its surfaces face.
@@ -68,8 +69,8 @@ impl LightCache {
         let mut cache = Self { eye, min_distance: 0.5 * depth, numbers, cells: Vec::new(), parents: vec![0] };
         let homes: Vec<u32> = vertices.iter().map(|vertex| cache.insert(&vertex.point)).collect();
         let samples = || vertices.iter().zip(&homes).enumerate();
-        let sun = cache.means(DIRECT_PRIOR, samples().map(|(_, (vertex, &home))| (home, vertex.sun)));
-        let local = cache.means(DIRECT_PRIOR * 4.0, samples().map(|(_, (vertex, &home))| (home, vertex.local)));
+        let sun = cache.means(SUN_PRIOR, samples().map(|(_, (vertex, &home))| (home, vertex.sun)));
+        let local = cache.means(LOCAL_PRIOR, samples().map(|(_, (vertex, &home))| (home, vertex.local)));
 
         // The first round brings the sky alone. Whoever reads the cache adds the last bounce.
         let mut bounced = vec![Vec3::ZERO; cache.parents.len()];

@@ -9,10 +9,10 @@ use super::cache::LightCache;
 use super::filter::{Estimate, Moments, filter};
 use super::rays::{Obstacles, Rays};
 use super::receivers::{Receiver, Receivers};
-use super::sequence::{Sequence, cosine_weighted, on_disc};
 use super::sources::{Sources, lamplight, ray_to_lamp};
 use super::surface::{Paint, Point};
 use crate::lighting::color::luminance;
+use crate::lighting::sequence::{Sequence, cosine_weighted, on_disc};
 
 /// A ray that ends within this many cells asks the sun itself, since the cell is too large to say what is lit there.
 const NEAR_CELLS: f32 = 1.5;
@@ -20,6 +20,8 @@ const NEAR_CELLS: f32 = 1.5;
 const MAX_BOUNCE: f32 = 150.0;
 /// A rougher surface reflects about the light that it receives diffusely, and takes no rays for it.
 const GLOSSY: f32 = 0.55;
+/// The level of such a surface, which keeps the filter from mixing it into a reflection.
+const UNRELATED_LEVEL: f32 = 1e9;
 const REFLECTION_RAYS: usize = 4;
 /// For the sun, and for each key lamp.
 const SHADOW_RAYS: usize = 4;
@@ -110,7 +112,7 @@ impl<'a> Gatherer<'a> {
         if reflections && receivers.iter().any(|receiver| receiver.roughness < GLOSSY) {
             let estimates = self.estimate(receivers, |this, rays, texel| match texel.receiver.roughness < GLOSSY {
                 true => this.reflected(rays, texel),
-                false => Estimate { value: diffuse[texel.index], level: f32::MAX.sqrt().sqrt(), variance: 0.0 },
+                false => Estimate { value: diffuse[texel.index], level: UNRELATED_LEVEL, variance: 0.0 },
             });
             let steps =
                 |index| if roughness(index) < GLOSSY { (roughness(index) / ROUGHNESS_STEP).ceil() as u32 } else { 0 };

@@ -20,10 +20,10 @@ use super::filter::likeness;
 use super::gather::{Gathered, Gatherer};
 use super::rays::Rays;
 use super::receivers::{RayGrid, Receivers};
-use super::sequence::Sequence;
 use super::surface::{Paint, Point};
 use crate::RenderSpace;
 use crate::lighting::color::luminance;
+use crate::lighting::sequence::Sequence;
 
 pub const PLANES: usize = 4;
 /// A texel as the device holds it.
@@ -33,6 +33,8 @@ pub type Texel = [f16; 4 * PLANES];
 const MIN_LIKENESS: f32 = 0.03;
 /// A metal that is smoother than this takes a ray of its own for its reflection.
 const MIRROR: f32 = 0.1;
+/// A shadow that is softer than this takes no ray for its sharp part.
+const ALL_SOFT: f32 = 0.98;
 /// The largest value that half precision holds.
 const MAX_VALUE: f32 = 6e4;
 /// The rows that one task writes. The number is even.
@@ -159,7 +161,7 @@ impl LightMap<'_> {
         let [seen, softly_hidden] = light.sun.to_array();
         let softness = softly_hidden / (1.0 - seen).max(1e-3);
         let sun = match sources.sun {
-            Some(sun) if seen > 0.0 && softness < 0.98 && sun.direction.dot(point.normal) > 0.0 => {
+            Some(sun) if seen > 0.0 && softness < ALL_SOFT && sun.direction.dot(point.normal) > 0.0 => {
                 let sharp = rays.shadow(point.shadow_ray(sun.direction, f32::MAX)).0;
                 sharp + (seen - sharp) * softness
             }

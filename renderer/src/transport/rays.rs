@@ -7,8 +7,8 @@ use belvedere_scene::{AlphaMode, Crossing, Ray, RayWalker, Scene, visibility};
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::sequence::{hash, share};
 use super::surface::Paint;
+use crate::lighting::sequence::{hash, share};
 
 /// A blended surface is the one that a texel shows from this cover on.
 const SHOWN_COVER: f32 = 0.5;

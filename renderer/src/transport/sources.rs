@@ -9,11 +9,11 @@ use glam::{Vec2, Vec3};
 
 use super::emitters::{Emitters, in_triangle};
 use super::rays::Rays;
-use super::sequence::{Sequence, on_disc};
 use super::sky::Sky;
 use super::surface::{Paint, Point};
 use crate::Sun;
 use crate::lighting::color::luminance;
+use crate::lighting::sequence::{Sequence, on_disc};
 
 /// A shadow ray for less light than this share of the picture's level is cast only by chance.
 const NEGLIGIBLE: f32 = 0.05;

@@ -32,13 +32,18 @@ fn as_chosen(shot: &Shot, written: &[Shot]) -> Option<Shot> {
     let view = |picture: &Picture| {
         let is_metered = before().any(|old| old.file == picture.file && old.exposure == picture.exposure);
         let exposure = (!is_metered).then_some(picture.exposure.clamp(-MAX_EXPOSURE, MAX_EXPOSURE));
-        let is_sun_chosen = before().any(|old| old.file == picture.file && old.sun == picture.sun);
-        ChosenView { size: picture.size, camera: picture.camera, exposure, sun: picture.sun.filter(|_| !is_sun_chosen) }
+        let is_sun_planned = before().any(|old| old.file == picture.file && old.sun == picture.sun);
+        ChosenView {
+            size: picture.size,
+            camera: picture.camera,
+            exposure,
+            sun: picture.sun.filter(|_| !is_sun_planned),
+        }
     };
     let is_edited = |view: &ChosenView| {
         view.exposure.is_some() || view.sun.is_some() || !before().any(|old| old.camera == view.camera)
     };
-    let (edits, unedited): (Vec<_>, Vec<_>) = shot.pictures.iter().map(view).partition(is_edited);
+    let (mut edits, unedited): (Vec<_>, Vec<_>) = shot.pictures.iter().map(view).partition(is_edited);
 
     let choice = match shot.chosen.clone() {
         Some(choice) if edits.is_empty() => choice,
@@ -46,6 +51,12 @@ fn as_chosen(shot: &Shot, written: &[Shot]) -> Option<Shot> {
             Choice { instead_of: views.first().map(|view| view.camera), ..Choice::new(Chooser::Person, edits) }
         }
         Some(mut choice) => {
+            // To edit one of the two does not undo an earlier edit of the other.
+            for edit in &mut edits {
+                if let Some(old) = choice.views.iter().find(|old| (old.size, old.camera) == (edit.size, edit.camera)) {
+                    (edit.exposure, edit.sun) = (edit.exposure.or(old.exposure), edit.sun.or(old.sun));
+                }
+            }
             choice.views.retain(|old| edits.iter().all(|edit| edit.size.mismatch(old.size) > SAME_ASPECT));
             Choice { views: [edits, choice.views].concat(), ..choice }
         }

@@ -1,16 +1,16 @@
 //! What the light of every final picture of a scene starts from.
 
-use belvedere_scene::{Light, Ray, Scene};
+use belvedere_scene::{Light, Ray, Scene, visibility};
 use belvedere_shaders::LightRecord;
 use glam::Vec3;
 use rayon::prelude::*;
 
+use super::emitters::Emitters;
+use super::rays::{Obstacles, Occluder, Rays, occluders};
+use super::sky::Sky;
+use super::surface::Paint;
 use crate::lighting::lights;
-use crate::transport::emitters::Emitters;
-use crate::transport::rays::{Obstacles, Occluder, Rays, occluders};
-use crate::transport::sequence::{Sequence, on_disc};
-use crate::transport::sky::Sky;
-use crate::transport::surface::Paint;
+use crate::lighting::sequence::{Sequence, on_disc};
 use crate::{Environment, Look, RenderSpace};
 
 /// The rays that look for a bulb round a lamp, and the share of them that must find it.
@@ -29,6 +29,8 @@ pub struct SceneLight {
     pub occluders: Vec<Occluder>,
     pub emitters: Emitters,
     pub lamps: Vec<LightRecord>,
+    /// It has a sky dome or the like, which shows in place of ours.
+    pub has_own_sky: bool,
 }
 
 impl SceneLight {
@@ -45,6 +47,7 @@ impl SceneLight {
         };
         Self {
             revision: scene.revision(),
+            has_own_sky: scene.instances().masks().iter().any(|mask| mask & visibility::ALL == visibility::CAMERA),
             sky: Sky::new(&environment.panorama),
             environment,
             emitters: Emitters::new(scene, &occluders),

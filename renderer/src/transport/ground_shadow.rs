@@ -5,10 +5,10 @@ use belvedere_shaders::constants::BACKGROUND_SKY;
 use glam::{DVec2, DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 
-use super::blur::blur;
-use super::color::smoothstep;
-use crate::transport::rays::{Obstacles, Rays};
-use crate::transport::sequence::{Sequence, cosine_weighted};
+use super::rays::{Obstacles, Rays};
+use crate::lighting::blur::blur;
+use crate::lighting::color::smoothstep;
+use crate::lighting::sequence::{Sequence, cosine_weighted};
 use crate::{Environment, RenderSpace, Sun};
 
 /// Texels along the map's side: in the studio, and under a sun, whose shadows are sharper.
