@@ -147,7 +147,10 @@ impl<'a> Paint<'a> {
     /// The share of light that it stops.
     pub fn opacity(&self) -> f32 {
         let through = match self.material.transmits() {
-            true => self.material.transmission.min(1.0) * self.color().max_element(),
+            true => {
+                let transmission = self.material.transmission * self.texel(TextureSlot::Transmission, COLOR_TEXELS).x;
+                transmission.min(1.0) * (1.0 - self.finish().1) * self.color().element_sum() / 3.0
+            }
             false => 0.0,
         };
         self.cover() * (1.0 - through)
