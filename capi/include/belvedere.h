@@ -75,11 +75,24 @@
 // Find the cameras, and render no pictures.
 #define BV_JOB_CAMERAS_ONLY 1
 
+// Day for a world, and the studio for an object.
+#define BV_LIGHT_AUTO 0
+
+#define BV_LIGHT_DAY 1
+
 #define BV_LIGHT_DIRECTIONAL 2
+
+#define BV_LIGHT_GOLDEN 2
+
+#define BV_LIGHT_NIGHT 4
+
+#define BV_LIGHT_OVERCAST 3
 
 #define BV_LIGHT_POINT 0
 
 #define BV_LIGHT_SPOT 1
+
+#define BV_LIGHT_STUDIO 5
 
 #define BV_LINES 1
 
@@ -143,6 +156,18 @@
 
 // Use `exposure`, and meter nothing.
 #define BV_SCENE_FIXED_EXPOSURE 1
+
+// Use `sun_azimuth` and `sun_elevation`, and do not choose a sun for each picture.
+#define BV_SCENE_FIXED_SUN 4
+
+// Cast no shadow on the ground under the scene.
+#define BV_SCENE_NO_SHADOW 8
+
+// Draw final pictures with the path tracer.
+#define BV_SCENE_PHOTO 32
+
+// Add no fill light, ground, haze or bloom.
+#define BV_SCENE_PHYSICAL 16
 
 // Download a hub model that is not in the cache.
 #define BV_SCORER_DOWNLOAD 1
@@ -537,7 +562,7 @@ typedef struct BvShot {
 // How a scene is lit and shown.
 typedef struct BvSceneDesc {
   size_t size;
-  // The path of an equirectangular .hdr file, which replaces the sky or the studio.
+  // The path of an equirectangular .hdr or .exr file, which replaces the sky or the studio.
   const char *environment;
   // A BV_MODE_ value.
   uint32_t mode;
@@ -550,6 +575,17 @@ typedef struct BvSceneDesc {
   float exposure;
   // BV_SCENE_ bits.
   uint32_t flags;
+  // A BV_LIGHT_ value.
+  uint32_t light;
+  // In degrees: round from +Z towards +X, and up from the horizon.
+  float sun_azimuth;
+  float sun_elevation;
+  // In degrees, anticlockwise as seen from above.
+  float environment_rotation;
+  // An f-number for depth of field, or zero for none.
+  float aperture;
+  // Paths for each pixel with BV_SCENE_PHOTO, or zero for as many as it needs.
+  uint32_t samples;
 } BvSceneDesc;
 
 typedef struct BvSceneInfo {

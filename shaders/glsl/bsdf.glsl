@@ -9,15 +9,20 @@ struct Shares {
     float sheen;
 };
 
+// The table's first and last rows are those of the least and the greatest roughness, which is the commonest.
+vec3 reflectance(float n_v, float roughness) {
+    return textureLod(reflectance_table, vec2(n_v, (roughness * float(TABLE_SIZE - 1u) + 0.5) / float(TABLE_SIZE)), 0.0).xyz;
+}
+
 // The split sum (Karis 2013), with the energy of later bounces put back (Fdez-Agüera 2019).
 Shares shares_of(Point p) {
-    vec2 table = textureLod(reflectance_table, vec2(p.n_v, p.roughness), 0.0).xy;
+    vec2 table = reflectance(p.n_v, p.roughness).xy;
     float lost = 1.0 - table.x - table.y;
     vec3 reflected = mix(p.f0 * table.x + p.f90 * table.y, p.film * (1.0 - lost), p.filmed);
     vec3 rebound = 1.0 / (1.0 - (p.f0 + (p.f90 - p.f0) / 21.0) * lost);
     float surface = (p.body_f0 * table.x + p.body_f90 * table.y) / (1.0 - (p.body_f0 + (p.body_f90 - p.body_f0) / 21.0) * lost);
     vec3 body = p.albedo * (1.0 - mix(surface, largest(p.film), p.filmed));
-    float sheen = has(FEATURE_SHEEN) ? textureLod(reflectance_table, vec2(p.n_v, p.sheen_roughness), 0.0).z : 0.0;
+    float sheen = has(FEATURE_SHEEN) ? reflectance(p.n_v, p.sheen_roughness).z : 0.0;
     return Shares(reflected, rebound, body, sheen);
 }
 

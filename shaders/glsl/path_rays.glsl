@@ -56,8 +56,10 @@ void aim(uint kind, vec3 origin, vec3 toward, float spread) {
     down = frame[1] * spread;
 }
 
+// Just off the `face` that is given. In a corner, only a step back along the ray clears the other wall too.
 vec3 off_surface(Surface surface, vec3 face) {
-    return surface.eye + surface.position + face * (RAY_OFFSET * (largest(abs(surface.eye)) + length(surface.position)));
+    vec3 away = face + unit(surface.position) * sign(dot(face, surface.position));
+    return surface.eye + surface.position + away * (RAY_OFFSET * (largest(abs(surface.eye)) + length(surface.position)));
 }
 
 // How far the curved surface that the normals describe lies over the triangle. A shadow ray that starts there leaves no

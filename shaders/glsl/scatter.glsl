@@ -14,6 +14,8 @@ Lobes lobes_of(Point p, Shares shares) {
     vec4 weights = vec4(largest(shares.body) * (1.0 - p.transmission) + sheen, largest(shares.reflected * shares.rebound), 0.0,
                         largest(shares.body) * p.transmission) * (1.0 - coat);
     weights.z = coat;
+    // The roughest facets would send half of their rays into the surface, so the cosine takes over from them.
+    weights.x += weights.y * p.roughness * p.roughness * p.roughness * p.roughness;
     // A faint reflection of something bright matters more than its share.
     weights = sqrt(max(weights, 0.0)) * vec4(1.0, mix(0.5, 1.0, max(1.0 - p.roughness, largest(p.f0))), 1.0, 1.0);
     weights /= max(dot(weights, vec4(1.0)), 1e-12);

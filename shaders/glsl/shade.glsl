@@ -57,7 +57,9 @@ vec4 shade(Surface surface, vec3 base) {
     }
     if (has(FEATURE_LIGHTS)) {
         vec3 position = surface.eye + surface.position;
-        for (uint i = 0u; i < lighting.light_count; i++) {
+        // If a uniform alone ends a loop, lavapipe 22 compiles the shader again each time it is bound, and leaks it.
+        uint count = surface.depth > 0.0 ? lighting.light_count : 0u;
+        for (uint i = 0u; i < count; i++) {
             vec3 toward;
             vec3 irradiance = lamplight(lighting.lights[i], position, toward) * (has(FEATURE_FINAL) ? nearby.lamps[i] : 1.0);
             float smoothest = has(FEATURE_FINAL) ? smoothest_under(lighting.lights[i], position) : SMOOTHEST;

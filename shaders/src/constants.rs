@@ -138,6 +138,8 @@ constants! {
     MATERIAL_STRIDE = 1024;
     /// Levels of the prefiltered environment, at even steps of roughness.
     ROUGHNESS_LEVELS = 6;
+    /// The side of the reflectance table.
+    TABLE_SIZE = 32;
     /// Added to a triangle's number where it is stored among floats, so that no device flushes it to zero.
     TRIANGLE_BIAS = 1 << 23;
     /// Entries in a ray's stack, for both levels of the BVH.

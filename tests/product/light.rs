@@ -16,7 +16,7 @@ fn write_map(sandbox: &Sandbox, name: &str) {
 }
 
 fn renders_the_same(sandbox: &Sandbox, flags: &str) -> bool {
-    sandbox.ok(&format!("{AGAIN} {flags}"));
+    sandbox.ok(format!("{AGAIN} {flags}").trim_end());
     sandbox.read("again/0000.png") == sandbox.read("out/01.png")
 }
 
@@ -100,7 +100,8 @@ fn the_frames_of_a_moving_camera_share_one_sun() {
     sandbox.write("path.json", json!(Vec::from_iter((0..4).map(frame))).to_string());
     sandbox.write("still.json", frame(3).to_string());
     let last = |cameras: &str, flags: &str| {
-        let run = sandbox.ok(&format!("render robot.glb --cameras {cameras} -o out --size 48x32 --light day {flags}"));
+        let run = sandbox
+            .ok(format!("render robot.glb --cameras {cameras} -o out --size 48x32 --light day {flags}").trim_end());
         sandbox.read(run.out.lines().last().unwrap())
     };
     // This is where the day's sun stands unless a picture chooses.

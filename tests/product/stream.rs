@@ -80,13 +80,15 @@ fn the_window_plays_a_stream_and_the_server_stops_cleanly() {
     shots["shots"][0]["pictures"][0]["camera"] = camera.clone();
     sandbox.write("out/shots.json", shots.to_string());
     sandbox.write("plain.json", camera.to_string());
-    sandbox.ok("render room.glb --cameras plain.json -o plain --size 320x180 --exposure 1");
+    sandbox
+        .ok("render room.glb --cameras plain.json -o plain --size 320x180 --exposure 1 --quality tile --tile-size 320");
 
     let (mut server, address) = serve(&sandbox, "room.glb --listen 127.0.0.1:0 --exposure 1");
     let mut desktop = Desktop::new(&sandbox);
     desktop.open(&format!("stream play {address} room.glb -o out --window 320x180 --triangles 300"), 1);
     desktop.send("key h");
-    let local = sandbox.image("plain/0000.png");
+    // A frame is lit as a tile is.
+    let local = image::imageops::resize(&sandbox.image("plain/0000.png"), 320, 180, image::imageops::Triangle);
     desktop.see("the room", [320, 180], |image| mean_error(image, &local) < 14.0);
     let (status, err) = desktop.close();
     assert_eq!(status, 0, "{err}");

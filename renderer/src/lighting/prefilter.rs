@@ -2,7 +2,7 @@
 
 use std::f32::consts::{PI, TAU};
 
-use belvedere_shaders::constants::ROUGHNESS_LEVELS;
+use belvedere_shaders::constants::{ROUGHNESS_LEVELS, TABLE_SIZE};
 use glam::{Vec2, Vec3};
 use rayon::prelude::*;
 
@@ -10,9 +10,6 @@ use crate::Panorama;
 
 const LOBE_SAMPLES: u32 = 96;
 const TABLE_SAMPLES: u32 = 256;
-/// The side of the reflectance table.
-pub const TABLE_SIZE: u32 = 32;
-
 /// Half vectors about +Z, distributed as GGX, from a Hammersley set.
 fn half_vectors(roughness: f32, count: u32) -> impl Iterator<Item = Vec3> {
     (0..count).map(move |i| {
@@ -79,10 +76,11 @@ pub fn specular(panorama: &Panorama) -> Vec<Vec<Vec<Vec3>>> {
 }
 
 /// What a surface reflects of even light, as a scale and a bias on its reflectance at normal incidence, and then
-/// what a white sheen reflects. Columns run over the cosine of the view, rows over roughness.
+/// what a white sheen reflects. Columns run over the cosine of the view, rows over roughness from zero to one.
 pub fn brdf_lut() -> Vec<Vec3> {
     let entry = |index: u32| {
-        let [n_v, roughness] = [index % TABLE_SIZE, index / TABLE_SIZE].map(|i| (i as f32 + 0.5) / TABLE_SIZE as f32);
+        let n_v = ((index % TABLE_SIZE) as f32 + 0.5) / TABLE_SIZE as f32;
+        let roughness = (index / TABLE_SIZE) as f32 / (TABLE_SIZE - 1) as f32;
         let view = Vec3::new((1.0 - n_v * n_v).sqrt(), 0.0, n_v);
         let a2 = roughness.powi(4);
         let term = |half: Vec3| {

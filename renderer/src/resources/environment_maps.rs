@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
-use belvedere_shaders::constants::ROUGHNESS_LEVELS;
+use belvedere_shaders::constants::{ROUGHNESS_LEVELS, TABLE_SIZE};
 use glam::Vec3;
 
 use crate::gpu::{Image, ImageSpec, Owned, sampler};
@@ -30,7 +30,7 @@ impl EnvironmentMaps {
             let levels: Vec<Vec<u8>> = levels.iter().map(|level| halves(level)).collect();
             prefiltered.upload(face, &levels.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         }
-        let reflectance = Image::new(device, ImageSpec::flat(format, [prefilter::TABLE_SIZE; 2], usage))?;
+        let reflectance = Image::new(device, ImageSpec::flat(format, [TABLE_SIZE; 2], usage))?;
         reflectance.upload(0, &[&halves(&prefilter::brdf_lut())])?;
 
         let sampler = sampler::create(device, sampler::trilinear(vk::SamplerAddressMode::CLAMP_TO_EDGE))?;

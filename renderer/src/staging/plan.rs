@@ -130,7 +130,9 @@ impl Renderer {
             ambient: Ambient::default(),
             bounce: if is_restrained { restrained } else { physical },
             lift: Lift::NONE,
-            level: scene_light.white(),
+            level: scene_light
+                .white()
+                .max(scene_light.environment.sun.map_or(0.0, |sun| luminance(sun.light(sun.direction)))),
             expected_rays,
             is_cutaway,
 
@@ -146,7 +148,7 @@ impl Renderer {
         }
 
         let mut light = plan.measure(obstacles, &survey);
-        plan.level = light.median(&survey).max(plan.level * MIN_LEVEL);
+        plan.level = light.median(&survey).max(scene_light.white() * MIN_LEVEL);
         let mut range = PHYSICAL_METER_RANGE;
         if !look.is_physical {
             let openness = smoothstep(HAZY_LEVELS[0], HAZY_LEVELS[1], plan.level / scene_light.white());

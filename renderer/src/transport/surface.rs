@@ -35,7 +35,8 @@ impl Point {
         let front = crossing.front.as_dvec3().normalize_or(glam::DVec3::Y).as_vec3();
         let face = if front.dot(ray.direction) > 0.0 { -front } else { front };
         let offset = RAY_OFFSET * (ray.origin.abs().max_element() + crossing.distance);
-        let position = ray.origin + ray.direction * crossing.distance + face * offset;
+        // In a corner, only a step back along the ray clears the other wall too.
+        let position = ray.origin + ray.direction * (crossing.distance - offset) + face * offset;
         Self { position, face, normal: face, bulge: 0.0, distance: crossing.distance }
     }
 

@@ -120,7 +120,7 @@ fn a_quarter_wave_film_cancels_reflection() {
 }
 
 fn picture(device: &std::sync::Arc<Device>, scene: &Scene, look: Look, backend: Backend, camera: Camera) -> Tile {
-    let renderer = Renderer::new(device, scene, look, backend).unwrap();
+    let renderer = Renderer::new(device, scene, Look { is_physical: true, ..look }, backend).unwrap();
     let bytes = PictureRenderer::new(&renderer, scene, [SIDE as u32; 2]).unwrap().render(scene, &camera, 0.0).unwrap();
     Tile { pixels: bytes.as_chunks().0.to_vec(), statistics: Statistics::default() }
 }
@@ -161,7 +161,8 @@ fn shadows_soften_with_distance_and_pass_through_glass() {
             let picture = picture(device, &scene, plain(environment.clone()), Backend::Raster, front(0.45));
             Vec::from_iter((0..SIDE).map(|x| picture.at(x, 32)[0]))
         };
-        let soft = |height| row(matte(), height).iter().filter(|level| (30..190).contains(*level)).count();
+        let black = Material { base_color: Vec4::W, ..matte() };
+ let soft = |height| row(black.clone(), height).iter().filter(|level| (30..190).contains(*level)).count();
         assert!(soft(1.5) > 2 * soft(0.3) && soft(0.3) > 0, "{} and {}", soft(1.5), soft(0.3));
         assert!(row(Material { transmission: 1.0, ..matte() }, 1.5).iter().all(|&level| level > 200));
     });

@@ -164,7 +164,7 @@ fn final_pictures_are_anti_aliased_with_straight_alpha_across_pieces() {
     with_device(|device| {
         let turned = DAffine3::from_rotation_z(0.02) * DAffine3::from_scale(DVec3::new(100.0, 0.5, 1.0));
         let scene = scene_of([(shapes::quad(), unlit([1.0, 0.2, 0.0, 1.0]), turned)]);
-        let look = Look { background: Background::Transparent, ..sky() };
+        let look = Look { background: Background::Transparent, has_ground_shadow: false, ..sky() };
         let renderer = Renderer::new(device, &scene, look, Backend::Raster).unwrap();
         // Wider than one piece.
         let (width, height) = (2400, 120);

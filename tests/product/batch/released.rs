@@ -80,6 +80,13 @@ fn an_edit_under_another_spelling_of_a_file_is_rendered() {
     assert_eq!((first_camera(&shots), &shots["shots"][0]["chosen"]["by"]), (&camera(6.0), &"person".into()));
 }
 
+/// The light has changed since, so only where the table lies is compared. Its backdrop is bluish, and it is not.
+fn has_same_outline(now: &image::RgbaImage, then: &image::RgbaImage) -> bool {
+    let is_table = |pixel: &image::Rgba<u8>| pixel[2].saturating_sub(pixel[0]) < 8;
+    let differing = now.pixels().zip(then.pixels()).filter(|(now, then)| is_table(now) != is_table(then)).count();
+    differing * 50 < then.pixels().filter(|pixel| is_table(pixel)).count()
+}
+
 /// tests/released/make-upside-down.sh has recorded these.
 #[test]
 fn its_cameras_show_the_same_view_of_a_model_that_is_now_stood_another_way() {
@@ -89,14 +96,14 @@ fn its_cameras_show_the_same_view_of_a_model_that_is_now_stood_another_way() {
     assert_eq!(sandbox.json("now/shots.json")["loading"]["up"], "-y");
 
     sandbox.ok("render upside-down/table.obj --cameras upside-down/shots/shots.json -o again");
-    assert!(mean_error(&sandbox.image("again/0000.png"), &sandbox.image("upside-down/shots/01.png")) < 1.0);
+    assert!(has_same_outline(&sandbox.image("again/0000.png"), &sandbox.image("upside-down/shots/01.png")));
 
     // The edit and the pin are the same camera. Another seed has both assets searched again.
     let picture = |folder: &str, id: &str| sandbox.image(&file_of(folder, &records(&sandbox, folder)[id], "01.png"));
     let then = picture("upside-down/batch", "pinned");
     for flags in ["--seed 0", "--seed 1"] {
         sandbox.ok(&format!("batch upside-down/manifest.jsonl -o upside-down/batch {FLAGS} {flags}"));
-        assert!(["edited", "pinned"].iter().all(|id| mean_error(&picture("upside-down/batch", id), &then) < 1.0));
+        assert!(["edited", "pinned"].iter().all(|id| has_same_outline(&picture("upside-down/batch", id), &then)));
     }
 
     // With no earlier output the pin still holds, and is marked, since it might have been copied from new shots.
