@@ -110,8 +110,12 @@ pub fn render(
         let keeps_exposure = keeps_light && look.exposure == Exposure::Auto && !options.meters_afresh;
         let order = |(listed, tile_exposure): (&ListedCamera, f32)| {
             let ListedCamera { camera, lens_shift, .. } = *listed;
-            let lit_as =
-                PlannedView { camera, aspect: size.aspect(), sun: listed.sun.filter(|_| keeps_light), is_in_motion };
+            let lit_as = PlannedView {
+                camera,
+                aspect: size.aspect(),
+                sun: listed.sun.filter(|_| keeps_light && !look.light.fixes_sun()),
+                is_in_motion,
+            };
             let by_plan = look.exposure == Exposure::Auto && viewfinder.renderer.look().meters_by_plan();
             let exposure = listed.exposure.filter(|_| keeps_exposure).or((!by_plan).then_some(tile_exposure));
             Order { camera, lens_shift, lit_as, exposure }

@@ -21,7 +21,7 @@ void main() {
     vec3 radiance = (sun + rest * lift(dot(rest, LUMA))) * albedo.rgb + glow.rgb;
 
     float nearness = load(pixel, FILM_GUIDE).w / max(unlit.a, 1.0), depth = nearness > 0.0 ? min(1.0 / nearness, 6e4) : 0.0;
-    imageStore(lit_image, ivec3(pixel, 0), vec4(min(radiance / glow.a, 6e4), albedo.a / glow.a));
+    imageStore(lit_image, ivec3(pixel, 0), vec4(min(radiance / glow.a, 6e4), saturate(albedo.a / glow.a)));
     imageStore(unlit_image, ivec3(pixel, 0), vec4(unlit.rgb / glow.a, depth));
     if (WRITES_DEPTHS) denoiser.depths.at[pixel.y * imageSize(film).x + pixel.x] = denoiser.near * nearness;
 }

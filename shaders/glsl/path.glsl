@@ -17,6 +17,8 @@ const float MIRROR = 0.045;
 const float SHARP = 0.12;
 // It does not if the diffuse lobe has more than this chance.
 const float MATTE = 0.3;
+// Glass is clear if a path has more than this chance of passing through it.
+const float CLEAR = 0.55;
 // After a rougher bounce than this, glass no longer bends light, and no lobe is smoother. That keeps caustics, which
 // few paths find, from leaving specks.
 const float ROUGH = 0.35;
@@ -90,7 +92,7 @@ void leave_scene(Path walk) {
     vec3 toward = unit(direction), sky = ambient_specular(toward, 0.0);
     if (ray_kind == RAY_CAMERA && (lighting.shows_environment == 0u || found.nearness == 0.0)) {
         // The background shows, through any glass. Blending can show it only untinted.
-        float clear = saturate(min(walk.throughput.r, min(walk.throughput.g, walk.throughput.b)));
+        float clear = min(walk.throughput.r, min(walk.throughput.g, walk.throughput.b));
         found.coverage -= clear;
         walk.throughput -= clear;
     }
@@ -138,7 +140,7 @@ bool scatter(inout Path walk, Hit hit, Surface surface, Point p, bool back) {
     vec2 choices = next_pair(), pair = next_pair();
     bool is_volume = has(FEATURE_TRANSMISSION) && MATERIAL.thickness > 0.0;
     if (is_volume && back && walk.is_inside) {
-        vec3 toward = walk.roughness > ROUGH ? incoming : through_boundary(p, true, choices.x, pair);
+        vec3 toward = walk.roughness > ROUGH ? incoming : through_boundary(p, true, kind == RAY_CAMERA ? 1.0 : choices.x, pair);
         walk.is_inside = dot(toward, p.normal) > 0.0;
         leave_surface(surface, walk.is_inside ? p.face : -p.face, toward, kind, walk.roughness);
         return true;
@@ -151,7 +153,14 @@ bool scatter(inout Path walk, Hit hit, Surface surface, Point p, bool back) {
         found.normal = p.normal;
         walk.is_guided = true;
     }
-    gather_lights(walk, hit, surface, p, shares, lobes, smoothest, is_guide);
+    if (has(FEATURE_TRANSMISSION) && !walk.is_guided && lobes.transmitted > CLEAR) {
+        // No denoiser hides the grain of a choice here. So exactly one of each run of samples is reflected at the
+        // first surface, and none at those behind it.
+        float reflecting = walk.traveled == hit.depth && kind == RAY_CAMERA ? 1.0 / float(SAMPLE_RUN) : 0.0;
+        float factor = reflecting / max(1.0 - lobes.transmitted, 1e-6);
+        lobes = Lobes(lobes.diffuse * factor, lobes.specular * factor, lobes.coat * factor, 1.0 - reflecting);
+    }
+    if (lobes.transmitted < 1.0) gather_lights(walk, hit, surface, p, shares, lobes, smoothest, is_guide);
 
     if (has(FEATURE_TRANSMISSION) && choices.x >= 1.0 - lobes.transmitted) {
         walk.throughput *= transmittance(p, shares) / lobes.transmitted;

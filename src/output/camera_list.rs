@@ -68,7 +68,9 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
 
     let list = match serde_json::from_str(&text).map_err(malformed)? {
         Value::Object(fields) if fields.contains_key("shots") => {
-            from_shots(Shots::parse(path, &text, not_a_list)?, path, size)
+            let unusable =
+                |cause: &dyn Display| Error::input(path, format!("is not a usable shots.json ({cause}); mend it"));
+            from_shots(Shots::parse(path, &text, unusable)?, path, size)
         }
         other => {
             let cameras: Result<Vec<Camera>, _> = match other.is_object() {

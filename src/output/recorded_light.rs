@@ -74,24 +74,29 @@ impl EarlierLight {
 
     /// Whether `look` lights a scene in this `mode` as the shots were lit, so that their exposures and suns suit it.
     pub fn lights_as(&self, look: &LookOptions, mode: Mode) -> bool {
+        // A world whose light was not recorded had one that is no longer drawn, and a map with no name could be any.
+        let is_known =
+            self.options.name.is_some() || self.map.is_some() || mode == Mode::Object && !self.was_lit_by_map;
+        is_known && !self.differs_from(look, mode)
+    }
+
+    /// Whether `look` is known to light it another way. The lens and the shadow on the ground do not count.
+    pub fn differs_from(&self, look: &LookOptions, mode: Mode) -> bool {
         let light = |light: LightOptions, mode| (mode, light.name_for(mode), light.sun, light.rotation, light.physical);
-        // A world whose light was not recorded had one that is no longer drawn.
-        let is_known = self.options.name.is_some() || self.map.is_some() || mode == Mode::Object;
-        is_known && self.has_map_of(look) && light(self.options, self.mode) == light(look.light, mode)
+        !self.has_map_of(look) || light(self.options, self.mode) != light(look.light, mode)
     }
 
     /// Whether a shot that is taken in `look` would be rendered again as it was.
     #[cfg(feature = "viewer")]
     pub fn repeats(&self, look: &LookOptions) -> bool {
-        let whole = |light: LightOptions| LightOptions { name: Some(light.name_for(self.mode)), ..light };
-        let has_unnamed_map = self.was_lit_by_map && self.map.is_none() && look.environment.is_some();
-        (has_unnamed_map || self.has_map_of(look)) && whole(self.options) == whole(look.light)
+        let finish = |light: LightOptions| (light.aperture, light.no_shadow);
+        !self.differs_from(look, self.mode) && finish(self.options) == finish(look.light)
     }
 
     fn has_map_of(&self, look: &LookOptions) -> bool {
         let file = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
-        // A map that is given for one that has gone is taken to be that one, in its new place.
-        let is_gone = self.map.as_ref().is_some_and(|map| !map.is_file());
-        self.was_lit_by_map == look.environment.is_some() && (is_gone || file(&self.map) == file(&look.environment))
+        // A map that is given for one that has gone, or has no name, is taken to be that one.
+        let is_lost = file(&self.map).is_none();
+        self.was_lit_by_map == look.environment.is_some() && (is_lost || file(&self.map) == file(&look.environment))
     }
 }

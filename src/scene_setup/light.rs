@@ -65,13 +65,21 @@ impl LightOptions {
         }
     }
 
+    /// Whether they put the sun in one place for all pictures, whatever a picture's own says.
+    pub(crate) fn fixes_sun(&self) -> bool {
+        self.sun.is_some() || self.rotation.is_some()
+    }
+
     /// What is wrong with them, if anything.
     pub(crate) fn fault(&self, has_map: bool) -> Option<String> {
         let is_in_sky = |sun: SunPosition| sun.azimuth.is_finite() && (0.0..=90.0).contains(&sun.elevation);
         if has_map && self.name.is_some_and(|name| name != LightName::Auto) {
             Some("an environment map replaces the built-in light; give one or the other".into())
         } else if has_map && self.sun.is_some() {
-            Some("an environment map has its own sun; rotate the environment to move it".into())
+            Some(
+                "an environment map has its own sun; rotate the environment to move it, or name a built-in light"
+                    .into(),
+            )
         } else if !self.sun.is_none_or(is_in_sky) {
             Some("the sun needs an azimuth, and an elevation from 0 to 90 degrees".into())
         } else if !self.rotation.is_none_or(f32::is_finite) {

@@ -9,8 +9,8 @@ use crate::pictures::draw::{Drawn, Order, PictureJob};
 use crate::renderer::{PlannedView, SunPosition};
 use crate::scene::{LoadOptions, RayQuery, Warning};
 use crate::{
-    ChosenView, Error, Front, FrontChances, Mode, Picture, Progress, RecordedLight, ScoredView, SearchResult,
-    ShootOptions, Shot, Shots, Size, Viewfinder,
+    ChosenView, Error, Front, FrontChances, LightOptions, Mode, Picture, Progress, RecordedLight, ScoredView,
+    SearchResult, ShootOptions, Shot, Shots, Size, Viewfinder,
 };
 
 /// A finished job that is yet to be written.
@@ -49,7 +49,7 @@ impl ShootJob<'_> {
                 };
                 Order { lens_shift, ..Order::new(view, size.aspect()) }
             };
-            let mut orders = chosen_orders(viewfinder, chosen, size)?;
+            let mut orders = chosen_orders(viewfinder, chosen, size, self.options.look.light)?;
             orders.extend(viewfinder.reframe(result, size.aspect())?.iter().enumerate().map(found));
             let pictures = PictureJob::new(&orders, size, &self.options.search.stop);
             let begin = |index| progress(builder.progress(index));
@@ -179,9 +179,17 @@ impl<'a> OutputBuilder<'a> {
     }
 }
 
-fn chosen_orders(viewfinder: &Viewfinder, shots: &[Shot], size: Size) -> Result<Vec<Order>, Error> {
+fn chosen_orders(
+    viewfinder: &Viewfinder,
+    shots: &[Shot],
+    size: Size,
+    light: LightOptions,
+) -> Result<Vec<Order>, Error> {
     let chosen = Vec::from_iter(shots.iter().filter_map(|shot| Some((shot, *shot.chosen.as_ref()?.nearest(size)?))));
-    let planned = |view: ChosenView| PlannedView { sun: view.sun, ..PlannedView::new(view.camera, size.aspect()) };
+    let planned = |view: ChosenView| PlannedView {
+        sun: view.sun.filter(|_| !light.fixes_sun()),
+        ..PlannedView::new(view.camera, size.aspect())
+    };
     let metered = viewfinder.exposures(&Vec::from_iter(chosen.iter().map(|&(_, view)| planned(view))))?;
     let order = |((shot, view), metered): ((&Shot, ChosenView), f32)| Order {
         camera: view.camera,

@@ -71,6 +71,34 @@ fn an_edited_sun_and_exposure_hold_until_the_light_or_the_meter_is_named() {
 }
 
 #[test]
+fn a_batch_keeps_an_edited_sun_and_exposure_for_as_long_as_its_light() {
+    let sandbox = Sandbox::new();
+    let run = |light: &str| {
+        sandbox.ok(&format!("batch robot.glb -o out {TINY} --light {light}"));
+        let record: serde_json::Value = serde_json::from_slice(
+            sandbox.read("out/results.jsonl").trim_ascii().rsplit(|&byte| byte == b'\n').next().unwrap(),
+        )
+        .unwrap();
+        format!("out/{}/shots.json", record["dir"].as_str().unwrap())
+    };
+    let list = run("day");
+    let picture = || sandbox.json(&list)["shots"][0]["pictures"][0].clone();
+    let sun = json!({"azimuth": 5.0, "elevation": 80.0});
+    for (key, value) in [("sun", sun.clone()), ("exposure", json!(-3.0))] {
+        let mut shots = sandbox.json(&list);
+        shots["shots"][0]["pictures"][0][key] = value;
+        sandbox.write(&list, shots.to_string());
+        run("day");
+    }
+    run("day --aperture 4");
+    let edited = picture();
+    assert_eq!((&edited["sun"], &edited["exposure"]), (&sun, &json!(-3.0)));
+    run("night");
+    assert!(picture()["sun"] != sun && picture()["exposure"].as_f64().unwrap() > 0.0);
+    assert_eq!(picture()["camera"], edited["camera"]);
+}
+
+#[test]
 fn a_map_is_found_from_the_shots_and_missed_aloud() {
     let sandbox = Sandbox::new();
     write_map(&sandbox, "map.hdr");

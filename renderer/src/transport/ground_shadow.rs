@@ -18,7 +18,9 @@ const OUTDOOR_SIDE: usize = 320;
 /// in texels.
 const SUN_SHARE: f32 = 0.55;
 const SUN_BLUR: usize = 1;
-const SKY_BLUR: usize = 3;
+const SKY_BLUR: usize = 5;
+/// A sun with this spread leaves no sharp shadow.
+const WIDE_SUN: f32 = 0.4;
 /// Rays from each texel in the studio. Every other one goes to the soft box.
 const RAYS: usize = 20;
 /// How far the map reaches past the object, as a share of its radius.
@@ -74,7 +76,7 @@ impl GroundShadow {
         let traced: Vec<Vec2> =
             (0..OUTDOOR_SIDE.pow(2)).into_par_iter().map_init(|| obstacles.rays(), hidden).collect();
         // A wide sun casts as soft and as noisy a shadow as the sky.
-        let sun_share = SUN_SHARE * (1.0 - 2.0 * sun.spread).max(0.0);
+        let sun_share = SUN_SHARE * (1.0 - sun.spread / WIDE_SUN).max(0.0);
         let [sharp, soft] = [SUN_BLUR, SKY_BLUR].map(|radius| blur(&traced, OUTDOOR_SIDE, radius));
         floor.shadow(
             scene,

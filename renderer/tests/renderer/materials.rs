@@ -162,7 +162,7 @@ fn shadows_soften_with_distance_and_pass_through_glass() {
             Vec::from_iter((0..SIDE).map(|x| picture.at(x, 32)[0]))
         };
         let black = Material { base_color: Vec4::W, ..matte() };
- let soft = |height| row(black.clone(), height).iter().filter(|level| (30..190).contains(*level)).count();
+        let soft = |height| row(black.clone(), height).iter().filter(|level| (30..190).contains(*level)).count();
         assert!(soft(1.5) > 2 * soft(0.3) && soft(0.3) > 0, "{} and {}", soft(1.5), soft(0.3));
         assert!(row(Material { transmission: 1.0, ..matte() }, 1.5).iter().all(|&level| level > 200));
     });

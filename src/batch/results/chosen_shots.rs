@@ -71,6 +71,13 @@ fn as_chosen(shot: &Shot, written: &[Shot]) -> Option<Shot> {
     (!choice.views.is_empty()).then_some(Shot { chosen: Some(choice), pictures, ..*shot })
 }
 
+/// Keeps only the cameras, since an exposure or a sun that was chosen in one light would spoil a picture in another.
+pub fn forget_light(shots: &mut [Shot]) {
+    for view in shots.iter_mut().flat_map(|shot| &mut shot.chosen).flat_map(|choice| &mut choice.views) {
+        (view.exposure, view.sun) = (None, None);
+    }
+}
+
 /// Puts a manifest's `camera` in the place of its earlier one, or else first, unless a person has changed it.
 pub fn pin(shots: &mut Vec<Shot>, camera: Camera, size: Size, score: f32) {
     let choices = || shots.iter().filter_map(|shot| shot.chosen.as_ref());

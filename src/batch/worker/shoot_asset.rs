@@ -11,6 +11,8 @@ use crate::batch::paths::JsonPath;
 use crate::batch::results::asset_folder::{AssetFolder, EarlierOutput};
 use crate::batch::results::chosen_shots;
 use crate::batch::results::record::{Record, Status, Timings};
+use crate::output::names::SHOTS_FILE;
+use crate::output::recorded_light::EarlierLight;
 use crate::scene::{self, Camera, Neighbours, Scene, Warning};
 use crate::scoring::hand_off::HandOff;
 use crate::shoot::job::ShootJob;
@@ -54,6 +56,9 @@ impl Worker<'_> {
         let scene = viewfinder.scene;
         let size = job.first_size(viewfinder.mode);
         let mut chosen = earlier_choices(earlier.as_ref(), change, scene);
+        if earlier.as_ref().is_some_and(|earlier| is_relit(&job, &earlier.shots)) {
+            chosen_shots::forget_light(&mut chosen);
+        }
         if let Some(camera) = asset.settings.camera {
             let score = score_of(&viewfinder, &self.scorer, &options.search, camera, size)?;
             chosen_shots::pin(&mut chosen, camera, size, score);
@@ -125,6 +130,10 @@ fn earlier_choices(earlier: Option<&EarlierOutput>, change: Change, scene: &Scen
         }
     }
     chosen
+}
+
+fn is_relit(job: &ShootJob, earlier: &Shots) -> bool {
+    EarlierLight::of(earlier, &job.folder.join(SHOTS_FILE)).differs_from(&job.options.look, earlier.mode)
 }
 
 fn blank_picture_warning(viewfinder: &Viewfinder, chosen: &[Shot], size: Size) -> Result<Option<Warning>, Error> {

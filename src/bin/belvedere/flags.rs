@@ -99,7 +99,7 @@ pub struct ShootFlags {
 #[derive(Args)]
 pub struct SamplingFlags {
     /// Paths for each pixel of a photo [default: as many as it needs, up to 16 on a CPU and 64 on a GPU]
-    #[arg(long, value_name = "N", help_heading = "Look")]
+    #[arg(long, value_name = "N", value_parser = values::samples, help_heading = "Look")]
     pub samples: Option<NonZeroU32>,
 }
 
@@ -175,7 +175,7 @@ pub struct LookFlags {
     /// Cast no shadow on the ground under the scene
     #[arg(long)]
     pub no_shadow: bool,
-    /// Add no fill light, ground, haze or bloom
+    /// Add no fill light, ground, haze or bloom, and keep the sun in one place
     #[arg(long)]
     pub physical: bool,
     /// What shows behind the scene. In a JPEG, transparent is white

@@ -1,5 +1,6 @@
 //! Parsers for the values of flags.
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use belvedere::renderer::{Background, Exposure, SunPosition};
@@ -44,6 +45,10 @@ pub fn sun(text: &str) -> Result<SunPosition, &'static str> {
 /// With or without the `f/` that photographers write.
 pub fn aperture(text: &str) -> Result<f32, &'static str> {
     text.trim_start_matches(['f', 'F', '/']).parse().map_err(|_| "give an f-number, such as 2.8")
+}
+
+pub fn samples(text: &str) -> Result<NonZeroU32, &'static str> {
+    text.parse().map_err(|_| "give a whole number from 1, such as 64")
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
