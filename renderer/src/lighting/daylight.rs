@@ -38,7 +38,7 @@ impl Daylight {
         },
         sun_elevations: &[33.0, 42.0, 51.0],
         radiance: [Vec3::new(0.23, 0.31, 0.49), Vec3::new(0.43, 0.47, 0.52), Vec3::new(0.30, 0.28, 0.25)],
-        colors: [Vec3::new(0.10, 0.29, 0.74), Vec3::new(0.74, 0.82, 0.90), Vec3::new(0.60, 0.69, 0.745)],
+        colors: [Vec3::new(0.10, 0.29, 0.74), Vec3::new(0.74, 0.82, 0.90), Vec3::new(0.51, 0.615, 0.715)],
         nadir: Vec3::new(0.27, 0.38, 0.54),
         glow: Vec3::new(0.34, 0.27, 0.14),
         cloud_cover: 0.36,

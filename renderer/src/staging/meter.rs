@@ -13,8 +13,8 @@ const INCIDENT_STOPS: f32 = 2.5;
 const MAX_CONTRAST: f32 = 100.0;
 /// The geometric mean of luminance that the meter then aims at.
 const KEY: f32 = 0.28;
-/// It goes only this share of the way, so that dark paint stays darker than pale.
-const ADAPTATION: f32 = 0.6;
+/// It goes only this share of the way: down, so that a pale model stays pale, and up, so that dark paint stays dark.
+const ADAPTATION: [f32; 2] = [0.3, 0.6];
 /// Black paint and lamps count as no darker and no brighter than this.
 const LUMINANCE_RANGE: [f32; 2] = [0.015, 1.5];
 /// This share of the picture should stay under that level. The rest may burn out.
@@ -42,8 +42,8 @@ pub fn meter(survey: &Survey, light: &[Vec3]) -> Option<f32> {
             .map(|((receiver, _), &light)| (receiver.albedo * light + receiver.emission) * stops.exp2())
     };
     let [darkest, brightest] = LUMINANCE_RANGE;
-    let adapted =
-        ADAPTATION * (KEY.log2() - mean(&mut shown().map(|color| luminance(color).clamp(darkest, brightest).log2())));
+    let to_key = KEY.log2() - mean(&mut shown().map(|color| luminance(color).clamp(darkest, brightest).log2()));
+    let adapted = to_key * ADAPTATION[usize::from(to_key > 0.0)];
     let headroom = (HIGHLIGHT / survey.percentile(shown().map(Vec3::max_element), HIGHLIGHT_SHARE)).log2();
     Some(stops + headroom.clamp(adapted - HIGHLIGHT_STOPS, adapted))
 }

@@ -18,6 +18,7 @@ use crate::transport::rays::Obstacles;
 use crate::transport::receivers::{RayGrid, Receiver};
 use crate::transport::scene_light::SceneLight;
 use crate::transport::sources::{Ambient, Bounce, Sources, lamplight, ray_to_lamp};
+use crate::transport::surface::scattered_share;
 use crate::{CropWindow, RenderSpace, Renderer, Sun, SunPosition, View};
 
 const SURVEY_TEXELS: f64 = 900.0;
@@ -195,9 +196,9 @@ impl LightPlan {
         let gathered =
             Gatherer::new(obstacles, sources, layers, self.depth, SURVEY_EFFORT).gather(&survey.receivers, false);
         let light = |(receiver, gathered): (&Option<Receiver>, Gathered)| {
-            let point = &receiver.as_ref()?.point;
+            let Receiver { ref point, roughness, metallic, .. } = *receiver.as_ref()?;
             let sun = self.sun.map_or(Vec3::ZERO, |sun| sun.light(point.normal) * gathered.sun.x);
-            Some((sun, gathered.without_sun(&sources, point)))
+            Some((sun * scattered_share((roughness, metallic)), gathered.without_sun(&sources, point)))
         };
         let (sun, rest) = survey.receivers.texels.iter().zip(gathered).filter_map(light).unzip();
         Measured { sun, rest }

@@ -10,7 +10,7 @@ use super::filter::{Estimate, Moments, filter};
 use super::rays::{Obstacles, Rays};
 use super::receivers::{Receiver, Receivers};
 use super::sources::{Sources, lamplight, ray_to_lamp};
-use super::surface::{Paint, Point};
+use super::surface::{Paint, Point, scattered_share};
 use crate::lighting::color::luminance;
 use crate::lighting::sequence::{Sequence, cosine_weighted, on_disc};
 
@@ -34,7 +34,7 @@ const LAMP_STEPS: u32 = 3;
 const CONTACT_SHADE: f32 = 0.8;
 /// A crack that is narrower than a texel would show as a row of dots if it counted as closer than this.
 const MAX_CLOSENESS: f32 = 0.6;
-/// A reflection takes one step for each this much roughness.
+/// A reflection takes one step, and one more for each this much roughness.
 const ROUGHNESS_STEP: f32 = 0.12;
 /// The sun's shadow is drawn from this grid, and not sharply, where its penumbra's radius is this many texels.
 const SOFT_TEXELS: [f32; 2] = [1.0, 2.5];
@@ -114,8 +114,9 @@ impl<'a> Gatherer<'a> {
                 true => this.reflected(rays, texel),
                 false => Estimate { value: diffuse[texel.index], level: UNRELATED_LEVEL, variance: 0.0 },
             });
-            let steps =
-                |index| if roughness(index) < GLOSSY { (roughness(index) / ROUGHNESS_STEP).ceil() as u32 } else { 0 };
+            let steps = |index| {
+                if roughness(index) < GLOSSY { (roughness(index) / ROUGHNESS_STEP).ceil() as u32 + 1 } else { 0 }
+            };
             for (index, (texel, traced)) in gathered.iter_mut().zip(filter(receivers, estimates, steps)).enumerate() {
                 // The two kinds meet without a seam.
                 let share = ((GLOSSY - roughness(index)) / ROUGHNESS_STEP).clamp(0.0, 1.0);
@@ -232,7 +233,7 @@ impl<'a> Gatherer<'a> {
         let position = hit.position + on_disc(hit.face, pair) * (0.5 * self.cache.cell_side(hit.position));
         let light = self.cache.at(&Point { position, ..hit }).rest
             + self.sources.ambient.radiance
-            + self.sources.sunlight(rays, &hit);
+            + self.sources.sunlight(rays, &hit) * scattered_share(paint.finish());
         Some(glow + paint.albedo() * light)
     }
 

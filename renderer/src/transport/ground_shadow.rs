@@ -2,7 +2,7 @@
 
 use belvedere_scene::{Ray, RayQuery, Scene};
 use belvedere_shaders::constants::BACKGROUND_SKY;
-use glam::{DVec2, DVec3, Vec2, Vec3};
+use glam::{DVec2, DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::rays::{Obstacles, Rays};
@@ -19,6 +19,8 @@ const OUTDOOR_SIDE: usize = 320;
 const SUN_SHARE: f32 = 0.55;
 const SUN_BLUR: usize = 1;
 const SKY_BLUR: usize = 5;
+/// The shadow fades where less than this share of the blurred texels had a say.
+const MIN_WEIGHT: f32 = 0.1;
 /// A sun with this spread leaves no sharp shadow.
 const WIDE_SUN: f32 = 0.4;
 /// Rays from each texel in the studio. Every other one goes to the soft box.
@@ -65,23 +67,23 @@ impl GroundShadow {
         let _span = tracing::info_span!("ground shadow").entered();
         let scene = obstacles.scene;
         let floor = Floor::new(scene, OUTDOOR_SIDE);
+        let texel_side = (2.0 * floor.half / OUTDOOR_SIDE as f64 / RenderSpace::of(scene).unit) as f32;
         let hidden = |rays: &mut Rays, texel: usize| {
             let origin = RenderSpace::of(scene).point(floor.point(texel)).as_vec3();
             let pair = Sequence::of_texel([texel % OUTDOOR_SIDE, texel / OUTDOOR_SIDE], 0, 1).pair();
-            let directions = [sun.toward(pair), cosine_weighted(Vec3::Y, pair)];
-            Vec2::from(
-                directions.map(|direction| 1.0 - rays.shadow(Ray { origin, direction, max_distance: f32::MAX }).0),
-            )
+            let cast = |direction| rays.shadow(Ray { origin, direction, max_distance: f32::MAX });
+            let [(sun, _), (sky, distance)] = [sun.toward(pair), cosine_weighted(Vec3::Y, pair)].map(cast);
+            // Ground that the scene lies on has no say. The blur would spread its darkness into a halo.
+            if sky < 1.0 && distance < texel_side { Vec3::ZERO } else { Vec3::new(1.0 - sun, 1.0 - sky, 1.0) }
         };
-        let traced: Vec<Vec2> =
+        let traced: Vec<Vec3> =
             (0..OUTDOOR_SIDE.pow(2)).into_par_iter().map_init(|| obstacles.rays(), hidden).collect();
         // A wide sun casts as soft and as noisy a shadow as the sky.
         let sun_share = SUN_SHARE * (1.0 - sun.spread / WIDE_SUN).max(0.0);
         let [sharp, soft] = [SUN_BLUR, SKY_BLUR].map(|radius| blur(&traced, OUTDOOR_SIDE, radius));
-        floor.shadow(
-            scene,
-            sharp.iter().zip(soft).map(|(sharp, soft)| sharp.x * sun_share + soft.y * (1.0 - sun_share)).collect(),
-        )
+        let mean = |sum: Vec3| sum / sum.z.max(MIN_WEIGHT);
+        let darkness = |(sharp, soft)| mean(sharp).x * sun_share + mean(soft).y * (1.0 - sun_share);
+        floor.shadow(scene, sharp.into_iter().zip(soft).map(darkness).collect())
     }
 }
 

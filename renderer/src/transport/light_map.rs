@@ -31,7 +31,7 @@ pub type Texel = [f16; 4 * PLANES];
 
 /// If the four nearest receivers are less like a point than this in all, the twelve round them are asked too.
 const MIN_LIKENESS: f32 = 0.03;
-/// A metal that is smoother than this takes a ray of its own for its reflection.
+/// A surface that is smoother than this takes a ray of its own for its reflection.
 const MIRROR: f32 = 0.1;
 /// A shadow that is softer than this takes no ray for its sharp part.
 const ALL_SOFT: f32 = 0.98;
@@ -199,7 +199,7 @@ impl LightMap<'_> {
                     let tent = 1.001 - (Vec2::new(x as f32, y as f32) - at).abs() / reach as f32;
                     let weight = tent.element_product() * likeness(point, &receiver.point);
                     let Gathered { diffuse, reflected, lamps, sun } = light[index];
-                    let is_mirror = receiver.roughness < MIRROR && receiver.metallic > 0.5;
+                    let is_mirror = receiver.roughness < MIRROR;
                     let values = [diffuse, reflected, lamps, Vec3::new(sun.x, sun.y, is_mirror.into()).extend(1.0)];
                     sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * weight);
                 }

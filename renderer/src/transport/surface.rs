@@ -98,6 +98,11 @@ impl Corners {
     }
 }
 
+/// The share of the sun that a surface scatters to any eye. A smooth metal shows it only as a highlight.
+pub fn scattered_share((roughness, metallic): (f32, f32)) -> f32 {
+    1.0 - metallic * (1.0 - roughness)
+}
+
 /// A material at a point.
 pub struct Paint<'a> {
     pub material: &'a Material,
