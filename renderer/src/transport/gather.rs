@@ -18,9 +18,7 @@ use crate::lighting::sequence::{Sequence, cosine_weighted, on_disc};
 const NEAR_CELLS: f32 = 1.5;
 /// No bounce adds more than this many times the picture's level to a sample. A tiny bright patch would leave blotches.
 const MAX_BOUNCE: f32 = 150.0;
-/// A rougher surface reflects about the light that it receives diffusely, and takes no rays for it.
-const GLOSSY: f32 = 0.55;
-/// The level of such a surface, which keeps the filter from mixing it into a reflection.
+/// The level of a surface that takes no rays for its reflection, which keeps the filter from mixing it into one.
 const UNRELATED_LEVEL: f32 = 1e9;
 const REFLECTION_RAYS: usize = 4;
 /// For the sun, and for each key lamp.
@@ -108,19 +106,20 @@ impl<'a> Gatherer<'a> {
             ..Gathered::IN_THE_OPEN
         }));
 
-        let roughness = |index: usize| receivers.texels[index].map_or(1.0, |receiver| receiver.roughness);
-        if reflections && receivers.iter().any(|receiver| receiver.roughness < GLOSSY) {
-            let estimates = self.estimate(receivers, |this, rays, texel| match texel.receiver.roughness < GLOSSY {
+        if reflections && receivers.iter().any(|receiver| receiver.gloss > 0.0) {
+            let estimates = self.estimate(receivers, |this, rays, texel| match texel.receiver.gloss > 0.0 {
                 true => this.reflected(rays, texel),
                 false => Estimate { value: diffuse[texel.index], level: UNRELATED_LEVEL, variance: 0.0 },
             });
-            let steps = |index| {
-                if roughness(index) < GLOSSY { (roughness(index) / ROUGHNESS_STEP).ceil() as u32 + 1 } else { 0 }
+            let steps = |index: usize| {
+                let glossy = receivers.texels[index].filter(|receiver| receiver.gloss > 0.0);
+                glossy
+                    .map_or(0, |receiver| ((receiver.roughness / ROUGHNESS_STEP).ceil() as u32 + 1).min(DIFFUSE_STEPS))
             };
-            for (index, (texel, traced)) in gathered.iter_mut().zip(filter(receivers, estimates, steps)).enumerate() {
-                // The two kinds meet without a seam.
-                let share = ((GLOSSY - roughness(index)) / ROUGHNESS_STEP).clamp(0.0, 1.0);
-                texel.reflected = texel.diffuse.lerp(traced, share);
+            for ((texel, traced), receiver) in
+                gathered.iter_mut().zip(filter(receivers, estimates, steps)).zip(&receivers.texels)
+            {
+                texel.reflected = texel.diffuse.lerp(traced, receiver.map_or(0.0, |receiver| receiver.gloss));
             }
         }
         if self.sources.sun.is_some() {

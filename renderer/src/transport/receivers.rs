@@ -1,6 +1,6 @@
 //! The surfaces that a picture shows, on a grid.
 
-use belvedere_scene::{Crossing, Ray};
+use belvedere_scene::{Crossing, Ray, TextureSlot};
 use glam::{Vec2, Vec3};
 use rayon::prelude::*;
 
@@ -8,6 +8,11 @@ use super::rays::{Obstacles, Seen};
 use super::surface::{Paint, Point};
 use crate::view::camera_view::NEAR;
 use crate::{RenderSpace, View};
+
+/// A reflection is traced fully up to the first roughness, and not at all from the second. Where a texture varies the
+/// roughness, so quick a change would show as blotches.
+const PLAIN_GLOSS: [f32; 2] = [0.43, 0.55];
+const TEXTURED_GLOSS: [f32; 2] = [0.6, 0.9];
 
 /// A grid of rays over a view. Each has unit depth, so that distances along it are depths.
 #[derive(Clone, Copy)]
@@ -67,6 +72,8 @@ pub struct Receiver {
     pub emission: Vec3,
     pub roughness: f32,
     pub metallic: f32,
+    /// The share of its reflection that is traced. The rest is taken to be the light that it receives diffusely.
+    pub gloss: f32,
 }
 
 /// One layer of a grid: the solid surfaces, or the see-through ones in front of them.
@@ -85,7 +92,12 @@ impl Receivers {
             let paint = Some(Paint::at(scene, &crossing)).filter(|paint| !paint.is_unlit())?;
             let (roughness, metallic) = paint.finish();
             let point = Point::smooth(scene, unit, &grid.ray(grid.texel(index)), &crossing);
-            Some(Receiver { point, albedo: paint.albedo(), emission: paint.emission(), roughness, metallic })
+            let [glossy, matte] = match paint.material.texture(TextureSlot::MetallicRoughness) {
+                Some(_) => TEXTURED_GLOSS,
+                None => PLAIN_GLOSS,
+            };
+            let gloss = ((matte - roughness) / (matte - glossy)).clamp(0.0, 1.0);
+            Some(Receiver { gloss, point, albedo: paint.albedo(), emission: paint.emission(), roughness, metallic })
         };
         Self { grid, texels: seen.par_iter().enumerate().map(receiver).collect() }
     }
