@@ -2,8 +2,7 @@
 
 use std::io::Write;
 
-use belvedere_samples::robot;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::common::*;
 
