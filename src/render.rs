@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::output::camera_list::{self, ListedCamera};
 use crate::output::folder::OutputFolder;
-use crate::pictures::draw::{Drawn, Order, PictureJob};
+use crate::pictures::draw::{Drawn, PictureJob, PictureRequest};
 use crate::renderer::{Background, Exposure, PlannedView, TileOptions};
 use crate::scene::{self, Camera, LoadOptions, Warning};
 use crate::tiles::filter;
@@ -108,7 +108,7 @@ pub fn render(
         // A shot keeps its sun and its exposure for as long as it keeps its light.
         let keeps_light = earlier.is_some_and(|earlier| earlier.lights_as(&look, mode));
         let keeps_exposure = keeps_light && look.exposure == Exposure::Auto && !options.meters_afresh;
-        let order = |(listed, tile_exposure): (&ListedCamera, f32)| {
+        let request = |(listed, tile_exposure): (&ListedCamera, f32)| {
             let ListedCamera { camera, lens_shift, .. } = *listed;
             let lit_as = PlannedView {
                 camera,
@@ -118,12 +118,12 @@ pub fn render(
             };
             let by_plan = look.exposure == Exposure::Auto && viewfinder.renderer.look().meters_by_plan();
             let exposure = listed.exposure.filter(|_| keeps_exposure).or((!by_plan).then_some(tile_exposure));
-            Order { camera, lens_shift, lit_as, exposure }
+            PictureRequest { camera, lens_shift, lit_as, exposure }
         };
-        let orders = Vec::from_iter(list.cameras.iter().zip(metered).map(order));
+        let requests = Vec::from_iter(list.cameras.iter().zip(metered).map(request));
         let stop = Stop::default();
         let encode = |drawn: Drawn| options.format.encode(&drawn.pixels, size.pixels(), look.background);
-        let job = PictureJob::new(&orders, size, &stop);
+        let job = PictureJob::new(&requests, size, &stop);
         viewfinder.draw_pictures(job, &mut report, encode, write)?;
     }
     report(files.len());

@@ -36,7 +36,7 @@ pub use lighting::environment::Environment;
 pub use lighting::look::{Background, Exposure, Look, PathTracing, Tonemap};
 pub use lighting::panorama::Panorama;
 pub use lighting::sun::{Sun, SunPosition};
-pub use pictures::picture_renderer::{PictureRenderer, Take};
+pub use pictures::picture_renderer::{PictureRenderer, PictureSetup};
 pub use resources::device_cache::DeviceCache;
 pub use resources::formats::{COLOR_FORMAT, DEPTH_FORMAT};
 pub use resources::renderer::{Backend, Renderer};

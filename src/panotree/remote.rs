@@ -17,7 +17,7 @@ use super::bounds_only::BoundsOnly;
 use super::wire::{Config, DEFAULT_TILE_SIZE, MAX_TILE_SIZE, RenderRequest, RendererConfig, WireCamera, WorldBox};
 use crate::input::pixels;
 use crate::output::names::SHOOT_COMMAND;
-use crate::pictures::draw::{Drawn, Order};
+use crate::pictures::draw::{Drawn, PictureRequest};
 use crate::scene::{Bounds, Camera, LoadOptions};
 use crate::shoot::assemble::OutputBuilder;
 use crate::shoot::job::ShootJob;
@@ -70,7 +70,7 @@ pub fn shoot_remote(
             for (shot, (view, picture)) in (first..).zip(views.iter().zip(pictures)) {
                 let drawn =
                     Drawn { pixels: pixels::stretch(picture, size.pixels()), exposure: view.exposure, sun: None };
-                builder.add(shot, size, &Order::new(view, size.aspect()), job.encode(mode, size, &drawn));
+                builder.add(shot, size, &PictureRequest::new(view, size.aspect()), job.encode(mode, size, &drawn));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The one loop that draws final pictures.
 
 use super::lens_shift;
-use crate::renderer::{PictureRenderer, PlannedView, SunPosition, Take};
+use crate::renderer::{PictureRenderer, PictureSetup, PlannedView, SunPosition};
 use crate::scene::Camera;
 use crate::{Error, Progress, ScoredView, Size, Stop, Viewfinder};
 
@@ -12,7 +12,7 @@ const GROUP_BYTES: usize = 256 << 20;
 
 /// One final picture to draw.
 #[derive(Clone, Copy)]
-pub struct Order {
+pub struct PictureRequest {
     pub camera: Camera,
     /// Whether its lens is shifted so that verticals stay upright.
     pub lens_shift: bool,
@@ -22,7 +22,7 @@ pub struct Order {
     pub exposure: Option<f32>,
 }
 
-impl Order {
+impl PictureRequest {
     pub fn new(view: &ScoredView, aspect: f64) -> Self {
         let ScoredView { camera, exposure, .. } = *view;
         Self { camera, lens_shift: false, lit_as: PlannedView::new(camera, aspect), exposure: Some(exposure) }
@@ -42,7 +42,7 @@ pub struct Drawn {
 /// Final pictures of one size.
 #[derive(Clone, Copy)]
 pub struct PictureJob<'a> {
-    pub orders: &'a [Order],
+    pub requests: &'a [PictureRequest],
     pub size: [u32; 2],
     /// Keeps each submit short, for a queue that also draws frames.
     pub has_short_submits: bool,
@@ -50,8 +50,8 @@ pub struct PictureJob<'a> {
 }
 
 impl<'a> PictureJob<'a> {
-    pub fn new(orders: &'a [Order], size: Size, stop: &'a Stop) -> Self {
-        Self { orders, size: size.pixels(), has_short_submits: false, stop }
+    pub fn new(requests: &'a [PictureRequest], size: Size, stop: &'a Stop) -> Self {
+        Self { requests, size: size.pixels(), has_short_submits: false, stop }
     }
 }
 
@@ -65,8 +65,8 @@ impl Viewfinder<'_> {
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Vec<Vec<u8>>, Error> {
         let begin = |index| progress(Progress::Rendering { done: index as u64, total: views.len() as u64 });
-        let orders = Vec::from_iter(views.iter().map(|view| Order::new(view, size.aspect())));
-        self.collect_pictures(PictureJob::new(&orders, size, stop), begin, |drawn| drawn.pixels)
+        let requests = Vec::from_iter(views.iter().map(|view| PictureRequest::new(view, size.aspect())));
+        self.collect_pictures(PictureJob::new(&requests, size, stop), begin, |drawn| drawn.pixels)
     }
 
     /// What `encode` makes of each picture of [`Viewfinder::draw_pictures`].
@@ -84,11 +84,11 @@ impl Viewfinder<'_> {
         Ok(all)
     }
 
-    /// For each order in turn: calls `begin`, draws its picture, has another thread `encode` that while the next is
+    /// For each request in turn: calls `begin`, draws its picture, has another thread `encode` that while the next is
     /// drawn, and gives the result to `take`.
     pub(crate) fn draw_pictures<T: Send>(
         &self,
-        PictureJob { orders, size, has_short_submits, stop }: PictureJob,
+        PictureJob { requests, size, has_short_submits, stop }: PictureJob,
         mut begin: impl FnMut(usize),
         encode: impl Fn(Drawn) -> T + Sync,
         mut take: impl FnMut(usize, T) -> Result<(), Error>,
@@ -96,22 +96,22 @@ impl Viewfinder<'_> {
         let make = if has_short_submits { PictureRenderer::with_short_submits } else { PictureRenderer::new };
         let mut pictures = make(&self.renderer, self.scene, size)?;
         let group = (GROUP_BYTES / (4 * size[0] as usize * size[1] as usize)).clamp(1, GROUP_PICTURES);
-        for (first, orders) in (0..).step_by(group).zip(orders.chunks(group)) {
-            let mut encoded: Vec<Option<T>> = orders.iter().map(|_| None).collect();
+        for (first, requests) in (0..).step_by(group).zip(requests.chunks(group)) {
+            let mut encoded: Vec<Option<T>> = requests.iter().map(|_| None).collect();
             rayon::in_place_scope(|scope| {
-                for ((index, order), result) in (first..).zip(orders).zip(&mut encoded) {
+                for ((index, request), result) in (first..).zip(requests).zip(&mut encoded) {
                     begin(index);
                     stop.check()?;
-                    let shifted = lens_shift::level(&order.camera).filter(|_| order.lens_shift);
-                    let (camera, shift) = shifted.unwrap_or((order.camera, 0.0));
-                    let light = self.renderer.plan_light(self.scene, &order.lit_as);
-                    let exposure = order
+                    let shifted = lens_shift::level(&request.camera).filter(|_| request.lens_shift);
+                    let (camera, shift) = shifted.unwrap_or((request.camera, 0.0));
+                    let light = self.renderer.plan_light(self.scene, &request.lit_as);
+                    let exposure = request
                         .exposure
                         .or(light.exposure)
                         .expect("only a look that is metered by its plan leaves it open");
-                    let take = Take { camera, shift, light: &light, exposure };
+                    let setup = PictureSetup { camera, shift, light: &light, exposure };
                     let drawn = Drawn {
-                        pixels: pictures.render_take(self.scene, take, || stop.check())?,
+                        pixels: pictures.render_planned(self.scene, setup, || stop.check())?,
                         exposure,
                         sun: light.sun_position,
                     };

@@ -5,7 +5,7 @@ use super::render_command::render_command;
 use crate::output::contact_sheet::{ContactSheet, preview};
 use crate::output::names::{SHEET_FILE, SHOTS_FILE};
 use crate::output::search_map::search_map;
-use crate::pictures::draw::{Drawn, Order, PictureJob};
+use crate::pictures::draw::{Drawn, PictureJob, PictureRequest};
 use crate::renderer::{PlannedView, SunPosition};
 use crate::scene::{LoadOptions, RayQuery, Warning};
 use crate::{
@@ -47,16 +47,16 @@ impl ShootJob<'_> {
                     Some(settled) => settled[shot],
                     None => viewfinder.wants_lens_shift(&view.camera, size.aspect()),
                 };
-                Order { lens_shift, ..Order::new(view, size.aspect()) }
+                PictureRequest { lens_shift, ..PictureRequest::new(view, size.aspect()) }
             };
-            let mut orders = chosen_orders(viewfinder, chosen, size, self.options.look.light)?;
-            orders.extend(viewfinder.reframe(result, size.aspect())?.iter().enumerate().map(found));
-            let pictures = PictureJob::new(&orders, size, &self.options.search.stop);
+            let mut requests = chosen_requests(viewfinder, chosen, size, self.options.look.light)?;
+            requests.extend(viewfinder.reframe(result, size.aspect())?.iter().enumerate().map(found));
+            let pictures = PictureJob::new(&requests, size, &self.options.search.stop);
             let begin = |index| progress(builder.progress(index));
             let encoded =
                 viewfinder.collect_pictures(pictures, begin, |drawn| self.encode(viewfinder.mode, size, &drawn))?;
-            for (shot, (order, encoded)) in orders.iter().zip(encoded).enumerate() {
-                builder.add(shot, size, order, encoded);
+            for (shot, (request, encoded)) in requests.iter().zip(encoded).enumerate() {
+                builder.add(shot, size, request, encoded);
             }
         }
         progress(builder.progress(0));
@@ -127,13 +127,13 @@ impl<'a> OutputBuilder<'a> {
         &mut self,
         shot: usize,
         size: Size,
-        order: &Order,
+        request: &PictureRequest,
         Encoded { file: encoded, preview, exposure, sun }: Encoded,
     ) {
         let file = self.job.picture_name(shot, size);
         self.previews.extend(preview);
         self.files.push((file.clone(), encoded));
-        let Order { camera, lens_shift, .. } = *order;
+        let PictureRequest { camera, lens_shift, .. } = *request;
         self.shots[shot].pictures.push(Picture { file, size, camera, exposure, lens_shift, sun });
     }
 
@@ -179,24 +179,24 @@ impl<'a> OutputBuilder<'a> {
     }
 }
 
-fn chosen_orders(
+fn chosen_requests(
     viewfinder: &Viewfinder,
     shots: &[Shot],
     size: Size,
     light: LightOptions,
-) -> Result<Vec<Order>, Error> {
+) -> Result<Vec<PictureRequest>, Error> {
     let chosen = Vec::from_iter(shots.iter().filter_map(|shot| Some((shot, *shot.chosen.as_ref()?.nearest(size)?))));
     let planned = |view: ChosenView| PlannedView {
         sun: view.sun.filter(|_| !light.fixes_sun()),
         ..PlannedView::new(view.camera, size.aspect())
     };
     let metered = viewfinder.exposures(&Vec::from_iter(chosen.iter().map(|&(_, view)| planned(view))))?;
-    let order = |((shot, view), metered): ((&Shot, ChosenView), f32)| Order {
+    let request = |((shot, view), metered): ((&Shot, ChosenView), f32)| PictureRequest {
         camera: view.camera,
         // A camera that someone chose is drawn as they saw it.
         lens_shift: shot.pictures.iter().any(|seen| seen.lens_shift && seen.camera == view.camera),
         lit_as: planned(view),
         exposure: view.exposure.or(Some(metered)),
     };
-    Ok(chosen.into_iter().zip(metered).map(order).collect())
+    Ok(chosen.into_iter().zip(metered).map(request).collect())
 }

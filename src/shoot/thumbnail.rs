@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::pictures::draw::{Order, PictureJob};
+use crate::pictures::draw::{PictureJob, PictureRequest};
 use crate::renderer::Background;
 use crate::scene::{self, LoadOptions, Warning};
 use crate::{
@@ -24,9 +24,11 @@ pub fn thumbnail(path: &Path, side: u32, machine: &MachineOptions) -> Result<(Ve
     let viewfinder = understanding.viewfinder(&machine, &LookOptions { background, ..LookOptions::default() })?;
     let scorer = Scorer::new(&machine, &Model::Geometry, &search.prompts)?;
     let views = viewfinder.find(&scorer, &search, 1.0, None, &mut |_| {})?.views;
-    let orders =
-        [Order { lens_shift: viewfinder.wants_lens_shift(&views[0].camera, 1.0), ..Order::new(&views[0], 1.0) }];
-    let job = PictureJob::new(&orders, size, &search.stop);
+    let requests = [PictureRequest {
+        lens_shift: viewfinder.wants_lens_shift(&views[0].camera, 1.0),
+        ..PictureRequest::new(&views[0], 1.0)
+    }];
+    let job = PictureJob::new(&requests, size, &search.stop);
     let pixels = viewfinder.collect_pictures(job, |_| {}, |drawn| drawn.pixels)?.remove(0);
     Ok((Format::Png.encode(&pixels, size.pixels(), background), viewfinder.warnings))
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::atlas::THUMBNAIL;
 use super::context::Context;
 use super::shots_file::SavedPicture;
-use crate::pictures::draw::{Drawn, Order, PictureJob};
+use crate::pictures::draw::{Drawn, PictureJob, PictureRequest};
 use crate::scene::{Camera, Warning};
 use crate::{Error, Model, Progress, ScoredView, Scorer, SearchOptions, ShootOptions, Stop, Task};
 
@@ -82,13 +82,13 @@ impl Context {
             for (index, &size) in options.sizes.iter().enumerate() {
                 if !options.sizes[..index].contains(&size) {
                     let view = viewfinder.meter(vec![ScoredView { camera, score, exposure: 0.0 }], size.aspect())?[0];
-                    let orders = [Order::new(&view, size.aspect())];
+                    let requests = [PictureRequest::new(&view, size.aspect())];
                     let encode = |Drawn { pixels, sun, .. }| {
                         let file = options.format.encode(&pixels, size.pixels(), options.look.background);
                         SavedPicture { size, view, sun, file }
                     };
                     pictures.extend(viewfinder.collect_pictures(
-                        PictureJob::new(&orders, size, &Stop::default()),
+                        PictureJob::new(&requests, size, &Stop::default()),
                         |_| {},
                         encode,
                     )?);
@@ -111,9 +111,10 @@ impl Context {
             let view =
                 this.viewfinder().meter(vec![ScoredView { camera, score: 0.0, exposure: 0.0 }], this.aspect())?[0];
             stop.check()?;
-            let orders =
-                Vec::from_iter(eyes.into_iter().map(|camera| Order { camera, ..Order::new(&view, this.aspect()) }));
-            let job = PictureJob { orders: &orders, size, has_short_submits: true, stop: &stop };
+            let requests = Vec::from_iter(
+                eyes.into_iter().map(|camera| PictureRequest { camera, ..PictureRequest::new(&view, this.aspect()) }),
+            );
+            let job = PictureJob { requests: &requests, size, has_short_submits: true, stop: &stop };
             Ok(this.viewfinder().collect_pictures(job, |_| {}, |drawn| drawn.pixels)?.concat())
         })
     }

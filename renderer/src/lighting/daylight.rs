@@ -25,7 +25,7 @@ pub struct Daylight {
     /// The exposure that suits it, in stops.
     pub(crate) exposure: f32,
     /// The meter leaves its pictures this many stops darker than others.
-    pub(crate) gloom: f32,
+    pub(crate) underexposure: f32,
 }
 
 impl Daylight {
@@ -43,7 +43,7 @@ impl Daylight {
         glow: Vec3::new(0.34, 0.27, 0.14),
         cloud_cover: 0.36,
         exposure: 0.0,
-        gloom: 0.0,
+        underexposure: 0.0,
     };
 
     /// The hour before sunset.
@@ -56,7 +56,7 @@ impl Daylight {
         glow: Vec3::new(0.60, 0.33, 0.10),
         cloud_cover: 0.36,
         exposure: 0.2,
-        gloom: 0.15,
+        underexposure: 0.15,
     };
 
     /// Even light, with only the softest shadows.
@@ -69,7 +69,7 @@ impl Daylight {
         glow: Vec3::splat(0.06),
         cloud_cover: 0.85,
         exposure: 0.0,
-        gloom: 0.0,
+        underexposure: 0.0,
     };
 
     /// Moonlight, beside which a scene's lamps and all that glows stand out.
@@ -82,7 +82,7 @@ impl Daylight {
         glow: Vec3::new(0.020, 0.028, 0.045),
         cloud_cover: 0.25,
         exposure: 2.2,
-        gloom: 1.3,
+        underexposure: 1.3,
     };
 
     /// The light of a final picture. It is the same all round, so that each picture may put the sun where it likes.

@@ -14,9 +14,9 @@ const MAX_MAP_WIDTH: usize = 2048;
 /// sun this much dimmer.
 const TILE_SKY_GAIN: f32 = 1.5;
 const TILE_SUN_GAIN: f32 = 0.75;
-/// How far a tile's meter may go under a built-in sky, and the stops that it loses at the top for each of gloom.
+/// How far a tile's meter may go under a built-in sky, and the stops that it loses at the top for each stop of underexposure.
 const SKY_METER_RANGE: [f32; 2] = [-0.5, 2.2];
-const GLOOM_RESTRAINT: f32 = 1.5;
+const UNDEREXPOSURE_WEIGHT: f32 = 1.5;
 
 /// Light from all directions, and at most one sun.
 #[derive(Clone)]
@@ -71,7 +71,10 @@ impl Environment {
             sun: Some(sun),
             backdrop: BACKGROUND_SKY,
             exposure: daylight.exposure,
-            meter_range: [SKY_METER_RANGE[0] - daylight.gloom, SKY_METER_RANGE[1] - GLOOM_RESTRAINT * daylight.gloom],
+            meter_range: [
+                SKY_METER_RANGE[0] - daylight.underexposure,
+                SKY_METER_RANGE[1] - UNDEREXPOSURE_WEIGHT * daylight.underexposure,
+            ],
             daylight: Some((daylight, sun.direction)),
             is_sun_placed: false,
         }

@@ -4,6 +4,9 @@ use std::f32::consts::TAU;
 
 use glam::{Vec2, Vec3};
 
+/// In radians. Points that each turn by this from the one before fill a disc evenly.
+pub const GOLDEN_ANGLE: f64 = 2.399_963;
+
 /// The numbers of one sample. Samples with neighbouring indices complement each other in every pair.
 pub struct Sequence {
     reversed_index: u32,

@@ -4,6 +4,7 @@ use belvedere_scene::{linear_to_srgb, srgb_to_linear};
 use glam::{Vec2, Vec3, Vec4};
 use rayon::prelude::*;
 
+use crate::lighting::sequence::GOLDEN_ANGLE;
 use crate::transport::rays::{Obstacles, Seen};
 use crate::transport::receivers::RayGrid;
 
@@ -18,8 +19,6 @@ const NEARER_SHARE: f32 = 0.35;
 const TAPS: usize = 96;
 /// A tap's radius goes with its number to this power. Over a half, small blurs get more of the taps.
 const TAP_SPACING: f32 = 0.75;
-/// In radians.
-const GOLDEN_ANGLE: f32 = 2.399_963;
 /// White counts as this many times brighter than it shows, so that highlights open into discs.
 const HIGHLIGHT_GAIN: f32 = 3.0;
 /// That gain falls with this power of the level.
@@ -56,7 +55,7 @@ impl Defocus {
         let widest = far_radius * self.shares.iter().fold(0.0, |widest, share| share.abs().max(widest));
         let tap = |index: usize| {
             let radius = widest * (index as f32 / TAPS as f32).powf(TAP_SPACING);
-            (Vec2::from_angle(index as f32 * GOLDEN_ANGLE) * radius, radius)
+            (Vec2::from_angle(index as f32 * GOLDEN_ANGLE as f32) * radius, radius)
         };
         let taps = Vec::from_iter((1..=TAPS).map(tap));
         let linear: [f32; 256] = std::array::from_fn(|level| srgb_to_linear(level as f32 / 255.0));

@@ -26,7 +26,7 @@ const LARGE_PIXELS: u64 = 600_000;
 
 /// All that decides one final picture.
 #[derive(Clone, Copy)]
-pub struct Take<'a> {
+pub struct PictureSetup<'a> {
     /// The camera.
     pub camera: Camera,
     /// How far its lens is shifted upward, in halves of the picture's height.
@@ -118,14 +118,14 @@ impl PictureRenderer {
         check: impl Fn() -> Result<(), E>,
     ) -> Result<Vec<u8>, E> {
         let light = self.renderer.plan_light(scene, &PlannedView::new(*camera, self.aspect()));
-        self.render_take(scene, Take { camera: *camera, shift: 0.0, light: &light, exposure }, check)
+        self.render_planned(scene, PictureSetup { camera: *camera, shift: 0.0, light: &light, exposure }, check)
     }
 
     /// The same for a picture whose light has been planned.
-    pub fn render_take<E: From<Error>>(
+    pub fn render_planned<E: From<Error>>(
         &mut self,
         scene: &Scene,
-        Take { camera, shift, light, exposure }: Take,
+        PictureSetup { camera, shift, light, exposure }: PictureSetup,
         check: impl Fn() -> Result<(), E>,
     ) -> Result<Vec<u8>, E> {
         let _span = tracing::info_span!("final picture").entered();

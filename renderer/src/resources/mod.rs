@@ -7,6 +7,7 @@ pub mod formats;
 pub mod geometry;
 pub mod layouts;
 pub mod materials;
+mod per_revision;
 pub mod raster_pipelines;
 pub mod renderer;
 pub mod variants;

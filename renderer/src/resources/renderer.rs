@@ -1,6 +1,6 @@
 //! A scene on a device, with the look that it is drawn in.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use belvedere_scene::{Light, Scene};
 use belvedere_shaders::constants::{
@@ -11,6 +11,7 @@ use super::bvh::{DeviceBvh, flattening_pays};
 use super::environment_maps::EnvironmentMaps;
 use super::geometry::DeviceGeometry;
 use super::materials::DeviceMaterials;
+use super::per_revision::PerRevision;
 use crate::lighting::{backdrop, lights};
 use crate::transport::ground_shadow::GroundShadow;
 use crate::transport::scene_light::SceneLight;
@@ -46,9 +47,9 @@ pub struct Renderer {
     pub(crate) lights: Vec<Light>,
     /// The colour of the studio's backdrop.
     pub(crate) backdrop_color: glam::Vec3,
-    /// With the revision of the scene that cast it. Tiles and pictures share it.
-    ground: Mutex<Option<(u64, Arc<GroundShadow>)>>,
-    scene_light: Mutex<Option<Arc<SceneLight>>>,
+    /// Tiles and pictures share it.
+    ground: PerRevision<GroundShadow>,
+    scene_light: PerRevision<SceneLight>,
     pub(crate) backend: Backend,
     pub(crate) variants: Variants,
     pub(crate) geometry: Arc<DeviceGeometry>,
@@ -125,8 +126,8 @@ impl Renderer {
         Ok(Arc::new(Self {
             lights,
             backdrop_color: backdrop::color(scene),
-            ground: Mutex::default(),
-            scene_light: Mutex::default(),
+            ground: PerRevision::empty(),
+            scene_light: PerRevision::empty(),
             backend,
             variants: Variants::new(scene),
 
@@ -190,11 +191,7 @@ impl Renderer {
 
     /// For `scene` as it is now.
     pub(crate) fn scene_light(&self, scene: &Scene) -> Arc<SceneLight> {
-        // The lock is not held while it is made, which runs on rayon's threads.
-        let cached = || self.scene_light.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = cached().clone().filter(|cached| cached.revision == scene.revision());
-        let light = known.unwrap_or_else(|| SceneLight::new(scene, &self.look, &self.lights).into());
-        cached().insert(light).clone()
+        self.scene_light.get_or_make(scene, || SceneLight::new(scene, &self.look, &self.lights))
     }
 
     /// The shadow on the studio's floor, if there is one.
@@ -202,12 +199,7 @@ impl Renderer {
         let Look { environment, has_ground_shadow, .. } = &self.look;
         let has_floor = environment.backdrop == BACKGROUND_STUDIO && *has_ground_shadow && !scene.subject().is_empty();
         let key = environment.sun.filter(|_| has_floor)?;
-        // The lock is not held while casting, which runs on rayon's threads.
-        let cached = || self.ground.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = cached().clone().filter(|cached| cached.0 == scene.revision());
-        let cast = known
-            .unwrap_or_else(|| (scene.revision(), GroundShadow::in_studio(scene, key.direction.as_dvec3()).into()));
-        Some(cached().insert(cast).1.clone())
+        Some(self.ground.get_or_make(scene, || GroundShadow::in_studio(scene, key.direction.as_dvec3())))
     }
 
     /// Another scene's clusters would index past the uploaded buffers.

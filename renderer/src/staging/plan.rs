@@ -159,10 +159,10 @@ impl Renderer {
             range = METER_RANGE;
         }
         let environment = &scene_light.environment;
-        let gloom = environment.daylight.map_or(0.0, |daylight| daylight.0.gloom);
+        let underexposure = environment.daylight.map_or(0.0, |daylight| daylight.0.underexposure);
         let metered =
-            meter(&survey, &light.lifted(plan.lift)).map_or(0.0, |stops| stops - environment.exposure - gloom);
-        plan.exposure = Some(environment.exposure + metered.clamp(range[0] - gloom, range[1]));
+            meter(&survey, &light.lifted(plan.lift)).map_or(0.0, |stops| stops - environment.exposure - underexposure);
+        plan.exposure = Some(environment.exposure + metered.clamp(range[0] - underexposure, range[1]));
         plan
     }
 }

@@ -26,7 +26,8 @@ pub struct InstanceTables {
 }
 
 impl InstanceTables {
-    pub fn new(renderer: &Renderer, scene: &Scene, for_paths: bool) -> Result<Self, Error> {
+    pub fn new(renderer: &Renderer, scene: &Scene, is_final: bool) -> Result<Self, Error> {
+        let for_paths = is_final && renderer.traces_paths();
         let space = RenderSpace::of(scene);
         let instances = scene.instances();
         let scene_from_render =

@@ -29,7 +29,7 @@ impl Tracer {
         let depths = depth.map(|depth| Buffer::new(&renderer.device, bytes(depth.spec), usage, MemoryLocation::Device));
         Ok(Self {
             arrays: DescriptorSets::new(&renderer.cache.layouts.arrays, &[renderer.materials.all_arrays().0])?,
-            tables: InstanceTables::new(renderer, scene, is_final && renderer.traces_paths())?,
+            tables: InstanceTables::new(renderer, scene, is_final)?,
             is_final,
             depths: depths.transpose()?,
             counts: None,
@@ -52,7 +52,7 @@ impl Tracer {
     /// Follows a change in the instance table. The upload waits for earlier work, so the old tables are then free.
     pub fn update(&mut self, renderer: &Renderer, scene: &Scene) -> Result<(), Error> {
         if self.tables.revision != scene.revision() {
-            self.tables = InstanceTables::new(renderer, scene, self.is_final && renderer.traces_paths())?;
+            self.tables = InstanceTables::new(renderer, scene, self.is_final)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::rays::{Obstacles, Rays};
 use crate::lighting::blur::blur;
 use crate::lighting::color::smoothstep;
-use crate::lighting::sequence::{Sequence, cosine_weighted};
+use crate::lighting::sequence::{GOLDEN_ANGLE, Sequence, cosine_weighted};
 use crate::{Environment, RenderSpace, Sun};
 
 /// Texels along the map's side: in the studio, and under a sun, whose shadows are sharper.
@@ -34,8 +34,7 @@ const SOFT_BOX_RISE: f64 = 0.6;
 const SOFT_BOX_SPREAD: f64 = 0.45;
 /// An occluder darkens half as much at the object's radius over this.
 const FALLOFF: f64 = 1.6;
-/// In radians. Successive rays turn by the first, and the rays of neighbouring texels by shares of the second.
-const GOLDEN_ANGLE: f64 = 2.399_963;
+/// The rays of neighbouring texels turn by shares of this, in radians.
 const PHASE_TURN: f64 = 23.0;
 const STUDIO_BLUR: usize = 1;
 /// The shadow is gone at this share of half the map, and fades over this share of the margin.
