@@ -12,6 +12,7 @@ pub mod pass;
 mod path;
 mod pictures;
 mod resources;
+mod splats;
 mod staging;
 mod tiles;
 mod trace;

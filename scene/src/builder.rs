@@ -4,13 +4,14 @@ use glam::{DAffine3, Vec4};
 use rayon::prelude::*;
 
 use crate::error::indexed;
-use crate::heuristics::{backdrop, shell, up_axis};
+use crate::heuristics::{backdrop, shell, twins, up_axis};
 use crate::mesh::prepare::PreparedMesh;
+use crate::splats::cloud::SplatCloud;
 use crate::tables::Tables;
 use crate::warning::code;
 use crate::{
-    Authored, Bounds, Contents, Error, Geometry, Instance, Instances, Material, MeshData, Scene, Texture, Topology, Up,
-    UpGuess, Warning, limits,
+    Authored, Bounds, Contents, Error, Geometry, Instance, Instances, Material, MeshData, Scene, Shading, SplatData,
+    Texture, Topology, Up, UpGuess, Warning, limits, splats,
 };
 
 /// Further warnings with the same code are summed up in one.
@@ -37,11 +38,14 @@ pub struct SceneBuilder {
     textures: Vec<Texture>,
     materials: Vec<Material>,
     meshes: Vec<MeshData>,
+    /// Each with the mesh that stands in for it.
+    splats: Vec<(u32, SplatCloud)>,
     instances: Instances,
     warnings: Vec<Warning>,
     vertex_count: u64,
     index_count: u64,
     drawn_count: u64,
+    drawn_splats: u64,
     invalid_count: usize,
 }
 
@@ -93,12 +97,40 @@ impl SceneBuilder {
         Ok(self.meshes.len() as u32 - 1)
     }
 
+    /// Adds Gaussian splats, as a mesh that instances place like any other. Its triangles are a coarse surface round the
+    /// splats, which is framed and searched in their place. Splats with a NaN or infinite value are dropped.
+    pub fn add_splats(&mut self, data: SplatData) -> Result<u32, Error> {
+        data.validate()?;
+        let known: usize = self.splats.iter().map(|(_, cloud)| cloud.count).sum();
+        limits::SPLATS.check((known + data.splats.len()) as u64)?;
+        self.invalid_count += data.invalid_count();
+        let visible = data.visible();
+        let (cloud, mut surface) = rayon::join(
+            || SplatCloud::new(&data, &visible),
+            || splats::surface::wrap(visible.iter().map(|&index| &data.splats[index as usize])),
+        );
+        let material =
+            Material { shading: Shading::Unlit, base_color: Vec4::ONE, double_sided: false, ..Material::default() };
+        surface.material = self.add_material(material)?;
+        let mesh = self.add_mesh(surface)?;
+        self.splats.push((mesh, cloud));
+        Ok(mesh)
+    }
+
+    pub(crate) fn has_splats(&self) -> bool {
+        !self.splats.is_empty()
+    }
+
     /// Places a mesh that has been added.
     pub fn add_instance(&mut self, instance: Instance) -> Result<u32, Error> {
         let mesh = indexed(&self.meshes, instance.mesh as usize, "mesh")?;
         self.drawn_count += (mesh.indices.len() / mesh.topology.corners()) as u64;
         limits::DRAWN_PRIMITIVES.check(self.drawn_count)?;
         limits::INSTANCES.check(self.instances.len() as u64 + 1)?;
+        if let Ok(found) = self.splats.binary_search_by_key(&instance.mesh, |splats| splats.0) {
+            self.drawn_splats += self.splats[found].1.count as u64;
+            limits::SPLATS.check(self.drawn_splats)?;
+        }
         Ok(self.instances.push(instance))
     }
 
@@ -123,8 +155,10 @@ impl SceneBuilder {
 
     /// Turns all that has been added upright, going by its shape. Where that says little, the format's `usual` axis stands.
     pub(crate) fn guess_upright(&mut self, usual: Up) {
-        let up_axis::Guess { up, is_uncertain } =
-            up_axis::guess(&self.meshes, &self.instances, self.drawn_count, usual);
+        let up_axis::Guess { up, is_uncertain } = match self.has_splats() {
+            true => up_axis::Guess { up: usual, is_uncertain: false },
+            false => up_axis::guess(&self.meshes, &self.instances, self.drawn_count, usual),
+        };
         if is_uncertain {
             let other = if up == Up::Z { "y" } else { "z" };
             let message = format!(
@@ -159,7 +193,14 @@ impl SceneBuilder {
 
     /// See [`shell::separate`].
     pub(crate) fn separate_shell(&mut self) {
-        shell::separate(&mut self.meshes, &mut self.instances);
+        if !self.has_splats() {
+            shell::separate(&mut self.meshes, &mut self.instances);
+        }
+    }
+
+    /// See [`twins::separate`].
+    pub(crate) fn separate_twins(&mut self) {
+        twins::separate(&mut self.meshes, &mut self.materials, &mut self.instances);
     }
 
     /// Builds the clusters and the BVH.
@@ -179,6 +220,10 @@ impl SceneBuilder {
         };
         for mesh in self.meshes.into_par_iter().map(prepare).collect::<Vec<_>>() {
             geometry.append(mesh);
+        }
+
+        for (mesh, cloud) in self.splats {
+            geometry.meshes[mesh as usize].splats = Some(cloud.into());
         }
 
         let mut tables = Tables {

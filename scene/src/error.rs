@@ -28,11 +28,12 @@ pub enum Error {
     Limit { what: &'static str, amount: u64, max: u64 },
 }
 
-/// What was found, and the fix, for a model in a format that has no importer.
-pub(crate) const OTHER_FORMAT: &str = "a 3D file in another format";
-pub(crate) const EXPORT: &str = "export it as glTF, FBX, OBJ, PLY or STL";
-
 impl Error {
+    /// A list stops before the count that its header gives.
+    pub(crate) fn short_list(what: &str, declared: u64, found: u64) -> Self {
+        Self::Damaged(format!("it is truncated: its header counts {declared} {what}, and {found} follow"))
+    }
+
     /// The user asked for a part that the file does not have.
     pub(crate) fn no_such(what: &str, wanted: &str, known: impl Iterator<Item: AsRef<str>>) -> Self {
         const MAX_LISTED: usize = 20;

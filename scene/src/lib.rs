@@ -8,6 +8,7 @@
 //! | `load/` | Files to calls on the builder: format detection, side files, images, proxies, and an importer for each format |
 //! | `builder` | Validates what it is given, and makes the scene |
 //! | `mesh/` | The processing of one mesh: validation, normals, welding, clusters |
+//! | `splats/` | Gaussian splats, and the surface that stands in for them |
 //! | `tables/` | What a scene stores: geometry, materials, textures, instances, lights and cameras |
 //! | `heuristics/` | Guesses at what a file does not say: the subject, the backdrop and the up axis |
 //! | `bvh/`, `ray/` | Bounding volume hierarchies, and the ray queries that use them |
@@ -25,6 +26,7 @@ mod mesh;
 mod ray;
 mod scene;
 pub mod shapes;
+mod splats;
 mod tables;
 mod warning;
 
@@ -45,6 +47,8 @@ pub use mesh::data::{MeshData, Topology};
 pub use ray::crossings::{Crossing, RayWalker};
 pub use ray::query::{Hit, RayQuery};
 pub use scene::Scene;
+pub use splats::cloud::{Gaussian, SplatChunk, SplatCloud};
+pub use splats::{Splat, SplatData};
 pub use tables::authored::{Authored, Light};
 pub use tables::contents::{Contents, FileFormat, LeftOut, Node};
 pub use tables::geometry::{Geometry, Mesh};

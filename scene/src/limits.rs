@@ -40,11 +40,11 @@ pub const IMAGE_PIXELS: Limit = Limit { what: "pixels in one image", max: 1 << 2
 pub const ALL_PIXELS: Limit = Limit { what: "pixels in all images", max: 1 << 33 };
 /// Images, each counted once for each way in which it is used.
 pub const TEXTURES: Limit = Limit { what: "textures", max: 4096 };
-/// Nodes of a glTF or FBX file.
+/// Nodes of a file, each counted wherever it is placed.
 pub const NODES: Limit = Limit { what: "nodes", max: 2_000_000 };
 /// Objects and groups of an OBJ file, at 2 kB each.
 pub const GROUPS: Limit = Limit { what: "objects and groups", max: 500_000 };
-/// Materials of a glTF or OBJ file.
+/// Materials of a file.
 pub const MATERIALS: Limit = Limit { what: "materials", max: 200_000 };
 /// The text of an OBJ file's material libraries.
 pub const LIBRARY_BYTES: Limit = Limit { what: "bytes of material libraries", max: 64 << 20 };
@@ -56,6 +56,12 @@ pub const JSON_MAPS: Limit = Limit { what: "primitives and objects in materials 
 pub const JSON_SETTINGS: Limit = Limit { what: "values in its materials and extensions", max: 4_000_000 };
 /// All its other values, but for `extras`.
 pub const JSON_VALUES: Limit = Limit { what: "values in its JSON", max: 64_000_000 };
+/// Elements of the XML in a COLLADA or 3MF file, at 40 bytes each.
+pub const XML_ELEMENTS: Limit = Limit { what: "elements in its XML", max: 100_000_000 };
+/// Layers of a USD stage.
+pub const USD_LAYERS: Limit = Limit { what: "layers", max: 10_000 };
+/// Gaussian splats, at up to 150 bytes each.
+pub const SPLATS: Limit = Limit { what: "splats", max: 20_000_000 };
 /// Nodes from the root of the tree to a leaf.
 pub const NODE_DEPTH: Limit = Limit { what: "levels of nodes", max: 10_000 };
 /// Files and folders in a zip archive.
@@ -64,3 +70,17 @@ pub const ARCHIVE_ENTRIES: Limit = Limit { what: "entries in its archive", max: 
 pub const ARCHIVE_EXPANSION: Limit = Limit { what: "times its size when unpacked", max: 200 };
 /// Texels kept over all textures, before mipmaps. A scene with more has its largest textures halved until it fits.
 pub const MAX_TEXELS: u64 = 96 << 20;
+
+/// Compressed data may have any ratio up to this size.
+const MAX_UNCHECKED_BYTES: u64 = 64 << 20;
+
+/// The most that this many `packed` bytes may unpack to.
+pub(crate) fn max_unpacked_bytes(packed: u64) -> u64 {
+    packed.saturating_mul(ARCHIVE_EXPANSION.max).clamp(MAX_UNCHECKED_BYTES, FILE_BYTES.max)
+}
+
+/// Refuses compressed data that unpacks to too much.
+pub(crate) fn check_unpacked(packed: u64, unpacked: u64) -> Result<(), Error> {
+    FILE_BYTES.check(unpacked)?;
+    if unpacked > MAX_UNCHECKED_BYTES { ARCHIVE_EXPANSION.check(unpacked.div_ceil(packed.max(1))) } else { Ok(()) }
+}

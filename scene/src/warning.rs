@@ -10,9 +10,11 @@ pub mod code {
     pub const MAY_BE_TRUNCATED: &str = "may-be-truncated";
     /// A material, its library or an extension that it requires is not available.
     pub const MISSING_MATERIAL: &str = "missing-material";
+    /// A layer, a part or a face of the model is missing or cannot be read, and the rest was drawn.
+    pub const MISSING_PART: &str = "missing-part";
     /// An image is missing, or does not decode.
     pub const MISSING_TEXTURE: &str = "missing-texture";
-    /// An archive holds other models than the one that was loaded.
+    /// An archive holds other models than the one that was loaded, or a slicer's project other plates.
     pub const SEVERAL_MODELS: &str = "several-models";
     /// Textures were scaled down to fit in memory.
     pub const TEXTURES_REDUCED: &str = "textures-reduced";

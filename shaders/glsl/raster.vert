@@ -35,7 +35,7 @@ void main() {
     if ((FEATURES & FEATURE_POINTS) != 0u) {
         // Large enough to close the gaps in a scan, within bounds that keep a sparse cloud a cloud of dots.
         float spacing = uvs.z * length(transpose(mat3(clip_from_mesh))[1]) * 0.5 * lighting.height / gl_Position.w;
-        gl_PointSize = max(clamp(2.4 * spacing, 2.0 * lighting.line_width, 9.0 * lighting.line_width), 2.0);
+        gl_PointSize = max(clamp(2.4 * spacing, 2.0 * lighting.line_width, float(MAX_POINT_LINES) * lighting.line_width), 2.0);
     }
     // Lines often trace the edges of faces, and must win against them.
     if ((FEATURES & FEATURE_LINES) != 0u) gl_Position.z *= 1.003;

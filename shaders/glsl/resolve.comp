@@ -27,6 +27,14 @@ vec3 shown(vec4 lit, vec4 unlit, float gain) {
     return clamp(color * lit.a + unlit.rgb, 0.0, lit.a);
 }
 
+// A layer of splats over a premultiplied colour. They blend in sRGB.
+vec4 over(uint layer[2], vec4 under) {
+    vec4 splats = unpack_layer(layer);
+    if (!HAS_SPLATS || splats.a == 0.0) return under;
+    vec4 both = splats + vec4(encode_srgb(under.rgb / max(under.a, 1e-4)), 1.0) * under.a * (1.0 - splats.a);
+    return vec4(decode_srgb(min(both.rgb / both.a, 1.0)), 1.0) * both.a;
+}
+
 void main() {
     uvec2 pixel = gl_GlobalInvocationID.xy;
     uint view = gl_WorkGroupID.z;
@@ -45,18 +53,20 @@ void main() {
     vec3 eye = views[view].eye.xyz;
     vec3 ray = unit(views[view].corner.xyz + in_view.x * views[view].across.xyz + in_view.y * views[view].down.xyz);
     float dither = 0.0;
+    vec4 backdrop = vec4(0.0, 0.0, 0.0, 1.0);
     if (BACKGROUND == BACKGROUND_TRANSPARENT) {
         // Viewers blend sRGB values, so this alpha darkens as the shadow would in linear light.
-        float shadow = 1.0 - encode_srgb(vec3(1.0 - contact_shadow(eye, ray, place))).r;
-        color.a += (1.0 - color.a) * min(shadow, MAX_SHADOW_ALPHA);
-        color.rgb /= max(color.a, 1e-4);
+        backdrop.a = min(1.0 - encode_srgb(vec3(1.0 - contact_shadow(eye, ray, place))).r, MAX_SHADOW_ALPHA);
     } else if (color.a < 1.0) {
         // Slow gradients would show bands. A 2x2 ordered pattern hides them and, unlike noise, still compresses.
         bool gradient = IS_PICTURE && BACKGROUND != BACKGROUND_COLOR;
         float threshold = float(((pixel.x ^ pixel.y) & 1u) * 2u + (pixel.y & 1u)) * 0.25 - 0.375;
         dither = gradient ? threshold * (1.0 - color.a) / 255.0 : 0.0;
-        color = vec4(color.rgb + background(eye, ray, place, gain) * (1.0 - color.a), 1.0);
+        backdrop.rgb = background(eye, ray, place, gain);
     }
+    SplatPixel splats = splats_at(pixel, view);
+    color = over(splats.front, color + over(splats.behind, backdrop) * (1.0 - color.a));
+    if (BACKGROUND == BACKGROUND_TRANSPARENT) color.rgb /= max(color.a, 1e-4);
     if (IS_PICTURE) color.rgb += (1.0 - color.rgb) * textureLod(bloom_map, place, 0.0).rgb;
     pixels[pixel_index(pixel, view)] = packUnorm4x8(vec4(encode_srgb(color.rgb) + dither, color.a));
 }

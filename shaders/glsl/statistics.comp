@@ -19,11 +19,14 @@ void main() {
     for (uint column = 0u; column < columns_of(row); column++) {
         ivec3 at = ivec3(ivec2(cell_pixel(column, row)) * SUPERSAMPLE, view);
         float depth = imageLoad(unlit_image, at).a;
+        SplatPixel splats = splats_at(cell_pixel(column, row), view);
+        depth = splats.depth == 0.0 ? depth : abs(splats.depth);
+        float coverage = mix(imageLoad(lit_image, at).a, 1.0, unpack_layer(splats.front).a);
         bool opaque = depth != 0.0;
         vec3 color = shown(column, row, view);
         vec3 change = max(abs(color - left), abs(color - shown(column, max(row, 1u) - 1u, view)));
         left = color;
-        shares += vec4(imageLoad(lit_image, at).a, depth < 0.0, opaque && abs(depth) < post.near,
+        shares += vec4(coverage, depth < 0.0, opaque && abs(depth) < post.near || splats.depth < 0.0,
                        any(greaterThan(change, vec3(VISIBLE))));
         float luma = dot(color, LUMA);
         moments += vec4(luma, luma * luma, opaque, opaque ? log2(abs(depth)) : 0.0);

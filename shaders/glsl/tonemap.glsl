@@ -24,3 +24,7 @@ vec3 tonemap(vec3 color) {
 vec3 encode_srgb(vec3 color) {
     return mix(1.055 * pow(color, vec3(1.0 / 2.4)) - 0.055, color * 12.92, lessThanEqual(color, vec3(0.0031308)));
 }
+
+vec3 decode_srgb(vec3 color) {
+    return mix(color / 12.92, pow((color + 0.055) / 1.055, vec3(2.4)), greaterThan(color, vec3(0.04045)));
+}

@@ -97,6 +97,9 @@ constants! {
     FEATURE_SEE_THROUGH = 1 << 21;
     /// The instance stops no light: it is a sky, or an outline's hull.
     FEATURE_NO_SHADOW = 1 << 22;
+
+    /// The most that a point may be wide, in widths of a line.
+    MAX_POINT_LINES = 9;
     /// Punctual lights in a tile or a frame. Each costs every pixel.
     MAX_LIGHTS = 64;
     /// Lamps that a final picture shades in full. The others are part of the light map's diffuse light.

@@ -208,6 +208,20 @@ pub struct PostProcessConstants {
     pub exposure_base: f32,
     /// Surfaces nearer than this, in render units, count as very near.
     pub near: f32,
+    /// The address of a [`SplatPixel`] for each output pixel, if the scene has splats.
+    pub splats: u64,
+}
+
+/// The Gaussian splats in one pixel. Each colour is premultiplied sRGB and alpha, in sixteen bits a channel.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct SplatPixel {
+    /// Those in front of the nearest mesh.
+    pub front: [u32; 2],
+    /// The rest.
+    pub behind: [u32; 2],
+    /// The mean depth of those in front: zero where they cover under half, and negative where they are mostly smears.
+    pub depth: f32,
 }
 
 /// A triangle that gives light, in render space.

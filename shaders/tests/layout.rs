@@ -79,7 +79,8 @@ fn shared_structs_have_one_layout() {
         }
         ViewRecord { eye corner across down }
         Statistics { coverage back_faces near detail exposure brightness contrast depth }
-        PostProcessConstants { background window size exposure_range exposure_base near }
+        PostProcessConstants { background window size exposure_range exposure_base near splats }
+        SplatPixel { front behind depth }
         Quad { texels color corner across down }
         ScreenConstants { size drawn sharpness }
         FarConstants { view focal radius near layer }

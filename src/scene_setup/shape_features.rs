@@ -29,7 +29,7 @@ pub fn world_measures(scene: &Scene) -> Vec<Term> {
     let _span = tracing::info_span!("world or object").entered();
     let shape = SceneShape::new(scene);
     let format = scene.contents().format;
-    let has_units = matches!(format, Some(FileFormat::Gltf | FileFormat::Fbx));
+    let has_units = matches!(format, Some(FileFormat::Gltf | FileFormat::Fbx | FileFormat::Usd | FileFormat::Collada));
     let size = scene.subject().size();
     let metres = if has_units { size.max_element().clamp(METRES.0, METRES.1).ln() } else { 0.0 };
     let parts = |count: usize| (count as f64).clamp(1.0, MAX_PARTS).ln();
@@ -46,7 +46,8 @@ pub fn world_measures(scene: &Scene) -> Vec<Term> {
         ("squareness", size.x.min(size.z) / size.x.max(size.z).max(f64::MIN_POSITIVE)),
         ("has units", f64::from(has_units)),
         ("metres", metres),
-        ("STL", f64::from(format == Some(FileFormat::Stl))),
+        // Or another format for things that are made.
+        ("STL", f64::from(matches!(format, Some(FileFormat::Stl | FileFormat::ThreeMf | FileFormat::Step)))),
         ("instances", parts(scene.instances().len())),
         ("materials", parts(scene.materials().len())),
         ("lamps or cameras", f64::from(!(scene.authored().lights.is_empty() && scene.cameras().is_empty()))),
@@ -63,7 +64,7 @@ fn stance_measures(stance: &Stance, up: Up, guess: UpGuess) -> Vec<Term> {
     let tallness = stance.tallness.clamp(-MAX_TALLNESS, MAX_TALLNESS);
     vec![
         ("usual axis", f64::from(up == guess.usual)),
-        ("Y or Z", f64::from(matches!(up, Up::Y | Up::Z))),
+        ("Y or Z", f64::from(matches!(up, Up::Y | Up::Z) || up == guess.usual)),
         ("X", f64::from(matches!(up, Up::X | Up::NegativeX))),
         ("grounded", f64::from(stance.is_grounded)),
         ("centred", f64::from(stance.is_centred)),

@@ -10,6 +10,7 @@ use super::lighting_set::LightingSet;
 use super::post_process::{PostProcess, window_constants};
 use crate::gpu::{self, Buffer, Descriptor, DescriptorSets, Image, ImageSpec, MemoryLocation, Recorder, Timestamps};
 use crate::pass::{DrawBuffers, DrawStats, PassArena, PassBuilder, Stage, Target};
+use crate::splats::SplatLayers;
 use crate::trace::tracer::Tracer;
 use crate::{Backend, COLOR_FORMAT, DEPTH_FORMAT, Error, Renderer};
 
@@ -79,6 +80,7 @@ pub struct CanvasSlot {
     sets: DescriptorSets,
     views: Buffer,
     draw_buffers: DrawBuffers,
+    splats: Option<SplatLayers>,
     /// The start, the end of drawing, and the end of post-processing.
     pub timestamps: Timestamps<3>,
 }
@@ -130,6 +132,10 @@ impl Canvas {
             sets: DescriptorSets::new(&renderer.cache.layouts.canvas, &[content])?,
             views,
             draw_buffers: DrawBuffers::default(),
+            splats: renderer
+                .has_splats
+                .then(|| SplatLayers::new(renderer, count * self.shape.view_bytes() / 4))
+                .transpose()?,
             timestamps: Timestamps::new(&renderer.device)?,
         })
     }
@@ -198,6 +204,11 @@ impl Canvas {
         let is_final = self.shape.is_final();
         let size = job.size.map(|side| side * self.shape.supersample);
         self.set_views(recorder.cmd(), renderer, slot, job);
+
+        if let Some(splats) = &mut slot.splats {
+            splats.draw(renderer, job);
+            self.post_process.set_splats(splats.address());
+        }
 
         let sets = self.sets(slot);
         if let Some(tracer) = &mut self.tracer {

@@ -45,8 +45,13 @@ impl PostProcess {
             Tonemap::Aces => TONEMAP_ACES,
         };
         let sets = [&renderer.cache.layouts.lighting, &renderer.cache.layouts.canvas];
-        let stage =
-            |shader| renderer.cache.compute(shader, &sets, &[supersample, background, tonemap, is_final.into()]);
+        let stage = |shader| {
+            renderer.cache.compute(
+                shader,
+                &sets,
+                &[supersample, background, tonemap, is_final.into(), renderer.has_splats.into()],
+            )
+        };
         let exposure_base = look.environment.exposure;
         let background = color.extend(1.0).to_array();
         Ok(Self {
@@ -57,6 +62,11 @@ impl PostProcess {
             meter_range: look.environment.meter_range.map(|stops| exposure_base + stops),
             samples: supersample.pow(2),
         })
+    }
+
+    /// What is recorded from now on reads the splats at this `address`.
+    pub fn set_splats(&mut self, address: u64) {
+        self.constants.splats = address;
     }
 
     /// `sets` are the lighting and the canvas set.

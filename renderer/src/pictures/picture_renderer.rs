@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use belvedere_scene::{Camera, Scene};
-use belvedere_shaders::constants::FEATURE_REFRACTS;
+use belvedere_shaders::constants::{FEATURE_POINTS, FEATURE_REFRACTS, MAX_POINT_LINES};
 use glam::DVec2;
 
 use super::depth_of_field::Defocus;
@@ -23,6 +23,11 @@ const PIECE_SAMPLES: u32 = 3200;
 const SHORT_PIECE_SAMPLES: u32 = PIECE_SAMPLES / 3;
 /// A software device takes fewer samples for a picture with more pixels than this.
 const LARGE_PIXELS: u64 = 600_000;
+
+/// The width of lines in a picture of this `size`.
+fn line_pixels(size: [u32; 2]) -> f32 {
+    (size[1] as f32 / LINE_REFERENCE_HEIGHT).max(1.0)
+}
 
 /// All that decides one final picture.
 #[derive(Clone, Copy)]
@@ -68,18 +73,25 @@ impl PictureRenderer {
         let traces_paths = renderer.traces_paths();
         let large = u64::from(size[0]) * u64::from(size[1]) > LARGE_PIXELS;
         let supersample = match adapter.kind {
-            _ if traces_paths => 1,
+            _ if traces_paths || renderer.has_splats && !crate::splats::shows_meshes(scene) => 1,
             DeviceKind::Software if large => 2,
             DeviceKind::Software => 3,
             _ => 4,
         };
         // One draw may shade a whole piece, and a draw cannot be split between submits.
         let affordable = (adapter.submit_limit / cost::LAYERED_SAMPLE).sqrt() as u32;
+        // A device drops a point whose middle is outside the piece, however far into it the point reaches.
+        let has_points = renderer.variants.features() & FEATURE_POINTS != 0;
+        let apron = if has_points { (MAX_POINT_LINES as f32 / 2.0 * line_pixels(size)).ceil() as u32 + 1 } else { 0 };
         let (pieces, purpose) = match traces_paths {
-            true => (Pieces::new(size, path_tracer::MAX_FILM_SIDE, path_tracer::APRON), Purpose::PathTracedPicture),
-            false => {
-                (Pieces::new(size, samples.min(affordable.max(SHORT_PIECE_SAMPLES)) / supersample, 0), Purpose::Picture)
-            }
+            true => (
+                Pieces::new(size, path_tracer::MAX_FILM_SIDE, path_tracer::APRON.max(apron)),
+                Purpose::PathTracedPicture,
+            ),
+            false => (
+                Pieces::new(size, samples.min(affordable.max(SHORT_PIECE_SAMPLES)) / supersample, apron),
+                Purpose::Picture,
+            ),
         };
         let shape = CanvasShape { size: pieces.size(), views: 1, supersample, purpose };
 
@@ -146,7 +158,7 @@ impl PictureRenderer {
         check()?;
 
         let shape = self.canvas.shape;
-        let line_width = shape.supersample as f32 * (self.size[1] as f32 / LINE_REFERENCE_HEIGHT).max(1.0);
+        let line_width = shape.supersample as f32 * line_pixels(self.size);
         let job = DrawJob { line_width, ..DrawJob::new(scene, &whole_view, shape.size, Exposure::Fixed(exposure)) };
         self.draw_behind_glass(&job, exposure)?;
         let mut pixels = vec![0; self.size[0] as usize * self.size[1] as usize * 4];

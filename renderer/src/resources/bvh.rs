@@ -57,11 +57,11 @@ impl DeviceBvh {
     pub fn flat(device: &Arc<Device>, scene: &Scene, flat: &FlatBvh) -> Result<Self, Error> {
         let item = |&index: &u32| {
             let PlacedTriangle { corners: [a, b, c], instance, start, mirrored } = flat.triangles[index as usize];
-            if scene.instances().masks()[instance as usize] & visibility::CAMERA == 0 {
+            let mesh = &scene.geometry().meshes[scene.instances().meshes()[instance as usize] as usize];
+            if scene.instances().masks()[instance as usize] & visibility::CAMERA == 0 || mesh.splats.is_some() {
                 // No ray hits a point.
                 return [Vec4::ZERO; 3];
             }
-            let mesh = &scene.geometry().meshes[scene.instances().meshes()[instance as usize] as usize];
             let side = match (scene.materials()[mesh.material as usize].double_sided, mirrored) {
                 (true, _) => 0.0,
                 (false, true) => -1.0,

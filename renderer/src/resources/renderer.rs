@@ -52,6 +52,7 @@ pub struct Renderer {
     scene_light: PerRevision<SceneLight>,
     pub(crate) backend: Backend,
     pub(crate) variants: Variants,
+    pub(crate) has_splats: bool,
     pub(crate) geometry: Arc<DeviceGeometry>,
     /// For rays, with the revision of the scene that it was made from. An engine that moves instances every frame could
     /// not wait for another, so later revisions use two levels.
@@ -130,7 +131,7 @@ impl Renderer {
             scene_light: PerRevision::empty(),
             backend,
             variants: Variants::new(scene),
-
+            has_splats: crate::splats::has_splats(scene),
             geometry,
             flat_bvh: flat_bvh.map(|flat| (scene.revision(), flat)),
             bottom_level: OnceLock::new(),

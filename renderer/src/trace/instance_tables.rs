@@ -39,7 +39,10 @@ impl InstanceTables {
             InstanceRecord {
                 mesh_from_render: rows((scene.inverse_transforms()[i] * scene_from_render).into()),
                 render_from_mesh: rows(DMat4::from_mat3(instances.transforms()[i].matrix3 / space.unit)),
-                root: mesh.root_node.filter(|_| instances.masks()[i] & visibility::CAMERA != 0).unwrap_or(u32::MAX),
+                root: mesh
+                    .root_node
+                    .filter(|_| instances.masks()[i] & visibility::CAMERA != 0 && mesh.splats.is_none())
+                    .unwrap_or(u32::MAX),
                 material: mesh.material,
                 features: renderer.variants.of(instances.meshes()[i]).features
                     | if stops_light(i) { 0 } else { FEATURE_NO_SHADOW },

@@ -28,12 +28,14 @@ pub struct Occluder {
 
 pub fn occluders(scene: &Scene) -> Vec<Occluder> {
     let instances = scene.instances();
+    // The surface of splats is larger than they are, and must not take the place of a mesh that shows beside them.
+    let shows_meshes = crate::splats::shows_meshes(scene);
     let occluder = |instance: usize| {
         let mask = instances.masks()[instance];
         let mesh = &scene.geometry().meshes[instances.meshes()[instance] as usize];
         let material = &scene.materials()[mesh.material as usize];
         Occluder {
-            is_seen: mask & visibility::CAMERA != 0,
+            is_seen: mask & visibility::CAMERA != 0 && (mesh.splats.is_none() || !shows_meshes),
             stops_light: mask & visibility::SHADOW != 0 && !scene.is_outline_hull(instance),
             is_double_sided: material.double_sided,
             is_see_through: material.is_see_through(),

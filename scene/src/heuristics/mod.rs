@@ -6,4 +6,5 @@ pub mod shell;
 pub mod stance;
 pub mod subject;
 pub mod surface;
+pub mod twins;
 pub mod up_axis;

@@ -32,6 +32,9 @@ pub enum NodeRole {
     Drawn,
     /// It is not drawn, and tells where visitors can go.
     Collider,
+    /// The file hides it. Its camera still counts, since a camera is never seen anyway.
+    Invisible,
+    /// The user hides it.
     Hidden,
 }
 
@@ -85,7 +88,7 @@ impl<'a, 'b> ImportContext<'a, 'b> {
         let left_out = match role {
             NodeRole::Drawn => None,
             NodeRole::Collider => Some(LeftOut::ProxyName),
-            NodeRole::Hidden => Some(LeftOut::Hidden),
+            NodeRole::Invisible | NodeRole::Hidden => Some(LeftOut::Hidden),
         };
         let instances = nodes.last().map_or(0, |last| last.instances.end)..end;
         nodes.push(Node { name: name.into(), parent, instances, left_out });
@@ -120,8 +123,11 @@ impl<'a, 'b> ImportContext<'a, 'b> {
         if (time.is_some() || animation.is_some()) && !self.is_posed {
             warn("the file has no animation to take a pose from");
         }
-        if (scene.is_some() || variant.is_some()) && format != Format::Gltf {
-            warn("only glTF files have scenes and variants to choose from");
+        if scene.is_some() && !matches!(format, Format::Gltf | Format::ThreeMf) {
+            warn("only glTF and 3MF files have scenes or plates to choose from");
+        }
+        if variant.is_some() && !matches!(format, Format::Gltf | Format::Usd) {
+            warn("only glTF and USD files have variants to choose from");
         }
         MaterialClues { unnamed: self.builder.unnamed_material(), ..self.material_clues }
     }

@@ -16,9 +16,9 @@ pub struct LoadOptions {
     pub asset_root: Option<PathBuf>,
     /// The model in a zip archive, by its path or its file name.
     pub entry: Option<String>,
-    /// One of a glTF file's scenes, by name or by number from 0.
+    /// One of a glTF file's scenes or a 3MF file's plates, by name or by number from 0.
     pub scene: Option<String>,
-    /// A material variant, by name or by number from 0.
+    /// A variant of a glTF file's materials or of a USD stage, by name or by number from 0.
     pub variant: Option<String>,
     /// Poses the scene as an animation has it at this many seconds.
     pub time: Option<f64>,

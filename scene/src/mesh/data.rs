@@ -71,17 +71,25 @@ impl MeshData {
 
     /// Gives each index a vertex of its own. The indices must be in range.
     pub(crate) fn unweld(&mut self) {
-        fn gather<T: Copy>(values: &mut Vec<T>, indices: &[u32]) {
-            if !values.is_empty() {
-                *values = indices.iter().map(|&index| values[index as usize]).collect();
-            }
+        if !self.indices.iter().copied().eq(0..self.positions.len() as u32) {
+            *self = self.part(&self.indices);
         }
-        gather(&mut self.positions, &self.indices);
-        gather(&mut self.normals, &self.indices);
-        gather(&mut self.tangents, &self.indices);
-        gather(&mut self.colors, &self.indices);
-        self.uvs.iter_mut().for_each(|set| gather(set, &self.indices));
-        self.indices = (0..self.indices.len() as u32).collect();
+    }
+
+    /// A mesh with a vertex of its own for each of these `indices`, which must be in range.
+    pub(crate) fn part(&self, indices: &[u32]) -> Self {
+        fn gather<T: Copy>(values: &[T], indices: &[u32]) -> Vec<T> {
+            if values.is_empty() { Vec::new() } else { indices.iter().map(|&index| values[index as usize]).collect() }
+        }
+        Self {
+            indices: (0..indices.len() as u32).collect(),
+            positions: gather(&self.positions, indices),
+            normals: gather(&self.normals, indices),
+            tangents: gather(&self.tangents, indices),
+            uvs: self.uvs.each_ref().map(|set| gather(set, indices)),
+            colors: gather(&self.colors, indices),
+            ..*self
+        }
     }
 
     /// Checks that the attributes agree in length and that the indices lie inside them.

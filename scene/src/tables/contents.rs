@@ -15,7 +15,7 @@ pub struct Contents {
     pub animations: Vec<String>,
     /// Those of its material variants.
     pub variants: Vec<String>,
-    /// Those of its scenes.
+    /// Those of its scenes, or of a slicer's plates.
     pub scenes: Vec<String>,
 }
 
@@ -30,6 +30,15 @@ pub enum FileFormat {
     Obj,
     Ply,
     Stl,
+    #[serde(rename = "3mf")]
+    ThreeMf,
+    Usd,
+    Collada,
+    Vox,
+    Step,
+    Splat,
+    Spz,
+    Sog,
 }
 
 /// A node of a file.

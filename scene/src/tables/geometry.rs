@@ -1,9 +1,11 @@
 //! The immutable part of a scene: vertex streams, indices, clusters and each mesh's BVH.
 
+use std::sync::Arc;
+
 use glam::{Vec2, Vec3};
 
 use crate::mesh::prepare::PreparedMesh;
-use crate::{Bounds, Bvh, Cluster, Topology};
+use crate::{Bounds, Bvh, Cluster, SplatCloud, Topology};
 
 /// A range of the scene's geometry with one material.
 #[derive(Clone, Debug)]
@@ -26,6 +28,8 @@ pub struct Mesh {
     pub extremes: Vec<Vec3>,
     /// Whether any vertex is not white.
     pub has_colors: bool,
+    /// If it has these, they are drawn and its triangles are not.
+    pub splats: Option<Arc<SplatCloud>>,
 }
 
 impl Mesh {
@@ -89,6 +93,7 @@ impl Geometry {
             bounds: Bounds::of(vertices().map(|vertex| vertex.position.as_dvec3())),
             extremes: mesh.extreme_points(),
             has_colors: vertices().any(|vertex| vertex.color != [u16::MAX; 4]),
+            splats: None,
         });
     }
 

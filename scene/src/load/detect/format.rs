@@ -1,11 +1,10 @@
 //! Tells a file's format from its first bytes, and says what a file that is no model really is.
 
+use super::file_kind::has_extension;
+use super::foreign::{self, EXPORT};
 use super::stl_header;
-use crate::error::{EXPORT, OTHER_FORMAT};
-use crate::load::bom::strip_bom;
-use crate::{Error, FileFormat, FileKind};
-
-const REPACK: &str = "unpack it, or pack it as a zip";
+use crate::load::text::plain_text;
+use crate::{Error, FileFormat};
 
 /// A format that has an importer.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +15,16 @@ pub enum Format {
     Ply,
     BinaryStl,
     TextStl,
+    /// The XML in a 3MF package.
+    ThreeMf,
+    Usd,
+    Collada,
+    Vox,
+    Step,
+    Splat,
+    Spz,
+    /// The JSON that lists a SOG's images.
+    Sog,
 }
 
 impl From<Format> for FileFormat {
@@ -26,6 +35,14 @@ impl From<Format> for FileFormat {
             Format::Obj => Self::Obj,
             Format::Ply => Self::Ply,
             Format::BinaryStl | Format::TextStl => Self::Stl,
+            Format::ThreeMf => Self::ThreeMf,
+            Format::Usd => Self::Usd,
+            Format::Collada => Self::Collada,
+            Format::Vox => Self::Vox,
+            Format::Step => Self::Step,
+            Format::Splat => Self::Splat,
+            Format::Spz => Self::Spz,
+            Format::Sog => Self::Sog,
         }
     }
 }
@@ -37,37 +54,42 @@ impl Format {
         if stl_header::declared_length(head) == Some(length) {
             return Ok(Self::BinaryStl);
         }
-        let bytes = strip_bom(head);
-        let name = name.to_lowercase();
+        let bytes = plain_text(head);
+        let is_named = |extension| has_extension(name, [extension]);
+        let text = String::from_utf8_lossy(bytes.trim_ascii_start()).to_lowercase();
         let is_text = !bytes.contains(&0);
-        let bytes = bytes.trim_ascii_start();
-        let text = String::from_utf8_lossy(bytes).to_lowercase();
         let has_line = |start: &str| is_text && text.lines().any(|line| line.split_whitespace().next() == Some(start));
-        let kind = FileKind::of_name(&name);
+        let lists_splats = || text.contains("\"means\"") && (text.contains("\"mins\"") || text.contains("\"quats\""));
 
-        let (found, fix) = match bytes {
-            [] => return Err(Error::Empty),
-            [b'g', b'l', b'T', b'F', ..] | [b'{', ..] => return Ok(Self::Gltf),
-            _ if text.starts_with("kaydara fbx") || text.starts_with("; fbx") || has_line("fbxheaderextension:") => {
-                return Ok(Self::Fbx);
-            }
-            _ if text.split_whitespace().next() == Some("ply") => return Ok(Self::Ply),
-            _ if is_text && text.starts_with("solid") => return Ok(Self::TextStl),
+        let (found, fix) = match bytes.trim_ascii_start() {
+            [] if head.len() as u64 == length => return Err(Error::Empty),
             _ if text.starts_with("version https://git-lfs") => {
                 ("a Git LFS pointer", "run `git lfs pull` to get the file")
             }
-            [b'<', ..] if text.contains("<collada") => ("a COLLADA file", EXPORT),
-            _ if text.starts_with("blender") && !name.ends_with(".stl") => ("a Blender project", EXPORT),
-            _ if kind == Some(FileKind::OtherModel) => (OTHER_FORMAT, EXPORT),
-            [b'<', ..] => ("an HTML or XML page", "download the file itself, not the page about it"),
-            [b'P', b'K', 3, 4, ..] => ("an archive within an archive within an archive", "unpack it first"),
-            [0x1f, 0x8b, ..] | [b'R', b'a', b'r', b'!', ..] | [b'7', b'z', 0xbc, ..] => {
-                ("a gzip, RAR or 7z archive", REPACK)
+            _ if text.split_whitespace().next() == Some("ply") => return Ok(Self::Ply),
+            // It has no header, so its first bytes may be any signature.
+            _ if is_named("splat") && str::from_utf8(head).is_err() => return Ok(Self::Splat),
+            [b'{', ..] if is_text && lists_splats() => return Ok(Self::Sog),
+            [b'g', b'l', b'T', b'F', ..] | [b'{', ..] => return Ok(Self::Gltf),
+            [b'V', b'O', b'X', b' ', ..] => return Ok(Self::Vox),
+            [b'N', b'G', b'S', b'P', ..] => return Ok(Self::Spz),
+            _ if text.starts_with("pxr-usdc") || text.starts_with("#usda") => return Ok(Self::Usd),
+            _ if text.starts_with("kaydara fbx") || text.starts_with("; fbx") || has_line("fbxheaderextension:") => {
+                return Ok(Self::Fbx);
             }
-            _ if kind == Some(FileKind::OtherArchive) => ("an archive that is not a zip", REPACK),
-            _ if has_line("v") || is_text && name.ends_with(".obj") => return Ok(Self::Obj),
-            _ if image::guess_format(bytes).is_ok() && !is_text => ("an image", "name the model's file"),
-            _ if name.ends_with(".stl") && !is_text => return Ok(Self::BinaryStl),
+            _ if is_text && text.starts_with("solid") && !stl_header::has_whole_records(head, length) => {
+                return Ok(Self::TextStl);
+            }
+            [b'<', ..] if text.contains("<collada") => return Ok(Self::Collada),
+            [b'<', ..] if text.contains("schemas.microsoft.com/3dmanufacturing/core") => return Ok(Self::ThreeMf),
+            // Exporters name themselves in an STL's header.
+            _ if is_named("stl") && stl_header::has_whole_records(head, length) => return Ok(Self::BinaryStl),
+            _ if let Some(refusal) = foreign::refusal(name, head) => return Err(refusal),
+            [b'<', ..] => ("an HTML or XML page", "download the file itself, not the page about it"),
+            _ if text.contains("iso-10303-21;") => return Ok(Self::Step),
+            _ if has_line("v") || is_text && is_named("obj") => return Ok(Self::Obj),
+            _ if image::guess_format(head).is_ok() && !is_text => ("an image", "name the model's file"),
+            _ if is_named("stl") && head.contains(&0) => return Ok(Self::BinaryStl),
             _ => ("a file of an unknown format", EXPORT),
         };
         Err(Error::NotAModel { found, fix })

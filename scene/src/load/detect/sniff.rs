@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::file_kind::{FileKind, has_extension};
 use super::format::Format;
-use crate::load::bom::strip_bom;
 use crate::load::file::{open_file, read_head};
+use crate::load::text::plain_text;
 
 /// These come with models in their thousands, or are old or unfinished copies of one, and are not opened to see what
 /// they hold.
@@ -31,7 +31,7 @@ impl FileKind {
 
 /// Whether the content alone shows a file to be a model, and not other text or JSON.
 fn is_clearly_a_model(head: &[u8], length: u64) -> bool {
-    let text = String::from_utf8_lossy(&strip_bom(head)).to_lowercase();
+    let text = String::from_utf8_lossy(&plain_text(head)).to_lowercase();
     let is_vertex = |line: &str| {
         line.strip_prefix("v ").is_some_and(|rest| rest.split_whitespace().flat_map(str::parse::<f64>).count() >= 3)
     };
@@ -43,6 +43,9 @@ fn is_clearly_a_model(head: &[u8], length: u64) -> bool {
         }
         Ok(Format::Obj) => text.lines().any(is_vertex),
         Ok(Format::TextStl) => text.contains("facet"),
+        Ok(Format::Step) => text.trim_start().starts_with("iso-10303-21;"),
+        // It is a part of a package, and may need the others.
+        Ok(Format::ThreeMf) => false,
         other => other.is_ok(),
     }
 }

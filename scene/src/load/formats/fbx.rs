@@ -3,6 +3,7 @@
 use super::ufbx_scene;
 use crate::Error;
 use crate::load::import::{ImportContext, Pose};
+use crate::load::text::plain_text;
 
 pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
     let options = ufbx::LoadOpts {
@@ -18,7 +19,8 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
         use_blender_pbr_material: true,
         ..Default::default()
     };
-    let scene = ufbx_scene::parse(file, options)?;
+    let file = if file.starts_with(b"Kaydara") { file.into() } else { plain_text(file) };
+    let scene = ufbx_scene::parse(&file, options)?;
     let Some(Pose { animation, time }) = context.pose(scene.anim_stacks.iter().map(|stack| &*stack.element.name))?
     else {
         return ufbx_scene::add(&scene, context);

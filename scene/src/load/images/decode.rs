@@ -7,9 +7,10 @@ use basisu::{DecodeFlags, TargetFormat, Transcoder};
 use image::{ImageFormat, ImageReader, RgbaImage};
 
 use crate::Error;
-use crate::load::source::Resolver;
+use crate::load::source::{Resolver, shown_name};
 
 const KTX2_MAGIC: &[u8] = b"\xabKTX 20";
+const CONVERTED_EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "tga", "webp"];
 
 /// An image's file.
 pub struct ImageFile<'a> {
@@ -19,8 +20,22 @@ pub struct ImageFile<'a> {
 }
 
 impl ImageFile<'_> {
+    /// The image that `reference` names. If that is absent or in a format that is not read, one of the same name in
+    /// another format, since people convert their textures and leave the model as it was.
     pub fn side_file(reference: &str, resolver: &mut Resolver) -> Self {
-        Self { name: format!("\"{reference:.300}\""), bytes: resolver.read(reference).map(Cow::Owned) }
+        let name = format!("\"{}\"", shown_name(reference));
+        let named = Self { name, bytes: resolver.read(reference).map(Cow::Owned) };
+        let is_usable = matches!(named.bytes, Err(Error::Limit { .. })) || named.dimensions().is_ok();
+        let plain = reference.trim().trim_matches(['"', '\'']);
+        let stem = plain
+            .rsplit_once('.')
+            .filter(|(_, extension)| !extension.contains(['/', '\\']))
+            .map_or(plain, |parts| parts.0);
+        let mut converted = CONVERTED_EXTENSIONS.iter().take_while(|_| !is_usable);
+        match converted.find_map(|extension| resolver.read(&format!("{stem}.{extension}")).ok()) {
+            Some(bytes) => Self { bytes: Ok(Cow::Owned(bytes)), ..named },
+            None => named,
+        }
     }
 
     fn bytes(&self) -> Result<&[u8], String> {
@@ -49,11 +64,11 @@ impl ImageFile<'_> {
     }
 
     /// Zero if its header cannot be read.
-    pub(super) fn pixel_count(&self) -> u64 {
+    pub fn pixel_count(&self) -> u64 {
         self.dimensions().map_or(0, |(width, height)| u64::from(width) * u64::from(height))
     }
 
-    pub(super) fn decode(&self) -> Result<RgbaImage, String> {
+    pub fn decode(&self) -> Result<RgbaImage, String> {
         let (width, height) = self.dimensions()?;
         let pixels = match self.bytes()? {
             bytes if bytes.starts_with(KTX2_MAGIC) => {

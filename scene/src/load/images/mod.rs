@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
-use glam::Vec3;
+use glam::{Affine2, Vec2, Vec3};
 use image::{Rgba, RgbaImage, imageops};
 use rayon::prelude::*;
 
@@ -19,12 +19,22 @@ const MAX_TEXTURES_PER_SIZE: u32 = 2048;
 /// An image whose red and blue differ by less everywhere is grey: a height map, and no normal map.
 const GREY_TOLERANCE: u8 = 16;
 const FLAT_NORMAL: Rgba<u8> = Rgba([128, 128, 255, 255]);
+/// In a format with no samplers, an image of no more pixels is pixel art or a palette.
+const MAX_PIXEL_ART_PIXELS: u64 = 64 * 64;
 
-/// Another image, whose alpha or else grey level replaces one channel of a texture.
+/// An image that fills one channel of a texture.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Overlay {
     pub image: usize,
-    pub channel: usize,
+    /// The channel of it that is read. By default its grey level or, to fill alpha, any alpha that it has.
+    pub source: Option<usize>,
+    pub is_inverted: bool,
+}
+
+impl Overlay {
+    pub fn of(image: usize) -> Self {
+        Self { image, source: None, is_inverted: false }
+    }
 }
 
 /// An image and the way in which it is used. One image used in two ways becomes two textures.
@@ -34,8 +44,9 @@ pub struct TextureRequest {
     pub image: usize,
     pub encoding: Encoding,
     pub nearest: bool,
-    pub overlay: Option<Overlay>,
-    /// The image gives only its size, to a white ground for the overlay.
+    /// For each channel.
+    pub overlays: [Option<Overlay>; 4],
+    /// The image gives only its size, to a white ground for the overlays.
     pub is_white: bool,
     /// The format does not tell a normal map from a height map. The latter is taken as flat.
     pub may_be_height_map: bool,
@@ -43,12 +54,36 @@ pub struct TextureRequest {
 
 impl TextureRequest {
     pub fn new(image: usize, encoding: Encoding) -> Self {
-        Self { image, encoding, nearest: false, overlay: None, is_white: false, may_be_height_map: false }
+        Self { image, encoding, nearest: false, overlays: [None; 4], is_white: false, may_be_height_map: false }
+    }
+
+    /// A base colour from an image of `color`, one of `opacity`, or both.
+    pub fn base_color(color: Option<usize>, opacity: Option<Overlay>) -> Option<Self> {
+        let encoding = if opacity.is_some() { Encoding::SrgbCoverage } else { Encoding::Srgb };
+        let image = color.or(opacity.map(|opacity| opacity.image))?;
+        Some(Self { overlays: [None, None, None, opacity], is_white: color.is_none(), ..Self::new(image, encoding) })
+    }
+
+    /// Roughness and metalness in the channels where glTF has them.
+    pub fn metallic_roughness(roughness: Option<Overlay>, metalness: Option<Overlay>) -> Option<Self> {
+        let image = roughness.or(metalness)?.image;
+        Some(Self {
+            overlays: [None, roughness, metalness, None],
+            is_white: true,
+            ..Self::new(image, Encoding::Linear)
+        })
     }
 
     fn images(&self) -> impl Iterator<Item = usize> {
-        self.overlay.map(|overlay| overlay.image).into_iter().chain([self.image])
+        let overlaid = self.overlays.iter().flatten().map(|overlay| overlay.image);
+        overlaid.filter(|&image| image != self.image).chain([self.image])
     }
+}
+
+/// A `transform` of texture coordinates whose v runs up, for ours.
+pub fn with_v_down(transform: Affine2) -> Affine2 {
+    let flip = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
+    flip * transform * flip
 }
 
 /// Collects requests while materials are converted.
@@ -56,9 +91,15 @@ impl TextureRequest {
 pub struct TextureLoader {
     requests: Vec<TextureRequest>,
     known: HashMap<TextureRequest, u32>,
+    keeps_pixel_art_sharp: bool,
 }
 
 impl TextureLoader {
+    /// For a format that does not say how a texture is filtered.
+    pub fn without_samplers() -> Self {
+        Self { keeps_pixel_art_sharp: true, ..Self::default() }
+    }
+
     /// The number to put in a [`TextureRef`] until [`TextureLoader::finish`] replaces it.
     pub fn request(&mut self, request: TextureRequest) -> u32 {
         *self.known.entry(request).or_insert_with(|| {
@@ -70,14 +111,22 @@ impl TextureLoader {
     /// Adds the textures and the materials, and gives the materials' indices. An image that is missing or does not
     /// decode is left out, with a warning.
     pub fn finish<'a>(
-        self,
-        materials: Vec<Material>,
+        mut self,
+        mut materials: Vec<Material>,
         open: impl FnMut(usize) -> ImageFile<'a>,
         builder: &mut SceneBuilder,
     ) -> Result<Vec<u32>, Error> {
         limits::TEXTURES.check(self.requests.len() as u64)?;
         let files = self.open_files(open)?;
         self.check_pixel_limits(&files)?;
+        if self.keeps_pixel_art_sharp {
+            for request in &mut self.requests {
+                request.nearest = files[&request.image].pixel_count() <= MAX_PIXEL_ART_PIXELS;
+            }
+            for used in materials.iter_mut().flat_map(|material| material.textures.iter_mut().flatten()) {
+                used.sampler.nearest = self.requests[used.texture as usize].nearest;
+            }
+        }
         let sizes = self.sizes(&files, builder);
 
         let mut textures = Vec::new();
@@ -168,25 +217,45 @@ fn texture(
         Ok(pixels) => pixels,
         Err(warning) => return (None, Some(warning)),
     };
+    let original = request.overlays.iter().any(Option::is_some).then(|| pixels.clone()).unwrap_or_default();
     if request.is_white {
         pixels.fill(255);
     }
-    let overlaid = request
-        .overlay
-        .map(|Overlay { image, channel }| decode(image).map(|other| copy_channel(&mut pixels, &other, channel)));
+    let mut warning = None;
+    for (channel, overlay) in request.overlays.iter().enumerate() {
+        let Some(overlay) = *overlay else { continue };
+        let other = if overlay.image == request.image {
+            Ok(Cow::Borrowed(&original))
+        } else {
+            decode(overlay.image).map(Cow::Owned)
+        };
+        match other {
+            Ok(other) => copy_channel(&mut pixels, channel, &other, overlay),
+            Err(missing) => warning = Some(missing),
+        }
+    }
     if request.may_be_height_map && pixels.pixels().all(|pixel| pixel[0].abs_diff(pixel[2]) < GREY_TOLERANCE) {
         pixels = RgbaImage::from_pixel(1, 1, FLAT_NORMAL);
     }
-    (Some(Texture::new(pixels, size, request.encoding, request.nearest)), overlaid.and_then(Result::err))
+    (Some(Texture::new(pixels, size, request.encoding, request.nearest)), warning)
 }
 
-fn copy_channel(pixels: &mut RgbaImage, other: &RgbaImage, channel: usize) {
-    let source = if channel == 3 && other.pixels().any(|pixel| pixel[3] < 255) { 3 } else { 1 };
-    // A colour image that is named as its own opacity, and has no alpha, is opaque.
-    if source == 3 || pixels != other {
-        let other = imageops::resize(other, pixels.width(), pixels.height(), imageops::FilterType::Triangle);
-        pixels.pixels_mut().zip(other.pixels()).for_each(|(pixel, other)| pixel[channel] = other[source]);
-    }
+fn copy_channel(pixels: &mut RgbaImage, channel: usize, other: &RgbaImage, overlay: Overlay) {
+    const GREEN: usize = 1;
+    const ALPHA: usize = 3;
+    let source = match overlay.source {
+        Some(source) => source,
+        None if channel == ALPHA && other.pixels().any(|pixel| pixel[ALPHA] < 255) => ALPHA,
+        // A colour image that is named as its own opacity, and has no alpha, is opaque.
+        None if channel == ALPHA && pixels == other => return,
+        None => GREEN,
+    };
+    let other = match other.dimensions() == pixels.dimensions() {
+        true => Cow::Borrowed(other),
+        false => Cow::Owned(imageops::resize(other, pixels.width(), pixels.height(), imageops::FilterType::Triangle)),
+    };
+    let flipped_bits = if overlay.is_inverted { 255 } else { 0 };
+    pixels.pixels_mut().zip(other.pixels()).for_each(|(pixel, other)| pixel[channel] = other[source] ^ flipped_bits);
 }
 
 /// Replaces the numbers of requests by those of `textures`.

@@ -1,12 +1,16 @@
 //! A zip archive as an asset's root. Nothing is unpacked to disk.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{Cursor, Read, Seek};
+use std::path::Path;
 
 use zip::ZipArchive;
 
 use super::lookup::Lookup;
-use super::names::{fold_name, legacy_match};
+use super::names::{decode_name, fold_name, legacy_match};
+use crate::load::detect::file_kind::{has_extension, without_gz};
+use crate::load::detect::foreign;
 use crate::load::file::read_head;
 use crate::{Error, FileKind, MODEL_EXTENSIONS, limits};
 
@@ -15,8 +19,7 @@ impl<T: Read + Seek> Seekable for T {}
 
 /// Archives within the archive that are opened.
 const MAX_NESTED_ARCHIVES: usize = 16;
-/// Entries up to this size may have any compression ratio.
-const MAX_UNCHECKED_ENTRY_BYTES: u64 = 64 << 20;
+const USD_LAYERS: [&str; 3] = ["usd", "usdc", "usda"];
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -50,19 +53,20 @@ fn file_name(path: &str) -> &str {
 
 /// The place of a model's format in the order of preference.
 fn format_rank(name: &str) -> Option<usize> {
-    MODEL_EXTENSIONS
-        .iter()
-        .position(|known| name.rsplit_once('.').is_some_and(|parts| parts.1.eq_ignore_ascii_case(known)))
+    let name = without_gz(Path::new(name));
+    // A stage's root may be in any of its formats.
+    let name = if has_extension(name, USD_LAYERS) { Path::new("layer.usd") } else { name };
+    MODEL_EXTENSIONS.iter().position(|&known| has_extension(name, [known]))
 }
 
 impl Archive {
     /// With nothing unpacked.
-    pub fn list(file: std::fs::File) -> Result<Self, Error> {
+    pub fn list(file: impl Read + Seek + 'static) -> Result<Self, Error> {
         let mut archive = Self::default();
-        archive.add(Box::new(std::io::BufReader::new(file)), "").map(|()| archive)
+        archive.add(Box::new(file), "").map(|()| archive)
     }
 
-    pub fn new(file: std::fs::File) -> Result<Self, Error> {
+    pub fn new(file: impl Read + Seek + 'static) -> Result<Self, Error> {
         let mut archive = Self::list(file)?;
         // Asset sites wrap the author's own archives in theirs, often with the textures in one of their own.
         let inner: Vec<String> = archive.models().cloned().collect();
@@ -87,6 +91,10 @@ impl Archive {
             let entry = Entry { archive: self.archives.len(), index, size: file.size() };
             self.by_folded_path.entry(fold_name(&name)).or_insert(entry);
             self.by_folded_name.entry(fold_name(file_name(&name))).or_insert(entry);
+            if str::from_utf8(file.name_raw()).is_err() {
+                let bytes = fold_name(file_name(&decode_name(file.name_raw())));
+                self.by_folded_name.entry(bytes).or_insert(entry);
+            }
             self.entries.insert(name, entry);
         }
         self.archives.push(zip);
@@ -97,18 +105,46 @@ impl Archive {
         self.entries.keys().filter(|name| format_rank(name).is_some())
     }
 
+    /// The model of a 3MF, USDZ, ZAE or SOG package, whose other entries are its parts.
+    pub fn package_root(&mut self, archive_name: &str) -> Option<String> {
+        let first_layer = self.entries.iter().filter(|(name, _)| has_extension(name, USD_LAYERS));
+        let first_layer = first_layer.min_by_key(|(_, entry)| entry.index).map(|(name, entry)| (name.clone(), *entry));
+        if let Some((name, entry)) = first_layer {
+            let is_stored = |file: zip::read::ZipFile<_>| file.compression() == zip::CompressionMethod::Stored;
+            let is_usdz = entry.index == 0 && self.archives[entry.archive].by_index_raw(0).is_ok_and(is_stored);
+            return (is_usdz || has_extension(archive_name, ["usdz"])).then_some(name);
+        }
+
+        // The indexes of 3MF and ZAE have the root's path between quotes or tags.
+        for (index, extension) in [("_rels/.rels", "model"), ("manifest.xml", "dae")] {
+            let Some(text) = self.by_folded_path.get(index).copied().and_then(|entry| self.unpack(entry).ok()) else {
+                continue;
+            };
+            let text = String::from_utf8_lossy(&text);
+            let paths = text.split(['"', '\'', '<', '>', '#']).filter(|part| has_extension(part.trim(), [extension]));
+            let root = paths.filter_map(|path| join("", path.trim())).find(|path| self.entries.contains_key(path));
+            if root.is_some() {
+                return root;
+            }
+        }
+        let has_splat_images = self.by_folded_name.contains_key("means_l.webp") || has_extension(archive_name, ["sog"]);
+        let is_root = |name: &&String| {
+            fold_name(name).ends_with("3d/3dmodel.model") || has_splat_images && file_name(name) == "meta.json"
+        };
+        self.entries.keys().find(is_root).filter(|_| self.models().next().is_none()).cloned()
+    }
+
     /// The path of the model that is `wanted`, or else of the one in the best format, the largest and the first by
     /// name. Side files are then found from its folder.
     pub fn choose(&mut self, wanted: Option<&str>) -> Result<String, Error> {
         let name = match wanted.map(|wanted| wanted.replace('\\', "/")) {
             None => {
-                let best =
-                    self.models().min_by_key(|name| (format_rank(name), std::cmp::Reverse(self.entries[*name].size)));
-                let (found, fix) = match self.others("").next() {
-                    Some(_) => ("a zip archive of files in other formats", crate::error::EXPORT),
-                    None => ("a zip archive with no model", "pack the model with it"),
-                };
-                best.cloned().ok_or(Error::NotAModel { found, fix })?
+                // The layers that a stage refers to lie beside or below its root.
+                let depth = |name: &str| if has_extension(name, USD_LAYERS) { name.matches('/').count() } else { 0 };
+                let rank = |name: &&String| (format_rank(name), depth(name), Reverse(self.entries[*name].size));
+                let empty = Error::NotAModel { found: "a zip archive with no model", fix: "pack the model with it" };
+                let refusal = || self.others("").find_map(|name| foreign::refusal(name, &[])).unwrap_or(empty);
+                self.models().min_by_key(rank).cloned().ok_or_else(refusal)?
             }
             Some(wanted) if self.entries.contains_key(&wanted) => wanted,
             Some(wanted) => {
@@ -121,8 +157,13 @@ impl Archive {
     }
 
     /// The models and archives besides the `chosen` one, in any format.
-    pub fn others(&self, chosen: &str) -> impl Iterator<Item = &String> {
-        self.entries.keys().filter(move |name| *name != chosen && FileKind::of_name(name).is_some())
+    pub fn others<'a>(&'a self, chosen: &'a str) -> impl Iterator<Item = &'a String> {
+        let is_other_layer = move |name: &str| {
+            has_extension(chosen, USD_LAYERS) && has_extension(name, USD_LAYERS) && parent(name) != parent(chosen)
+        };
+        self.entries
+            .keys()
+            .filter(move |name| *name != chosen && FileKind::of_name(name).is_some() && !is_other_layer(name))
     }
 
     /// The first bytes of the `chosen` model, and its unpacked length.
@@ -136,7 +177,8 @@ impl Archive {
     }
 
     pub fn read(&mut self, name: &str) -> Lookup<Result<Vec<u8>, Error>> {
-        let Some(path) = join(&self.start, name) else { return Lookup::Outside };
+        let start = if name.starts_with('/') { "" } else { &self.start };
+        let Some(path) = join(start, name) else { return Lookup::Outside };
 
         let in_legacy_encoding =
             || legacy_match(&fold_name(name), self.by_folded_name.iter().map(|(name, entry)| (name.as_str(), entry)));
@@ -155,9 +197,7 @@ impl Archive {
     fn open(&mut self, entry: Entry) -> Result<impl Read, Error> {
         limits::FILE_BYTES.check(self.unpacked_bytes.saturating_add(entry.size))?;
         let file = self.archives[entry.archive].by_index(entry.index).map_err(damaged)?;
-        if entry.size > MAX_UNCHECKED_ENTRY_BYTES {
-            limits::ARCHIVE_EXPANSION.check(entry.size / file.compressed_size().max(1))?;
-        }
+        limits::check_unpacked(file.compressed_size(), entry.size)?;
         Ok(file)
     }
 

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use super::lookup::Lookup;
-use super::names::{fold_name, legacy_match};
+use super::names::{decode_name, fold_name, legacy_match};
 use super::neighbours::Neighbours;
 use crate::Error;
 use crate::load::file::open_file;
@@ -95,7 +95,7 @@ impl<'a> Folder<'a> {
 fn find_other_spelling(folder: &Path, name: &OsStr) -> Option<PathBuf> {
     let wanted = fold_name(&name.to_string_lossy());
     let entries = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
-    let entries: Vec<_> = entries.map(|name| (fold_name(&name.to_string_lossy()), name)).collect();
+    let entries: Vec<_> = entries.map(|name| (fold_name(&decode_name(name.as_encoded_bytes())), name)).collect();
     let entries = || entries.iter().map(|(folded, name)| (folded.as_str(), name));
     let found = match wanted.contains(char::REPLACEMENT_CHARACTER) {
         true => None,

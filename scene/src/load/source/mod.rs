@@ -9,6 +9,6 @@ mod resolver;
 
 pub use archive::Archive;
 pub use folder::Folder;
-pub use names::fold_name;
+pub use names::{decode_name, fold_name, shown_name};
 pub use neighbours::Neighbours;
 pub use resolver::Resolver;

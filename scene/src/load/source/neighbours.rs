@@ -4,6 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -13,6 +14,7 @@ use walkdir::WalkDir;
 use super::archive::Archive;
 use super::names::fold_name;
 use crate::FileKind;
+use crate::load::detect::file_kind::without_gz;
 
 /// A folder with fewer entries is quick to list again.
 const MIN_CACHED_ENTRIES: usize = 64;
@@ -117,12 +119,13 @@ fn list(folder: &Path, recursive: bool) -> Listing {
 /// As an archive of textures does.
 fn holds_no_model(zip: &Path) -> bool {
     zip.is_file()
-        && File::open(zip)
-            .is_ok_and(|file| Archive::list(file).is_ok_and(|archive| archive.others("").next().is_none()))
+        && File::open(zip).is_ok_and(|file| {
+            Archive::list(BufReader::new(file)).is_ok_and(|archive| archive.others("").next().is_none())
+        })
 }
 
 fn model_name(path: &Path) -> String {
-    fold_name(&path.file_stem().unwrap_or_default().to_string_lossy())
+    fold_name(&without_gz(path).file_stem().unwrap_or_default().to_string_lossy())
 }
 
 /// `name` and its prefixes that end with a word, the longest first.

@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use super::archive::Archive;
 use super::folder::Folder;
 use super::lookup::Lookup;
+use super::names::{is_legacy, shown_name};
 use crate::Error;
 
 /// Where exporters and asset sites put images when they do not lie where the file says.
@@ -32,11 +33,19 @@ impl Resolver<'_> {
             let bytes = payload.and_then(|payload| STANDARD_NO_PAD.decode(payload).ok());
             return bytes.ok_or_else(|| Error::Damaged("a data URI is not valid base64".into()));
         }
-        let fail =
-            |problem: &str| Error::SideFile { name: reference.chars().take(300).collect(), problem: problem.into() };
+        self.read_first_of(reference, spellings(reference))
+    }
+
+    /// The content of the side file at this `path`, and not of one that only has its name.
+    pub fn read_path(&mut self, path: &str) -> Result<Vec<u8>, Error> {
+        self.read_first_of(path, vec![path.replace('\\', "/")])
+    }
+
+    fn read_first_of(&mut self, reference: &str, names: Vec<String>) -> Result<Vec<u8>, Error> {
+        let fail = |problem: &str| Error::SideFile { name: shown_name(reference), problem: problem.into() };
         let mut outside = reference.contains("://");
         let mut in_other_upload = false;
-        for name in spellings(reference) {
+        for name in names {
             let lookup = match self {
                 Self::Folder(folder) => folder.read(&name),
                 Self::Archive(archive) => archive.read(&name),
@@ -50,6 +59,9 @@ impl Resolver<'_> {
             }
         }
         Err(fail(match self {
+            _ if is_legacy(reference) && !outside => {
+                "is missing, and its name is not UTF-8; rename it in ASCII or UTF-8"
+            }
             Self::Archive(_) => "is not in the archive; pack it with the scene",
             Self::Folder(_) if in_other_upload => {
                 "lies in another model's folder or bears its name; if they are one upload, give its folder as \"root\" or --asset-root"

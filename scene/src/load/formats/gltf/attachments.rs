@@ -7,11 +7,14 @@ use super::accessor::Accessors;
 use super::schema::Node;
 use crate::{Bounds, Camera, Light, SceneBuilder};
 
-pub fn add(accessors: &Accessors, node: &Node, transform: &DAffine3, builder: &mut SceneBuilder) {
+pub fn add_camera(accessors: &Accessors, node: &Node, transform: &DAffine3, builder: &mut SceneBuilder) {
     let document = accessors.document;
     let fov = node.camera.and_then(|camera| document.cameras.get(camera)?["perspective"]["yfov"].as_f64());
     builder.authored.cameras.extend(fov.and_then(|fov| Camera::from_transform(transform, fov.to_degrees())));
-    let source = item(&document.extensions["KHR_lights_punctual"]["lights"], &node.extensions.light["light"]);
+}
+
+pub fn add_light(accessors: &Accessors, node: &Node, transform: &DAffine3, builder: &mut SceneBuilder) {
+    let source = item(&accessors.document.extensions["KHR_lights_punctual"]["lights"], &node.extensions.light["light"]);
     builder.authored.lights.extend(source.and_then(|source| light(source, transform)));
 }
 

@@ -1,5 +1,7 @@
 //! Splits a .glb or .gltf file into its document and its binary chunk.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -19,8 +21,9 @@ pub struct Container<'a> {
 pub fn parse(file: &[u8]) -> Result<Container<'_>, Error> {
     let (json, binary) = if file.starts_with(b"glTF") { chunks(file)? } else { (file, None) };
     // Some exporters pad the JSON chunk with zeros, and some write names in a legacy encoding.
-    let json = String::from_utf8_lossy(json);
-    let json = json.trim_end_matches('\0');
+    let json = with_plain_integers(json);
+    let json = String::from_utf8_lossy(&json);
+    let json = json.trim_end_matches(['\0', ' ', '\r', '\n']);
     json_limits::check(json)?;
 
     let parsed = serde_json::from_str::<Header>(json).map_err(describe)?;
@@ -32,9 +35,38 @@ pub fn parse(file: &[u8]) -> Result<Container<'_>, Error> {
         return Err(Error::Unsupported(format!("glTF version {version:?}")));
     }
 
+    let min_version = asset.min_version.map(|version| version.get().trim_matches('"'));
+    if let Some(version) = min_version.filter(|version| version.trim().parse().is_ok_and(|version: f64| version > 2.0))
+    {
+        return Err(Error::Unsupported(format!("at least glTF version {version:?}, by its minVersion")));
+    }
+
     let Outline { nodes } = serde_json::from_str(json).map_err(describe)?;
     let parents = Parents::new(nodes.into_iter().map(|node| node.children))?;
     Ok(Container { document: serde_json::from_str(json).map_err(describe)?, parents, binary })
+}
+
+/// `json` with spaces for the ".0" that some exporters give integers.
+fn with_plain_integers(json: &[u8]) -> Cow<'_, [u8]> {
+    let mut json = Cow::Borrowed(json);
+    let mut next = 0;
+    let mut is_in_string = false;
+    while let Some(found) = json.get(next..).and_then(|rest| memchr::memchr3(b'"', b'\\', b'.', rest)) {
+        let at = next + found;
+        next = at + 1;
+        match json[at] {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => next += 1,
+            _ if is_in_string => {}
+            _ => {
+                next += json[next..].iter().take_while(|&&byte| byte == b'0').count();
+                if !json.get(next).is_some_and(u8::is_ascii_alphanumeric) {
+                    json.to_mut()[at..next].fill(b' ');
+                }
+            }
+        }
+    }
+    json
 }
 
 /// Read before the rest, since other versions of glTF do not fit the schema.
@@ -48,6 +80,8 @@ struct Header<'a> {
 struct Asset<'a> {
     #[serde(borrow)]
     version: Option<&'a RawValue>,
+    #[serde(borrow, rename = "minVersion")]
+    min_version: Option<&'a RawValue>,
 }
 
 /// Only the tree of nodes.

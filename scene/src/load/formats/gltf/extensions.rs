@@ -10,6 +10,7 @@ const ACCEPTED_EXTENSIONS: &[&str] = &[
     "EXT_meshopt_compression",
     "EXT_texture_webp",
     "KHR_draco_mesh_compression",
+    "KHR_gaussian_splatting",
     "KHR_implicit_shapes",
     "KHR_lights_punctual",
     "KHR_mesh_quantization",

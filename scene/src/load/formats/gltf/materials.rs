@@ -2,19 +2,17 @@
 
 use std::borrow::Cow;
 
-use glam::{Affine2, Vec2, Vec3, Vec4};
+use glam::{Affine2, Vec2, Vec3};
 use serde_json::Value;
 
 use super::accessor::Accessors;
 use super::schema::{self, Document, Primitive};
+use super::toon::Toon;
 use crate::error::indexed;
 use crate::load::images::{ImageFile, TextureLoader, TextureRequest};
 use crate::load::import::{ImportContext, choose};
 use crate::load::source::Resolver;
 use crate::{AlphaMode, Encoding, Error, Material, Sampler, Shading, TextureRef, TextureSlot, Wrap};
-
-/// The fraction of a toon surface's colour that does not depend on the light.
-const TOON_EMISSION: f32 = 0.45;
 
 // A sampler's values, which are OpenGL's.
 const NEAREST: u32 = 9728;
@@ -52,9 +50,8 @@ pub fn import(accessors: &Accessors, context: &mut ImportContext) -> Result<Mate
     let variant = context.options.variant.as_deref().map(|wanted| choose("variant", wanted, &names)).transpose()?;
 
     let convert = |(index, source): (usize, &Value)| {
-        let is_toon = source["extensions"]["VRMC_materials_mtoon"].is_object()
-            || document.extensions["VRM"]["materialProperties"][index]["shader"] == "VRM/MToon";
-        let mut material = factors(source, is_toon);
+        let toon = Toon::of(source, &document.extensions["VRM"]["materialProperties"][index]);
+        let mut material = factors(source, toon.is_some());
         let mut uv_sets = [None; 2];
         material.textures = slots(source, &material)
             .map(|(info, encoding)| texture(document, info, encoding, &mut uv_sets, &mut images));
@@ -62,7 +59,9 @@ pub fn import(accessors: &Accessors, context: &mut ImportContext) -> Result<Mate
             // Its direction follows the coordinates even without a texture.
             uv_sets[0].get_or_insert(0);
         }
-        (if is_toon { toon(material) } else { material }, uv_sets)
+        let Some(toon) = toon else { return (material, uv_sets) };
+        let shade_texture = texture(document, &toon.shade_texture, Encoding::Srgb, &mut uv_sets, &mut images);
+        (toon.apply(material, shade_texture), uv_sets)
     };
     let (materials, uv_sets): (Vec<_>, Vec<_>) = document.materials.iter().enumerate().map(convert).unzip();
     let needs_tangents: Vec<bool> = materials.iter().map(|material| material.tangent_uv_set().is_some()).collect();
@@ -100,7 +99,7 @@ fn number(value: &Value, default: f32) -> f32 {
     value.as_f64().map_or(default, |number| number.clamp(-1e30, 1e30) as f32)
 }
 
-fn numbers<const N: usize>(value: &Value, default: f32) -> [f32; N] {
+pub fn numbers<const N: usize>(value: &Value, default: f32) -> [f32; N] {
     std::array::from_fn(|index| number(&value[index], default))
 }
 
@@ -231,12 +230,4 @@ fn sampler(source: &schema::Sampler) -> Sampler {
         _ => Wrap::Repeat,
     });
     Sampler { wrap, nearest: source.mag_filter == Some(NEAREST) }
-}
-
-/// MToon as a matte surface that partly glows in its own colour, so that its shadows are shallow.
-fn toon(mut material: Material) -> Material {
-    material.textures[TextureSlot::Emissive as usize] = material.textures[TextureSlot::BaseColor as usize];
-    let emissive = material.base_color.truncate() * TOON_EMISSION;
-    let base_color = material.base_color * Vec4::splat(1.0 - TOON_EMISSION).with_w(1.0);
-    Material { emissive, base_color, metallic: 0.0, roughness: 1.0, specular: 0.0, ..material }
 }

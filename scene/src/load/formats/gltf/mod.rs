@@ -14,6 +14,8 @@ mod nodes;
 mod primitive;
 mod schema;
 mod skin;
+mod splats;
+mod toon;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -91,7 +93,7 @@ fn add_nodes(
             return Ok(());
         }
 
-        attachments::add(accessors, node, transform, builder);
+        attachments::add_light(accessors, node, transform, builder);
         // Nodes share a mesh unless they pose it differently.
         let parts = match added_meshes.entry(node.mesh_key()) {
             Entry::Occupied(entry) => entry.into_mut(),
@@ -110,6 +112,9 @@ fn add_nodes(
     let mut listed = vec![None; nodes.len()];
     for &index in &tree.in_scene {
         if roles[index] != NodeRole::Hidden {
+            attachments::add_camera(accessors, &nodes[index], &tree.transforms[index], context.builder);
+        }
+        if roles[index] < NodeRole::Invisible {
             add_node(index, context.builder)?;
         }
         let name = nodes[index].name.as_deref().unwrap_or_default();
@@ -140,6 +145,10 @@ fn add_mesh(
     let joints = node.skin.map(|skin| skin::joint_matrices(accessors, skin, tree)).transpose()?;
     let mut parts = Vec::new();
     for source in &mesh.primitives {
+        if let Some(splats) = splats::read(accessors, source)? {
+            parts.push(Part { mesh: builder.add_splats(splats)?, skinned_origin: None });
+            continue;
+        }
         let material = materials.of(source)?;
         let Some((mut data, skinned_origin)) =
             primitive::read(accessors, source, material, weights, joints.as_deref())?

@@ -87,8 +87,11 @@ impl Tree {
             let inherited = self.parents[index].map_or(NodeRole::Drawn, |parent| roles[parent]);
             let named = node.name.as_deref().map_or(NodeRole::Drawn, &mut by_name);
             let is_volume = super::attachments::is_trigger(node) && node.children.is_empty();
-            let own =
-                if is_volume || node.extensions.visibility["visible"] == false { NodeRole::Hidden } else { named };
+            let own = if is_volume || node.extensions.visibility["visible"] == false {
+                named.max(NodeRole::Invisible)
+            } else {
+                named
+            };
             roles[index] = own.max(inherited);
         }
         roles

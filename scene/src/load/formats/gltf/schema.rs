@@ -152,6 +152,8 @@ pub struct PrimitiveExtensions {
     pub draco: Option<Draco>,
     #[serde(rename = "KHR_materials_variants")]
     pub variants: Option<Variants>,
+    #[serde(default, rename = "KHR_gaussian_splatting")]
+    pub splats: Value,
 }
 
 #[derive(Deserialize)]

@@ -2,11 +2,12 @@
 
 mod mtl;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use self::mtl::statement;
 use super::ufbx_scene;
 use crate::load::import::ImportContext;
+use crate::load::text::{Values, number, statement, without_commas};
 use crate::warning::code;
 use crate::{Error, Warning, limits};
 
@@ -17,6 +18,8 @@ const MAX_TYPED_BYTES: usize = 16 << 10;
 #[derive(Default)]
 struct Summary<'a> {
     vertices: u64,
+    /// Texture coordinates, and normals.
+    attributes: [u64; 2],
     /// Faces, lines and points.
     primitives: u64,
     /// With the objects.
@@ -32,6 +35,8 @@ impl<'a> Summary<'a> {
         for line in file.split(|&byte| byte == b'\n') {
             match statement(line) {
                 (b"v", _) => limits::VERTICES.count(&mut summary.vertices)?,
+                (b"vt", _) => summary.attributes[0] += 1,
+                (b"vn", _) => summary.attributes[1] += 1,
                 (b"f" | b"l" | b"p", _) => limits::VERTICES.count(&mut summary.primitives)?,
                 (b"o" | b"g", _) => limits::GROUPS.count(&mut summary.groups)?,
                 (b"mtllib", names) if !names.is_empty() && summary.libraries.len() < mtl::MAX_LIBRARIES => {
@@ -48,7 +53,32 @@ impl<'a> Summary<'a> {
     }
 }
 
-pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
+fn values(keyword: &[u8]) -> Option<Values> {
+    match keyword {
+        b"v" | b"vn" => Some(Values::Numbers(3)),
+        b"vt" => Some(Values::Numbers(2)),
+        b"f" | b"l" | b"p" => Some(Values::Indices),
+        _ => None,
+    }
+}
+
+/// `file` with 0, which is no index, for each index beyond its texture coordinates or its normals.
+fn without_absent_attributes(file: &[u8], counts: [u64; 2]) -> Vec<u8> {
+    let mut file = file.to_vec();
+    for line in file.split_mut(|&byte| byte == b'\n').filter(|line| matches!(statement(line).0, b"f" | b"l")) {
+        for corner in line.split_mut(u8::is_ascii_whitespace) {
+            for (index, count) in corner.split_mut(|&byte| byte == b'/').skip(1).zip(counts) {
+                if number(index).is_some_and(|index| index.abs() > count as f64) {
+                    index.fill(b'0');
+                }
+            }
+        }
+    }
+    file
+}
+
+pub fn import(file: Cow<[u8]>, context: &mut ImportContext) -> Result<(), Error> {
+    let file = &*without_commas(file, values)?;
     let summary = Summary::of(file)?;
     let materials = mtl::gather(&summary.libraries, &summary.materials, context)?;
 
@@ -61,8 +91,16 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
     // A scan may list only vertices, and mean them as points.
     let points = || (1..=summary.vertices).flat_map(|index| format!("\np {index}").into_bytes());
     let completed: Option<Vec<u8>> = (summary.primitives == 0).then(|| file.iter().copied().chain(points()).collect());
-    let options =
-        ufbx::LoadOpts { file_format: ufbx::FileFormat::Obj, obj_mtl_data: materials.into(), ..Default::default() };
-    let scene = ufbx_scene::parse(completed.as_deref().unwrap_or(file), options)?;
+    let parse = |file: &[u8]| {
+        let obj_mtl_data = materials.as_slice().into();
+        ufbx_scene::parse(
+            file,
+            ufbx::LoadOpts { file_format: ufbx::FileFormat::Obj, obj_mtl_data, ..Default::default() },
+        )
+    };
+    let scene = match parse(completed.as_deref().unwrap_or(file)) {
+        Err(Error::Damaged(_)) => parse(&without_absent_attributes(file, summary.attributes))?,
+        parsed => parsed?,
+    };
     ufbx_scene::add(&scene, context)
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use crate::load::bom::strip_bom;
 use crate::load::import::ImportContext;
-use crate::load::source::fold_name;
+use crate::load::source::{decode_name, fold_name};
+use crate::load::text::{Values, plain_text, statement, without_commas};
 use crate::warning::code;
 use crate::{Error, Warning, limits};
 
@@ -55,13 +55,13 @@ fn read(libraries: &[&[u8]], uses_materials: bool, context: &mut ImportContext) 
     let mut all_found = true;
     let mut add = |library: &[u8]| {
         limits::LIBRARY_BYTES.check((text.len() + library.len()) as u64)?;
-        text.extend(strip_bom(library).iter().chain(b"\n"));
+        text.extend(without_commas(plain_text(library), values)?.iter().chain(b"\n"));
         Ok::<_, Error>(())
     };
     if libraries.is_empty() && uses_materials {
         context.resolver.read(&sibling).map_or(Ok(()), |library| add(&library))?;
     }
-    for names in libraries.iter().map(|names| String::from_utf8_lossy(names)) {
+    for names in libraries.iter().map(|names| decode_name(names)) {
         // The line holds one name with spaces, or several names. Failing both, the pair may have been renamed.
         let error = match context.resolver.read(&names) {
             Ok(library) => {
@@ -106,9 +106,10 @@ fn definitions(text: &[u8]) -> Result<Vec<Definition<'_>>, Error> {
     Ok(headers.iter().zip(ends).map(|((name, line), end)| Definition { name, body: &text[line.end..end] }).collect())
 }
 
-/// A line's keyword and the rest, in an OBJ or an MTL file.
-pub fn statement(line: &[u8]) -> (&[u8], &[u8]) {
-    let line = line.trim_ascii();
-    let (keyword, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace).unwrap_or(line.len()));
-    (keyword, rest.trim_ascii_start())
+fn values(keyword: &[u8]) -> Option<Values> {
+    match keyword {
+        b"Ka" | b"Kd" | b"Ks" | b"Ke" | b"Tf" => Some(Values::Numbers(3)),
+        b"d" | b"Tr" | b"Ns" | b"Ni" | b"Pr" | b"Pm" => Some(Values::Numbers(1)),
+        _ => keyword.starts_with(b"map_").then_some(Values::Options),
+    }
 }

@@ -2,26 +2,31 @@
 
 use std::borrow::Cow;
 
-use glam::{Affine2, Vec2, Vec3};
+use glam::{Affine2, Vec3};
 use ufbx::MaterialMap;
 
-use crate::load::images::{ImageFile, Overlay, TextureLoader, TextureRequest};
+use super::map_statement::MapStatement;
+use crate::load::formats::colors::{MIN_PHONG_ROUGHNESS, visible_opacity};
+use crate::load::images::{ImageFile, Overlay, TextureLoader, TextureRequest, with_v_down};
 use crate::load::import::ImportContext;
+use crate::load::source::decode_name;
 use crate::{AlphaMode, Encoding, Error, Material, Sampler, TextureRef, TextureSlot, Wrap};
 
-/// A Phong exponent says little without its highlight's strength, so it never gives a mirror.
-const MIN_PHONG_ROUGHNESS: f32 = 0.35;
-/// Nobody means a material to be invisible: some exporters write the value the wrong way round.
-const MIN_OPACITY: f32 = 0.01;
+pub struct ImportedMaterial<'a> {
+    /// `None` for one that says nothing.
+    pub index: Option<u32>,
+    /// The names of the sets of texture coordinates that become a mesh's two.
+    pub uv_sets: Vec<&'a str>,
+}
 
-/// The index of each material, or `None` for one that says nothing.
-pub fn import(scene: &ufbx::Scene, context: &mut ImportContext) -> Result<Vec<Option<u32>>, Error> {
-    let mut images = TextureLoader::default();
-    let materials = scene.materials.iter().map(|source| convert(source, &mut images)).collect();
+pub fn import<'a>(scene: &'a ufbx::Scene, context: &mut ImportContext) -> Result<Vec<ImportedMaterial<'a>>, Error> {
+    let mut images = TextureLoader::without_samplers();
+    let (materials, uv_sets): (_, Vec<_>) = scene.materials.iter().map(|source| convert(source, &mut images)).unzip();
     let open = |index: usize| {
         let texture = &scene.textures[index];
-        let name = if texture.relative_filename.is_empty() { &texture.filename } else { &texture.relative_filename };
-        let name = texture.element.props.find_prop("obj|args").map_or(&**name, |line| without_options(&line.value_str));
+        let name =
+            if texture.relative_filename.is_empty() { &texture.raw_filename } else { &texture.raw_relative_filename };
+        let name = &MapStatement::of(texture).map_or_else(|| decode_name(name), |map| map.file_name);
         match texture.content.is_empty() {
             true => {
                 let beside = |folder: &String| ImageFile::side_file(&format!("{folder}/{name}"), context.resolver);
@@ -36,11 +41,9 @@ pub fn import(scene: &ufbx::Scene, context: &mut ImportContext) -> Result<Vec<Op
         context.name_material(index, &source.element.name);
     }
     let says_something = |source: &ufbx::Material| source.pbr.base_color.has_value || !source.textures.is_empty();
-    Ok(indices
-        .into_iter()
-        .zip(&scene.materials)
-        .map(|(index, source)| says_something(source).then_some(index))
-        .collect())
+    let imported =
+        |((index, source), uv_sets)| ImportedMaterial { index: says_something(source).then_some(index), uv_sets };
+    Ok(indices.into_iter().zip(&scene.materials).zip(uv_sets).map(imported).collect())
 }
 
 fn file(map: &MaterialMap) -> Option<&ufbx::Texture> {
@@ -60,17 +63,21 @@ fn color_factor(map: &MaterialMap) -> Option<Vec3> {
     if file(map).is_some() { Some(Vec3::ONE) } else { map.has_value.then(|| rgb(map.value_vec4)) }
 }
 
-fn convert(source: &ufbx::Material, images: &mut TextureLoader) -> Material {
+/// The material, and its [`ImportedMaterial::uv_sets`].
+fn convert<'a>(source: &'a ufbx::Material, images: &mut TextureLoader) -> (Material, Vec<&'a str>) {
     let pbr = &source.pbr;
     let base = file(&pbr.base_color);
     let cutout = file(&pbr.opacity).or(file(&source.fbx.transparency_color)).or(file(&source.fbx.transparency_factor));
-    let rough = file(&pbr.roughness);
+    let rough = file(&pbr.roughness).or(file(&pbr.glossiness));
+    // A Phong material's map is of its shininess. Blender writes roughness there, and is told apart by ufbx.
+    let is_glossiness = file(&pbr.roughness).is_none() || source.shader_type == ufbx::ShaderType::FbxPhong;
     let metal = file(&pbr.metalness);
 
     // Programs disagree about TransparencyFactor, and agree about Opacity.
+    let property = |name| source.element.props.find_prop(name).map(|prop| prop.value_vec4.x as f32);
     let opacity =
-        number(&pbr.opacity).or(source.element.props.find_prop("Opacity").map(|prop| prop.value_vec4.x as f32));
-    let opacity = opacity.filter(|opacity| (MIN_OPACITY..1.0).contains(opacity)).unwrap_or(1.0);
+        number(&pbr.opacity).or(property("Opacity")).or(property("Tr").map(|transparency| 1.0 - transparency));
+    let opacity = opacity.map_or(1.0, visible_opacity);
     let min_roughness = if source.features.pbr.enabled { 0.0 } else { MIN_PHONG_ROUGHNESS };
     let default = Material::default();
     let mut material = Material {
@@ -87,20 +94,25 @@ fn convert(source: &ufbx::Material, images: &mut TextureLoader) -> Material {
     };
 
     let id = |texture: &ufbx::Texture| texture.element.typed_id as usize;
-    let mut set = |slot: TextureSlot, texture: &ufbx::Texture, request: TextureRequest| {
-        material.textures[slot as usize] = Some(texture_ref(texture, images.request(request)));
+    let mut uv_sets = Vec::new();
+    let mut set = |slot: TextureSlot, texture: &'a ufbx::Texture, request: TextureRequest| {
+        if !uv_sets.contains(&&*texture.uv_set) && uv_sets.len() < 2 {
+            uv_sets.push(&*texture.uv_set);
+        }
+        // A texture on a third set of coordinates is left out.
+        let uv_set = uv_sets.iter().position(|name| texture.uv_set == *name);
+        material.textures[slot as usize] =
+            uv_set.map(|uv_set| texture_ref(texture, images.request(request), uv_set as u8));
     };
-    if let Some(texture) = base.or(cutout) {
-        let encoding = if cutout.is_some() { Encoding::SrgbCoverage } else { Encoding::Srgb };
-        let overlay = cutout.map(|cutout| Overlay { image: id(cutout), channel: 3 });
-        let request =
-            TextureRequest { overlay, is_white: base.is_none(), ..TextureRequest::new(id(texture), encoding) };
+    let overlay = |texture| Overlay::of(id(texture));
+    if let Some((texture, request)) = base.or(cutout).zip(TextureRequest::base_color(base.map(id), cutout.map(overlay)))
+    {
         set(TextureSlot::BaseColor, texture, request);
     }
-    if let Some(texture) = rough.or(metal) {
-        let overlay = metal.map(|metal| Overlay { image: id(metal), channel: 2 });
-        let request =
-            TextureRequest { overlay, is_white: rough.is_none(), ..TextureRequest::new(id(texture), Encoding::Linear) };
+    let roughness = rough.map(|texture| Overlay { is_inverted: is_glossiness, ..overlay(texture) });
+    if let Some((texture, request)) =
+        rough.or(metal).zip(TextureRequest::metallic_roughness(roughness, metal.map(overlay)))
+    {
         set(TextureSlot::MetallicRoughness, texture, request);
     }
     if let Some(texture) = file(&pbr.normal_map) {
@@ -110,32 +122,22 @@ fn convert(source: &ufbx::Material, images: &mut TextureLoader) -> Material {
     if let Some(texture) = file(&pbr.emission_color) {
         set(TextureSlot::Emissive, texture, TextureRequest::new(id(texture), Encoding::Srgb));
     }
-    material
+    (material, uv_sets)
 }
 
 /// With the wrapping and the transform of `source`.
-fn texture_ref(source: &ufbx::Texture, texture: u32) -> TextureRef {
+fn texture_ref(source: &ufbx::Texture, texture: u32, uv_set: u8) -> TextureRef {
+    let map = MapStatement::of(source);
+    let is_clamped = map.as_ref().is_some_and(|map| map.is_clamped);
     let wrap = [source.wrap_u, source.wrap_v]
-        .map(|mode| if mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat });
-    // Our v runs down.
-    let flip = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
+        .map(|mode| if is_clamped || mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat });
     let m = &source.uv_to_texture;
-    let own = Affine2::from_cols_array(&[m.m00, m.m10, m.m01, m.m11, m.m03, m.m13].map(|value| value as f32));
-    let transform = if source.has_uv_transform { flip * own * flip } else { Affine2::IDENTITY };
-    TextureRef { texture, uv_set: 0, transform, sampler: Sampler { wrap, nearest: false } }
-}
-
-/// The file name in the arguments of a `map_` statement. ufbx keeps only its last word if there are options before it.
-fn without_options(arguments: &str) -> &str {
-    let mut rest = arguments.trim();
-    let mut in_option = false;
-    while let Some((word, after)) = rest.split_once(char::is_whitespace) {
-        let is_value = word.parse::<f64>().is_ok() || word.len() == 1 || ["on", "off"].contains(&word);
-        in_option = word.starts_with('-') || in_option && is_value;
-        if !in_option {
-            break;
+    let transform = match map {
+        Some(map) => Affine2::from_scale_angle_translation(map.scale, 0.0, map.offset),
+        None if source.has_uv_transform => {
+            Affine2::from_cols_array(&[m.m00, m.m10, m.m01, m.m11, m.m03, m.m13].map(|value| value as f32))
         }
-        rest = after.trim_start();
-    }
-    rest
+        None => Affine2::IDENTITY,
+    };
+    TextureRef { texture, uv_set, transform: with_v_down(transform), sampler: Sampler { wrap, nearest: false } }
 }
