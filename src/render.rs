@@ -71,7 +71,11 @@ pub fn render(
         let missing = || Error::Usage(format!("the shot must be from 1 to {}", list.cameras.len()));
         list.cameras = vec![*list.cameras.get(shot.wrapping_sub(1)).ok_or_else(missing)?];
     }
-    let scene = scene::load(path, &options.load.clone().or(list.loading))?;
+    let mut scene = scene::load(path, &options.load.clone().or(list.loading))?;
+    // Only a shots.json has a mode.
+    if list.mode.is_some() {
+        scene = scene.as_recorded(None);
+    }
     let machine = Machine::open(&options.machine)?;
     let mode = options.mode.or(list.mode).unwrap_or_else(|| Mode::likeliest(&scene));
     let earlier = list.light.as_ref();

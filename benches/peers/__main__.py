@@ -59,6 +59,14 @@ def renderers(binary: Path, scene: str, folder: Path, views: int) -> Commands:
     }
 
 
+def loaders(binary: Path, scene: str) -> Commands:
+    return {
+        "Belvedere": [binary, "bench", "load", scene, "--repeats", "3", "--json"],
+        "F3D": [sys.executable, "-m", "peers.load", "f3d", scene],
+        "assimp": [sys.executable, "-m", "peers.load", "assimp", scene],
+    }
+
+
 def scorers(binary: Path, cache: Path) -> Commands:
     model = subprocess.check_output([binary, "download"], text=True).strip()
     peer: list[str | Path] = [sys.executable, "-m", "peers.score", model, cache]
@@ -79,7 +87,7 @@ def scorers(binary: Path, cache: Path) -> Commands:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/compare", description=__doc__)
     parser.add_argument("scenes", nargs="*", default=["island"], help="files, or generated scenes as for bench")
-    parser.add_argument("--only", choices=["render", "score"])
+    parser.add_argument("--only", choices=["render", "score", "load"], help="by default, the first two")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--views", type=int, default=96)
     parser.add_argument("--chart", type=Path, help="write the rates as SVG")
@@ -91,12 +99,16 @@ def main() -> int:
 
     rates: Rates = {}
     leads = []
-    for scene in args.scenes if args.only != "score" else []:
+    for scene in args.scenes if args.only == "load" else []:
+        found = race(loaders(args.binary, scene), args.rounds)
+        # No peer reads every format.
+        rates[f"{scene}, files/s"] = {name: value for name, value in found.items() if value or name == "Belvedere"}
+    for scene in args.scenes if args.only in (None, "render") else []:
         found = race(renderers(args.binary, scene, args.cache / Path(scene).name, args.views), args.rounds)
         rates[f"{Path(*Path(scene).parts[-2:])}, views/s"] = found
         # A peer that failed might have been the faster one.
         leads.append(found["Belvedere"] / max(found["Filament"], found["F3D"]) if all(found.values()) else 0)
-    if args.only != "render":
+    if args.only in (None, "score"):
         rates["SigLIP, images/s"] = race(scorers(args.binary, args.cache), args.rounds)
 
     if args.chart:

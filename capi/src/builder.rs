@@ -8,12 +8,12 @@ use image::RgbaImage;
 
 use crate::call::{call, create, destroy};
 use crate::context::{BvContext, Context};
-use crate::input::{descriptor, given, offer};
+use crate::input::{descriptor, given, grown_descriptor, offer};
 use crate::instances::{BvInstanceDesc, Row, Table};
 use crate::lock::lock;
 use crate::material::{BvLightDesc, BvMaterialDesc};
 use crate::memory::{INSTANCE_BYTES, Reservation, TEXEL_BYTES};
-use crate::mesh::BvMeshDesc;
+use crate::mesh::{BvMeshDesc, BvSplatsDesc};
 use crate::status::{BvStatus, Result, usage};
 use crate::values::{BvImage, pixels};
 
@@ -112,8 +112,8 @@ pub unsafe extern "C" fn bv_builder_add_material(
     id: *mut u32,
 ) -> BvStatus {
     add(builder, id, |parts, context| {
-        let material =
-            descriptor(desc)?.resolve(|id, encoding, nearest| parts.texture(context, (id, encoding, nearest)))?;
+        let material = grown_descriptor(desc, BvMaterialDesc::FIRST_SIZE)?
+            .resolve(|id, encoding, nearest| parts.texture(context, (id, encoding, nearest)))?;
         let reads = [0, 1].map(|set| material.textures.iter().flatten().any(|used| used.uv_set == set));
         parts.materials.push((parts.scene.add_material(material)?, reads));
         Ok(parts.materials.len())
@@ -140,6 +140,22 @@ pub unsafe extern "C" fn bv_builder_add_mesh(
             return Err(usage(format!("the mesh's material has a texture that needs uvs[{set}], which is null")));
         }
         parts.mesh_count = parts.scene.add_mesh(mesh)? as usize + 1;
+        parts.reservation.absorb(reservation);
+        Ok(parts.mesh_count)
+    })
+}
+
+/// Gaussian splats. The id is that of a mesh, which instances place like any other.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bv_builder_add_splats(
+    builder: *mut BvBuilder,
+    desc: *const BvSplatsDesc,
+    id: *mut u32,
+) -> BvStatus {
+    add(builder, id, |parts, context| {
+        let desc = descriptor(desc)?;
+        let reservation = context.memory.reserve(desc.bytes()?, "splats")?;
+        parts.mesh_count = parts.scene.add_splats(desc.read()?)? as usize + 1;
         parts.reservation.absorb(reservation);
         Ok(parts.mesh_count)
     })

@@ -60,11 +60,12 @@ pub unsafe fn path(pointer: *const c_char) -> Option<PathBuf> {
     (!pointer.is_null()).then(|| OsStr::from_bytes(CStr::from_ptr(pointer).to_bytes()).into())
 }
 
-unsafe fn size_of_struct<T>(pointer: *const T) -> Result<usize> {
+/// `first_size` is the least that it has had in any release.
+unsafe fn size_of_struct<T>(pointer: *const T, first_size: usize) -> Result<usize> {
     let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
     let size = *given(pointer.cast::<usize>(), name)?;
-    // No struct has grown since the first release. When one does, its earlier sizes must pass too.
-    match size % size_of::<usize>() == 0 && (size_of::<T>()..=MAX_STRUCT_BYTES).contains(&size) {
+    match size % size_of::<usize>() == 0 && (size == first_size || (size_of::<T>()..=MAX_STRUCT_BYTES).contains(&size))
+    {
         true => Ok(size),
         false => Err(usage(format!("the size of a {name} is {size}; set it to sizeof({name})"))),
     }
@@ -72,23 +73,28 @@ unsafe fn size_of_struct<T>(pointer: *const T) -> Result<usize> {
 
 /// A struct that starts with its size, and for which all zeros are valid. A newer program's may be longer than ours.
 pub unsafe fn descriptor<T>(pointer: *const T) -> Result<T> {
+    grown_descriptor(pointer, size_of::<T>())
+}
+
+/// The same for one that had `first_size` in the first release, and has grown since.
+pub unsafe fn grown_descriptor<T>(pointer: *const T, first_size: usize) -> Result<T> {
     let mut ours: T = std::mem::zeroed();
     if !pointer.is_null() {
-        let size = size_of_struct(pointer)?;
+        let size = size_of_struct(pointer, first_size)?;
         let bytes = pointer.cast::<u8>();
         if (size_of::<T>()..size).any(|offset| *bytes.add(offset) != 0) {
             return Err(usage(
                 "a struct sets fields that this release does not have; check its size, or update Belvedere",
             ));
         }
-        bytes.copy_to_nonoverlapping((&raw mut ours).cast(), size_of::<T>());
+        bytes.copy_to_nonoverlapping((&raw mut ours).cast(), size.min(size_of::<T>()));
     }
     Ok(ours)
 }
 
 /// Fills the caller's struct, and leaves its size.
 pub unsafe fn fill<T>(pointer: *mut T, value: impl FnOnce() -> Result<T>) -> Result {
-    let size = size_of_struct(pointer)?.min(size_of::<T>());
+    let size = size_of_struct(pointer, size_of::<T>())?.min(size_of::<T>());
     let start = size_of::<usize>();
     let value = value()?;
     (&raw const value).cast::<u8>().add(start).copy_to_nonoverlapping(pointer.cast::<u8>().add(start), size - start);

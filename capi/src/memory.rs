@@ -8,6 +8,7 @@ use crate::status::{BV_ERROR_MEMORY, Failure, Result};
 /// The peaks while a scene is built: the copy of the input, the streams, the levels of detail and the BVH.
 pub(crate) const VERTEX_BYTES: u64 = 200;
 pub(crate) const INDEX_BYTES: u64 = 50;
+pub(crate) const SPLAT_BYTES: u64 = 450;
 pub(crate) const INSTANCE_BYTES: u64 = 800;
 /// With mipmaps.
 pub(crate) const TEXEL_BYTES: u64 = 6;

@@ -1,12 +1,13 @@
-//! A mesh in an engine's memory.
+//! A mesh, or Gaussian splats, in an engine's memory.
 
 use std::ffi::c_void;
 
-use belvedere::scene::{MeshData, Topology, limits};
+use belvedere::glam::Vec3;
+use belvedere::scene::{MeshData, Splat, SplatData, Topology, limits};
 use bytemuck::Pod;
 
 use crate::input::{flags, given, one_of, set};
-use crate::memory::{INDEX_BYTES, VERTEX_BYTES};
+use crate::memory::{INDEX_BYTES, SPLAT_BYTES, VERTEX_BYTES};
 use crate::status::{Result, usage};
 
 const MAX_STRIDE: usize = 1 << 16;
@@ -53,6 +54,24 @@ pub struct BvMeshDesc {
     pub material: u32,
     /// BV_MESH_ bits.
     pub flags: u32,
+}
+
+#[repr(C)]
+pub struct BvSplatsDesc {
+    pub size: usize,
+    pub count: usize,
+    /// Three floats.
+    pub positions: BvStream,
+    /// Three standard deviations.
+    pub scales: BvStream,
+    /// A quaternion, with its real part last.
+    pub rotations: BvStream,
+    /// Four: sRGB, and the opacity.
+    pub colors: BvStream,
+    /// For each splat, the red, green and blue of each coefficient of its spherical harmonics, from degree 1. Packed.
+    pub harmonics: *const f32,
+    /// 0, 3, 8 or 15.
+    pub coefficient_count: usize,
 }
 
 impl BvStream {
@@ -110,6 +129,46 @@ impl BvMeshDesc {
             uvs: [self.uvs[0].read(count)?, self.uvs[1].read(count)?],
             colors: self.colors.read(count)?,
             material: 0,
+        })
+    }
+}
+
+impl BvSplatsDesc {
+    /// Checks the counts, and says what the splats will take.
+    pub(crate) fn bytes(&self) -> Result<u64> {
+        limits::SPLATS.check(self.count as u64)?;
+        match [0, 3, 8, 15].contains(&self.coefficient_count) && self.count > 0 {
+            true => Ok(self.count as u64 * SPLAT_BYTES),
+            false => Err(usage("splats need a positive count, and 0, 3, 8 or 15 coefficients")),
+        }
+    }
+
+    /// A copy.
+    pub(crate) unsafe fn read(&self) -> Result<SplatData> {
+        for stream in [self.positions, self.scales, self.rotations, self.colors] {
+            given(stream.data.cast::<u8>(), "a stream of the splats")?;
+        }
+        if self.coefficient_count > 0 {
+            given(self.harmonics, "the pointer to the harmonics")?;
+        }
+        let shapes = self.scales.read(self.count)?.into_iter().zip(self.rotations.read(self.count)?);
+        let splat = |((position, (scale, rotation)), [red, green, blue, opacity]): (_, [f32; 4])| Splat {
+            position,
+            scale,
+            rotation,
+            color: Vec3::new(red, green, blue),
+            opacity,
+        };
+        Ok(SplatData {
+            splats: self
+                .positions
+                .read(self.count)?
+                .into_iter()
+                .zip(shapes)
+                .zip(self.colors.read(self.count)?)
+                .map(splat)
+                .collect(),
+            harmonics: BvStream { data: self.harmonics.cast(), stride: 0 }.read(self.count * self.coefficient_count)?,
         })
     }
 }

@@ -117,10 +117,6 @@ impl SceneBuilder {
         Ok(mesh)
     }
 
-    pub(crate) fn has_splats(&self) -> bool {
-        !self.splats.is_empty()
-    }
-
     /// Places a mesh that has been added.
     pub fn add_instance(&mut self, instance: Instance) -> Result<u32, Error> {
         let mesh = indexed(&self.meshes, instance.mesh as usize, "mesh")?;
@@ -155,10 +151,8 @@ impl SceneBuilder {
 
     /// Turns all that has been added upright, going by its shape. Where that says little, the format's `usual` axis stands.
     pub(crate) fn guess_upright(&mut self, usual: Up) {
-        let up_axis::Guess { up, is_uncertain } = match self.has_splats() {
-            true => up_axis::Guess { up: usual, is_uncertain: false },
-            false => up_axis::guess(&self.meshes, &self.instances, self.drawn_count, usual),
-        };
+        let up_axis::Guess { up, is_uncertain } =
+            up_axis::guess(&self.meshes, &self.instances, self.drawn_count, usual);
         if is_uncertain {
             let other = if up == Up::Z { "y" } else { "z" };
             let message = format!(
@@ -166,8 +160,13 @@ impl SceneBuilder {
             );
             self.warn(Warning::new(code::UP_AXIS, message));
         }
-        self.turn_upright(up);
-        self.up_guess = Some(UpGuess { up, usual });
+        self.assume_upright(UpGuess { up, usual });
+    }
+
+    /// Turns all that has been added as a `guess` says, which views may later overturn.
+    pub(crate) fn assume_upright(&mut self, guess: UpGuess) {
+        self.turn_upright(guess.up);
+        self.up_guess = Some(guess);
     }
 
     /// Records something that was worked round. A repeated warning is kept once, and of one kind only the first few.
@@ -193,7 +192,7 @@ impl SceneBuilder {
 
     /// See [`shell::separate`].
     pub(crate) fn separate_shell(&mut self) {
-        if !self.has_splats() {
+        if self.splats.is_empty() {
             shell::separate(&mut self.meshes, &mut self.instances);
         }
     }

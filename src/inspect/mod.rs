@@ -36,7 +36,9 @@ pub struct Inspection {
     pub entry: Option<String>,
     /// Triangles, lines and points, with every instance counted.
     pub triangles: u64,
-    /// The subject's width, height and depth, in the file's units.
+    /// Gaussian splats, likewise.
+    pub splats: u64,
+    /// The subject's width, height and depth: in metres if the format has units, and otherwise as the file has them.
     pub dimensions: DVec3,
     /// The lowest and the highest corner of the box round the subject.
     pub subject: [DVec3; 2],
@@ -99,13 +101,14 @@ pub fn inspect(path: &Path, options: &InspectOptions, progress: &mut dyn FnMut(P
 impl Inspection {
     fn new(understanding: &Understanding, given_up: Option<Up>) -> Self {
         let Understanding { ref scene, mode, up, front, .. } = *understanding;
-        let Contents { format, nodes, animations, variants, scenes } = scene.contents();
+        let Contents { format, nodes, animations, variants, scenes, .. } = scene.contents();
         let settled_up = Decision::settled(given_up.unwrap_or(Up::Y), given_up.map_or(Basis::Format, |_| Basis::Given));
         let corners = |bounds: Bounds| [bounds.min, bounds.max];
         Self {
             format: *format,
             entry: scene.chosen_entry().map(str::to_owned),
-            triangles: scene.primitive_count(),
+            triangles: (0..scene.instances().len()).map(|row| triangles(scene, row)).sum(),
+            splats: scene.splat_count(),
             dimensions: scene.subject().size(),
             subject: corners(scene.subject()),
             bounds: corners(scene.bounds()),
@@ -126,7 +129,6 @@ impl Inspection {
 impl InspectedNode {
     fn new(scene: &Scene, node: &Node) -> Self {
         let rows = || node.instances.clone();
-        let mesh = |row: usize| &scene.geometry().meshes[scene.instances().meshes()[row] as usize];
         let bounds = rows().fold(Bounds::EMPTY, |all, row| all.union(scene.instance_bounds()[row]));
         let is_backdrop = |row: usize| {
             scene.instances().masks()[row] & (visibility::CAMERA | visibility::SUBJECT) == visibility::CAMERA
@@ -134,10 +136,16 @@ impl InspectedNode {
         Self {
             name: node.name.clone(),
             parent: node.parent,
-            triangles: rows().map(|row| u64::from(mesh(row).primitive_count())).sum(),
+            triangles: rows().map(|row| triangles(scene, row)).sum(),
             dimensions: (!bounds.is_empty()).then(|| bounds.size()),
             left_out: node.left_out,
             backdrop: rows().any(is_backdrop),
         }
     }
+}
+
+/// Those of one `row` of the instances. The surface that stands in for splats is not the file's.
+fn triangles(scene: &Scene, row: usize) -> u64 {
+    let mesh = &scene.geometry().meshes[scene.instances().meshes()[row] as usize];
+    if mesh.splats.is_some() { 0 } else { mesh.primitive_count().into() }
 }

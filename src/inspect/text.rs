@@ -20,6 +20,9 @@ impl Display for Inspection {
             row("entry", format!("{entry:?}"))?;
         }
         row("triangles", self.triangles.to_string())?;
+        if self.splats > 0 {
+            row("splats", self.splats.to_string())?;
+        }
         row("size", format!("{} (width, height, depth)", lengths(self.dimensions, " x ")))?;
         row("subject", format!("from {} to {}", lengths(self.subject[0], ","), lengths(self.subject[1], ",")))?;
         row("mode", explained(if self.mode.value == Mode::World { "world" } else { "object" }, &self.mode))?;

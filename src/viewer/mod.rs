@@ -38,7 +38,12 @@ pub(crate) fn run(
     let mut options = options.clone();
     let (shots_file, known) = ShotsFile::open(path, &mut options)?;
     let events = window::connect()?;
-    let scene = scene::load(path, &options.shoot.load)?;
+    let mut scene = scene::load(path, &options.shoot.load)?;
+    if known.is_some() {
+        scene = scene.as_recorded(None);
+    } else if scene.splat_count() > 0 {
+        options.shoot.load.up = options.shoot.load.up.or(scene.up_guess().map(|guess| guess.up));
+    }
     let mode = *options.shoot.mode.get_or_insert_with(|| Mode::likeliest(&scene));
     if options.shoot.sizes.is_empty() {
         options.shoot.sizes.push(mode.default_size());

@@ -278,6 +278,12 @@ impl Scene {
         self.tables.primitive_count()
     }
 
+    /// Gaussian splats, with every instance counted.
+    pub fn splat_count(&self) -> u64 {
+        let clouds = (0..self.instances().len()).filter_map(|instance| self.tables.mesh_of(instance).splats.as_ref());
+        clouds.map(|cloud| cloud.count as u64).sum()
+    }
+
     /// Vertices of the subject, in the scene's space: all of them, or about `max_count` taken evenly and the outermost.
     pub fn subject_points(&self, max_count: usize) -> Vec<DVec3> {
         let instances = &self.derived.subject_instances;

@@ -34,6 +34,15 @@ impl Scene {
         scene.derive_again()
     }
 
+    /// The scene as the cameras of a shots.json see it, which records the axis `up` or none. One that records none for
+    /// splats was written when they were drawn as points, and stood up as points are.
+    pub fn as_recorded(self, up: Option<Up>) -> Self {
+        match up.or(self.contents.up_as_points) {
+            Some(up) => self.stood_up(up),
+            None => self,
+        }
+    }
+
     fn derive_again(mut self) -> Self {
         backdrop::mark_again(&mut self.tables);
         Self { derived: Derived::new(&self.tables, None).into(), lazy: Arc::default(), ..self }

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use crate::Up;
+
 /// What a file lists by name. That of a scene from memory is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
@@ -17,6 +19,8 @@ pub struct Contents {
     pub variants: Vec<String>,
     /// Those of its scenes, or of a slicer's plates.
     pub scenes: Vec<String>,
+    /// For a PLY file of splats, the axis that their centres alone suggest.
+    pub(crate) up_as_points: Option<Up>,
 }
 
 /// The format of a model's file.

@@ -2,9 +2,11 @@
 
 use std::sync::LazyLock;
 
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x4;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use glam::{Vec2, Vec4};
 use image::RgbaImage;
-use image::imageops::{self, FilterType};
 
 use crate::{Sampler, Wrap};
 
@@ -59,8 +61,7 @@ impl Texture {
         let shrinks = image.width() > size || image.height() > size;
         let image = match image.dimensions() == (size, size) {
             true => image,
-            false if nearest && !shrinks => imageops::resize(&image, size, size, FilterType::Nearest),
-            false => imageops::resize(&image, size, size, FilterType::Triangle),
+            false => resized(&image, (size, size), nearest && !shrinks),
         };
         let mut levels = vec![image.as_raw().as_chunks::<4>().0.to_vec()];
         for level in 0..size.ilog2() as usize {
@@ -100,6 +101,17 @@ impl Texture {
         });
         self.levels[level as usize][(y * size + x) as usize]
     }
+}
+
+/// Each channel by itself, since alpha is not always coverage.
+pub(crate) fn resized(image: &RgbaImage, (width, height): (u32, u32), nearest: bool) -> RgbaImage {
+    let algorithm = if nearest { ResizeAlg::Nearest } else { ResizeAlg::Convolution(FilterType::Bilinear) };
+    let mut resized = RgbaImage::new(width, height);
+    let source = TypedImageRef::<U8x4>::from_buffer(image.width(), image.height(), image).expect("it has its pixels");
+    let mut target = TypedImage::from_buffer(width, height, &mut resized).expect("it has its pixels");
+    let options = ResizeOptions::new().resize_alg(algorithm).use_alpha(false);
+    Resizer::new().resize_typed(&source, &mut target, &options).expect("nothing is cropped");
+    resized
 }
 
 const ENCODE_STEPS: usize = 1 << 14;

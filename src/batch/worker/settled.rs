@@ -25,10 +25,7 @@ pub fn apply(
     }
 
     let shots = &earlier.shots;
-    let scene = match shots.loading.up {
-        Some(up) => scene.stood_up(up),
-        None => scene,
-    };
+    let scene = scene.as_recorded(shots.loading.up);
     let given = match keeps_all_cameras {
         // With no front, the studio stood as it does for the default one.
         true => Given { mode: given.mode.or(Some(shots.mode)), front: Some(shots.front.unwrap_or_default()), ..given },

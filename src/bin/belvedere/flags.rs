@@ -119,7 +119,7 @@ pub struct ScorerFlags {
     pub model: String,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Loading")]
 pub struct LoadFlags {
     /// The folder that side files may come from [default: the scene's own]
@@ -128,10 +128,10 @@ pub struct LoadFlags {
     /// The model in a zip archive [default: the largest of the best format]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// One of a glTF file's scenes
+    /// One of a glTF file's scenes, or of a 3MF file's plates
     #[arg(long = "scene", value_name = "NAME|N")]
     pub part: Option<String>,
-    /// A glTF material variant
+    /// A glTF material variant, or a USD variant as NAME or SET=NAME
     #[arg(long, value_name = "NAME|N")]
     pub variant: Option<String>,
     /// Take the pose from an animation at this time, such as 1.5s

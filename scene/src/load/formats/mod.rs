@@ -27,17 +27,21 @@ use super::detect::format::Format;
 use super::import::ImportContext;
 use super::leave_out::MaterialClues;
 use super::text::{plain_text, strip_bom};
-use crate::{Error, Up};
+use crate::{Error, Up, UpGuess};
 
 /// What a file says about which way is up.
 enum UpAxis {
     Stated(Up),
-    /// It says nothing, and most files like it have this one.
+    /// It says nothing, so its shape is asked. Most files like it have this one.
     Usually(Up),
+    /// It says nothing, and this is taken until views of it decide.
+    Assumed(Up),
 }
 
-/// Splats are trained in the frame of their first camera, whose Y points down.
-const USUAL_FOR_SPLATS: UpAxis = UpAxis::Usually(Up::NegativeY);
+impl UpAxis {
+    /// Splats are trained in the frame of their first camera, whose Y points down.
+    const OF_SPLATS: Self = Self::Assumed(Up::NegativeY);
+}
 
 /// Detects the format from a file's `head`, and refuses a file whose header shows it to be past a limit.
 pub fn identify(name: &str, head: &[u8], length: u64) -> Result<Format, Error> {
@@ -59,6 +63,7 @@ pub fn import(format: Format, content: Vec<u8>, mut context: ImportContext) -> R
     match (context.options.up, up_axis) {
         (Some(up), _) | (None, UpAxis::Stated(up)) => context.builder.turn_upright(up),
         (None, UpAxis::Usually(usual)) => context.builder.guess_upright(usual),
+        (None, UpAxis::Assumed(up)) => context.builder.assume_upright(UpGuess { up, usual: up }),
     }
     context.builder.contents.format = Some(format.into());
     Ok(context.finish(format))
@@ -71,19 +76,16 @@ fn add_content(format: Format, content: Vec<u8>, context: &mut ImportContext) ->
         // ufbx turns it.
         Format::Fbx => fbx::import(&content, context).map(|()| Stated(Up::Y)),
         Format::Obj => obj::import(plain_text(&content), context).map(|()| Usually(Up::Y)),
-        Format::Ply => {
-            ply::import(strip_bom(&content).trim_ascii_start(), context)?;
-            Ok(if context.builder.has_splats() { USUAL_FOR_SPLATS } else { Usually(Up::Z) })
-        }
+        Format::Ply => ply::import(strip_bom(&content).trim_ascii_start(), context),
         Format::BinaryStl => stl::import_binary(&content, context.builder).map(|()| Usually(Up::Z)),
         Format::TextStl => stl::import_text(plain_text(&content), context.builder).map(|()| Usually(Up::Z)),
         Format::ThreeMf => three_mf::import(&strip_bom(&content), context).map(|()| Stated(Up::Z)),
         Format::Collada => collada::import(&strip_bom(&content), context).map(Stated),
         Format::Vox => vox::import(content, context).map(|()| Stated(Up::Z)),
-        Format::Splat => splats::add(splats::read_records(&content), context).map(|()| USUAL_FOR_SPLATS),
-        Format::Spz => splats::add(splats::spz::read(&content)?, context).map(|()| Usually(Up::Y)),
+        Format::Splat => splats::add(splats::read_records(&content), context).map(|()| UpAxis::OF_SPLATS),
+        Format::Spz => splats::add(splats::spz::read(&content)?, context).map(|()| UpAxis::Assumed(Up::Y)),
         Format::Sog => {
-            splats::add(splats::sog::read(&strip_bom(&content), context.resolver)?, context).map(|()| USUAL_FOR_SPLATS)
+            splats::add(splats::sog::read(&strip_bom(&content), context.resolver)?, context).map(|()| UpAxis::OF_SPLATS)
         }
         #[cfg(feature = "usd")]
         Format::Usd => usd::import(content, context).map(Stated),

@@ -7,10 +7,11 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use glam::{Affine2, Vec2, Vec3};
-use image::{Rgba, RgbaImage, imageops};
+use image::{Pixel, Rgba, RgbaImage};
 use rayon::prelude::*;
 
 pub use self::decode::ImageFile;
+use crate::tables::texture::resized;
 use crate::warning::code;
 use crate::{Encoding, Error, Material, SceneBuilder, Texture, TextureRef, TextureSlot, Warning, limits};
 
@@ -48,13 +49,23 @@ pub struct TextureRequest {
     pub overlays: [Option<Overlay>; 4],
     /// The image gives only its size, to a white ground for the overlays.
     pub is_white: bool,
+    /// A colour that the image is laid over, which makes it opaque.
+    pub ground: Option<[u8; 3]>,
     /// The format does not tell a normal map from a height map. The latter is taken as flat.
     pub may_be_height_map: bool,
 }
 
 impl TextureRequest {
     pub fn new(image: usize, encoding: Encoding) -> Self {
-        Self { image, encoding, nearest: false, overlays: [None; 4], is_white: false, may_be_height_map: false }
+        Self {
+            image,
+            encoding,
+            nearest: false,
+            overlays: [None; 4],
+            is_white: false,
+            ground: None,
+            may_be_height_map: false,
+        }
     }
 
     /// A base colour from an image of `color`, one of `opacity`, or both.
@@ -234,6 +245,12 @@ fn texture(
             Err(missing) => warning = Some(missing),
         }
     }
+    if let Some([red, green, blue]) = request.ground {
+        for pixel in pixels.pixels_mut().filter(|pixel| pixel[3] < 255) {
+            let over = std::mem::replace(pixel, Rgba([red, green, blue, 255]));
+            pixel.blend(&over);
+        }
+    }
     if request.may_be_height_map && pixels.pixels().all(|pixel| pixel[0].abs_diff(pixel[2]) < GREY_TOLERANCE) {
         pixels = RgbaImage::from_pixel(1, 1, FLAT_NORMAL);
     }
@@ -252,7 +269,7 @@ fn copy_channel(pixels: &mut RgbaImage, channel: usize, other: &RgbaImage, overl
     };
     let other = match other.dimensions() == pixels.dimensions() {
         true => Cow::Borrowed(other),
-        false => Cow::Owned(imageops::resize(other, pixels.width(), pixels.height(), imageops::FilterType::Triangle)),
+        false => Cow::Owned(resized(other, pixels.dimensions(), false)),
     };
     let flipped_bits = if overlay.is_inverted { 255 } else { 0 };
     pixels.pixels_mut().zip(other.pixels()).for_each(|(pixel, other)| pixel[channel] = other[source] ^ flipped_bits);

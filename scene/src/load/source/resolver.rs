@@ -12,8 +12,8 @@ use super::lookup::Lookup;
 use super::names::{is_legacy, shown_name};
 use crate::Error;
 
-/// Where exporters and asset sites put images when they do not lie where the file says.
-const TEXTURE_FOLDERS: [&str; 4] = ["textures", "../textures", "tex", "images"];
+/// Where exporters, asset sites and Gazebo put images when they do not lie where the file says.
+const TEXTURE_FOLDERS: [&str; 5] = ["textures", "../textures", "tex", "images", "../materials/textures"];
 /// No file system has longer paths, and trying the tails of one would take quadratic time.
 const MAX_REFERENCE_BYTES: usize = 4096;
 /// The most components in a tail of a path that is tried.
@@ -53,7 +53,10 @@ impl Resolver<'_> {
             match lookup {
                 Lookup::Found(Err(error @ Error::Limit { .. })) => return Err(error),
                 Lookup::Found(bytes) => return bytes.map_err(|error| fail(&error.to_string())),
-                Lookup::Outside => outside |= !name.starts_with("../textures/") || reference.starts_with(".."),
+                Lookup::Outside => {
+                    outside |= !TEXTURE_FOLDERS.iter().any(|folder| name.starts_with(&format!("{folder}/")))
+                        || reference.starts_with("..")
+                }
                 Lookup::OtherUpload => in_other_upload = true,
                 Lookup::Missing => {}
             }

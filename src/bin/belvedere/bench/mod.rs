@@ -1,8 +1,9 @@
-//! Benchmarks of whole jobs, the renderer, the scorer, the two together, the pass, the search, the first shots,
+//! Benchmarks of whole jobs, loading, the renderer, the scorer, the two together, the pass, the search, the first shots,
 //! adaptive quality and streaming.
 
 mod adaptive;
 mod job;
+mod load;
 mod pass;
 mod pipeline;
 mod plot;
@@ -19,6 +20,7 @@ mod usage;
 
 pub use adaptive::{AdaptiveWorkload, adaptive};
 pub use job::{JobWorkload, job};
+pub use load::load;
 pub use pass::pass;
 pub use pipeline::pipeline;
 pub use render::render;

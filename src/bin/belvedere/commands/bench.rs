@@ -11,7 +11,7 @@ use clap::{Args, Subcommand, value_parser};
 
 use crate::bench::{self, AdaptiveWorkload, JobWorkload, Report, SearchWorkload, Workload};
 use crate::console::{self, json, with_progress};
-use crate::flags::{BACKENDS, HardwareFlags, PRECISIONS};
+use crate::flags::{BACKENDS, HardwareFlags, LoadFlags, PRECISIONS};
 use crate::process::{CommandResult, this_program};
 use crate::values::{self, Auto, one_of};
 
@@ -31,6 +31,15 @@ pub struct Bench {
 enum Benchmark {
     /// Uploads an hour through shoot and through batch, the time of each stage, and how busy the machine is
     Job(Job),
+    /// Files loaded each second
+    Load {
+        /// A model's file
+        scene: PathBuf,
+        #[command(flatten)]
+        repeats: Repeats,
+        #[command(flatten)]
+        loading: LoadFlags,
+    },
     /// Tiles drawn each second
     Render(Speed),
     /// Images scored each second
@@ -181,6 +190,9 @@ pub fn run(arguments: Bench, validation: &Validation) -> CommandResult {
     let baseline = arguments.baseline.as_deref().map(Report::read).transpose()?;
     let mut report = match &arguments.benchmark {
         Benchmark::Job(job) => whole_jobs(job, validation)?,
+        Benchmark::Load { scene, repeats, loading } => {
+            bench::load(scene, &loading.clone().options(), repeats.repeats as usize)?
+        }
         Benchmark::Pass(Repeats { repeats }) => bench::pass(Workload { views: 0, repeats: *repeats as usize })?,
         benchmark @ (Benchmark::Render(speed) | Benchmark::Score(speed) | Benchmark::Pipeline(speed)) => {
             measure_speed(benchmark, speed, validation)?

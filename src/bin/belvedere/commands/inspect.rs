@@ -14,7 +14,7 @@ use crate::values::{Auto, one_of};
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    /// A glTF, FBX, USD, COLLADA, OBJ, PLY, STL, 3MF, STEP, voxel or splat file, or an archive with one
     scene: PathBuf,
     /// Print JSON
     #[arg(long)]

@@ -14,7 +14,7 @@ use crate::process::CommandResult;
 #[derive(Args)]
 #[command(mut_arg("format", |format| format.hide(true)))]
 pub struct Serve {
-    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    /// A glTF, FBX, USD, COLLADA, OBJ, PLY, STL, 3MF, STEP, voxel or splat file, or an archive with one
     scene: PathBuf,
     /// Where to listen. Anyone who can reach it can see the scene and stop the server
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]

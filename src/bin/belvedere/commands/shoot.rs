@@ -11,7 +11,7 @@ use crate::process::CommandResult;
 
 #[derive(Args)]
 pub struct Shoot {
-    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    /// A glTF, FBX, USD, COLLADA, OBJ, PLY, STL, 3MF, STEP, voxel or splat file, or an archive with one
     #[arg(required_unless_present = "remote")]
     scene: Option<PathBuf>,
     /// Search the world of a PanoTree server, such as http://localhost:8080, in place of a file

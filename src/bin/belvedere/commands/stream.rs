@@ -26,7 +26,7 @@ pub enum Stream {
 #[derive(Args)]
 #[command(mut_arg("format", |format| format.hide(true)), mut_arg("backend", |backend| backend.hide(true)))]
 pub struct Serve {
-    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    /// A glTF, FBX, USD, COLLADA, OBJ, PLY, STL, 3MF, STEP, voxel or splat file, or an archive with one
     scene: PathBuf,
     /// The UDP address to listen on. Any but loopback needs a token
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:4850")]

@@ -12,7 +12,7 @@ use crate::process::CommandResult;
 
 #[derive(Args)]
 pub struct Thumbnail {
-    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    /// A glTF, FBX, USD, COLLADA, OBJ, PLY, STL, 3MF, STEP, voxel or splat file, or an archive with one
     scene: PathBuf,
     /// The PNG to write. Any file there must be empty
     output: PathBuf,

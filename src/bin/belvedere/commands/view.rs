@@ -14,7 +14,7 @@ use crate::values::{self, one_of};
 
 #[derive(Args)]
 pub struct View {
-    /// A glTF, VRM, FBX, OBJ, PLY or STL file, or a zip archive with one
+    /// A glTF, FBX, USD, COLLADA, OBJ, PLY, STL, 3MF, STEP, voxel or splat file, or an archive with one
     scene: PathBuf,
     /// The folder that shots are saved in. A shots.json there is opened [default: SCENE-shots]
     #[arg(short, long, value_name = "DIR")]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use glam::{DVec3, Vec2, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
 use super::header::Scalar;
 use super::table::{Column, Table};
@@ -26,19 +26,11 @@ pub fn add(
     texture_files: &[String],
     context: &mut ImportContext,
 ) -> Result<(), Error> {
-    let no_positions = || Error::Damaged("its vertices have no x, y and z".into());
-    let positions = rows(vertices, vertices.columns(["x", "y", "z"]).ok_or_else(no_positions)?, DVec3::from);
-    let normals =
-        vertices.columns(["nx", "ny", "nz"]).map(|columns| rows(vertices, columns, |row| DVec3::from(row).as_vec3()));
+    let (mut mesh, transform) = positions_and_normals(vertices)?;
     let uvs =
         [["s", "t"], ["u", "v"], ["texture_u", "texture_v"]].into_iter().find_map(|names| vertices.columns(names));
-    let mut mesh = MeshData {
-        normals: normals.unwrap_or_default(),
-        colors: colors(vertices),
-        uvs: [uvs.map(|columns| rows(vertices, columns, uv)).unwrap_or_default(), Vec::new()],
-        ..MeshData::default()
-    };
-    let transform = mesh.set_positions(positions);
+    mesh.uvs[0] = uvs.map(|columns| rows(vertices, columns, uv)).unwrap_or_default();
+    mesh.colors = colors(vertices);
 
     let mut corners = Vec::new();
     if let Some(faces) = faces {
@@ -69,6 +61,17 @@ pub fn add(
             materials.get(page as usize).copied().unwrap_or_else(|| context.builder.default_material(&part));
         context.builder.add_placed(part, transform)
     })
+}
+
+/// A mesh that has only those, and the transform that puts it in place.
+pub fn positions_and_normals(vertices: &Table) -> Result<(MeshData, DAffine3), Error> {
+    let no_positions = || Error::Damaged("its vertices have no x, y and z".into());
+    let positions = rows(vertices, vertices.columns(["x", "y", "z"]).ok_or_else(no_positions)?, DVec3::from);
+    let normals =
+        vertices.columns(["nx", "ny", "nz"]).map(|columns| rows(vertices, columns, |row| DVec3::from(row).as_vec3()));
+    let mut mesh = MeshData { normals: normals.unwrap_or_default(), ..MeshData::default() };
+    let transform = mesh.set_positions(positions);
+    Ok((mesh, transform))
 }
 
 fn rows<const N: usize, T>(table: &Table, columns: [Column; N], make: impl Fn([f64; N]) -> T) -> Vec<T> {

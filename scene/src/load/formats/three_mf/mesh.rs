@@ -14,10 +14,10 @@ use crate::load::formats::colors::from_hex;
 use crate::load::formats::xml::{Element, unescaped};
 use crate::load::images::TextureRequest;
 use crate::load::text::number;
-use crate::{Encoding, Error, Material, MeshData, Sampler, TextureSlot, Wrap, limits};
+use crate::{Encoding, Error, Material, MeshData, Sampler, TextureSlot, Wrap, limits, linear_to_srgb};
 
-/// Tell painted filaments apart where the file has no colours for them.
-const SPARE_COLORS: [&str; 6] = ["#d9d9d9", "#e8833a", "#3a7fd0", "#4ba85a", "#d04545", "#e6c53c"];
+/// Tell further filaments from the first where the file has no colours for them.
+const SPARE_COLORS: [&str; 5] = ["#e8833a", "#3a7fd0", "#4ba85a", "#d04545", "#e6c53c"];
 
 /// What the slicer says about a mesh.
 pub struct Printing<'a> {
@@ -40,7 +40,8 @@ enum Finish {
     Filament(usize),
     /// Colours at its corners, and an opacity of 255.
     Colors(u8),
-    Texture(usize),
+    /// With the sRGB colour that shows where it is transparent.
+    Texture(usize, [u8; 3]),
 }
 
 /// Three corners for each triangle.
@@ -84,7 +85,8 @@ pub fn add(
             group.map_or(Property::default(), |group| properties.get(group, index.unwrap_or(0)))
         });
         if let Some((texture, _)) = corners[0].texel {
-            let part = parts.entry(Finish::Texture(texture)).or_default();
+            let ground = corners[0].color.unwrap_or(Vec4::ONE).truncate().map(linear_to_srgb);
+            let part = parts.entry(Finish::Texture(texture, (ground * 255.0).round().as_u8vec3().into())).or_default();
             part.positions.extend(positions);
             part.uvs.extend(corners.map(|corner| corner.texel.unwrap_or_default().1));
         } else if let Some(first) = corners[0].color {
@@ -149,20 +151,20 @@ fn material(
 ) -> Result<Option<usize>, Error> {
     let color = match finish {
         Finish::Filament(number) => {
-            let spare = || from_hex(SPARE_COLORS[(number - 1) % SPARE_COLORS.len()]);
+            let spare = || from_hex(SPARE_COLORS[number.checked_sub(2)? % SPARE_COLORS.len()]);
             // A slicer prints with its first filament where it lacks the one that is asked for.
             let own = printing.colors.get(number - 1).or(printing.colors.first()).copied().flatten();
             own.or_else(spare).map(|color| color.with_w(1.0))
         }
         Finish::Colors(opacity) => Some(Vec4::ONE.with_w(f32::from(opacity) / 255.0)),
-        Finish::Texture(id) => {
-            return properties.textures.get(&id).map(|&texture| textured(texture, assembly)).transpose();
+        Finish::Texture(id, ground) => {
+            return properties.textures.get(&id).map(|&texture| textured(texture, ground, assembly)).transpose();
         }
     };
     color.map(|color| assembly.plain_material(color)).transpose()
 }
 
-fn textured(texture: Element, assembly: &mut Assembly) -> Result<usize, Error> {
+fn textured(texture: Element, ground: [u8; 3], assembly: &mut Assembly) -> Result<usize, Error> {
     let wrap = ["tilestyleu", "tilestylev"].map(|axis| match texture.attribute(axis) {
         Some("clamp" | "none") => Wrap::Clamp,
         Some("mirror") => Wrap::Mirror,
@@ -170,7 +172,10 @@ fn textured(texture: Element, assembly: &mut Assembly) -> Result<usize, Error> {
     });
     let image = assembly.image(&unescaped(texture.attribute("path").unwrap_or_default()));
     let mut material = Material { base_color: Vec4::ONE, ..Material::default() };
-    let used = assembly.texture(TextureRequest::new(image, Encoding::Srgb), Sampler { wrap, nearest: false });
+    let used = assembly.texture(
+        TextureRequest { ground: Some(ground), ..TextureRequest::new(image, Encoding::Srgb) },
+        Sampler { wrap, nearest: false },
+    );
     material.textures[TextureSlot::BaseColor as usize] = Some(used);
     assembly.add_material("", material)
 }

@@ -116,7 +116,7 @@ fn plate_items<'a>(
     let plate = match (&context.options.scene, filled.next(), filled.count()) {
         (Some(wanted), ..) => choose("plate", wanted, &names)?,
         (None, Some(first), others @ 1..) => {
-            let message = format!("{:?} was drawn, and not its {others} other plates; --scene chooses", names[first]);
+            let message = format!("{:?} was drawn, the first of {} plates; --scene chooses", names[first], others + 1);
             context.builder.warn(Warning::new(code::SEVERAL_MODELS, message));
             first
         }

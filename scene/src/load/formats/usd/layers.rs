@@ -8,7 +8,7 @@ use std::sync::{Arc, mpsc};
 
 use openusd::ar::{self, Asset, ResolvedPath};
 
-use super::crate_check;
+use super::{crate_check, materialx};
 use crate::load::detect::file_kind::has_extension;
 use crate::load::images::ImageFile;
 use crate::load::source::{Archive, Resolver};
@@ -199,6 +199,9 @@ fn checked(content: Vec<u8>) -> Result<Content, Error> {
     }
     let text = plain_text(&content);
     let text = String::from_utf8_lossy(text.trim_ascii_start());
+    if text.starts_with('<') && text.contains("<materialx") {
+        return materialx::to_layer(&text).map(|layer| layer.into_bytes().into());
+    }
     if !text.starts_with("#usda") {
         return Err(Error::NotAModel { found: "a layer that is not USD", fix: "flatten the stage" });
     }

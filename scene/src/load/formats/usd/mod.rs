@@ -7,6 +7,7 @@ mod crate_check;
 mod gprims;
 mod layers;
 mod materials;
+mod materialx;
 mod mesh;
 mod prims;
 mod skeleton;
