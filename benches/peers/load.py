@@ -22,6 +22,7 @@ ASSIMP_STEPS = 0x2 | 0x8 | 0x40
 def f3d(path: str) -> Callable[[], None]:
     import f3d
 
+    f3d.Log.set_verbose_level(f3d.Log.VerboseLevel.QUIET)
     engine = f3d.Engine.create_none()
 
     def load() -> None:

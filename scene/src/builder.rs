@@ -211,13 +211,13 @@ impl SceneBuilder {
         }
 
         let mut geometry = Geometry::default();
-        let prepare = |mut mesh: MeshData| {
+        let prepare = |(index, mut mesh): (usize, MeshData)| {
             if let Some(uv_set) = self.materials[mesh.material as usize].tangent_uv_set() {
                 mesh.add_tangents(uv_set);
             }
-            PreparedMesh::new(mesh)
+            PreparedMesh::new(mesh, self.splats.binary_search_by_key(&(index as u32), |splats| splats.0).is_err())
         };
-        for mesh in self.meshes.into_par_iter().map(prepare).collect::<Vec<_>>() {
+        for mesh in self.meshes.into_par_iter().enumerate().map(prepare).collect::<Vec<_>>() {
             geometry.append(mesh);
         }
 

@@ -145,8 +145,8 @@ impl<'a> PassBuilder<'a> {
             let mesh = &geometry.meshes[mesh_index as usize];
             let variant = self.variants.of(mesh_index);
             let number = self.variants.number_of(mesh_index);
-            let is_drawn = mesh.splats.is_none() && (self.triangles || mesh.topology != Topology::Triangles);
-            let Some(root) = mesh.root_cluster.filter(|_| is_drawn) else {
+            let Some(root) = mesh.root_cluster.filter(|_| self.triangles || mesh.topology != Topology::Triangles)
+            else {
                 continue;
             };
             let cut = &self.views[view].cut;

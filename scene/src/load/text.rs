@@ -36,6 +36,11 @@ pub fn plain_text(bytes: &[u8]) -> Cow<'_, [u8]> {
     text
 }
 
+/// Bytes that are not UTF-8 are replaced.
+pub fn utf8(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
+}
+
 /// A line's first word, and the rest.
 pub fn statement(line: &[u8]) -> (&[u8], &[u8]) {
     let line = line.trim_ascii();

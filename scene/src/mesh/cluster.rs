@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use glam::Vec3;
 use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
+use rustc_hash::FxHashMap;
 
 use super::data::{Topology, Vertex, distinct, position_ids};
 use crate::Bounds;
@@ -19,6 +20,8 @@ const MAX_LEAF_PRIMITIVES: usize = 384;
 const MIN_TRIANGLES: usize = 24;
 /// A level is kept only if it has at most this fraction of the triangles below it.
 const MAX_TRIANGLE_RATIO: f32 = 0.8;
+/// Where neither half of so many triangles could be simplified, seams are the cause and not borders, and it is not tried again.
+const MAX_STUCK_TRIANGLES: usize = 32 * MAX_LEAF_PRIMITIVES;
 /// What the simplifier's error weighs the normal and the colour by, beside the position.
 const ATTRIBUTE_WEIGHTS: [f32; 6] = [0.25, 0.25, 0.25, 0.5, 0.5, 0.5];
 /// The spacing of a point cloud is measured at one point in this many.
@@ -209,7 +212,9 @@ impl<'a> TreeBuilder<'a> {
             indices: [low_level.indices, high_level.indices].concat(),
             error: low_level.error.max(high_level.error),
         };
-        let (content, coarsest) = match self.simplify(&merged, primitives) {
+        let is_stuck = [&low, &high].iter().all(|half| matches!(half.content, Content::Group))
+            && merged.indices.len() / 3 > MAX_STUCK_TRIANGLES;
+        let (content, coarsest) = match (!is_stuck).then(|| self.simplify(&merged, primitives)).flatten() {
             Some(level) => (Content::Coarse(level.clone()), level),
             None => (Content::Group, merged),
         };
@@ -222,7 +227,8 @@ impl<'a> TreeBuilder<'a> {
             return None;
         }
         let used = distinct(&level.indices);
-        let local: Vec<u32> = level.indices.iter().map(|index| used.partition_point(|i| i < index) as u32).collect();
+        let places: FxHashMap<u32, u32> = used.iter().copied().zip(0..).collect();
+        let local: Vec<u32> = level.indices.iter().map(|index| places[index]).collect();
         let vertices = || used.iter().map(|&i| &self.vertices[i as usize]);
         let positions: Vec<Vec3> = vertices().map(|vertex| vertex.position).collect();
         let attributes: Vec<f32> = vertices()

@@ -1,7 +1,11 @@
 //! A mesh as an importer hands it over, and the validation that makes it safe to use.
 
+use std::hash::BuildHasher;
+
 use bytemuck::{Pod, Zeroable};
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
 
 use crate::{Bounds, Error};
 
@@ -71,9 +75,43 @@ impl MeshData {
 
     /// Gives each index a vertex of its own. The indices must be in range.
     pub(crate) fn unweld(&mut self) {
-        if !self.indices.iter().copied().eq(0..self.positions.len() as u32) {
+        if !self.is_unwelded() {
             *self = self.part(&self.indices);
         }
+    }
+
+    fn is_unwelded(&self) -> bool {
+        self.indices.iter().copied().eq(0..self.positions.len() as u32)
+    }
+
+    /// If each corner has a vertex of its own, lets it share an equal one that was met shortly before. That is most of what
+    /// welding does, in a tenth of the time, and shrinks the work of every later step.
+    pub(crate) fn share_vertices(&mut self) {
+        const MAX_RECENT: usize = 1 << 16;
+        if self.topology != Topology::Triangles || !self.is_unwelded() {
+            return;
+        }
+        let is_equal = |a: usize, b: usize| {
+            self.positions[a] == self.positions[b]
+                && self.normals.get(a) == self.normals.get(b)
+                && self.uvs.iter().all(|set| set.get(a) == set.get(b))
+                && self.colors.get(a) == self.colors.get(b)
+                && self.tangents.get(a) == self.tangents.get(b)
+        };
+        // By a hash of its position: a corner, and the vertex that it got.
+        let mut recent = vec![(0, 0); self.positions.len().next_power_of_two().min(MAX_RECENT)];
+        let mask = recent.len() - 1;
+        let mut sources = Vec::new();
+        let vertex = |(corner, position): (usize, &Vec3)| {
+            let slot = &mut recent[FxBuildHasher.hash_one(position.to_array().map(f32::to_bits)) as usize & mask];
+            if corner == 0 || !is_equal(slot.0 as usize, corner) {
+                *slot = (corner as u32, sources.len() as u32);
+                sources.push(corner as u32);
+            }
+            slot.1
+        };
+        let indices = self.positions.iter().enumerate().map(vertex).collect();
+        *self = Self { indices, ..self.part(&sources) };
     }
 
     /// A mesh with a vertex of its own for each of these `indices`, which must be in range.
@@ -128,8 +166,15 @@ impl MeshData {
             color: self.colors.get(i).map_or([u16::MAX; 4], |&c| (c * 65535.0).round().to_array().map(|c| c as u16)),
         };
         // Meshes often use a few vertices of a buffer that they share, so only those are packed.
-        let used = distinct(&self.indices);
-        let vertices: Vec<Vertex> = used.iter().map(|&i| vertex(i as usize)).collect();
+        let used = match self.indices.len() < self.positions.len() {
+            true => distinct(&self.indices),
+            false => {
+                let mut is_used = vec![false; self.positions.len()];
+                self.indices.iter().for_each(|&index| is_used[index as usize] = true);
+                (0..).zip(is_used).filter_map(|(index, is_used)| is_used.then_some(index)).collect()
+            }
+        };
+        let vertices: Vec<Vertex> = used.par_iter().map(|&i| vertex(i as usize)).collect();
         let (count, remap) = meshopt::generate_vertex_remap(&vertices, None);
         let renumber = |index: &u32| match used.len() == self.positions.len() {
             true => remap[*index as usize],

@@ -3,6 +3,7 @@
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
+use super::data::position_ids;
 use crate::{MeshData, Topology};
 
 /// Past this many triangles a face is about a pixel, and neither smoothing nor exact tangents would show.
@@ -19,37 +20,57 @@ impl MeshData {
 
     /// With smooth normals and sharp creases, unless it has normals. Its indices must be in range.
     pub(crate) fn with_smooth_normals(mut self) -> Self {
+        self.share_vertices();
         if self.normals.iter().any(|normal| *normal != Vec3::ZERO)
             || !self.is_small_triangle_mesh()
             || self.indices.is_empty()
         {
             return self;
         }
-        self.unweld();
+        self.indices.truncate(self.indices.len() / 3 * 3);
+        let normals = self.corner_normals();
+
+        // A vertex keeps the normal of the latest corner that used it, and is copied for one that has another.
+        let mut sources = Vec::with_capacity(self.positions.len());
+        let mut kept = Vec::with_capacity(self.positions.len());
+        let mut latest = vec![u32::MAX; self.positions.len()];
+        let renumber = |(&index, normal): (&u32, Vec3)| {
+            let latest = &mut latest[index as usize];
+            if kept.get(*latest as usize) != Some(&normal) {
+                *latest = kept.len() as u32;
+                sources.push(index);
+                kept.push(normal);
+            }
+            *latest
+        };
+        let indices = self.indices.iter().zip(normals).map(renumber).collect();
+        Self { indices, normals: kept, ..self.part(&sources) }
+    }
+
+    /// For each corner, the mean of the faces at its position that meet its own gently.
+    fn corner_normals(&self) -> Vec<Vec3> {
         let scale =
             self.positions.iter().filter(|p| p.is_finite()).fold(1e-30, |max, p| p.abs().max_element().max(max));
-        let face = |&[a, b, c]: &[Vec3; 3]| ((b - a) / scale).cross((c - a) / scale);
-        let faces: Vec<Vec3> = self.positions.as_chunks().0.iter().map(face).collect();
-        let unit_normals: Vec<Vec3> = faces.iter().map(|face| face.normalize_or_zero()).collect();
+        let face = |corners: &[u32; 3]| {
+            let [a, b, c] = corners.map(|index| self.positions[index as usize]);
+            let area = ((b - a) / scale).cross((c - a) / scale);
+            (area, area.normalize_or_zero())
+        };
+        let (faces, at_positions): (Vec<(Vec3, Vec3)>, _) =
+            rayon::join(|| self.indices.as_chunks().0.par_iter().map(face).collect(), || FacesAtPositions::new(self));
 
-        let position_key = |&corner: &u32| (self.positions[corner as usize] + Vec3::ZERO).to_array().map(f32::to_bits);
-        let mut corners: Vec<u32> = (0..faces.len() as u32 * 3).collect();
-        corners.par_sort_by_cached_key(position_key);
-
-        let mut normals = vec![Vec3::ZERO; self.positions.len()];
-        for group in corners.chunk_by(|a, b| position_key(a) == position_key(b)) {
-            for &corner in group {
-                let own = unit_normals[corner as usize / 3];
-                let neighbours = if group.len() <= MAX_NEIGHBOURS { group } else { std::slice::from_ref(&corner) };
-                // A neighbour may be wound the other way.
-                let contribution = |&other: &u32| {
-                    let cosine = unit_normals[other as usize / 3].dot(own);
-                    (cosine.abs() >= MIN_SMOOTH_COSINE).then(|| faces[other as usize / 3] * cosine.signum())
-                };
-                normals[corner as usize] = neighbours.iter().filter_map(contribution).sum::<Vec3>().normalize_or_zero();
-            }
-        }
-        Self { normals, ..self }
+        let normal = |(corner, &index): (usize, &u32)| {
+            let own = [corner as u32 / 3];
+            let neighbours = Some(at_positions.of(index)).filter(|faces| faces.len() <= MAX_NEIGHBOURS).unwrap_or(&own);
+            // A neighbour may be wound the other way.
+            let contribution = |&other: &u32| {
+                let (area, unit_normal) = faces[other as usize];
+                let cosine = unit_normal.dot(faces[corner / 3].1);
+                (cosine.abs() >= MIN_SMOOTH_COSINE).then(|| area * cosine.signum())
+            };
+            neighbours.iter().filter_map(contribution).sum::<Vec3>().normalize_or_zero()
+        };
+        self.indices.par_iter().enumerate().map(normal).collect()
     }
 
     /// Adds MikkTSpace tangents for a set of texture coordinates, unless it has tangents. Where this cannot, the
@@ -65,6 +86,36 @@ impl MeshData {
             // Its error type has no values.
             let _ = bevy_mikktspace::generate_tangents(&mut TangentInput { mesh: self, uv_set });
         }
+    }
+}
+
+/// The faces that touch each of a mesh's distinct positions.
+struct FacesAtPositions {
+    /// Each vertex's position.
+    ids: Vec<u32>,
+    /// Where each position's faces start, and the end of the last.
+    starts: Vec<u32>,
+    faces: Vec<u32>,
+}
+
+impl FacesAtPositions {
+    fn new(mesh: &MeshData) -> Self {
+        let (count, ids) = position_ids(mesh.positions.iter().copied());
+        let mut starts = vec![0; count + 1];
+        mesh.indices.iter().for_each(|&index| starts[ids[index as usize] as usize] += 1);
+        (0..count).for_each(|id| starts[id + 1] += starts[id]);
+        let mut faces = vec![0; mesh.indices.len()];
+        for (corner, &index) in mesh.indices.iter().enumerate().rev() {
+            let start = &mut starts[ids[index as usize] as usize];
+            *start -= 1;
+            faces[*start as usize] = corner as u32 / 3;
+        }
+        Self { ids, starts, faces }
+    }
+
+    fn of(&self, vertex: u32) -> &[u32] {
+        let id = self.ids[vertex as usize] as usize;
+        &self.faces[self.starts[id] as usize..self.starts[id + 1] as usize]
     }
 }
 

@@ -25,7 +25,8 @@ pub struct PreparedMesh {
 }
 
 impl PreparedMesh {
-    pub fn new(data: MeshData) -> Self {
+    /// Only one that `is_drawn` gets clusters.
+    pub fn new(data: MeshData, is_drawn: bool) -> Self {
         let MeshData { topology, material, .. } = data;
         if data.indices.is_empty() {
             return Self { topology, material, ..Self::default() };
@@ -43,7 +44,7 @@ impl PreparedMesh {
         let corners = triangles.iter().map(|triangle| triangle.map(|i| vertices[i as usize].position));
         let boxes: Vec<Aabb> = corners.map(Aabb::of_triangle).collect();
         let (clusters, bvh) = rayon::join(
-            || cluster::build(&mut indices, &vertices, topology),
+            || if is_drawn { cluster::build(&mut indices, &vertices, topology) } else { Vec::new() },
             || Bvh::build(&boxes, MAX_LEAF_TRIANGLES, |triangle| triangle * 3),
         );
         Self { topology, material, vertices, indices, index_count, clusters, bvh }

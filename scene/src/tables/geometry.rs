@@ -18,7 +18,7 @@ pub struct Mesh {
     pub first_index: u32,
     /// How many there are at full detail. Zero if none of its primitives was usable.
     pub index_count: u32,
-    /// The root of its cluster tree, unless it is empty.
+    /// The root of its cluster tree, unless it is empty or stands in for splats.
     pub root_cluster: Option<u32>,
     /// The root of its tree in [`Geometry::bvh`], if it has triangles.
     pub root_node: Option<u32>,

@@ -18,6 +18,7 @@ use self::transforms::Pose;
 use super::assembly::{Assembly, AssemblyNode, Part};
 use super::xml::{Document, Element, numbers, unescaped};
 use crate::load::import::ImportContext;
+use crate::load::text::utf8;
 use crate::warning::code;
 use crate::{Error, Topology, Up, Warning};
 
@@ -26,7 +27,7 @@ const DEFAULT_ASPECT: f64 = 16.0 / 9.0;
 
 /// Returns the file's up axis.
 pub fn import(file: &[u8], context: &mut ImportContext) -> Result<Up, Error> {
-    let text = String::from_utf8_lossy(file);
+    let text = utf8(file);
     let document = Document::parse(&text)?;
     let root = document.root();
     let library = Library::new(root);

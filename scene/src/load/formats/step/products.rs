@@ -49,7 +49,18 @@ impl<'a> Products<'a> {
         let placed: HashSet<u64> =
             products.representations.values().flat_map(|parent| &parent.children).map(|child| child.0).collect();
         products.tops = products.representations.keys().copied().filter(|id| !placed.contains(id)).collect();
+        products.drop_repeated_items(|id| owners.contains_key(&id) || placed.contains(&id));
         products
+    }
+
+    /// Creo and others list a body again in a representation that belongs to no product, to give it properties.
+    fn drop_repeated_items(&mut self, is_in_product: impl Fn(u64) -> bool) {
+        let in_products = self.representations.iter().filter(|(id, _)| is_in_product(**id));
+        let mut known: HashSet<u64> =
+            in_products.flat_map(|(_, representation)| &representation.items).map(|item| item.id).collect();
+        for (_, representation) in self.representations.iter_mut().filter(|(id, _)| !is_in_product(**id)) {
+            representation.items.retain(|item| known.insert(item.id));
+        }
     }
 
     /// Returns the product definition of each representation that is one's own.

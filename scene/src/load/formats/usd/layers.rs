@@ -12,7 +12,7 @@ use super::{crate_check, materialx};
 use crate::load::detect::file_kind::has_extension;
 use crate::load::images::ImageFile;
 use crate::load::source::{Archive, Resolver};
-use crate::load::text::plain_text;
+use crate::load::text::{plain_text, utf8};
 use crate::{Error, limits};
 
 /// Every identifier ends in this, since for that extension alone the library tells a layer's format by its content.
@@ -198,7 +198,7 @@ fn checked(content: Vec<u8>) -> Result<Content, Error> {
         return crate_check::check(&content).map(|()| content.into());
     }
     let text = plain_text(&content);
-    let text = String::from_utf8_lossy(text.trim_ascii_start());
+    let text = utf8(text.trim_ascii_start());
     if text.starts_with('<') && text.contains("<materialx") {
         return materialx::to_layer(&text).map(|layer| layer.into_bytes().into());
     }
