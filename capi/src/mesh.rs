@@ -30,6 +30,8 @@ pub const BV_MESH_SHORT_INDICES: u32 = 1;
 /// Triangles face the side from which they run clockwise, in right-handed axes. Not for a left-handed engine,
 /// whose transforms mirror instead.
 pub const BV_MESH_CLOCKWISE: u32 = 2;
+/// The splats were trained with anti-aliasing.
+pub const BV_SPLATS_ANTIALIASED: u32 = 1;
 
 #[repr(C)]
 pub struct BvMeshDesc {
@@ -72,6 +74,8 @@ pub struct BvSplatsDesc {
     pub harmonics: *const f32,
     /// 0, 3, 8 or 15.
     pub coefficient_count: usize,
+    /// BV_SPLATS_ bits.
+    pub flags: u32,
 }
 
 impl BvStream {
@@ -151,6 +155,7 @@ impl BvSplatsDesc {
         if self.coefficient_count > 0 {
             given(self.harmonics, "the pointer to the harmonics")?;
         }
+        let [is_antialiased] = flags(self.flags)?;
         let shapes = self.scales.read(self.count)?.into_iter().zip(self.rotations.read(self.count)?);
         let splat = |((position, (scale, rotation)), [red, green, blue, opacity]): (_, [f32; 4])| Splat {
             position,
@@ -169,6 +174,7 @@ impl BvSplatsDesc {
                 .map(splat)
                 .collect(),
             harmonics: BvStream { data: self.harmonics.cast(), stride: 0 }.read(self.count * self.coefficient_count)?,
+            is_antialiased,
         })
     }
 }

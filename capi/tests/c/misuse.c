@@ -97,10 +97,24 @@ static void scene_parts(BvContext *context, BvBuilder *builder) {
     MISUSE(TEXTURE(.pixels = texel, .width = 1, .height = 1, .format = 9), "format");
     MISUSE(bv_builder_add_material(builder, DESC(BvMaterialDesc, .normal_texture.texture = 1), NULL), "no texture 1");
     MISUSE(bv_builder_add_material(builder, DESC(BvMaterialDesc, .metallic = NAN), NULL), "from 0 to 1");
+    MISUSE(bv_builder_add_material(builder, DESC(BvMaterialDesc, .anisotropy_texture.texture = 9), NULL), "no texture 9");
+    // A program of the first release has a shorter struct, and nothing past it is read.
+    size_t *first = calloc(1, 200);
+    *first = 200;
+    CHECK(bv_builder_add_material(builder, (void *)first, NULL));
+    free(first);
+
+    const float splat[] = {0, 0, 0, 1, 1, 1, 1};
+    BvSplatsDesc splats = {.size = sizeof splats, .count = 1, .positions.data = splat, .scales.data = splat + 3};
+    MISUSE(bv_builder_add_splats(builder, &splats, NULL), "null");
+    splats.rotations.data = splat, splats.colors.data = splat + 3;
+    CHECK(bv_builder_add_splats(builder, &splats, NULL));
+    splats.coefficient_count = 4;
+    MISUSE(bv_builder_add_splats(builder, &splats, NULL), "0, 3, 8 or 15");
     MISUSE(bv_builder_add_light(builder, DESC(BvLightDesc, .range = -1)), "not negative");
 #define INSTANCE(...) bv_builder_add_instance(builder, DESC(BvInstanceDesc, __VA_ARGS__), NULL)
     MISUSE(INSTANCE(.mesh = 0), "no mesh 0");
-    MISUSE(INSTANCE(.mesh = 2), "no mesh 2");
+    MISUSE(INSTANCE(.mesh = 3), "no mesh 3");
     MISUSE(INSTANCE(.mesh = 1, .role = 4), "role");
     MISUSE(INSTANCE(.mesh = 1, .transform = {1, 0, 0, 5, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1}), "elements 12 to 14");
     MISUSE(bv_scene_create(builder, DESC(BvSceneDesc, .mode = 3), &scene), "mode");

@@ -52,10 +52,16 @@ fn memory_and_files_give_the_same_cameras_scores_and_pixels() {
     let path = |name: &str| folder.path().join(name);
     let texture = RgbaImage::from_fn(80, 48, |x, y| Rgba([x as u8 * 3, y as u8 * 5, 40, if x < y { 0 } else { 255 }]));
     let mut file = Gltf::default();
-    let cutout =
+    let mut cutout =
         json!({"baseColorTexture": {"index": file.texture(&texture)}, "metallicFactor": 0, "roughnessFactor": 0.3});
+    cutout["baseColorTexture"]["extensions"] = json!({"KHR_texture_transform": {"scale": [2, 3], "offset": [0.5, 0]}});
+    let extensions = json!({
+        "KHR_materials_specular": {"specularFactor": 0.75, "specularColorFactor": [1, 0.5, 0.25]},
+        "KHR_materials_iridescence": {"iridescenceFactor": 0.5, "iridescenceThicknessTexture": cutout["baseColorTexture"]},
+    });
     let cutout =
-        file.push("materials", json!({"pbrMetallicRoughness": cutout, "alphaMode": "MASK", "doubleSided": true}));
+        json!({"pbrMetallicRoughness": cutout, "alphaMode": "MASK", "doubleSided": true, "extensions": extensions});
+    let cutout = file.push("materials", cutout);
     let paint = file.push("materials", json!({"pbrMetallicRoughness": {"metallicFactor": 0}}));
     for (mesh, is_textured, places) in level() {
         let mesh = file.mesh(&mesh, Some(if is_textured { cutout } else { paint }));
@@ -113,6 +119,13 @@ fn memory_and_files_give_the_same_cameras_scores_and_pixels() {
             desc!(BvMaterialDesc { smoothness: 0.7, alpha_mode: BV_ALPHA_MASK, flags: BV_MATERIAL_DOUBLE_SIDED });
         let [mut cutout, mut paint, mut id] = [0; 3];
         ok(bv_builder_add_texture(builder, &image, &mut material.base_color_texture.texture));
+        material.specular_loss = 0.25;
+        material.specular_color = [1.0, 0.5, 0.25];
+        material.iridescence = 0.5;
+        material.iridescence_thickness_texture = material.base_color_texture;
+        for slot in [BV_SLOT_BASE_COLOR, BV_SLOT_IRIDESCENCE_THICKNESS] {
+            material.texture_transforms[slot] = [2.0, 0.0, 0.0, 3.0, 0.5, 0.0];
+        }
         ok(bv_builder_add_material(builder, &material, &mut cutout));
         ok(bv_builder_add_material(builder, std::ptr::null(), &mut paint));
         for (mesh, is_textured, places) in level() {

@@ -10,6 +10,8 @@ use super::project::Ellipse;
 const BAND_ROWS: usize = 16;
 /// Groups of four pixels along a row of one block. Splats behind blocks that are covered are passed over.
 const BLOCK_GROUPS: usize = 4;
+/// In pixels. The rows of a narrower splat are drawn to the width of its box, which costs less than finding their ends.
+const MIN_TRIMMED_REACH: f32 = 4.0;
 /// No one splat covers more, as in training.
 const MAX_ALPHA: f32 = 0.99;
 /// A pixel that lets less through is covered.
@@ -123,7 +125,7 @@ impl Band {
 
     #[inline]
     fn draw(&mut self, ellipse: &Ellipse, layer: Layer) {
-        let Ellipse { center, sharpness, shear, peak, reach, color, depth, is_smear } = *ellipse;
+        let Ellipse { center, sharpness, shear, peak, faintest, reach, color, depth, is_smear } = *ellipse;
         let width = 4 * self.stride;
         let columns = span(center.x, reach.x, 0..width);
         let blocks = &self.open_groups[columns.start / (4 * BLOCK_GROUPS)..columns.end.div_ceil(4 * BLOCK_GROUPS)];
@@ -131,13 +133,16 @@ impl Band {
             return;
         }
 
+        let bluntness = sharpness.x.recip();
         let is_covered = |transmittance: Vec4| transmittance.cmplt(Vec4::splat(MIN_TRANSMITTANCE)).all();
         for y in span(center.y, reach.y, self.first_row..self.first_row + self.rows) {
-            let down = y as f32 - center.y;
+            let down = y as i32 as f32 - center.y;
             let row_peak = peak - sharpness.y * down * down;
             let row_center = center.x + shear * down;
-            let columns =
-                span(row_center, ((row_peak - Splat::MIN_OPACITY.ln()).max(0.0) / sharpness.x).sqrt(), 0..width);
+            let columns = match reach.x < MIN_TRIMMED_REACH {
+                true => columns.clone(),
+                false => span(row_center, ((row_peak - faintest).max(0.0) * bluntness).sqrt(), 0..width),
+            };
             let row = &mut self.groups[(y - self.first_row) * self.stride..][..columns.end.div_ceil(4)];
             for (index, group) in row.iter_mut().enumerate().skip(columns.start / 4) {
                 if is_covered(group.transmittance) {
@@ -150,7 +155,8 @@ impl Band {
                     & if layer == Layer::Front { is_in_front } else { !is_in_front };
                 let weight = Vec4::select(shows, alpha * group.transmittance, Vec4::ZERO);
                 group.transmittance -= weight;
-                group.color.iter_mut().zip(color.to_array()).for_each(|(sum, channel)| *sum += weight * channel);
+                let [red, green, blue] = group.color;
+                group.color = [red + weight * color.x, green + weight * color.y, blue + weight * color.z];
                 group.depth += weight * depth;
                 group.smear += weight * f32::from(is_smear);
                 self.open_groups[index / BLOCK_GROUPS] -= u32::from(is_covered(group.transmittance));

@@ -15,6 +15,8 @@ const DILATION: f32 = 0.3;
 const MAX_SLOPE_PLACE: f32 = 1.3;
 /// A splat whose centre is nearer, in render units, would fill the view.
 const NEAR: f32 = 0.01;
+/// A view that allows levels of detail also cuts splats off here, which spares a third of the blending.
+const MIN_COARSE_OPACITY: f32 = 4.0 / 255.0;
 /// A splat shows as a smear if it is wider than this share of the picture, and nearer than this in render units. A capture's
 /// sky is wide splats too, but far off.
 const SMEAR_WIDTH: f32 = 0.03;
@@ -28,6 +30,8 @@ pub struct Ellipse {
     pub sharpness: Vec2,
     pub shear: f32,
     pub peak: f32,
+    /// The logarithm of the opacity at which it is cut off.
+    pub faintest: f32,
     /// The half size of the box outside which it is too faint to show.
     pub reach: Vec2,
     pub color: Vec3,
@@ -49,6 +53,8 @@ struct Projection<'a> {
     slope_limits: [Vec2; 2],
     /// The error that a level of detail may have at unit depth, in the cloud's units.
     tolerance: f32,
+    /// See [`Ellipse::faintest`].
+    faintest: f32,
     smear_area: f32,
 }
 
@@ -86,6 +92,7 @@ impl<'a> Projection<'a> {
             size,
             slope_limits: [-0.5, 0.5].map(|side| middle + picture * side * MAX_SLOPE_PLACE),
             tolerance: view.tolerance as f32 / depth.xyz().length(),
+            faintest: if view.tolerance > 0.0 { MIN_COARSE_OPACITY } else { Splat::MIN_OPACITY }.ln(),
             smear_area: picture.element_product() * SMEAR_WIDTH * SMEAR_WIDTH,
         }
     }
@@ -107,7 +114,7 @@ impl<'a> Projection<'a> {
     #[inline]
     fn ellipse(&self, gaussian: &Gaussian) -> Option<Ellipse> {
         let [x, y, depth] = self.rows.map(|row| row.dot(gaussian.position.extend(1.0)));
-        if depth < NEAR || gaussian.opacity < Splat::MIN_OPACITY {
+        if depth < NEAR {
             return None;
         }
         let center = Vec2::new(x, y) / depth;
@@ -120,9 +127,15 @@ impl<'a> Projection<'a> {
         // Within one row. Rounding can take a needle's below the dilation.
         let row_variance = (variance.x - shear * shear * variance.y).max(DILATION);
 
-        let peak = gaussian.opacity.ln();
-        let reach = (2.0 * (peak - Splat::MIN_OPACITY.ln()) * variance).map(f32::sqrt);
-        let is_seen = (center + reach).cmpge(Vec2::ZERO).all()
+        let mut opacity = gaussian.opacity;
+        if self.cloud.is_antialiased {
+            let undilated = (variance - DILATION).element_product() - (shear * variance.y).powi(2);
+            opacity *= (undilated / (row_variance * variance.y)).clamp(0.0, 1.0).sqrt();
+        }
+        let peak = opacity.ln();
+        let reach = (2.0 * (peak - self.faintest) * variance).map(f32::sqrt);
+        let is_seen = peak >= self.faintest
+            && (center + reach).cmpge(Vec2::ZERO).all()
             && (center - reach).cmple(self.size - 1.0).all()
             && reach.is_finite();
         is_seen.then(|| Ellipse {
@@ -130,6 +143,7 @@ impl<'a> Projection<'a> {
             sharpness: 0.5 / Vec2::new(row_variance, variance.y),
             shear,
             peak,
+            faintest: self.faintest,
             reach,
             color: self.cloud.color(gaussian, self.eye),
             depth,

@@ -8,6 +8,7 @@ mod light;
 mod materials;
 mod pass;
 mod shading;
+mod splats;
 mod submits;
 mod tiles;
 mod trace;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::{Mat3, Vec3};
+use glam::{I16Vec4, Mat3, Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::{SplatData, harmonics};
@@ -124,9 +124,12 @@ pub struct SplatCloud {
     pub chunks: Vec<SplatChunk>,
     /// How many there are at full detail.
     pub count: usize,
-    harmonics: Vec<[i16; 3]>,
-    /// For each splat.
-    coefficients: usize,
+    /// See [`SplatData::is_antialiased`].
+    pub is_antialiased: bool,
+    /// In the chunks' order. Each entry has the red, the green and the blue of four coefficients.
+    harmonics: Vec<[[i16; 4]; 3]>,
+    /// How many entries each splat has.
+    entries: usize,
 }
 
 impl SplatCloud {
@@ -135,7 +138,7 @@ impl SplatCloud {
         let mut order: Vec<(Vec3, u32)> =
             visible.iter().map(|&index| (data.splats[index as usize].position, index)).collect();
         sort_spatially(&mut order);
-        let gaussian = |&(position, index): &(Vec3, u32)| {
+        let gaussian = |(row, &(position, index)): (usize, &(Vec3, u32))| {
             let splat = &data.splats[index as usize];
             let axes = splat.axes();
             Gaussian {
@@ -144,30 +147,48 @@ impl SplatCloud {
                 variance: axes.map(|axis| axis * axis).iter().sum(),
                 covariance: axes.map(cross_terms).iter().sum(),
                 color: splat.color,
-                harmonics: index,
+                harmonics: row as u32,
             }
         };
-        let packed = |coefficient: &Vec3| (*coefficient * COEFFICIENT_SCALE).to_array().map(|channel| channel as i16);
+        let (coefficients, entries) = (data.coefficients(), data.coefficients().div_ceil(4));
+        let mut harmonics = vec![[[0; 4]; 3]; order.len() * entries];
+        harmonics.par_chunks_mut(entries.max(1)).zip(&order).for_each(|(row, &(_, index))| {
+            for (place, coefficient) in
+                data.harmonics[index as usize * coefficients..][..coefficients].iter().enumerate()
+            {
+                for (channel, value) in row[place / 4].iter_mut().zip(coefficient.to_array()) {
+                    channel[place % 4] = (value * COEFFICIENT_SCALE) as i16;
+                }
+            }
+        });
+        let chunk = |(index, splats): (usize, &[(Vec3, u32)])| {
+            SplatChunk::new((index * CHUNK_SPLATS..).zip(splats).map(gaussian).collect())
+        };
         Self {
-            chunks: order
-                .par_chunks(CHUNK_SPLATS)
-                .map(|chunk| SplatChunk::new(chunk.iter().map(gaussian).collect()))
-                .collect(),
+            chunks: order.par_chunks(CHUNK_SPLATS).enumerate().map(chunk).collect(),
             count: order.len(),
-            harmonics: data.harmonics.par_iter().map(packed).collect(),
-            coefficients: data.coefficients(),
+            is_antialiased: data.is_antialiased,
+            harmonics,
+            entries,
         }
     }
 
     /// The sRGB colour of one of its splats, as seen from `eye`.
     #[inline]
     pub fn color(&self, gaussian: &Gaussian, eye: Vec3) -> Vec3 {
-        let coefficients = &self.harmonics[gaussian.harmonics as usize * self.coefficients..][..self.coefficients];
-        if coefficients.is_empty() {
+        let row = &self.harmonics[gaussian.harmonics as usize * self.entries..][..self.entries];
+        if row.is_empty() {
             return gaussian.color.max(Vec3::ZERO);
         }
-        let terms = coefficients.iter().zip(harmonics::basis((gaussian.position - eye).normalize_or_zero()));
-        let gained: Vec3 = terms.map(|(coefficient, value)| Vec3::from(coefficient.map(f32::from)) * value).sum();
+        let mut sums = [Vec4::ZERO; 3];
+        for (entry, &values) in
+            row.iter().zip(harmonics::basis((gaussian.position - eye).normalize_or_zero()).as_chunks().0)
+        {
+            for (sum, &channel) in sums.iter_mut().zip(entry) {
+                *sum += I16Vec4::from(channel).as_vec4() * Vec4::from(values);
+            }
+        }
+        let gained = Vec3::from(sums.map(Vec4::element_sum));
         (gaussian.color + gained / COEFFICIENT_SCALE).max(Vec3::ZERO)
     }
 }

@@ -9,9 +9,9 @@ pub fn color_of(coefficient: Vec3) -> Vec3 {
     0.5 + DEGREE_0 * coefficient
 }
 
-/// The functions of degrees 1 to 3, for a unit direction from the eye to the splat.
+/// The functions of degrees 1 to 3, for a unit direction from the eye to the splat. A zero makes up groups of four.
 #[inline]
-pub fn basis(Vec3 { x, y, z }: Vec3) -> [f32; 15] {
+pub fn basis(Vec3 { x, y, z }: Vec3) -> [f32; 16] {
     let [xx, yy, zz] = [x * x, y * y, z * z];
     [
         -0.488_602_5 * y,
@@ -29,5 +29,6 @@ pub fn basis(Vec3 { x, y, z }: Vec3) -> [f32; 15] {
         -0.457_045_8 * x * (4.0 * zz - xx - yy),
         1.445_305_7 * z * (xx - yy),
         -0.590_043_6 * x * (xx - 3.0 * yy),
+        0.0,
     ]
 }

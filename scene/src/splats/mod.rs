@@ -34,6 +34,8 @@ pub struct SplatData {
     /// What each splat's colour gains from each direction: 0, 3, 8 or 15 coefficients of spherical harmonics for each,
     /// from the first of degree 1.
     pub harmonics: Vec<Vec3>,
+    /// Whether they were trained with anti-aliasing, under which a splat that is widened to a pixel gets fainter.
+    pub is_antialiased: bool,
 }
 
 impl Splat {

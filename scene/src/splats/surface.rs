@@ -17,8 +17,9 @@ const SAMPLES: usize = 50_000;
 /// A capture has surroundings, such as far trees and a sky, if a tenth of its splats are this many times as far from its
 /// middle as the median splat. The grid then reaches that far.
 const SURROUNDINGS_DISTANCE: f32 = 4.0;
-/// Otherwise it reaches this many times as far as all but the furthest hundredth.
-const OUTLIER_DISTANCE: f32 = 1.5;
+/// Otherwise it reaches this many times as far as all but the furthest hundredth, and as all but the furthest tenth,
+/// whichever is less.
+const OUTLIER_DISTANCES: [f32; 2] = [1.5, 4.0];
 /// A cell is solid if its splats would cover this share of one of its sides.
 const MIN_COVERAGE: f32 = 0.35;
 /// An island with under this share of the largest one's cells is a floater.
@@ -63,7 +64,8 @@ impl Grid {
         let middle = Vec3::from([0, 1, 2].map(|axis| quantile(0.5, &|splat| splat.position[axis])));
         let distance = |share: f32| quantile(share, &|splat| splat.position.distance(middle));
         let surroundings = SURROUNDINGS_DISTANCE * distance(0.5);
-        let reach = if distance(0.9) > surroundings { surroundings } else { OUTLIER_DISTANCE * distance(0.99) };
+        let outliers = f32::min(OUTLIER_DISTANCES[0] * distance(0.99), OUTLIER_DISTANCES[1] * distance(0.9));
+        let reach = if distance(0.9) > surroundings { surroundings } else { outliers };
 
         let margin = REACH * quantile(0.9, &|splat| splat.scale.abs().max_element());
         let within = samples.iter().map(|splat| splat.position).filter(|position| position.distance(middle) <= reach);
@@ -98,7 +100,8 @@ impl Grid {
         axes.sort_by(|a, b| b.length_squared().total_cmp(&a.length_squared()));
         let [long, short] =
             [axes[0], axes[1]].map(|axis| ((REACH * axis.length() * 1.25).round() as i32).min(RESOLUTION as i32 * 4));
-        if ((2 * long + 1) * (2 * short + 1)) as usize > max_cells {
+        let center = (splat.position - self.origin) / self.cell;
+        if ((2 * long + 1) * (2 * short + 1)) as usize > max_cells || !self.is_inner(center.floor().as_ivec3()) {
             return;
         }
         let steps = |count: i32| (-count..=count).map(move |step| REACH * step as f32 / (count as f32 + 0.5));
@@ -109,7 +112,6 @@ impl Grid {
         let coverage = splat.opacity * std::f32::consts::TAU * axes[0].length() * axes[1].length();
         let sum = splat.color.saturate().extend(1.0) * coverage / places().map(density).sum::<f32>();
 
-        let center = (splat.position - self.origin) / self.cell;
         for (along, across) in places() {
             let cell = (center + axes[0] * along + axes[1] * across).floor().as_ivec3();
             if self.is_inner(cell) {

@@ -97,3 +97,68 @@ pub fn texel(scene: &Scene) -> Option<[u8; 4]> {
 pub fn codes(scene: &Scene) -> Vec<&str> {
     scene.warnings().iter().map(|warning| &*warning.code).collect()
 }
+
+pub fn gzipped(content: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(content).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// A triangle in the scene's space.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Face {
+    pub corners: [DVec3; 3],
+    /// In sRGB: its material's times its first corner's.
+    pub color: [u8; 3],
+    pub uvs: [[glam::Vec2; 2]; 3],
+    pub material: Material,
+}
+
+impl Face {
+    pub fn vector_area(&self) -> DVec3 {
+        let [a, b, c] = self.corners;
+        (b - a).cross(c - a) / 2.0
+    }
+
+    pub fn middle(&self) -> DVec3 {
+        self.corners.iter().sum::<DVec3>() / 3.0
+    }
+}
+
+pub fn faces(scene: &Scene) -> Vec<Face> {
+    let geometry = scene.geometry();
+    let of_instance = |instance: Instance| {
+        let mesh = &geometry.meshes[instance.mesh as usize];
+        let material = &scene.materials()[mesh.material as usize];
+        geometry.mesh_indices(mesh).as_chunks::<3>().0.iter().map(move |indices| {
+            let tint = glam::Vec4::from(geometry.colors[indices[0] as usize].map(f32::from)) / 65535.0;
+            let color = (material.base_color * tint).truncate().map(linear_to_srgb) * 255.0;
+            Face {
+                corners: indices
+                    .map(|i| instance.transform.transform_point3(geometry.positions[i as usize].as_dvec3())),
+                color: color.round().as_u8vec3().into(),
+                uvs: indices.map(|i| geometry.uvs[i as usize]),
+                material: material.clone(),
+            }
+        })
+    };
+    scene.instances().iter().filter(|instance| instance.mask != 0).flat_map(of_instance).collect()
+}
+
+pub fn area(scene: &Scene) -> f64 {
+    faces(scene).iter().map(|face| face.vector_area().length()).sum()
+}
+
+/// That of the faces of one `color`.
+pub fn area_of(scene: &Scene, color: [u8; 3]) -> f64 {
+    faces(scene).iter().filter(|face| face.color == color).map(|face| face.vector_area().length()).sum()
+}
+
+#[track_caller]
+pub fn assert_near(found: f64, expected: f64, share: f64) {
+    assert!((found - expected).abs() <= share * expected.abs(), "{found} is not {expected}");
+}
+
+pub const RED: [u8; 3] = [255, 0, 0];
+pub const GREEN: [u8; 3] = [0, 255, 0];
+pub const BLUE: [u8; 3] = [0, 0, 255];

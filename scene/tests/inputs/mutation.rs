@@ -178,3 +178,61 @@ fn an_instance_beyond_f32_is_left_out_of_the_bvh() {
 fn a_long_fuzzing_run() {
     assert!(fuzz(4000..300_000) > 50_000);
 }
+
+/// A file in each format that has no JSON, and the side files of any.
+fn other_originals() -> [Vec<(&'static str, Vec<u8>)>; 2] {
+    let mut originals = vec![
+        ("a.model", crate::three_mf::colored().into_bytes()),
+        ("a.dae", crate::collada::DAE.into()),
+        ("a.vox", crate::vox::scene_file()),
+        ("a.spz", crate::splats::spz(3)),
+    ];
+    originals.extend(crate::splats::single_files());
+    originals.extend(crate::splats::sog().into_iter().take(1));
+    #[cfg(feature = "step")]
+    originals.extend([crate::step::every_shape(), crate::step::assembly()].map(|text| ("a.step", text.into())));
+    #[cfg(feature = "usd")]
+    for text in [crate::usd::painted(), crate::usd::skinned()] {
+        originals.extend([("a.usd", crate::usd::binary(&text)), ("a.usd", text.into())]);
+    }
+    [originals, crate::splats::sog().split_off(1)]
+}
+
+/// Replaces one number of a text by another, which leaves its syntax whole.
+fn mutate_number(bytes: &mut Vec<u8>, rng: &mut Rng) {
+    let from = rng.usize(..bytes.len().max(1));
+    let Some(start) = bytes.iter().skip(from).position(u8::is_ascii_digit).map(|at| from + at) else { return };
+    let length = bytes[start..].iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    let number = if rng.bool() { odd_number(rng) } else { rng.u32(..200).into() };
+    bytes.splice(start..start + length, number.to_string().into_bytes());
+}
+
+/// Returns how many of the mutants loaded.
+fn fuzz_other_formats(seeds: std::ops::Range<u64>) -> usize {
+    let [originals, side] = other_originals();
+    let root = folder(&Vec::from_iter(side.iter().map(|file| (file.0, &file.1[..]))));
+    let options = LoadOptions { time: Some(0.5), ..LoadOptions::default() };
+    let loads = |&seed: &u64| {
+        let mut rng = Rng::with_seed(seed);
+        let (name, mut bytes) = rng.choice(&originals).unwrap().clone();
+        let mutate = if str::from_utf8(&bytes).is_ok() && rng.u32(..4) > 0 { mutate_number } else { mutate_bytes };
+        (0..rng.u32(1..4)).for_each(|_| mutate(&mut bytes, &mut rng));
+        std::fs::write(root.path().join(name), bytes).unwrap();
+        let used =
+            || load(&root.path().join(name), &options).map(|scene| assert!(scene.subject().radius().is_normal()));
+        catch_unwind(used).unwrap_or_else(|_| panic!("seed {seed} panics")).is_ok()
+    };
+    seeds.filter(loads).count()
+}
+
+#[test]
+fn mutated_files_of_other_formats_load_or_fail_cleanly() {
+    let loaded = fuzz_other_formats(0..2000);
+    assert!((400..1600).contains(&loaded), "{loaded} loaded, so the mutations are too mild or too harsh");
+}
+
+#[test]
+#[ignore = "takes a quarter of an hour"]
+fn a_long_fuzzing_run_of_other_formats() {
+    assert!(fuzz_other_formats(2000..100_000) > 20_000);
+}

@@ -47,5 +47,5 @@ pub fn read(accessors: &Accessors, primitive: &Primitive) -> Result<Option<Splat
     columns.truncate(SplatData::coefficients_within(columns.len()));
     let row =
         |index: usize| columns.iter().map(move |column| column.get(index).map_or(Vec3::ZERO, |&value| value.into()));
-    Ok(Some(SplatData { harmonics: (0..splats.len()).flat_map(row).collect(), splats }))
+    Ok(Some(SplatData { harmonics: (0..splats.len()).flat_map(row).collect(), splats, is_antialiased: false }))
 }

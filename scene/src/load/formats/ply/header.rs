@@ -73,6 +73,7 @@ pub struct Header {
     pub encoding: Encoding,
     pub elements: Vec<Element>,
     pub texture_files: Vec<String>,
+    pub has_antialiased_splats: bool,
     /// Where the body starts, unless the header has no end.
     pub end: Option<usize>,
 }
@@ -97,6 +98,9 @@ impl Header {
                 ["format", "binary_big_endian", ..] => header.encoding = Encoding::BigEndian,
                 ["comment", "texturefile", _, ..] => {
                     header.texture_files.push(decode_name(statement(statement(line).1).1))
+                }
+                ["comment", "postshot.anti_aliasing=1"] | ["comment", "splatrendermode:", "mip"] => {
+                    header.has_antialiased_splats = true
                 }
                 ["element", name, count] => header.add_element(name, count)?,
                 ["property", "list", length, scalar, name, ..] => header.add_property(name, scalar, Some(length))?,

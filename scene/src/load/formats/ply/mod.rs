@@ -20,7 +20,9 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<UpAxis, Error>
 
     let vertices = table("vertex").ok_or(Error::NoGeometry)?;
     let faces = table("face").or(table("tristrips"));
-    let Some(splats) = faces.map_or_else(|| splats::read(vertices, table("chunk"), table("sh")), |_| Ok(None))? else {
+    let Some(splats) =
+        faces.map_or_else(|| splats::read(&header, vertices, table("chunk"), table("sh")), |_| Ok(None))?
+    else {
         return mesh::add(vertices, faces, table("edge"), &header.texture_files, context)
             .map(|()| UpAxis::Usually(Up::Z));
     };

@@ -3,6 +3,7 @@
 use glam::{DVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
+use super::header::Header;
 use super::table::{Column, Table};
 use crate::load::formats::splats::{from_wxyz, sigmoid, with_largest};
 use crate::splats::color_of;
@@ -14,15 +15,20 @@ const CHUNK_SPLATS: usize = 256;
 const PACKED_HARMONICS_RANGE: f32 = 8.0;
 
 /// `None` if the `vertices` are plain points.
-pub fn read(vertices: &Table, chunks: Option<&Table>, harmonics: Option<&Table>) -> Result<Option<SplatData>, Error> {
+pub fn read(
+    header: &Header,
+    vertices: &Table,
+    chunks: Option<&Table>,
+    harmonics: Option<&Table>,
+) -> Result<Option<SplatData>, Error> {
+    let data = |splats, harmonics| SplatData { splats, harmonics, is_antialiased: header.has_antialiased_splats };
     let Some(packed) = vertices.columns(["packed_position", "packed_rotation", "packed_scale", "packed_color"]) else {
-        let splats = read_plain(vertices);
-        return Ok(splats.map(|splats| SplatData { splats, harmonics: read_harmonics(vertices, |value| value) }));
+        return Ok(read_plain(vertices).map(|splats| data(splats, read_harmonics(vertices, |value| value))));
     };
     let splats = chunks.and_then(|chunks| read_packed(vertices.len(), packed, chunks));
     let splats = splats.ok_or_else(|| Error::Damaged("its chunks do not give the ranges of all its splats".into()))?;
     let unpack = |byte: Vec3| ((byte + 0.5) / 256.0 - 0.5) * PACKED_HARMONICS_RANGE;
-    Ok(Some(SplatData { splats, harmonics: harmonics.map_or(Vec::new(), |table| read_harmonics(table, unpack)) }))
+    Ok(Some(data(splats, harmonics.map_or(Vec::new(), |table| read_harmonics(table, unpack)))))
 }
 
 fn vector(columns: &[Column; 3], row: usize) -> Vec3 {

@@ -185,7 +185,9 @@ fn read_text(tables: &mut [Table], body: &[u8]) -> Result<(), Error> {
     match bad_word {
         Some(word) => Err(Error::Damaged(format!("\"{:.40}\" is not a number", String::from_utf8_lossy(word)))),
         // Only the counts show whether a comma was read rightly.
-        None if words.next().is_some() && body.contains(&b',') => Err(ambiguous_commas("in its rows")),
+        None if (filled.is_err() || words.next().is_some()) && body.contains(&b',') => {
+            Err(ambiguous_commas("in its rows"))
+        }
         None => filled,
     }
 }

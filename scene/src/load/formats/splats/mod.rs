@@ -51,5 +51,5 @@ pub fn read_records(file: &[u8]) -> SplatData {
         let rotation = from_wxyz(rotation.map(|component| f32::from(component) - 128.0));
         Splat { position, scale, rotation, color: color.truncate(), opacity: color.w }
     };
-    SplatData { splats: file.as_chunks().0.iter().map(splat).collect(), harmonics: Vec::new() }
+    SplatData { splats: file.as_chunks().0.iter().map(splat).collect(), ..SplatData::default() }
 }

@@ -20,6 +20,9 @@ const PALETTE_COLUMNS: usize = 64;
 #[derive(Deserialize)]
 struct Meta {
     count: Option<usize>,
+    antialias: Option<bool>,
+    /// Later writers say "antialiased" here instead.
+    model: Option<String>,
     means: Attribute,
     scales: Attribute,
     quats: Attribute,
@@ -94,9 +97,10 @@ pub fn read(file: &[u8], resolver: &mut Resolver) -> Result<SplatData, Error> {
         }
     };
     let splats = (0..count).into_par_iter().map(splat).collect();
+    let is_antialiased = meta.antialias == Some(true) || meta.model.as_deref() == Some("antialiased");
 
     let (Some(attribute), &[.., labels, palette]) = (&meta.harmonics, &pixels[..]) else {
-        return Ok(SplatData { splats, harmonics: Vec::new() });
+        return Ok(SplatData { splats, harmonics: Vec::new(), is_antialiased });
     };
     let stored = images[images.len() - 1].width() as usize / PALETTE_COLUMNS;
     let kept = SplatData::coefficients_within(stored);
@@ -106,7 +110,7 @@ pub fn read(file: &[u8], resolver: &mut Resolver) -> Result<SplatData, Error> {
         let pixel = palette.get(usize::from(u16::from_le_bytes([low, high])) * stored + index % kept);
         pixel.map_or(Vec3::ZERO, |&pixel| vector(&table, pixel))
     };
-    Ok(SplatData { splats, harmonics: (0..count * kept).into_par_iter().map(coefficient).collect() })
+    Ok(SplatData { splats, harmonics: (0..count * kept).into_par_iter().map(coefficient).collect(), is_antialiased })
 }
 
 /// Each of `wanted` is an attribute, and which of its files.

@@ -17,6 +17,7 @@ const FIRST_ZSTD_VERSION: u32 = 4;
 const TABLE_ROW_BYTES: usize = 16;
 /// A colour's byte spans the inverse of this, in units of the first spherical harmonic.
 const COLOR_SCALE: f32 = 0.15;
+const IS_ANTIALIASED: u8 = 1;
 
 struct Header {
     version: u32,
@@ -24,6 +25,7 @@ struct Header {
     /// Of the spherical harmonics, beyond the first.
     coefficients: usize,
     fractional_bits: u8,
+    flags: u8,
 }
 
 fn part(file: &[u8], start: usize, length: usize) -> Result<&[u8], Error> {
@@ -38,12 +40,18 @@ fn part(file: &[u8], start: usize, length: usize) -> Result<&[u8], Error> {
 impl Header {
     fn read(file: &[u8]) -> Result<Self, Error> {
         let [_, version, count, rest]: [u32; 4] = bytemuck::pod_read_unaligned(part(file, 0, HEADER_BYTES)?);
-        let [degree, fractional_bits, ..] = rest.to_le_bytes();
+        let [degree, fractional_bits, flags, _] = rest.to_le_bytes();
         if !(2..=4).contains(&version) || degree > 4 {
             return Err(Error::Unsupported(format!("SPZ version {version} with harmonics of degree {degree}")));
         }
         limits::SPLATS.check(count.into())?;
-        Ok(Self { version, count: count as usize, coefficients: (usize::from(degree) + 1).pow(2) - 1, fractional_bits })
+        Ok(Self {
+            version,
+            count: count as usize,
+            coefficients: (usize::from(degree) + 1).pow(2) - 1,
+            fractional_bits,
+            flags,
+        })
     }
 
     fn rotation_bytes(&self) -> usize {
@@ -82,6 +90,7 @@ pub fn read(file: &[u8]) -> Result<SplatData, Error> {
     Ok(SplatData {
         splats: (0..header.count).into_par_iter().map(splat).collect(),
         harmonics: (0..header.count * kept).into_par_iter().map(coefficient).collect(),
+        is_antialiased: header.flags & IS_ANTIALIASED != 0,
     })
 }
 

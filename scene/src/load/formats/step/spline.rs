@@ -8,6 +8,8 @@ const MAX_DEGREE: usize = 25;
 /// Samples that show a spline's shape along one parameter: at least so many in all, and at most about so many.
 const MIN_SAMPLES: usize = 8;
 const MAX_SAMPLES: usize = 4096;
+/// In one span of degree 2, which is how a quarter or a third of a circle is written.
+const ARC_SAMPLES: usize = 12;
 
 /// The basis along one parameter.
 pub struct Knots {
@@ -56,7 +58,8 @@ impl Knots {
     pub fn samples(&self) -> Vec<f64> {
         let spans: Vec<&[f64]> =
             self.values[self.degree..=self.count].windows(2).filter(|span| span[0] < span[1]).collect();
-        let steps = self.degree.max(MIN_SAMPLES.div_ceil(spans.len())).min(MAX_SAMPLES.div_ceil(spans.len()));
+        let steps = if self.degree == 2 { ARC_SAMPLES } else { self.degree };
+        let steps = steps.max(MIN_SAMPLES.div_ceil(spans.len())).min(MAX_SAMPLES.div_ceil(spans.len()));
         let within = |span: &&[f64]| {
             let [from, to] = [span[0], span[1]];
             (0..steps).map(move |step| from + (to - from) * step as f64 / steps as f64)

@@ -32,8 +32,9 @@ impl MapStatement {
                     }
                     place += 1;
                 }
-                (Some(option), _) if word.len() == 1 || ["on", "off"].contains(&word) => {
+                (Some(option), _) if place == 0 && (option == "-imfchan" || ["on", "off"].contains(&word)) => {
                     map.is_clamped |= option == "-clamp" && word == "on";
+                    place += 1;
                 }
                 _ => break,
             }

@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use openusd::usdc::CrateFile;
 
-use super::describe;
+use super::{describe, library_panicked};
 use crate::Error;
 
 /// Compressed items in a byte of a file. Real files reach about two.
@@ -78,7 +78,7 @@ pub fn check(file: &[u8]) -> Result<(), Error> {
         return Err(Error::Unsupported(format!("version 0.{minor_version} of USD's crate format")));
     }
     check_sections(start).ok_or_else(damaged)?;
-    let tables = CrateFile::open(Cursor::new(file));
+    let tables = std::panic::catch_unwind(|| CrateFile::open(Cursor::new(file))).map_err(library_panicked)?;
     let mut values = Values { start, minor_version, checked: HashSet::new() };
     tables.map_err(describe)?.fields.iter().try_for_each(|field| values.check(field.value_rep.0, 0)).ok_or_else(damaged)
 }

@@ -53,7 +53,7 @@ pub fn import(file: Vec<u8>, context: &mut ImportContext) -> Result<Up, Error> {
         let composer =
             std::thread::Builder::new().name("USD".into()).stack_size(STACK_BYTES).spawn_scoped(scope, compose)?;
         asked.into_iter().for_each(|request| server.answer(request, context.resolver));
-        composer.join().unwrap_or_else(|_| Err(Error::Damaged("a layer's tables do not agree with each other".into())))
+        composer.join().map_err(library_panicked)?
     });
     let mut missing = server.take_errors();
     if let Some(limit) = missing.iter().position(|error| matches!(error, Error::Limit { .. })) {
@@ -77,6 +77,10 @@ pub fn import(file: Vec<u8>, context: &mut ImportContext) -> Result<Up, Error> {
 fn describe(error: impl std::fmt::Display) -> Error {
     let cause = format!("{error:#}");
     Error::Damaged(format!("its USD does not parse: {:.300}", Vec::from_iter(cause.split_whitespace()).join(" ")))
+}
+
+fn library_panicked(_: Box<dyn std::any::Any + Send>) -> Error {
+    Error::Damaged("a layer's tables do not agree with each other".into())
 }
 
 fn compose(requests: &mpsc::Sender<LayerRequest>, root_layer: &str, options: &LoadOptions) -> Result<Composed, Error> {
