@@ -107,6 +107,10 @@
 
 #define BV_MATERIAL_DOUBLE_SIDED 1
 
+// The older model. The base colour is the diffuse colour, specular_color is the reflectance, even if it is zero, and
+// metallic_roughness_texture has that in sRGB, with smoothness in alpha.
+#define BV_MATERIAL_SPECULAR_GLOSSINESS 4
+
 // The base colour is shown as it is, as baked light should be.
 #define BV_MATERIAL_UNLIT 2
 
@@ -171,6 +175,45 @@
 
 // Download a hub model that is not in the cache.
 #define BV_SCORER_DOWNLOAD 1
+
+#define BV_SLOT_ANISOTROPY 16
+
+#define BV_SLOT_BASE_COLOR 0
+
+#define BV_SLOT_CLEARCOAT 7
+
+#define BV_SLOT_CLEARCOAT_NORMAL 9
+
+#define BV_SLOT_CLEARCOAT_ROUGHNESS 8
+
+#define BV_SLOT_COUNT 17
+
+#define BV_SLOT_EMISSIVE 4
+
+#define BV_SLOT_IRIDESCENCE 14
+
+#define BV_SLOT_IRIDESCENCE_THICKNESS 15
+
+#define BV_SLOT_METALLIC_ROUGHNESS 1
+
+#define BV_SLOT_NORMAL 2
+
+#define BV_SLOT_OCCLUSION 3
+
+#define BV_SLOT_SHEEN_COLOR 10
+
+#define BV_SLOT_SHEEN_ROUGHNESS 11
+
+#define BV_SLOT_SPECULAR 5
+
+#define BV_SLOT_SPECULAR_COLOR 6
+
+#define BV_SLOT_THICKNESS 13
+
+#define BV_SLOT_TRANSMISSION 12
+
+// The splats were trained with anti-aliasing.
+#define BV_SPLATS_ANTIALIASED 1
 
 // `done` and `total` count bytes.
 #define BV_STAGE_DOWNLOADING 0
@@ -312,6 +355,52 @@ typedef struct BvMaterialDesc {
   float transmission;
   // In the mesh's units. By default, a thin wall.
   float thickness;
+  // One minus the strength of a non-metal's reflection.
+  float specular_loss;
+  // By default, white.
+  float specular_color[3];
+  // One minus the strength of occlusion_texture.
+  float occlusion_loss;
+  // By default 1.
+  float clearcoat_normal_scale;
+  // Over a distance in the scene, light within keeps exp(-absorption * distance).
+  float absorption[3];
+  float iridescence;
+  // By default 1.3.
+  float iridescence_ior;
+  // The minimum and the maximum, in nanometres. By default 100 and 400.
+  float iridescence_thickness[2];
+  float anisotropy;
+  // In radians.
+  float anisotropy_rotation;
+  // Linear, in alpha.
+  struct BvTextureUse specular_texture;
+  // sRGB.
+  struct BvTextureUse specular_color_texture;
+  // Linear, in red.
+  struct BvTextureUse clearcoat_texture;
+  // Linear, in green.
+  struct BvTextureUse clearcoat_roughness_texture;
+  // As normal_texture.
+  struct BvTextureUse clearcoat_normal_texture;
+  // sRGB.
+  struct BvTextureUse sheen_color_texture;
+  // Linear, in alpha.
+  struct BvTextureUse sheen_roughness_texture;
+  // Linear, in red.
+  struct BvTextureUse transmission_texture;
+  // Linear, in green.
+  struct BvTextureUse thickness_texture;
+  // Linear, in red.
+  struct BvTextureUse iridescence_texture;
+  // Linear, in green.
+  struct BvTextureUse iridescence_thickness_texture;
+  // Linear: its direction in red and green, and its strength in blue.
+  struct BvTextureUse anisotropy_texture;
+  // For each BV_SLOT_, the three columns of an affine transform of its coordinates. By default, none.
+  float texture_transforms[BV_SLOT_COUNT][6];
+  // Zero.
+  uint32_t reserved;
 } BvMaterialDesc;
 
 // One attribute of every vertex, as floats.
@@ -345,6 +434,25 @@ typedef struct BvMeshDesc {
   // BV_MESH_ bits.
   uint32_t flags;
 } BvMeshDesc;
+
+typedef struct BvSplatsDesc {
+  size_t size;
+  size_t count;
+  // Three floats.
+  struct BvStream positions;
+  // Three standard deviations.
+  struct BvStream scales;
+  // A quaternion, with its real part last.
+  struct BvStream rotations;
+  // Four: sRGB, and the opacity.
+  struct BvStream colors;
+  // For each splat, the red, green and blue of each coefficient of its spherical harmonics, from degree 1. Packed.
+  const float *harmonics;
+  // 0, 3, 8 or 15.
+  size_t coefficient_count;
+  // BV_SPLATS_ bits.
+  uint32_t flags;
+} BvSplatsDesc;
 
 typedef struct BvInstanceDesc {
   size_t size;
@@ -770,6 +878,9 @@ BvStatus bv_builder_add_material(struct BvBuilder *builder, const struct BvMater
 
 // Add every mesh that an instance may ever show, since a scene takes no more.
 BvStatus bv_builder_add_mesh(struct BvBuilder *builder, const struct BvMeshDesc *desc, uint32_t *id);
+
+// Gaussian splats. The id is that of a mesh, which instances place like any other.
+BvStatus bv_builder_add_splats(struct BvBuilder *builder, const struct BvSplatsDesc *desc, uint32_t *id);
 
 // The id holds in the scene too.
 BvStatus bv_builder_add_instance(struct BvBuilder *builder, const struct BvInstanceDesc *desc, uint32_t *id);

@@ -153,7 +153,18 @@ fn a_tiles_level_of_detail_is_close_and_a_view_of_smears_counts_as_too_near() {
                 &[front(1.6), front(1.04)],
             )
         });
-        assert!((0.01..4.0).contains(&mean_error(&full[0].pixels, &coarse[0].pixels)));
+        // Full detail is not the truth either, since it widens every splat to a pixel.
+        let large = picture(device, &scene, (over_black(), Backend::Raster), [4 * SIDE; 2], front(1.6));
+        let average = |pixel: usize| {
+            let samples =
+                (0..16).map(|sample| large[(pixel / SIDE * 4 + sample / 4) * 4 * SIDE + pixel % SIDE * 4 + sample % 4]);
+            (samples.map(|sample| glam::U8Vec4::from(sample).as_uvec4()).sum::<glam::UVec4>() / 16)
+                .as_u8vec4()
+                .to_array()
+        };
+        let supersampled = Vec::from_iter((0..SIDE * SIDE).map(average));
+        let errors = [&full, &coarse].map(|tiles| mean_error(&tiles[0].pixels, &supersampled));
+        assert!(full[0].pixels != coarse[0].pixels && errors[1] <= errors[0], "{errors:?}");
         assert!(full[0].statistics.near == 0.0 && full[1].statistics.near > 0.5, "{:?}", full[1].statistics);
     });
 }

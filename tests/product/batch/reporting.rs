@@ -7,7 +7,7 @@ use super::*;
 #[test]
 fn every_model_and_archive_gets_a_line() {
     let sandbox = Sandbox::new();
-    let names = ["dae", "blend", "usdz", "3ds", "3MF", "step", "rar", "7z", "obj.gz"].map(|end| format!("in/a.{end}"));
+    let names = ["max", "blend", "skp", "3ds", "IGES", "x3d", "rar", "7z", "dxf.gz"].map(|end| format!("in/a.{end}"));
     names.iter().for_each(|name| sandbox.write(name, "v 0 0 0"));
     sandbox.write("in/1041", sandbox.read("robot.glb"));
     sandbox.write("in/.arriving/a.glb", "");
