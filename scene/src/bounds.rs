@@ -12,6 +12,11 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// The origin itself, if it is empty.
+    pub(crate) fn nearest_to_origin(&self) -> DVec3 {
+        if self.is_empty() { DVec3::ZERO } else { DVec3::ZERO.clamp(self.min, self.max) }
+    }
+
     /// The box that holds nothing, and leaves any box unchanged under [`Bounds::union`].
     pub const EMPTY: Self = Self { min: DVec3::INFINITY, max: DVec3::NEG_INFINITY };
 

@@ -198,8 +198,8 @@ impl SceneBuilder {
     }
 
     /// See [`twins::separate`].
-    pub(crate) fn separate_twins(&mut self) {
-        twins::separate(&mut self.meshes, &mut self.materials, &mut self.instances);
+    pub(crate) fn separate_twins(&mut self) -> std::collections::HashMap<u32, u32> {
+        twins::separate(&mut self.meshes, &mut self.materials, &mut self.instances, &mut self.contents.nodes)
     }
 
     /// Builds the clusters and the BVH.

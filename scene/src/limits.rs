@@ -60,7 +60,11 @@ pub const JSON_VALUES: Limit = Limit { what: "values in its JSON", max: 64_000_0
 pub const XML_ELEMENTS: Limit = Limit { what: "elements in its XML", max: 100_000_000 };
 /// Layers of a USD stage.
 pub const USD_LAYERS: Limit = Limit { what: "layers", max: 10_000 };
-/// Gaussian splats, at up to 150 bytes each.
+/// Prims of a USD stage, at 20 to 50 kB each once they are composed. Those of a prototype count once.
+pub const USD_PRIMS: Limit = Limit { what: "prims", max: 50_000 };
+/// Its prims within prims, and the brackets within brackets of a text layer.
+pub const USD_DEPTH: Limit = Limit { what: "levels of prims or brackets", max: 256 };
+/// Gaussian splats, at up to 450 bytes each while they are loaded.
 pub const SPLATS: Limit = Limit { what: "splats", max: 20_000_000 };
 /// Nodes from the root of the tree to a leaf.
 pub const NODE_DEPTH: Limit = Limit { what: "levels of nodes", max: 10_000 };

@@ -107,7 +107,7 @@ impl Inspection {
         Self {
             format: *format,
             entry: scene.chosen_entry().map(str::to_owned),
-            triangles: (0..scene.instances().len()).map(|row| triangles(scene, row)).sum(),
+            triangles: scene.primitive_count(),
             splats: scene.splat_count(),
             dimensions: scene.subject().size(),
             subject: corners(scene.subject()),
@@ -136,16 +136,10 @@ impl InspectedNode {
         Self {
             name: node.name.clone(),
             parent: node.parent,
-            triangles: rows().map(|row| triangles(scene, row)).sum(),
+            triangles: rows().map(|row| scene.primitive_count_of(row)).sum(),
             dimensions: (!bounds.is_empty()).then(|| bounds.size()),
             left_out: node.left_out,
             backdrop: rows().any(is_backdrop),
         }
     }
-}
-
-/// Those of one `row` of the instances. The surface that stands in for splats is not the file's.
-fn triangles(scene: &Scene, row: usize) -> u64 {
-    let mesh = &scene.geometry().meshes[scene.instances().meshes()[row] as usize];
-    if mesh.splats.is_some() { 0 } else { mesh.primitive_count().into() }
 }

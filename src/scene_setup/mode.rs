@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shape_features;
 use crate::inference::{Prompts, Subject};
-use crate::scene::{RayQuery, Scene};
+use crate::scene::{FileFormat, RayQuery, Scene};
 use crate::search::SceneShape;
 
 /// Whether a scene is a place or a thing. That decides its light, its prompts and its search.
@@ -23,9 +23,15 @@ impl Mode {
     pub fn likeliest(scene: &Scene) -> Self {
         match scene.contents().format {
             None => Self::of(scene),
+            Some(_) if let Some(promised) = Self::promised_by(scene) => promised,
             Some(_) if shape_features::world_odds(scene) > 0.0 => Self::World,
             Some(_) => Self::Object,
         }
+    }
+
+    /// What is printed or machined is an object, however much a circuit board may look like a town.
+    pub(crate) fn promised_by(scene: &Scene) -> Option<Self> {
+        matches!(scene.contents().format, Some(FileFormat::ThreeMf | FileFormat::Step)).then_some(Self::Object)
     }
 
     /// Judges a scene by rays alone, which take a mug for an arena. One of which only the bounds are known is a world.

@@ -46,8 +46,7 @@ pub fn world_measures(scene: &Scene) -> Vec<Term> {
         ("squareness", size.x.min(size.z) / size.x.max(size.z).max(f64::MIN_POSITIVE)),
         ("has units", f64::from(has_units)),
         ("metres", metres),
-        // Or another format for things that are made.
-        ("STL", f64::from(matches!(format, Some(FileFormat::Stl | FileFormat::ThreeMf | FileFormat::Step)))),
+        ("STL", f64::from(format == Some(FileFormat::Stl))),
         ("instances", parts(scene.instances().len())),
         ("materials", parts(scene.materials().len())),
         ("lamps or cameras", f64::from(!(scene.authored().lights.is_empty() && scene.cameras().is_empty()))),

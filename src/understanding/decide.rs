@@ -50,7 +50,7 @@ pub fn kept_axis_warning(uploaded: &Viewfinder, scorer: &Scorer) -> Result<Optio
 pub struct ShapeOdds<'a> {
     scene: &'a Scene,
     given: Given,
-    /// Unless the mode is given.
+    /// Unless the mode is given, or the format settles it.
     world_odds: Option<f64>,
     /// If the axis is to be decided.
     up_odds: Option<[f64; 6]>,
@@ -59,7 +59,7 @@ pub struct ShapeOdds<'a> {
 impl<'a> ShapeOdds<'a> {
     pub fn of(scene: &'a Scene, given: Given) -> Self {
         let (world_odds, up_odds) = rayon::join(
-            || given.mode.is_none().then(|| shape_features::world_odds(scene)),
+            || given.mode.or(Mode::promised_by(scene)).is_none().then(|| shape_features::world_odds(scene)),
             || scene.up_guess().filter(|_| !given.keeps_axes).map(|guess| shape_features::up_odds(scene, guess)),
         );
         Self { scene, given, world_odds, up_odds }
@@ -117,7 +117,10 @@ impl<'a> ShapeOdds<'a> {
     /// By the `shape_odds`, and the log-odds that the views add to them if there are any.
     fn mode(&self, shape_odds: Option<f64>, view_odds: Option<f64>) -> Decision<Mode> {
         let Some(shape_odds) = shape_odds else {
-            return Decision::settled(self.likely_mode(), Basis::Given);
+            return Decision::settled(
+                self.likely_mode(),
+                if self.given.mode.is_some() { Basis::Given } else { Basis::Format },
+            );
         };
         let (odds, threshold, basis) = match view_odds {
             Some(view_odds) => (fitted::WORLD_SHAPE_WEIGHT * shape_odds + view_odds, WORLD_BY_VIEWS, Basis::Views),

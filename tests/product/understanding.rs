@@ -212,3 +212,26 @@ fn bench_shots_asks_blind_and_totals_the_answers() {
     bench("abc maybe").fails(1, "line 1 must be a name");
     assert_eq!(bench(&format!("{room_id} same")).status, 2);
 }
+
+#[test]
+fn a_3mf_file_is_an_object_unless_the_user_says_otherwise() {
+    let sandbox = Sandbox::new();
+    let vertices = String::from_iter(
+        [[0, 0, 0], [9, 0, 0], [0, 9, 9]].map(|[x, y, z]| format!("<vertex x='{x}' y='{y}' z='{z}'/>")),
+    );
+    sandbox.write(
+        "a.model",
+        format!(
+            "<model xmlns='http://schemas.microsoft.com/3dmanufacturing/core/2015/02'><resources><object id='1'><mesh>\
+             <vertices>{vertices}</vertices><triangles><triangle v1='0' v2='1' v3='2'/></triangles>\
+             </mesh></object></resources><build><item objectid='1'/></build></model>"
+        ),
+    );
+    let scene = belvedere::scene::load(&sandbox.path("a.model"), &Default::default()).unwrap();
+    let decided = |mode| {
+        let found = belvedere::understand_by_shape(&scene, belvedere::Given { mode, ..Default::default() }).mode;
+        (found.value, found.basis)
+    };
+    assert_eq!(decided(None), (belvedere::Mode::Object, belvedere::Basis::Format));
+    assert_eq!(decided(Some(belvedere::Mode::World)), (belvedere::Mode::World, belvedere::Basis::Given));
+}

@@ -9,7 +9,7 @@ use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::{Bounds, Instance, Instances, Material, MeshData, Topology};
+use crate::{Bounds, Instance, Instances, Material, MeshData, Node, Topology};
 
 /// Corners are equal within this share of the size of what is compared.
 const TOLERANCE: f64 = 1.0 / (1 << 19) as f64;
@@ -22,8 +22,14 @@ const MIN_SHARE: f64 = 0.01;
 /// Faces at one edge that are compared, which bounds the work.
 const MAX_FACES_AT_EDGE: usize = 8;
 
-/// Makes the faces that have a twin one-sided. They get meshes, materials and instances of their own as needed.
-pub fn separate(meshes: &mut Vec<MeshData>, materials: &mut Vec<Material>, instances: &mut Instances) {
+/// Makes the faces that have a twin one-sided. They get meshes, materials and instances of their own as needed, which stay
+/// with their `nodes`. Returns the material that each new one is a copy of.
+pub fn separate(
+    meshes: &mut Vec<MeshData>,
+    materials: &mut Vec<Material>,
+    instances: &mut Instances,
+    nodes: &mut [Node],
+) -> HashMap<u32, u32> {
     let twinned = find(meshes, materials, instances);
     let mut one_sided = HashMap::new();
     let mut split_off = HashMap::new();
@@ -51,9 +57,23 @@ pub fn separate(meshes: &mut Vec<MeshData>, materials: &mut Vec<Material>, insta
             mesh.material = material;
         }
     }
-    let added =
-        instances.iter().filter_map(|instance| Some(Instance { mesh: *split_off.get(&instance.mesh)?, ..instance }));
-    added.collect::<Vec<_>>().into_iter().for_each(|instance| _ = instances.push(instance));
+    if !split_off.is_empty() {
+        place_beside(&split_off, instances, nodes);
+    }
+    one_sided.into_iter().map(|(original, copy)| (copy, original)).collect()
+}
+
+/// After each instance of a mesh, adds one of what was `split_off` from it.
+fn place_beside(split_off: &HashMap<u32, u32>, instances: &mut Instances, nodes: &mut [Node]) {
+    let mut new_rows = vec![0];
+    for instance in Vec::from_iter(std::mem::take(instances).iter()) {
+        instances.push(instance);
+        if let Some(&mesh) = split_off.get(&instance.mesh) {
+            instances.push(Instance { mesh, ..instance });
+        }
+        new_rows.push(instances.len());
+    }
+    nodes.iter_mut().for_each(|node| node.instances = new_rows[node.instances.start]..new_rows[node.instances.end]);
 }
 
 /// A two-sided mesh where it is first placed.

@@ -1,6 +1,6 @@
 //! Leaves a loaded scene's collision proxies and trigger volumes out.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use globset::GlobSet;
 
@@ -18,6 +18,16 @@ pub struct MaterialClues {
     pub proxies: HashSet<u32>,
     /// That of the triangles for which the file names none.
     pub unnamed: Option<u32>,
+    /// Those that later ones are copies of.
+    pub originals: HashMap<u32, u32>,
+}
+
+impl MaterialClues {
+    /// The material that the import gave an `instance`.
+    fn of(&self, tables: &Tables, instance: usize) -> u32 {
+        let material = tables.mesh_of(instance).material;
+        self.originals.get(&material).copied().unwrap_or(material)
+    }
 }
 
 /// An instance that may be a proxy.
@@ -61,7 +71,7 @@ fn confirm_by_place(scene: &Scene, materials: &MaterialClues, suspects: &mut Vec
     let surroundings = others.bounds().grown(others.bounds().radius() * MAX_OVERHANG);
     suspects.retain(|&Suspect { instance, reason }| {
         let bounds = scene.instance_bounds()[instance];
-        let material = tables.mesh_of(instance).material;
+        let material = materials.of(tables, instance);
         let looks_solid = materials.unnamed != Some(material) && !tables.materials[material as usize].is_see_through();
         match reason {
             LeftOut::Coincident => is_coincident(tables, instance, bounds, &others),
@@ -85,7 +95,7 @@ fn suspects(tables: &Tables, nodes: &[Node], materials: &MaterialClues, shown: &
     }
 
     // A wall that is drawn may be named for its collider too. Its material is then that of other things.
-    let material = |instance: usize| tables.mesh_of(instance).material;
+    let material = |instance: usize| materials.of(tables, instance);
     let ordinary = nodes.iter().zip(&is_named).filter(|(_, is_named)| !**is_named);
     let drawn_materials: HashSet<u32> = ordinary.flat_map(|(node, _)| node.instances.clone()).map(material).collect();
     let is_undressed = |instance: usize| {

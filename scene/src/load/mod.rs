@@ -54,11 +54,11 @@ fn import_model(model: ModelFile, options: &LoadOptions, side_files: &mut Vec<Pa
     let context = ImportContext::new(&name, options, &mut resolver, &mut builder)?;
     let imported = formats::import(format, content, context);
     *side_files = resolver.into_paths();
-    let material_clues = imported?;
+    let mut material_clues = imported?;
     let shown = options::patterns(&options.show)?;
 
     builder.separate_shell();
-    builder.separate_twins();
+    material_clues.originals = builder.separate_twins();
     match builder.finish() {
         Ok(scene) => {
             Ok(leave_out::proxies(scene, &material_clues, &shown).with_source(side_files.clone(), chosen_entry))

@@ -3,7 +3,7 @@
 use std::io::{BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use super::detect::file_kind::without_gz;
 use super::detect::foreign;
@@ -53,7 +53,7 @@ pub fn open_model<'a>(
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let mut unwrapper = Unwrapper { entry: options.entry.as_deref(), choice: None, wrappers: 0 };
     if is_zip(&head) {
-        return unwrapper.archive(&name, Archive::new(BufReader::new(file))?);
+        return unwrapper.archive(&name, Archive::new(BufReader::new(file), unwrapper.entry)?);
     }
 
     refuse_unread(&name, &head, length)?;
@@ -105,7 +105,7 @@ impl Unwrapper<'_> {
 
     fn content<'a>(&mut self, name: String, content: Vec<u8>, resolver: Resolver<'a>) -> Result<ModelFile<'a>, Error> {
         if is_zip(&content) {
-            return self.archive(&name, Archive::new(Cursor::new(content))?);
+            return self.archive(&name, Archive::new(Cursor::new(content), self.entry)?);
         }
         if is_gzip(&content) {
             self.count_wrapper()?;
@@ -121,12 +121,19 @@ impl Unwrapper<'_> {
 
 fn gunzip(name: &str, packed: &[u8]) -> Result<Vec<u8>, Error> {
     let damaged = |error| Error::Damaged(format!("its gzip stream is truncated or corrupt: {error}"));
-    if let Some(refusal) = foreign::refusal(name, &read_head(MultiGzDecoder::new(packed)).map_err(damaged)?) {
+    if let Some(refusal) = foreign::refusal(name, &read_head(GzDecoder::new(packed)).map_err(damaged)?) {
         return Err(refusal);
     }
     let max_length = limits::max_unpacked_bytes(packed.len() as u64);
     let mut unpacked = Vec::new();
-    MultiGzDecoder::new(packed).take(max_length + 1).read_to_end(&mut unpacked).map_err(damaged)?;
+    // What follows the last member is padding.
+    let mut rest = packed;
+    while is_gzip(rest) && unpacked.len() as u64 <= max_length {
+        GzDecoder::new(&mut rest)
+            .take(max_length + 1 - unpacked.len() as u64)
+            .read_to_end(&mut unpacked)
+            .map_err(damaged)?;
+    }
     limits::check_unpacked(packed.len() as u64, unpacked.len() as u64).map(|()| unpacked)
 }
 

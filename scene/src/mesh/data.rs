@@ -68,7 +68,7 @@ impl MeshData {
     pub fn set_positions(&mut self, positions: Vec<DVec3>) -> DAffine3 {
         let bounds = Bounds::of(positions.iter().copied().filter(|point| point.is_finite()));
         // A mesh round the origin loses nothing, and its middle may be that of a distant outlier.
-        let origin = if bounds.is_empty() { DVec3::ZERO } else { DVec3::ZERO.clamp(bounds.min, bounds.max) };
+        let origin = bounds.nearest_to_origin();
         self.positions = positions.into_iter().map(|point| (point - origin).as_vec3()).collect();
         DAffine3::from_translation(origin)
     }

@@ -235,7 +235,7 @@ impl Scene {
 
     /// The flat BVH, if building a wide one from it pays off over this many `rays`.
     fn flat_bvh_for(&self, rays: usize) -> Option<&Arc<FlatBvh>> {
-        (self.primitive_count() * RAYS_PER_TRIANGLE <= rays as u64).then(|| self.flat_bvh()).flatten()
+        (self.tables.primitive_count() * RAYS_PER_TRIANGLE <= rays as u64).then(|| self.flat_bvh()).flatten()
     }
 
     /// Whether an instance is only there to draw an outline round another, and so must stop no light.
@@ -275,7 +275,13 @@ impl Scene {
 
     /// Triangles, lines and points at full detail, with every instance counted.
     pub fn primitive_count(&self) -> u64 {
-        self.tables.primitive_count()
+        (0..self.instances().len()).map(|instance| self.primitive_count_of(instance)).sum()
+    }
+
+    /// Those of one `instance`. The surface that stands in for splats has none.
+    pub fn primitive_count_of(&self, instance: usize) -> u64 {
+        let mesh = self.tables.mesh_of(instance);
+        if mesh.splats.is_some() { 0 } else { mesh.primitive_count().into() }
     }
 
     /// Gaussian splats, with every instance counted.

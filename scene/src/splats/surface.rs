@@ -26,6 +26,9 @@ const MIN_COVERAGE: f32 = 0.35;
 const MIN_ISLAND_SHARE: f32 = 0.03;
 /// A splat is spread over the cells within this many standard deviations.
 const REACH: f32 = 2.0;
+/// It is spread in so many steps to a cell, and at most in so many to each side.
+const STEPS_PER_CELL: f32 = 1.25;
+const MAX_STEPS: f32 = 4.0 * RESOLUTION;
 /// The cells that all splats together may be spread over, and that each may in any case. A larger splat is haze.
 const ALL_SPREAD_CELLS: usize = 4_000_000;
 const MIN_SPREAD_CELLS: usize = 100;
@@ -99,7 +102,7 @@ impl Grid {
         let mut axes = splat.axes().map(|axis| axis / self.cell);
         axes.sort_by(|a, b| b.length_squared().total_cmp(&a.length_squared()));
         let [long, short] =
-            [axes[0], axes[1]].map(|axis| ((REACH * axis.length() * 1.25).round() as i32).min(RESOLUTION as i32 * 4));
+            [axes[0], axes[1]].map(|axis| (REACH * axis.length() * STEPS_PER_CELL).min(MAX_STEPS).round() as i32);
         let center = (splat.position - self.origin) / self.cell;
         if ((2 * long + 1) * (2 * short + 1)) as usize > max_cells || !self.is_inner(center.floor().as_ivec3()) {
             return;

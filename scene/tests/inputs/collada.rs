@@ -112,3 +112,14 @@ fn odd_text_loads_and_damage_is_named() {
     let outside = open(&[("a.dae", DAE.replace("\"#frame", "\"parts.dae#frame").as_bytes()), ("a.png", &png(1))]);
     assert_eq!(codes(&outside), ["missing-part"]);
 }
+
+#[test]
+fn comments_change_nothing_and_a_reference_to_nothing_is_named() {
+    let faces_of = |text: &str| faces(&open(&[("a.dae", text.as_bytes()), ("a.png", &png(1))]));
+    assert_eq!(
+        faces_of(&DAE.replace("<float_array>0 0 0 ", "<float_array><!-- x <y> -->0 0 0<!---->\n")),
+        faces_of(DAE)
+    );
+    let dangling = DAE.replace("<geometry id=\"frame\"", "<geometry id=\"other\"");
+    assert_eq!(codes(&open(&[("a.dae", dangling.as_bytes()), ("a.png", &png(1))])), ["missing-part"]);
+}

@@ -199,6 +199,8 @@ fn an_image_is_found_in_another_format_or_by_its_bytes() {
 #[test]
 fn gzip_is_unwrapped_and_other_formats_are_named() {
     let clean = faces_of("a.obj", OBJ, MTL);
+    let members = [gzipped(&OBJ.as_bytes()[..30]), gzipped(&OBJ.as_bytes()[30..]), vec![0; 9]].concat();
+    assert_eq!(faces_of("a.obj.gz", members, MTL), clean);
     assert_eq!(faces_of("a.obj.GZ", gzipped(OBJ.as_bytes()), MTL), clean);
     assert_eq!(
         faces_of("a.zip", zipped(&[("a.obj.gz", &gzipped(OBJ.as_bytes())), ("my cube.mtl", MTL.as_bytes())]), ""),
@@ -269,4 +271,31 @@ fn a_toon_material_has_its_shade_colour_in_shadow_and_its_own_in_the_light() {
     let Material { emissive, base_color, shading, .. } = *material(&file.scene());
     assert_eq!((emissive / emissive.x, emissive + base_color.truncate()), (Vec3::new(1.0, 0.5, 0.0), Vec3::ONE));
     assert_eq!(shading, Shading::MetallicRoughness);
+}
+
+#[test]
+fn ply_rows_may_have_spare_values_or_be_wrapped() {
+    let (header, body) = PLY.split_once("end_header\n").unwrap();
+    for odd in [body.replace('\n', " 255\n"), body.replace(' ', "\n")] {
+        assert_eq!(faces_of("a.ply", format!("{header}end_header\n{odd}"), ""), faces_of("a.ply", PLY, ""));
+    }
+}
+
+#[test]
+fn twin_faces_stay_with_their_node_and_may_be_a_proxy() {
+    let obj = "mtllib my cube.mtl\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nv 0 0 1\n\
+               o body\nusemtl red\nf 1 2 3\nf 3 2 1\nf 1 2 5\nf 2 3 5\no hull\nusemtl collision\nf 3 4 5\nf 5 4 3\n";
+    let scene =
+        open(&[("a.obj", obj.as_bytes()), ("my cube.mtl", b"newmtl red\nKd 1 0 0\nnewmtl collision\nKd 0 1 0")]);
+    let [body, hull] =
+        ["body", "hull"].map(|name| scene.contents().nodes.iter().find(|node| node.name == name).unwrap());
+    assert_eq!((body.instances.len(), body.left_out, hull.left_out), (2, None, Some(LeftOut::ProxyMaterial)));
+}
+
+#[test]
+fn an_entry_is_found_in_an_inner_archive_beside_another_model() {
+    let inner = zipped(&[("a.stl", &binary_stl(&TRIANGLES))]);
+    let outer = zipped(&[("source/a.zip", &inner), ("b.ply", PLY.as_bytes())]);
+    let options = LoadOptions { entry: Some("source/a.stl".into()), ..y_up() };
+    assert_eq!(open_with(&[("a.zip", &outer)], &options).unwrap().primitive_count(), 2);
 }

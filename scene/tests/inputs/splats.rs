@@ -323,3 +323,15 @@ fn a_file_says_whether_its_splats_were_trained_with_anti_aliasing() {
     flagged[14] = 1;
     assert!(is_antialiased("a.spz", &flagged));
 }
+
+#[test]
+fn splats_in_doubles_keep_their_shape_far_from_the_origin() {
+    let names = "x y z red green blue opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3".split(' ');
+    let header = String::from_iter(names.map(|name| format!("property double {name}\n")));
+    let rows = String::from_iter(["5000000.01", "5000000.11"].map(|x| format!("{x} 0 0 9 9 9 5 -4 -4 -4 1 0 0 0\n")));
+    let scene =
+        open(&[("a.ply", format!("ply\nformat ascii 1.0\nelement vertex 2\n{header}end_header\n{rows}").as_bytes())]);
+    let found = scene.geometry().meshes[0].splats.as_ref().unwrap().chunks[0].level(0.0);
+    assert_near(found[0].position.distance(found[1].position).into(), 0.1, 1e-4);
+    assert!((scene.subject().center().x - 5_000_000.06).abs() < 0.01);
+}

@@ -248,6 +248,17 @@ fn stored_triangles_are_drawn_and_what_is_lost_is_named() {
     step.representation(&solid, false);
     assert_eq!(area(&open(&[("a.step", step.text().as_bytes())])), 1.0);
 
+    let mut step = Step::default();
+    let rows = Vec::from_iter((0..3000).map(|x| format!("({x}.,0.,0.),({x}.,1.,0.)")));
+    let shared = step.add(format!("COORDINATES_LIST('',6000,({}))", rows.join(",")));
+    let face = |first: usize| {
+        step.add(format!("TRIANGULATED_FACE('',{shared},3,(),$,({first},{},{}),((1,2,3)))", first + 2, first + 1))
+    };
+    let faces = Vec::from_iter((1..2000).step_by(2).map(face));
+    let solid = step.add(format!("TESSELLATED_SOLID('',({}),$)", faces.join(",")));
+    step.representation(&solid, false);
+    assert_near(area(&open(&[("a.step", step.text().as_bytes())])), 500.0, 1e-6);
+
     let unknown = open_with(&[("a.step", assembly().replace("CYLINDRICAL", "MAGICAL").as_bytes())], &y_up()).unwrap();
     assert_eq!(codes(&unknown), ["missing-part"]);
     assert_refused("a.step", &assembly().as_bytes()[..900], "truncated");

@@ -231,6 +231,34 @@ fn damage_is_named() {
     assert_refused("a.usda", &painted().as_bytes()[..900], "does not parse");
     assert_refused("a.usdc", &binary(&painted())[..900], "truncated");
     assert_refused("a.usda", painted().replace("2, 3]", "2, 4]").as_bytes(), "point 4");
-    assert_refused("a.usda", stage(&"def \"A\" {".repeat(100_000)).as_bytes(), "levels of brackets");
+    for level in ["def \"A\" {", "def \"A\" { #}\n", "def \"A\" (doc = '}') {"] {
+        assert_refused("a.usda", stage(&level.repeat(100_000)).as_bytes(), "levels of prims or brackets");
+    }
     assert_refused("a.usda", stage("def PointInstancer \"A\" {\nrel prototypes = </A>\n}").as_bytes(), "cycle");
+}
+
+#[test]
+fn instances_inherit_a_display_colour_and_a_variant_needs_no_default() {
+    let copy = |name: &str, color: &str| {
+        format!(
+            "def \"{name}\" (instanceable = true\nreferences = </Tile>) {{\ncolor3f[] primvars:displayColor = [({color})]\n}}\n"
+        )
+    };
+    let tile = format!("class \"Tile\" {{\ndef Mesh \"Square\" {{\n{SQUARE}}}\n}}\n");
+    let scene = open(&[("a.usda", stage(&(tile + &copy("A", "1, 0, 0") + &copy("B", "0, 0, 1"))).as_bytes())]);
+    assert_eq!([RED, BLUE].map(|color| area_of(&scene, color).round()), [1.0; 2]);
+
+    let unselected = stage(&format!(
+        "def \"A\" (variantSets = \"kind\") {{\nvariantSet \"kind\" = {{\n\"one\" {{\ndef Mesh \"B\" {{\n{SQUARE}}}\n}}\n}}\n}}"
+    ));
+    let options = LoadOptions { variant: Some("one".into()), ..LoadOptions::default() };
+    assert_near(area(&open_with(&[("a.usda", unselected.as_bytes())], &options).unwrap()), 1.0, 1e-6);
+}
+
+#[test]
+fn the_root_of_a_zipped_stage_is_the_layer_that_no_other_names() {
+    let geometry = stage(&format!("def Mesh \"A\" {{\n{SQUARE}}}"));
+    let root = stage("def \"B\" (references = @./geo.usda@</A>) {}");
+    let scene = open(&[("a.zip", &zipped(&[("geo.usda", geometry.as_bytes()), ("top.usda", root.as_bytes())]))]);
+    assert_eq!(scene.contents().nodes[0].name, "B");
 }

@@ -9,11 +9,15 @@ use glam::{Affine2, DAffine3, DVec3, Vec4};
 use rayon::prelude::*;
 
 use super::colors::visible_opacity;
+use super::skin;
 use crate::error::indexed;
 use crate::load::images::{ImageFile, TextureLoader, TextureRequest};
 use crate::load::import::{ImportContext, NodeRole};
 use crate::load::source::Resolver;
 use crate::{AlphaMode, Bounds, Camera, Error, Instance, Material, MeshData, Sampler, TextureRef, limits};
+
+/// A longer name is cut, since it is listed wherever its node is placed.
+const MAX_NAME_BYTES: usize = 256;
 
 #[derive(Default)]
 pub struct AssemblyNode {
@@ -48,6 +52,17 @@ impl Part {
     /// `mesh` has all but its `positions`.
     pub fn new(mut mesh: MeshData, positions: Vec<DVec3>, material: Option<usize>) -> Self {
         Self { offset: mesh.set_positions(positions), mesh, material }
+    }
+
+    /// See [`skin::pose`].
+    pub fn pose<I: Iterator<Item = (usize, f32)>>(
+        &mut self,
+        joints: &[DAffine3],
+        influences: impl Fn(usize) -> I,
+    ) -> Result<(), Error> {
+        let joints: Vec<DAffine3> = joints.iter().map(|&joint| joint * self.offset).collect();
+        self.offset = DAffine3::from_translation(skin::pose(&mut self.mesh, &joints, influences)?);
+        Ok(())
     }
 }
 
@@ -114,6 +129,17 @@ impl Assembly {
         Ok(material)
     }
 
+    /// Gives a linear `color` to those of these `parts` that have neither a material nor colours.
+    #[cfg(feature = "usd")]
+    pub fn paint_bare(&mut self, parts: &[usize], color: Vec4) -> Result<(), Error> {
+        for &part in parts {
+            if self.parts[part].material.is_none() && self.parts[part].mesh.colors.is_empty() {
+                self.parts[part].material = Some(self.plain_material(color)?);
+            }
+        }
+        Ok(())
+    }
+
     /// The number of the image in a side file, for a [`TextureRequest`].
     pub fn image(&mut self, reference: &str) -> usize {
         *self.images.entry(reference.into()).or_insert_with(|| {
@@ -134,12 +160,13 @@ impl Assembly {
 
     /// The same with images that `open` finds.
     pub fn place_with(
-        self,
+        mut self,
         root: usize,
         context: &mut ImportContext,
         mut open: impl FnMut(&str, &mut Resolver) -> ImageFile<'static>,
     ) -> Result<(), Error> {
         self.check_size(root)?;
+        self.nodes.iter_mut().for_each(|node| node.name.truncate(node.name.floor_char_boundary(MAX_NAME_BYTES)));
         let open = |image: usize| open(&self.references[image], context.resolver);
         let materials = self.textures.finish(self.materials, open, context.builder)?;
         materials.iter().zip(&self.material_names).for_each(|(&index, name)| context.name_material(index, name));

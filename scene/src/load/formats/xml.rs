@@ -7,7 +7,7 @@ use quick_xml::Reader;
 use quick_xml::events::Event;
 use quick_xml::events::attributes::Attributes;
 
-use crate::load::text::{number, number_words};
+use crate::load::text::{number, number_words, utf8};
 use crate::{Error, limits};
 
 pub struct Document<'a> {
@@ -78,6 +78,20 @@ impl<'a> Document<'a> {
     pub fn root(&self) -> Element<'_> {
         Element { items: &self.items, index: 0 }
     }
+}
+
+/// A file's text without its comments, which may lie within an element's own text.
+pub fn without_comments(file: &[u8]) -> Cow<'_, str> {
+    let text = utf8(file);
+    let mut kept = String::new();
+    let mut rest = &*text;
+    while let Some(start) = memchr::memmem::find(rest.as_bytes(), b"<!--")
+        && let Some((_, after)) = rest[start..].split_once("-->")
+    {
+        kept += &rest[..start];
+        rest = after;
+    }
+    if rest.len() == text.len() { text } else { (kept + rest).into() }
 }
 
 fn without_prefix(name: &str) -> &str {

@@ -1,7 +1,7 @@
 //! A zip archive as an asset's root. Nothing is unpacked to disk.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{Cursor, Read, Seek};
 use std::path::Path;
 
@@ -19,6 +19,9 @@ impl<T: Read + Seek> Seekable for T {}
 
 /// Archives within the archive that are opened.
 const MAX_NESTED_ARCHIVES: usize = 16;
+/// USD layers that are read to find which is the root, and the size of each.
+const MAX_ROOT_LAYERS: usize = 64;
+const MAX_ROOT_LAYER_BYTES: u64 = 1 << 20;
 const USD_LAYERS: [&str; 3] = ["usd", "usdc", "usda"];
 
 #[derive(Clone, Copy)]
@@ -59,6 +62,13 @@ fn format_rank(name: &str) -> Option<usize> {
     MODEL_EXTENSIONS.iter().position(|&known| has_extension(name, [known]))
 }
 
+/// Whether a model's format needs a cargo feature that is off.
+fn is_left_out_of_build(name: &str) -> bool {
+    let name = without_gz(Path::new(name));
+    !cfg!(feature = "usd") && has_extension(name, USD_LAYERS.into_iter().chain(["usdz"]))
+        || !cfg!(feature = "step") && has_extension(name, ["step", "stp", "stpz", "p21"])
+}
+
 impl Archive {
     /// With nothing unpacked.
     pub fn list(file: impl Read + Seek + 'static) -> Result<Self, Error> {
@@ -66,11 +76,13 @@ impl Archive {
         archive.add(Box::new(file), "").map(|()| archive)
     }
 
-    pub fn new(file: impl Read + Seek + 'static) -> Result<Self, Error> {
+    /// It opens the archives within, if it has no other model, or not the one that is `wanted`.
+    pub fn new(file: impl Read + Seek + 'static, wanted: Option<&str>) -> Result<Self, Error> {
         let mut archive = Self::list(file)?;
         // Asset sites wrap the author's own archives in theirs, often with the textures in one of their own.
-        let inner: Vec<String> = archive.models().cloned().collect();
-        if inner.iter().all(|name| name.to_lowercase().ends_with(".zip")) {
+        let (inner, others): (Vec<String>, Vec<String>) =
+            archive.models().cloned().partition(|name| has_extension(name, ["zip"]));
+        if others.is_empty() || wanted.is_some_and(|wanted| archive.named(wanted).is_none()) {
             for name in inner.iter().take(MAX_NESTED_ARCHIVES) {
                 let entry = archive.entries.remove(name).expect("it was listed");
                 let bytes = archive.unpack(entry)?;
@@ -111,7 +123,9 @@ impl Archive {
         let first_layer = first_layer.min_by_key(|(_, entry)| entry.index).map(|(name, entry)| (name.clone(), *entry));
         if let Some((name, entry)) = first_layer {
             let is_stored = |file: zip::read::ZipFile<_>| file.compression() == zip::CompressionMethod::Stored;
-            let is_usdz = entry.index == 0 && self.archives[entry.archive].by_index_raw(0).is_ok_and(is_stored);
+            let has_only_usd = self.models().all(|name| has_extension(name, USD_LAYERS.into_iter().chain(["usdz"])));
+            let is_usdz =
+                has_only_usd && entry.index == 0 && self.archives[entry.archive].by_index_raw(0).is_ok_and(is_stored);
             return (is_usdz || has_extension(archive_name, ["usdz"])).then_some(name);
         }
 
@@ -137,23 +151,48 @@ impl Archive {
     /// The path of the model that is `wanted`, or else of the one in the best format, the largest and the first by
     /// name. Side files are then found from its folder.
     pub fn choose(&mut self, wanted: Option<&str>) -> Result<String, Error> {
-        let name = match wanted.map(|wanted| wanted.replace('\\', "/")) {
-            None => {
-                // The layers that a stage refers to lie beside or below its root.
-                let depth = |name: &str| if has_extension(name, USD_LAYERS) { name.matches('/').count() } else { 0 };
-                let rank = |name: &&String| (format_rank(name), depth(name), Reverse(self.entries[*name].size));
-                let empty = Error::NotAModel { found: "a zip archive with no model", fix: "pack the model with it" };
-                let refusal = || self.others("").find_map(|name| foreign::refusal(name, &[])).unwrap_or(empty);
-                self.models().min_by_key(rank).cloned().ok_or_else(refusal)?
-            }
-            Some(wanted) if self.entries.contains_key(&wanted) => wanted,
-            Some(wanted) => {
-                let named = self.entries.keys().find(|name| file_name(name) == wanted).cloned();
-                named.ok_or_else(|| Error::no_such("entry", &wanted, self.models()))?
-            }
+        let name = match wanted {
+            Some(wanted) => self.named(wanted).ok_or_else(|| Error::no_such("entry", wanted, self.models()))?,
+            None => self.best_model()?,
         };
         self.start = parent(&name).into();
         Ok(name)
+    }
+
+    /// The entry with this path, or else with this file name.
+    fn named(&self, wanted: &str) -> Option<String> {
+        let wanted = wanted.replace('\\', "/");
+        let by_path = self.entries.get_key_value(&wanted).map(|entry| entry.0);
+        by_path.or_else(|| self.entries.keys().find(|name| file_name(name) == wanted)).cloned()
+    }
+
+    fn best_model(&mut self) -> Result<String, Error> {
+        // The layers that a stage refers to lie beside or below its root.
+        let referred = self.referred_layers();
+        let place_in_stage = |name: &str| {
+            has_extension(name, USD_LAYERS).then(|| (name.matches('/').count(), referred.contains(file_name(name))))
+        };
+        let rank = |name: &&String| {
+            (is_left_out_of_build(name), format_rank(name), place_in_stage(name), Reverse(self.entries[*name].size))
+        };
+        let empty = Error::NotAModel { found: "a zip archive with no model", fix: "pack the model with it" };
+        let refusal = || self.others("").find_map(|name| foreign::refusal(name, &[])).unwrap_or(empty);
+        self.models().min_by_key(rank).cloned().ok_or_else(refusal)
+    }
+
+    /// The file names between the at signs of small USD layers.
+    fn referred_layers(&mut self) -> HashSet<String> {
+        let is_small_layer =
+            |(name, entry): &(&String, &Entry)| has_extension(name, USD_LAYERS) && entry.size <= MAX_ROOT_LAYER_BYTES;
+        let layers: Vec<Entry> =
+            self.entries.iter().filter(is_small_layer).map(|layer| *layer.1).take(MAX_ROOT_LAYERS).collect();
+        let mut names = HashSet::new();
+        for text in layers.into_iter().filter_map(|layer| self.unpack(layer).ok()) {
+            names.extend(
+                String::from_utf8_lossy(&text).split('@').skip(1).step_by(2).map(|path| file_name(path).to_owned()),
+            );
+        }
+        names
     }
 
     /// The models and archives besides the `chosen` one, in any format.

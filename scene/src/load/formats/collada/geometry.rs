@@ -125,6 +125,7 @@ fn corners(list: Element, stride: usize, positions: &Input) -> Result<Vec<usize>
         limits::VERTICES.check((corners.len() / stride) as u64)
     };
 
+    let sizes = list.child("vcount");
     for child in list.children() {
         let mut all = Vec::new();
         let mut holes = Vec::new();
@@ -137,7 +138,7 @@ fn corners(list: Element, stride: usize, positions: &Input) -> Result<Vec<usize>
             }),
             _ => continue,
         }
-        let Some(sizes) = list.child("vcount") else {
+        let Some(sizes) = sizes else {
             add(&all, &holes)?;
             continue;
         };

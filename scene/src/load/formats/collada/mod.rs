@@ -16,9 +16,8 @@ use self::library::Library;
 use self::skin::{Skeletons, Skin};
 use self::transforms::Pose;
 use super::assembly::{Assembly, AssemblyNode, Part};
-use super::xml::{Document, Element, numbers, unescaped};
+use super::xml::{Document, Element, numbers, unescaped, without_comments};
 use crate::load::import::ImportContext;
-use crate::load::text::utf8;
 use crate::warning::code;
 use crate::{Error, Topology, Up, Warning};
 
@@ -27,7 +26,7 @@ const DEFAULT_ASPECT: f64 = 16.0 / 9.0;
 
 /// Returns the file's up axis.
 pub fn import(file: &[u8], context: &mut ImportContext) -> Result<Up, Error> {
-    let text = utf8(file);
+    let text = without_comments(file);
     let document = Document::parse(&text)?;
     let root = document.root();
     let library = Library::new(root);
@@ -49,14 +48,15 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<Up, Error> {
         parts: HashMap::new(),
         materials: HashMap::new(),
         skinned: Vec::new(),
-        external: None,
+        unresolved: None,
     };
     let mut placed = importer.scene(scene)?;
     placed.append(&mut importer.skinned);
 
-    let Importer { mut assembly, external, .. } = importer;
-    if let Some(url) = external {
-        let what = format!("a part in another file, \"{url:.200}\"");
+    let Importer { mut assembly, unresolved, .. } = importer;
+    if let Some(url) = unresolved {
+        let place = if url.starts_with('#') { "that is not in the file" } else { "in another file" };
+        let what = format!("a part {place}, \"{url:.200}\"");
         if assembly.nodes.iter().all(|node| node.parts.is_empty()) {
             return Err(Error::Unsupported(what));
         }
@@ -103,8 +103,8 @@ struct Importer<'a> {
     pending: Vec<(usize, Element<'a>)>,
     /// The nodes of skinned meshes, which joints alone place.
     skinned: Vec<usize>,
-    /// A reference to another file, if there is one.
-    external: Option<&'a str>,
+    /// A reference to another file or to nothing, if there is one.
+    unresolved: Option<&'a str>,
 }
 
 impl<'a> Importer<'a> {
@@ -137,8 +137,7 @@ impl<'a> Importer<'a> {
     /// The element with this `name` that an `instance` places.
     fn target(&mut self, instance: Element<'a>, name: &'a str) -> Option<Element<'a>> {
         let target = self.library.follow(instance, "url", name);
-        let external = instance.attribute("url").filter(|url| target.is_none() && !url.starts_with('#'));
-        self.external = self.external.or(external);
+        self.unresolved = self.unresolved.or(instance.attribute("url").filter(|_| target.is_none()));
         target
     }
 
@@ -220,9 +219,7 @@ impl<'a> Importer<'a> {
             };
             let mut part = Part::new(mesh, positions, material);
             if let Some(skin) = skin {
-                let joints: Vec<DAffine3> = skin.joints.iter().map(|&joint| joint * part.offset).collect();
-                let origin = super::skin::pose(&mut part.mesh, &joints, |corner| skin.influences(rows[corner]))?;
-                part.offset = DAffine3::from_translation(origin);
+                part.pose(&skin.joints, |corner| skin.influences(rows[corner]))?;
             }
             let part = self.assembly.add_part(part)?;
             self.parts.extend(skin.is_none().then_some(((list.index, material), part)));

@@ -26,7 +26,7 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<UpAxis, Error>
         return mesh::add(vertices, faces, table("edge"), &header.texture_files, context)
             .map(|()| UpAxis::Usually(Up::Z));
     };
-    super::splats::add(splats, context)?;
+    super::splats::add_at(splats, splats::origin(vertices), context)?;
     context.builder.contents.up_as_points = up_as_points(vertices);
     Ok(UpAxis::OF_SPLATS)
 }

@@ -3,11 +3,11 @@
 use glam::{DVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::header::Header;
+use super::header::{Header, Scalar};
 use super::table::{Column, Table};
 use crate::load::formats::splats::{from_wxyz, sigmoid, with_largest};
 use crate::splats::color_of;
-use crate::{Error, Splat, SplatData};
+use crate::{Bounds, Error, Splat, SplatData};
 
 /// Splats that share the ranges of one row of `chunk`.
 const CHUNK_SPLATS: usize = 256;
@@ -23,7 +23,9 @@ pub fn read(
 ) -> Result<Option<SplatData>, Error> {
     let data = |splats, harmonics| SplatData { splats, harmonics, is_antialiased: header.has_antialiased_splats };
     let Some(packed) = vertices.columns(["packed_position", "packed_rotation", "packed_scale", "packed_color"]) else {
-        return Ok(read_plain(vertices).map(|splats| data(splats, read_harmonics(vertices, |value| value))));
+        return Ok(
+            read_plain(vertices, origin(vertices)).map(|splats| data(splats, read_harmonics(vertices, |value| value)))
+        );
     };
     let splats = chunks.and_then(|chunks| read_packed(vertices.len(), packed, chunks));
     let splats = splats.ok_or_else(|| Error::Damaged("its chunks do not give the ranges of all its splats".into()))?;
@@ -35,7 +37,16 @@ fn vector(columns: &[Column; 3], row: usize) -> Vec3 {
     DVec3::from(columns.map(|column| column.get(row))).as_vec3()
 }
 
-fn read_plain(vertices: &Table) -> Option<Vec<Splat>> {
+/// What the splats' positions are relative to. Doubles may be places on a map, which floats could not tell apart.
+pub fn origin(vertices: &Table) -> DVec3 {
+    let doubles = vertices.columns(["x", "y", "z"]).filter(|columns| matches!(columns[0].scalar, Scalar::F64));
+    let points = doubles
+        .iter()
+        .flat_map(|columns| (0..vertices.len()).map(|row| DVec3::from(columns.map(|column| column.get(row)))));
+    Bounds::of(points.filter(|point| point.is_finite())).nearest_to_origin()
+}
+
+fn read_plain(vertices: &Table, origin: DVec3) -> Option<Vec<Splat>> {
     let position = vertices.columns(["x", "y", "z"])?;
     let rotation = vertices.columns(["rot_0", "rot_1", "rot_2", "rot_3"])?;
     let [width, height, opacity] = vertices.columns(["scale_0", "scale_1", "opacity"])?;
@@ -44,7 +55,7 @@ fn read_plain(vertices: &Table) -> Option<Vec<Splat>> {
     let harmonic = vertices.columns(["f_dc_0", "f_dc_1", "f_dc_2"]);
     let color = harmonic.or(vertices.columns(["red", "green", "blue"]))?;
     let splat = |row: usize| Splat {
-        position: vector(&position, row),
+        position: (DVec3::from(position.map(|column| column.get(row))) - origin).as_vec3(),
         scale: DVec3::new(width.get(row), height.get(row), depth.map_or(f64::NEG_INFINITY, |depth| depth.get(row)))
             .as_vec3()
             .exp(),

@@ -115,20 +115,20 @@ impl<'a> Table<'a> {
         lists.position(|property| property.name.starts_with(prefix)).map(|index| &self.lists[index])
     }
 
-    /// Reads every row. `next` gives a value of a type, and if asked to, appends it as it is stored.
-    fn fill(&mut self, mut next: impl FnMut(Scalar, Option<&mut Vec<u8>>) -> Option<f64>) -> Result<(), Error> {
+    /// Reads every row. `next` gives a value of a type, and if asked to, appends it as it is stored. It is told of a row's first.
+    fn fill(&mut self, mut next: impl FnMut(Scalar, Option<&mut Vec<u8>>, bool) -> Option<f64>) -> Result<(), Error> {
         let Self { element, rows, lists, .. } = self;
         let rows = rows.to_mut();
         let mut read_row = || {
             let mut lists = lists.iter_mut();
-            for property in &element.properties {
+            for (place, property) in element.properties.iter().enumerate() {
                 let Some(length) = property.length else {
-                    next(property.scalar, Some(rows))?;
+                    next(property.scalar, Some(rows), place == 0)?;
                     continue;
                 };
                 let list = lists.next()?;
-                for _ in 0..next(length, None)? as usize {
-                    list.values.push(next(property.scalar, None)?);
+                for _ in 0..next(length, None, place == 0)? as usize {
+                    list.values.push(next(property.scalar, None, false)?);
                 }
                 list.ends.push(list.values.len());
             }
@@ -161,7 +161,7 @@ fn read_binary<'a>(tables: &mut [Table<'a>], mut body: &'a [u8]) -> Result<(), E
             table.rows = rows.ok_or_else(|| short_list(table.element, found))?.into();
             continue;
         }
-        table.fill(|scalar, row| {
+        table.fill(|scalar, row, _| {
             let bytes = body.split_off(..scalar.size())?;
             row.into_iter().for_each(|row| row.extend_from_slice(bytes));
             Some(decode(bytes, scalar, encoding))
@@ -171,10 +171,19 @@ fn read_binary<'a>(tables: &mut [Table<'a>], mut body: &'a [u8]) -> Result<(), E
 }
 
 fn read_text(tables: &mut [Table], body: &[u8]) -> Result<(), Error> {
-    let mut words = number_words(body);
+    let lines = || body.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    // Where each row has a line, any values past those that are declared are passed over. Other files wrap their rows.
+    let has_line_per_row = lines().count() == tables.iter().map(Table::len).sum::<usize>();
+    let mut lines = lines();
+    let mut words = number_words(if has_line_per_row { &[] } else { body });
+    let mut has_spare_words = false;
     let mut bad_word = None;
     let filled = tables.iter_mut().try_for_each(|table| {
-        table.fill(|_, row| {
+        table.fill(|_, row, starts_row| {
+            if starts_row && has_line_per_row {
+                has_spare_words |= words.next().is_some();
+                words = number_words(lines.next()?);
+            }
             let word = words.next()?;
             let value = number(word);
             bad_word = value.is_none().then_some(word);
@@ -185,7 +194,7 @@ fn read_text(tables: &mut [Table], body: &[u8]) -> Result<(), Error> {
     match bad_word {
         Some(word) => Err(Error::Damaged(format!("\"{:.40}\" is not a number", String::from_utf8_lossy(word)))),
         // Only the counts show whether a comma was read rightly.
-        None if (filled.is_err() || words.next().is_some()) && body.contains(&b',') => {
+        None if (filled.is_err() || has_spare_words || words.next().is_some()) && body.contains(&b',') => {
             Err(ambiguous_commas("in its rows"))
         }
         None => filled,

@@ -3,7 +3,7 @@
 pub mod sog;
 pub mod spz;
 
-use glam::{DAffine3, Quat, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Quat, Vec3, Vec4};
 
 use crate::load::import::ImportContext;
 use crate::{Error, Instance, Splat, SplatData, limits};
@@ -12,8 +12,12 @@ use crate::{Error, Instance, Splat, SplatData, limits};
 const RECORD_BYTES: usize = 32;
 
 pub fn add(splats: SplatData, context: &mut ImportContext) -> Result<(), Error> {
+    add_at(splats, DVec3::ZERO, context)
+}
+
+pub fn add_at(splats: SplatData, origin: DVec3, context: &mut ImportContext) -> Result<(), Error> {
     let mesh = context.builder.add_splats(splats)?;
-    context.builder.add_instance(Instance::new(mesh, DAffine3::IDENTITY)).map(drop)
+    context.builder.add_instance(Instance::new(mesh, DAffine3::from_translation(origin))).map(drop)
 }
 
 pub fn sigmoid(logit: f32) -> f32 {

@@ -123,6 +123,8 @@ fn read_images(wanted: &[(&Attribute, usize)], resolver: &mut Resolver) -> Resul
         limits::SPLATS.check(file.pixel_count() / 2).map(|()| file)
     };
     let files: Vec<ImageFile> = wanted.iter().map(open).collect::<Result<_, _>>()?;
+    let packed = files.iter().flat_map(|file| &file.bytes).map(|bytes| bytes.len() as u64).sum();
+    limits::check_unpacked(packed, 4 * files.iter().map(ImageFile::pixel_count).sum::<u64>())?;
     let decode = |file: &ImageFile| {
         file.decode().map_err(|cause| Error::Damaged(format!("the image \"{:.200}\": {cause}", file.name)))
     };

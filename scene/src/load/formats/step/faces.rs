@@ -1,6 +1,7 @@
 //! Reads one face: its loops of edges and its surface, or the triangles that AP242 stores in their place.
 
 use glam::{DAffine3, DMat3, DVec3, Vec3};
+use rustc_hash::FxHashMap;
 
 use super::curve::Curve;
 use super::exchange::{Entity, Exchange, Value};
@@ -18,6 +19,8 @@ const MIN_VISIBLE_WIDTH: f64 = 20.0;
 
 pub struct FaceReader<'a> {
     pub exchange: &'a Exchange<'a>,
+    /// See [`coordinate_lists`].
+    pub coordinates: &'a FxHashMap<u64, Vec<DVec3>>,
     /// In one unit of the file's angles.
     pub radians: f64,
     /// How far a polyline may lie from its curve.
@@ -124,34 +127,41 @@ impl FaceReader<'_> {
     }
 
     fn stored_triangles(&self, face: &Entity) -> Option<Patch> {
-        let coordinates = self.exchange.get(face.field(1))?;
-        let point = |value: &Value| Some(DVec3::from(*Vec::from_iter(value.numbers()).first_chunk()?));
-        let all = coordinates.field(2).list();
+        let all = self.coordinates.get(&face.field(1).id()?)?;
         // A face has a link to its exact geometry before these, which a surface set has not.
         let fields = face.all_fields().get(if face.kind().ends_with("FACE") { 5 } else { 4 }..)?;
         let (used, lists) = fields.split_first()?;
-        let positions: Vec<DVec3> = match used.list() {
-            [] => all.iter().map(point).collect::<Option<_>>()?,
-            _ => used
-                .numbers()
-                .map(|number| point(all.get((number as usize).checked_sub(1)?)?))
-                .collect::<Option<_>>()?,
+        let used = Vec::from_iter(used.numbers());
+        let point = |corner: u32| {
+            let number = if used.is_empty() { f64::from(corner) } else { *used.get(corner.checked_sub(1)? as usize)? };
+            all.get((number as usize).checked_sub(1)?).copied()
         };
 
         let mut indices = Vec::new();
         // Triangles are strips of three. Fans follow the strips.
         for (lists, are_fans) in lists.iter().zip([false, true]) {
             for list in lists.list() {
-                let corners: Vec<u32> = list.numbers().map(|number| (number as u32).wrapping_sub(1)).collect();
+                let corners: Vec<u32> = list.numbers().map(|number| number as u32).collect();
                 let triangles = polygon::strip(corners.len())
                     .enumerate()
                     .map(|(i, strip)| if are_fans { [0, i + 1, i + 2] } else { strip });
                 indices.extend(triangles.flatten().map(|place| corners[place]));
             }
         }
-        let normals = vec![Vec3::ZERO; positions.len()];
-        indices.iter().all(|&index| (index as usize) < positions.len()).then_some(Patch { positions, normals, indices })
+        let positions: Vec<DVec3> = indices.into_iter().map(point).collect::<Option<_>>()?;
+        Some(Patch {
+            normals: vec![Vec3::ZERO; positions.len()],
+            indices: (0..positions.len() as u32).collect(),
+            positions,
+        })
     }
+}
+
+/// The points of stored triangles, by the id of their list. They are read once, since all faces may share one.
+pub fn coordinate_lists(exchange: &Exchange) -> FxHashMap<u64, Vec<DVec3>> {
+    let point = |value: &Value| Some(DVec3::from(*Vec::from_iter(value.numbers()).first_chunk()?));
+    let points = |list: Entity| Some((list.id, list.field(2).list().iter().map(point).collect::<Option<_>>()?));
+    exchange.all("COORDINATES_LIST").filter_map(points).collect()
 }
 
 fn reverse(bound: &mut Loop) {

@@ -46,7 +46,13 @@ const Y_UP_EXPORTERS: [&str; 6] = ["solidworks", "swstep", "inventor", "creo", "
 pub fn import(file: &[u8], context: &mut ImportContext) -> Result<Up, Error> {
     let exchange = Exchange::index(file)?;
     let (products, colors) = rayon::join(|| Products::read(&exchange), || styles::colors(&exchange));
-    let mesher = Mesher { exchange: &exchange, colors, corner_count: AtomicU64::new(0), lost_faces: AtomicU64::new(0) };
+    let mesher = Mesher {
+        exchange: &exchange,
+        colors,
+        coordinates: faces::coordinate_lists(&exchange),
+        corner_count: AtomicU64::new(0),
+        lost_faces: AtomicU64::new(0),
+    };
     let patches: Vec<_> =
         products.representations.par_iter().map(|(&id, representation)| mesher.patches(id, representation)).collect();
     exchange.check_readings()?;
@@ -106,6 +112,7 @@ type ColorKey = Option<[u32; 4]>;
 struct Mesher<'a> {
     exchange: &'a Exchange<'a>,
     colors: FxHashMap<u64, Vec4>,
+    coordinates: FxHashMap<u64, Vec<DVec3>>,
     corner_count: AtomicU64,
     lost_faces: AtomicU64,
 }
@@ -118,6 +125,7 @@ impl<'a> Mesher<'a> {
             self.gather_faces(body, self.colors.get(&id).copied(), 0, &mut faces);
             let reader = FaceReader {
                 exchange: self.exchange,
+                coordinates: &self.coordinates,
                 radians: representation.radians,
                 tolerance: TOLERANCE * self.size(&faces),
             };

@@ -13,9 +13,9 @@ use rayon::prelude::*;
 use self::properties::Properties;
 use self::slicer::{PartSettings, Project};
 use super::assembly::{Assembly, AssemblyNode};
-use super::xml::{Document, Element, numbers, unescaped};
+use super::xml::{Document, Element, numbers, unescaped, without_comments};
 use crate::load::import::{ImportContext, choose};
-use crate::load::text::{strip_bom, utf8};
+use crate::load::text::strip_bom;
 use crate::warning::code;
 use crate::{Error, Warning};
 
@@ -49,7 +49,7 @@ struct Use<'a> {
 }
 
 pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
-    let text = utf8(file);
+    let text = without_comments(file);
     let document = Document::parse(&text)?;
     let root = document.root();
     if root.descendants().find(|element| element.name() == "beam").is_some() && root.descendant("triangle").is_none() {
@@ -64,7 +64,7 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
     let files: Vec<Vec<u8>> =
         paths.iter().map(|path| context.resolver.read(&unescaped(path))).collect::<Result<_, _>>()?;
     let files: Vec<_> = files.iter().map(|file| strip_bom(file)).collect();
-    let texts: Vec<_> = files.iter().map(|file| utf8(file)).collect();
+    let texts: Vec<_> = files.iter().map(|file| without_comments(file)).collect();
     let documents: Vec<Document> = texts.par_iter().map(|text| Document::parse(text)).collect::<Result<_, _>>()?;
     let parts = paths.into_iter().zip(&documents).chain([(ROOT, &document)]);
     let models = parts.map(|(path, document)| (path, Model::new(document.root()))).collect();

@@ -15,6 +15,30 @@ pub struct Property {
     pub texel: Option<(usize, Vec2)>,
 }
 
+/// What all the entries of a group refer to.
+struct GroupHeader {
+    /// A texture, or a group of base materials.
+    source: Option<usize>,
+    /// The base materials that are mixed, or the groups that are laid over one another.
+    layers: Vec<f64>,
+}
+
+impl GroupHeader {
+    const MAX_LAYERS: usize = 64;
+
+    fn of(group: Element) -> Self {
+        let layers = group.attribute("matindices").or(group.attribute("pids")).unwrap_or_default();
+        Self {
+            source: group.integer("texid").or(group.integer("matid")),
+            layers: numbers(layers).take(Self::MAX_LAYERS).collect(),
+        }
+    }
+}
+
+fn list(element: Element, name: &str) -> Vec<f64> {
+    numbers(element.attribute(name).unwrap_or_default()).collect()
+}
+
 pub struct Properties<'a> {
     groups: HashMap<usize, Vec<Property>>,
     pub textures: HashMap<usize, Element<'a>>,
@@ -29,7 +53,8 @@ impl<'a> Properties<'a> {
             if resource.name() == "texture2d" {
                 properties.textures.insert(id, resource);
             } else if resource.name() != "object" {
-                let group = resource.children().map(|entry| properties.read(resource, entry)).collect();
+                let header = GroupHeader::of(resource);
+                let group = resource.children().map(|entry| properties.read(&header, entry)).collect();
                 properties.groups.insert(id, group);
             }
         }
@@ -40,19 +65,17 @@ impl<'a> Properties<'a> {
         self.groups.get(&group).and_then(|group| group.get(index)).copied().unwrap_or_default()
     }
 
-    fn read(&self, group: Element, entry: Element) -> Property {
-        let list =
-            |element: Element<'_>, name: &str| Vec::from_iter(numbers(element.attribute(name).unwrap_or_default()));
+    fn read(&self, group: &GroupHeader, entry: Element) -> Property {
         let number = |name: &str| list(entry, name).first().copied().unwrap_or(0.0) as f32;
         match entry.name() {
             "tex2coord" => {
                 let uv = Vec2::new(number("u"), 1.0 - number("v"));
-                Property { color: None, texel: group.integer("texid").map(|texture| (texture, uv)) }
+                Property { color: None, texel: group.source.map(|texture| (texture, uv)) }
             }
             // A mixture of base materials.
             "composite" => {
-                let bases = group.integer("matid").unwrap_or_default();
-                let shares = list(group, "matindices").into_iter().zip(list(entry, "values"));
+                let bases = group.source.unwrap_or_default();
+                let shares = group.layers.iter().copied().zip(list(entry, "values"));
                 let weighted = |(index, share): (f64, f64)| {
                     Some(self.get(bases, index as usize).color?.with_w(1.0) * share as f32)
                 };
@@ -62,8 +85,10 @@ impl<'a> Properties<'a> {
             // Layers, the lowest first. The topmost texture is drawn, or else the colours over one another.
             "multi" => {
                 let indices = list(entry, "pindices").into_iter().chain(std::iter::repeat(0.0));
-                let layers = list(group, "pids")
-                    .into_iter()
+                let layers = group
+                    .layers
+                    .iter()
+                    .copied()
                     .zip(indices)
                     .map(|(group, index)| self.get(group as usize, index as usize));
                 layers.fold(Property::default(), |below, layer| Property {

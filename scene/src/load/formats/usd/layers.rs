@@ -8,11 +8,10 @@ use std::sync::{Arc, mpsc};
 
 use openusd::ar::{self, Asset, ResolvedPath};
 
-use super::{crate_check, materialx};
+use super::layer_check::checked;
 use crate::load::detect::file_kind::has_extension;
 use crate::load::images::ImageFile;
 use crate::load::source::{Archive, Resolver};
-use crate::load::text::{plain_text, utf8};
 use crate::{Error, limits};
 
 /// Every identifier ends in this, since for that extension alone the library tells a layer's format by its content.
@@ -21,8 +20,6 @@ const SUFFIX: &str = "#.usd";
 pub const SESSION: &str = "#session#.usd";
 /// What the stage is told of a layer whose error is already known.
 pub const UNAVAILABLE: &str = "the layer is unavailable";
-/// Brackets within brackets in a text layer, which its parser follows by recursion.
-const MAX_NESTING: i64 = 1000;
 
 type Content = Arc<[u8]>;
 
@@ -131,7 +128,7 @@ pub struct LayerServer {
 impl LayerServer {
     pub fn new(file_name: &str, content: Vec<u8>) -> Result<Self, Error> {
         let root = file_name.rsplit('/').next().unwrap_or_default().replace(['[', ']', ':'], "_");
-        let layers = HashMap::from([(root.clone(), Some(checked(content)?))]);
+        let layers = HashMap::from([(root.clone(), Some(checked(content)?.into()))]);
         Ok(Self { root, layers, packages: HashMap::new(), bytes: 0, errors: Vec::new() })
     }
 
@@ -177,7 +174,7 @@ impl LayerServer {
             None => resolver.read_path(path),
         }?;
         if content.starts_with(b"PK\x03\x04") {
-            let mut package = Archive::new(Cursor::new(content))?;
+            let mut package = Archive::new(Cursor::new(content), None)?;
             let root = package.package_root("package.usdz");
             let root = package.choose(root.as_deref())?;
             content = package.unpack_model(&root)?;
@@ -185,32 +182,9 @@ impl LayerServer {
         }
         self.bytes += content.len() as u64;
         limits::FILE_BYTES.check(self.bytes)?;
-        checked(content).map_err(|error| match error {
+        checked(content).map(Content::from).map_err(|error| match error {
             Error::Limit { .. } => error,
             _ => Error::SideFile { name: path.into(), problem: format!("cannot be used: {error}") },
         })
     }
-}
-
-/// A layer that is safe to parse.
-fn checked(content: Vec<u8>) -> Result<Content, Error> {
-    if content.starts_with(openusd::usdc::MAGIC) {
-        return crate_check::check(&content).map(|()| content.into());
-    }
-    let text = plain_text(&content);
-    let text = utf8(text.trim_ascii_start());
-    if text.starts_with('<') && text.contains("<materialx") {
-        return materialx::to_layer(&text).map(|layer| layer.into_bytes().into());
-    }
-    if !text.starts_with("#usda") {
-        return Err(Error::NotAModel { found: "a layer that is not USD", fix: "flatten the stage" });
-    }
-    let mut depth = 0;
-    for byte in text.bytes() {
-        depth = (depth + i64::from(b"{[(".contains(&byte)) - i64::from(b"}])".contains(&byte))).max(0);
-        if depth > MAX_NESTING {
-            return Err(Error::Limit { what: "levels of brackets", amount: depth as u64, max: MAX_NESTING as u64 });
-        }
-    }
-    Ok(text.as_bytes().into())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use glam::{DAffine3, DVec3, DVec4, Vec2};
+use glam::{DVec3, DVec4, Vec2};
 use openusd::sdf::Path;
 
 use super::materials::{Binding, Materials};
@@ -11,7 +11,7 @@ use super::skeleton::Skin;
 use super::values::{Rows, Sample};
 use crate::error::indexed;
 use crate::load::formats::assembly::{Assembly, Part};
-use crate::load::formats::{polygon, skin};
+use crate::load::formats::polygon;
 use crate::{Error, MeshData, limits};
 
 /// Tried in turn where a material names no texture coordinates that the mesh has.
@@ -114,9 +114,8 @@ pub fn add(
 
         let mut part = Part::new(mesh, corners.iter().map(|corner| points[corner.point as usize]).collect(), material);
         if let Some(skin) = &skin {
-            let joints: Vec<DAffine3> = skin.joints.iter().map(|&joint| joint * part.offset).collect();
-            let origin = skin::pose(&mut part.mesh, &joints, |vertex| skin.influences(corners[vertex].point as usize))?;
-            part.offset = skin.to_mesh * DAffine3::from_translation(origin);
+            part.pose(&skin.joints, |vertex| skin.influences(corners[vertex].point as usize))?;
+            part.offset = skin.to_mesh * part.offset;
         }
         parts.push(assembly.add_part(part)?);
     }

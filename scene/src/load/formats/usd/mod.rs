@@ -5,6 +5,7 @@
 
 mod crate_check;
 mod gprims;
+mod layer_check;
 mod layers;
 mod materials;
 mod materialx;

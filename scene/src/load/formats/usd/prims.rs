@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use glam::DAffine3;
+use glam::{DAffine3, Vec4};
 use openusd::schemas::shade::MaterialBindingAPI;
 use openusd::sdf::Path;
 use openusd::usd::{Stage, TimeCode};
 
 use super::materials::Materials;
 use super::values::{Sample, compose};
-use super::{gprims, mesh};
+use super::{gprims, mesh, variants};
 use crate::load::formats::assembly::{Assembly, AssemblyNode};
 use crate::{Error, limits};
 
@@ -35,6 +35,7 @@ pub fn walk(stage: &Stage, seconds: Option<f64>) -> Result<Walked, Error> {
         varied: Vec::new(),
         proxies: Vec::new(),
         part_count: 0,
+        prim_count: 0,
     };
     let tops = walker.children(&root, &Inherited::default())?;
     // Proxies stand in for what is rendered, so they are drawn only where there is nothing else.
@@ -44,10 +45,13 @@ pub fn walk(stage: &Stage, seconds: Option<f64>) -> Result<Walked, Error> {
     Ok(Walked { assembly: walker.assembly, tops, varied: walker.varied })
 }
 
+type ColorBits = [u32; 4];
+
 /// What a prim takes from those above it.
 #[derive(Clone, Default)]
 struct Inherited {
     material: Option<Path>,
+    display_color: Option<ColorBits>,
     /// Whether one of them binds materials by collection or over its descendants', which only the library resolves.
     has_strong_bindings: bool,
     is_proxy: bool,
@@ -57,14 +61,15 @@ struct Inherited {
 struct Walker {
     assembly: Assembly,
     materials: Materials,
-    /// The children that instances share, by their prototype and the material that they inherit.
-    instanced: HashMap<(Path, Option<Path>), Vec<usize>>,
+    /// The children that instances share, by their prototype and the material and the colour that they inherit.
+    instanced: HashMap<(Path, Option<Path>, Option<ColorBits>), Vec<usize>>,
     /// The point instancers whose prototypes are being walked.
     open_instancers: HashSet<Path>,
     varied: Vec<Path>,
     proxies: Vec<usize>,
     /// Of those that are not proxies.
     part_count: usize,
+    prim_count: u64,
 }
 
 pub fn direct_binding(prim: &Sample) -> Option<Path> {
@@ -86,8 +91,9 @@ impl Walker {
             return Ok(None);
         }
         let path = prim.prim.path();
-        limits::NODE_DEPTH.check(above.depth)?;
-        if prim.prim.variant_sets().get_all_variant_selections().is_ok_and(|selections| !selections.is_empty()) {
+        limits::USD_DEPTH.check(above.depth)?;
+        limits::USD_PRIMS.count(&mut self.prim_count)?;
+        if variants::has_sets(&prim.prim) {
             self.varied.push(path.clone());
         }
         let purpose = prim.text("purpose").unwrap_or_default();
@@ -103,11 +109,14 @@ impl Walker {
             "Mesh" => mesh::add(prim, material, &mut self.materials, &mut self.assembly)?,
             _ => Vec::from_iter(gprims::add(prim, &kind, material, &mut self.materials, &mut self.assembly)?),
         };
+        if let Some(color) = inherited.display_color {
+            self.assembly.paint_bare(&node.parts, Vec4::from(color.map(f32::from_bits)))?;
+        }
         self.part_count += if inherited.is_proxy { 0 } else { node.parts.len() };
         node.children = match prim.prim.prototype().ok().flatten() {
             _ if kind == "PointInstancer" => self.copies(prim, &inherited)?,
             Some(prototype) => {
-                let key = (prototype, inherited.material.clone());
+                let key = (prototype, inherited.material.clone(), inherited.display_color);
                 if !self.instanced.contains_key(&key) {
                     let children = self.children(prim, &inherited)?;
                     self.instanced.insert(key.clone(), children);
@@ -158,7 +167,10 @@ fn inherit(prim: &Sample, above: &Inherited, is_proxy: bool) -> Inherited {
     };
     let resolved =
         above.has_strong_bindings.then(|| schema.as_ref()?.compute_bound_material("preview").ok()?).flatten();
+    let colors = Some(prim.rows("primvars:displayColor")).filter(|colors| colors.len() == 1);
+    let color = colors.and_then(|colors| colors.vector(0)).map(|color| color.as_vec4().saturate().with_w(1.0));
     Inherited {
+        display_color: color.map(|color| color.to_array().map(f32::to_bits)).or(above.display_color),
         material: resolved.or(own).or_else(|| above.material.clone()),
         has_strong_bindings: above.has_strong_bindings || schema.as_ref().is_some_and(is_strong),
         is_proxy: above.is_proxy || is_proxy,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use openusd::sdf::Path;
-use openusd::usd::Stage;
+use openusd::usd::{Prim, Stage};
 
 use crate::Error;
 use crate::load::import::choose;
@@ -19,6 +19,16 @@ impl Variant {
     fn label(&self) -> String {
         format!("{}={}", self.set, self.name)
     }
+}
+
+pub fn has_sets(prim: &Prim) -> bool {
+    let has_field = |(layer, path): &(String, Path)| {
+        let field = |layer: &openusd::sdf::Layer| {
+            layer.data().try_field(path, "variantSetChildren").is_ok_and(|sets| sets.is_some())
+        };
+        prim.stage().layer(layer).is_some_and(|layer| field(&layer))
+    };
+    prim.prim_stack().unwrap_or_default().iter().any(has_field)
 }
 
 /// Those of these `prims`.

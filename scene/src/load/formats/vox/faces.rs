@@ -4,6 +4,8 @@ use dot_vox::Voxel;
 use glam::IVec3;
 use rustc_hash::FxHashMap;
 
+use crate::{Error, limits};
+
 /// Faces with one palette index.
 pub struct Rectangle {
     /// Anticlockwise from outside, in voxels.
@@ -36,7 +38,7 @@ impl Grid {
     }
 
     /// A face shows where the next voxel is empty, or `is_clear` while its own is not.
-    pub fn rectangles(&mut self, voxels: &[Voxel], is_clear: impl Fn(u8) -> bool) -> Vec<Rectangle> {
+    pub fn rectangles(&mut self, voxels: &[Voxel], is_clear: impl Fn(u8) -> bool) -> Result<Vec<Rectangle>, Error> {
         self.fill(voxels, cell);
         let mut rectangles = Vec::new();
         for (axis, sign) in (0..3).flat_map(|axis| [(axis, -1), (axis, 1)]) {
@@ -52,9 +54,10 @@ impl Grid {
                 [plane, row, column, voxel.i]
             };
             rectangles.extend(merge(voxels.iter().filter(shows).map(face).collect(), axis, normal));
+            limits::VERTICES.check(6 * rectangles.len() as u64)?;
         }
         self.fill(voxels, |_| 0);
-        rectangles
+        Ok(rectangles)
     }
 
     fn fill(&mut self, voxels: &[Voxel], value: impl Fn(&Voxel) -> u8) {

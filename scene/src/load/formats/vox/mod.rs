@@ -153,7 +153,7 @@ fn material(source: &dot_vox::Material, color: Vec4) -> Option<Material> {
 fn add_model(model: &Model, palette: &Palette, grid: &mut Grid, assembly: &mut Assembly) -> Result<Vec<usize>, Error> {
     let is_clear = |index: u8| palette.materials.get(&index).is_some_and(|material| material.1);
     let mut meshes: BTreeMap<Option<usize>, MeshData> = BTreeMap::new();
-    for Rectangle { corners, normal, color } in grid.rectangles(&model.voxels, is_clear) {
+    for Rectangle { corners, normal, color } in grid.rectangles(&model.voxels, is_clear)? {
         let material = palette.materials.get(&color).map(|material| material.0);
         let mesh = meshes.entry(material).or_default();
         mesh.indices.extend([0, 1, 2, 0, 2, 3].map(|corner| mesh.positions.len() as u32 + corner));
