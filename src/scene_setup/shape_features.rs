@@ -30,6 +30,8 @@ pub fn world_measures(scene: &Scene) -> Vec<Term> {
     let shape = SceneShape::new(scene);
     let format = scene.contents().format;
     let has_units = matches!(format, Some(FileFormat::Gltf | FileFormat::Fbx | FileFormat::Usd | FileFormat::Collada));
+    // A capture is given one.
+    let has_cameras = !scene.cameras().is_empty() && scene.splat_count() == 0;
     let size = scene.subject().size();
     let metres = if has_units { size.max_element().clamp(METRES.0, METRES.1).ln() } else { 0.0 };
     let parts = |count: usize| (count as f64).clamp(1.0, MAX_PARTS).ln();
@@ -49,7 +51,7 @@ pub fn world_measures(scene: &Scene) -> Vec<Term> {
         ("STL", f64::from(format == Some(FileFormat::Stl))),
         ("instances", parts(scene.instances().len())),
         ("materials", parts(scene.materials().len())),
-        ("lamps or cameras", f64::from(!(scene.authored().lights.is_empty() && scene.cameras().is_empty()))),
+        ("lamps or cameras", f64::from(!scene.authored().lights.is_empty() || has_cameras)),
     ]
 }
 

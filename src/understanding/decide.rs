@@ -16,6 +16,12 @@ use crate::{Error, Front, FrontChances, Mode, Scorer, Viewfinder, warning_code};
 const WORLD_BY_VIEWS: f64 = 0.55;
 /// The same by the shape alone, which is wrong more often.
 const WORLD_BY_SHAPE: f64 = 0.75;
+/// The share of a capture's outside views that may be smears. An object's plinth reaches 0.4, and a room starts at 0.5.
+const MAX_SMEARED_OBJECT: f64 = 0.45;
+/// The log-odds of a world for each unit of that share above it.
+const SMEAR_ODDS: f64 = 20.0;
+/// The probability from which such views overrule the axis that is usual.
+const SURE_UP_OF_SMEARS: f64 = 0.6;
 /// An axis is looked at if the shape gives it at least this probability.
 const PLAUSIBLE_UP: f64 = 0.004;
 
@@ -72,7 +78,7 @@ impl<'a> ShapeOdds<'a> {
 
     /// See [`understand_by_shape`].
     pub fn alone(self) -> Understanding<'a> {
-        let up = self.up_odds.map(|odds| likeliest(Up::ALL, odds, Basis::Shape));
+        let up = self.up_alone();
         let (scene, shape_odds) = self.stand_up(up);
         let mode = self.mode(shape_odds, None);
         let front = self.settled_front().filter(|_| mode.value == Mode::Object);
@@ -87,6 +93,11 @@ impl<'a> ShapeOdds<'a> {
         let mut views = OutsideViews::new(uploaded, scorer, Environment::light_tent())?;
 
         let up = self.up_odds.map(|odds| up_by_views(odds, &mut views, heads)).transpose()?;
+        if let Some(mode) = self.captured_from_within(&views)? {
+            // Views of smears seldom tell which way is up.
+            let up = up.filter(|up| up.confidence > Some(SURE_UP_OF_SMEARS)).or(self.up_alone());
+            return Ok(Understanding { scene: self.stand_up(up).0, mode, up, front: None, front_chances: None });
+        }
         let axis = up.map(|up| up.value).or(self.scene.up_guess().map(|guess| guess.up)).unwrap_or(Up::Y);
         let (scene, shape_odds) = self.stand_up(up);
 
@@ -103,6 +114,22 @@ impl<'a> ShapeOdds<'a> {
         }
         .unzip();
         Ok(Understanding { scene, mode, up, front, front_chances })
+    }
+
+    fn up_alone(&self) -> Option<Decision<Up>> {
+        self.up_odds.map(|odds| match self.scene.up_guess().filter(|_| self.scene.splat_count() > 0) {
+            // A capture's rough surface says less than its format's custom.
+            Some(assumed) => Decision::settled(assumed.up, Basis::Format),
+            None => likeliest(Up::ALL, odds, Basis::Shape),
+        })
+    }
+
+    /// A world, if the mode is open and the scene is splats that are mostly smears from outside.
+    fn captured_from_within(&self, views: &OutsideViews) -> Result<Option<Decision<Mode>>, Error> {
+        let Some(shape_odds) = self.world_odds.filter(|_| self.scene.splat_count() > 0) else { return Ok(None) };
+        let odds = SMEAR_ODDS * (f64::from(views.smeared_share()?) - MAX_SMEARED_OBJECT);
+        let [confidence, by_shape] = [odds, shape_odds].map(|odds| Some(logistic(odds)));
+        Ok((odds > 0.0).then_some(Decision { value: Mode::World, basis: Basis::Views, confidence, by_shape }))
     }
 
     /// The scene as it stands on `up`, and the log-odds that that is a world.

@@ -74,6 +74,22 @@ impl<'a> OutsideViews<'a> {
         Ok(tiles)
     }
 
+    /// The share of what a ring's views show that is smeared splats.
+    pub fn smeared_share(&self) -> Result<f32, Error> {
+        let (mut smeared, mut covered) = (0.0, 0.0);
+        self.viewfinder.for_each_tile(
+            &self.cameras(Up::Y, Slant::Left),
+            1.0,
+            self.scorer.tile_size(),
+            |_, _, statistics| {
+                smeared += statistics.near;
+                covered += statistics.coverage;
+                Ok(())
+            },
+        )?;
+        Ok(smeared / f32::max(covered, f32::MIN_POSITIVE))
+    }
+
     /// The scene stays as it is, and the cameras are turned the other way.
     fn cameras(&self, up: Up, slant: Slant) -> [Camera; 4] {
         let turn = self.viewfinder.scene.turn_to(up).matrix3;

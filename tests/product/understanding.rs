@@ -235,3 +235,19 @@ fn a_3mf_file_is_an_object_unless_the_user_says_otherwise() {
     assert_eq!(decided(None), (belvedere::Mode::Object, belvedere::Basis::Format));
     assert_eq!(decided(Some(belvedere::Mode::World)), (belvedere::Mode::World, belvedere::Basis::Given));
 }
+
+#[test]
+fn a_capture_that_is_smears_from_outside_is_a_world() {
+    let sandbox = Sandbox::new();
+    for (size, mode) in [(0.02_f32, "object"), (0.15, "world")] {
+        let record = |place: &glam::Vec3| {
+            let color = (*place * 120.0 + 128.0).as_u8vec3().extend(255).to_array();
+            let floats = [place.x, place.y, place.z, size, size, size].map(f32::to_le_bytes);
+            [floats.as_flattened(), &color, &[255, 128, 128, 128]].concat()
+        };
+        let ball = belvedere::scene::shapes::sphere((3.0 / size) as u32);
+        sandbox.write("a.splat", Vec::from_iter(ball.positions.iter().flat_map(record)));
+        sandbox.ok(&format!("shoot a.splat -o out {SMALL}"));
+        assert_eq!(sandbox.json("out/shots.json")["mode"], mode);
+    }
+}

@@ -17,8 +17,8 @@ const MAX_SLOPE_PLACE: f32 = 1.3;
 const NEAR: f32 = 0.01;
 /// A view that allows levels of detail also cuts splats off here, which spares a third of the blending.
 const MIN_COARSE_OPACITY: f32 = 4.0 / 255.0;
-/// A splat shows as a smear if it is wider than this share of the picture, and nearer than this in render units. A capture's
-/// sky is wide splats too, but far off.
+/// A splat shows as a smear if it is wider than this share of the picture, and nearer than this in render units or
+/// than the capture's middle. Its sky is wide splats too, but far off and behind the rest.
 const SMEAR_WIDTH: f32 = 0.03;
 const SMEAR_DEPTH: f32 = 0.7;
 
@@ -56,6 +56,7 @@ struct Projection<'a> {
     /// See [`Ellipse::faintest`].
     faintest: f32,
     smear_area: f32,
+    smear_depth: f32,
 }
 
 /// The splats that can show, in lists of no order. A panorama for split rendering has none, since it has one depth in
@@ -94,6 +95,7 @@ impl<'a> Projection<'a> {
             tolerance: view.tolerance as f32 / depth.xyz().length(),
             faintest: if view.tolerance > 0.0 { MIN_COARSE_OPACITY } else { Splat::MIN_OPACITY }.ln(),
             smear_area: picture.element_product() * SMEAR_WIDTH * SMEAR_WIDTH,
+            smear_depth: depth.dot(cloud.middle.extend(1.0)).max(SMEAR_DEPTH),
         }
     }
 
@@ -147,7 +149,7 @@ impl<'a> Projection<'a> {
             reach,
             color: self.cloud.color(gaussian, self.eye),
             depth,
-            is_smear: depth < SMEAR_DEPTH && row_variance * variance.y > self.smear_area * self.smear_area,
+            is_smear: depth < self.smear_depth && row_variance * variance.y > self.smear_area * self.smear_area,
         })
     }
 }

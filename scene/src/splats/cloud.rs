@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::{I16Vec4, Mat3, Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::{SplatData, harmonics};
+use super::{SplatData, harmonics, percentile};
 
 /// Splats in a chunk at full detail.
 const CHUNK_SPLATS: usize = 256;
@@ -124,6 +124,8 @@ pub struct SplatCloud {
     pub chunks: Vec<SplatChunk>,
     /// How many there are at full detail.
     pub count: usize,
+    /// Half of them lie on each side of it, along each axis.
+    pub middle: Vec3,
     /// See [`SplatData::is_antialiased`].
     pub is_antialiased: bool,
     /// In the chunks' order. Each entry has the red, the green and the blue of four coefficients.
@@ -161,12 +163,15 @@ impl SplatCloud {
                 }
             }
         });
+        let median =
+            |axis: usize| percentile(order.iter().step_by(MERGED_SPLATS).map(|splat| splat.0[axis]).collect(), 0.5);
         let chunk = |(index, splats): (usize, &[(Vec3, u32)])| {
             SplatChunk::new((index * CHUNK_SPLATS..).zip(splats).map(gaussian).collect())
         };
         Self {
             chunks: order.par_chunks(CHUNK_SPLATS).enumerate().map(chunk).collect(),
             count: order.len(),
+            middle: Vec3::from([0, 1, 2].map(median)),
             is_antialiased: data.is_antialiased,
             harmonics,
             entries,

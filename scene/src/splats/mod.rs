@@ -93,3 +93,9 @@ impl SplatData {
             .collect()
     }
 }
+
+/// Zero if there are no `values`.
+fn percentile(mut values: Vec<f32>, share: f32) -> f32 {
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    *values.select_nth_unstable_by((last as f32 * share).round() as usize, f32::total_cmp).1
+}

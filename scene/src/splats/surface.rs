@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use glam::{IVec3, Vec3, Vec4};
 
-use super::Splat;
+use super::{Splat, percentile};
 use crate::{MeshData, srgb_to_linear};
 
 /// Cells along the longest side of the grid.
@@ -51,11 +51,6 @@ pub fn wrap<'a>(splats: impl ExactSizeIterator<Item = &'a Splat> + Clone) -> Mes
     let max_cells = (ALL_SPREAD_CELLS / splats.len()).max(MIN_SPREAD_CELLS);
     splats.for_each(|splat| grid.add(splat, max_cells));
     grid.surface(&grid.solid_cells())
-}
-
-fn percentile(mut values: Vec<f32>, share: f32) -> f32 {
-    let place = ((values.len() - 1) as f32 * share).round() as usize;
-    *values.select_nth_unstable_by(place, f32::total_cmp).1
 }
 
 impl Grid {

@@ -335,3 +335,11 @@ fn splats_in_doubles_keep_their_shape_far_from_the_origin() {
     assert_near(found[0].position.distance(found[1].position).into(), 0.1, 1e-4);
     assert!((scene.subject().center().x - 5_000_000.06).abs() < 0.01);
 }
+
+#[test]
+fn a_capture_has_a_camera_at_its_origin_that_looks_along_its_z() {
+    let scene = open(&[("a.ply", &plain_ply(&[Splat { position: Vec3::Z * 5.0, ..originals()[0] }]))]);
+    let camera = scene.authored().cameras[0];
+    assert!(camera.up.abs_diff_eq(DVec3::Y, 1e-9) && camera.position == DVec3::ZERO);
+    assert!((camera.forward() * 5.0).abs_diff_eq(scene.subject().center(), 0.1));
+}

@@ -258,7 +258,28 @@ fn instances_inherit_a_display_colour_and_a_variant_needs_no_default() {
 #[test]
 fn the_root_of_a_zipped_stage_is_the_layer_that_no_other_names() {
     let geometry = stage(&format!("def Mesh \"A\" {{\n{SQUARE}}}"));
-    let root = stage("def \"B\" (references = @./geo.usda@</A>) {}");
-    let scene = open(&[("a.zip", &zipped(&[("geo.usda", geometry.as_bytes()), ("top.usda", root.as_bytes())]))]);
+    let root = stage("def \"B\" (references = @../geo.usda@</A>) {}").replace("1.0\n", "1.0 \n");
+    let scene = open(&[("a.zip", &zipped(&[("geo.usda", geometry.as_bytes()), ("a/top.usda", root.as_bytes())]))]);
     assert_eq!(scene.contents().nodes[0].name, "B");
+}
+
+#[test]
+fn an_empty_type_hides_no_other_and_an_mdl_program_is_named() {
+    let prims = format!(
+        r#"class Mesh "Tile" {{
+            {SQUARE}
+        }}
+        def "A" (references = </Tile>
+            typeName = "") {{
+            rel material:binding = </Paint>
+        }}
+        def Material "Paint" {{
+            token outputs:mdl:surface.connect = </Paint/Program.outputs:out>
+            def Shader "Program" {{
+                asset info:mdl:sourceAsset = @paint.mdl@
+            }}
+        }}"#
+    );
+    let scene = open(&[("a.usda", stage(&prims).as_bytes())]);
+    assert_eq!((area(&scene).round(), codes(&scene)), (1.0, vec!["missing-material"]));
 }

@@ -34,7 +34,7 @@ enum UpAxis {
     Stated(Up),
     /// It says nothing, so its shape is asked. Most files like it have this one.
     Usually(Up),
-    /// It says nothing, and this is taken until views of it decide.
+    /// It is a capture that says nothing, and this is taken until views of it decide.
     Assumed(Up),
 }
 
@@ -60,6 +60,9 @@ pub fn import(format: Format, content: Vec<u8>, mut context: ImportContext) -> R
     let span = tracing::info_span!("import").entered();
     let up_axis = add_content(format, content, &mut context)?;
     drop(span);
+    if let UpAxis::Assumed(up) = up_axis {
+        context.builder.authored.cameras.push(splats::first_camera(up));
+    }
     match (context.options.up, up_axis) {
         (Some(up), _) | (None, UpAxis::Stated(up)) => context.builder.turn_upright(up),
         (None, UpAxis::Usually(usual)) => context.builder.guess_upright(usual),

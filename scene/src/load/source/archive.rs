@@ -20,8 +20,8 @@ impl<T: Read + Seek> Seekable for T {}
 /// Archives within the archive that are opened.
 const MAX_NESTED_ARCHIVES: usize = 16;
 /// USD layers that are read to find which is the root, and the size of each.
-const MAX_ROOT_LAYERS: usize = 64;
-const MAX_ROOT_LAYER_BYTES: u64 = 1 << 20;
+const MAX_ROOT_LAYERS: usize = 1000;
+const MAX_ROOT_LAYER_BYTES: u64 = 128 << 10;
 const USD_LAYERS: [&str; 3] = ["usd", "usdc", "usda"];
 
 #[derive(Clone, Copy)]
@@ -167,10 +167,10 @@ impl Archive {
     }
 
     fn best_model(&mut self) -> Result<String, Error> {
-        // The layers that a stage refers to lie beside or below its root.
+        // Binary layers are not searched, but those that a stage refers to mostly lie below its root.
         let referred = self.referred_layers();
         let place_in_stage = |name: &str| {
-            has_extension(name, USD_LAYERS).then(|| (name.matches('/').count(), referred.contains(file_name(name))))
+            has_extension(name, USD_LAYERS).then(|| (referred.contains(file_name(name)), name.matches('/').count()))
         };
         let rank = |name: &&String| {
             (is_left_out_of_build(name), format_rank(name), place_in_stage(name), Reverse(self.entries[*name].size))

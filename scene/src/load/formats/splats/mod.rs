@@ -6,10 +6,12 @@ pub mod spz;
 use glam::{DAffine3, DVec3, Quat, Vec3, Vec4};
 
 use crate::load::import::ImportContext;
-use crate::{Error, Instance, Splat, SplatData, limits};
+use crate::{Camera, Error, Instance, Splat, SplatData, Up, limits};
 
 /// Of one splat in a .splat file.
 const RECORD_BYTES: usize = 32;
+/// In degrees, as a phone's lens has.
+const CAPTURE_FOV: f64 = 55.0;
 
 pub fn add(splats: SplatData, context: &mut ImportContext) -> Result<(), Error> {
     add_at(splats, DVec3::ZERO, context)
@@ -18,6 +20,13 @@ pub fn add(splats: SplatData, context: &mut ImportContext) -> Result<(), Error> 
 pub fn add_at(splats: SplatData, origin: DVec3, context: &mut ImportContext) -> Result<(), Error> {
     let mesh = context.builder.add_splats(splats)?;
     context.builder.add_instance(Instance::new(mesh, DAffine3::from_translation(origin))).map(drop)
+}
+
+/// Where a capture that stands on `up` was most likely taken from, since its frame is that of one of its cameras. A room, or
+/// a scene that was filmed from one side, looks right only near there.
+pub fn first_camera(up: Up) -> Camera {
+    let upright = Camera::looking_at(DVec3::ZERO, DVec3::NEG_Z, CAPTURE_FOV);
+    upright.rotated(up.rotation().matrix3.transpose())
 }
 
 pub fn sigmoid(logit: f32) -> f32 {

@@ -82,7 +82,9 @@ impl Shape {
                 let torus = |side: f64| {
                     Some(Self::Torus { frame: frame()?, major: number(2)?.abs() * side, minor: number(3)?.abs() })
                 };
-                better_fit([torus(1.0)?, torus(-1.0)?], boundary)
+                let shape = better_fit([torus(1.0)?, torus(-1.0)?], boundary);
+                // Where the spindle is chosen by its flag, its normal points inward.
+                return Some((shape, entity.field(4).is_false()));
             }
             "SURFACE_OF_REVOLUTION" => {
                 let (profile, is_reversed) = Curve::read(exchange, entity.field(1))?;

@@ -29,7 +29,10 @@ pub fn checked(content: Vec<u8>) -> Result<Vec<u8>, Error> {
     if !text.starts_with("#usda") {
         return Err(Error::NotAModel { found: "a layer that is not USD", fix: "flatten the stage" });
     }
-    check_nesting(text.as_bytes()).map(|()| text.into_owned().into_bytes())
+    check_nesting(text.as_bytes())?;
+    // The library allows nothing after the version.
+    let (first_line, rest) = text.split_once('\n').unwrap_or((&text, ""));
+    Ok([first_line.trim_end(), "\n", rest].concat().into_bytes())
 }
 
 /// The parser follows brackets by recursion.

@@ -34,20 +34,33 @@ pub struct Binding {
 }
 
 #[derive(Default)]
-pub struct Materials(HashMap<Path, Binding>);
+pub struct Materials {
+    bindings: HashMap<Path, Binding>,
+    /// The name of one whose colour lies only in an MDL program.
+    pub unreadable: Option<String>,
+}
 
 impl Materials {
     /// A `prim` whose `material` has no surface shows its display colour.
     pub fn bind(&mut self, prim: &Sample, material: Option<&Path>, assembly: &mut Assembly) -> Result<Binding, Error> {
         let unbound = || Binding { color_primvar: Some("displayColor".into()), ..Binding::default() };
         let Some(path) = material else { return Ok(unbound()) };
-        if !self.0.contains_key(path) {
+        if !self.bindings.contains_key(path) {
             let name = path.name().unwrap_or_default();
-            let binding = surface(&prim.at(path)).map(|shader| convert(&shader, name, assembly)).transpose()?;
-            self.0.insert(path.clone(), binding.unwrap_or_else(unbound));
+            let surface = surface(&prim.at(path));
+            if surface.as_ref().is_some_and(is_only_a_program) {
+                self.unreadable.get_or_insert(name.into());
+            }
+            let binding = surface.map(|shader| convert(&shader, name, assembly)).transpose()?;
+            self.bindings.insert(path.clone(), binding.unwrap_or_else(unbound));
         }
-        Ok(self.0[path].clone())
+        Ok(self.bindings[path].clone())
     }
+}
+
+fn is_only_a_program(surface: &Sample) -> bool {
+    surface.value("info:mdl:sourceAsset").is_some()
+        && BASE_COLOR.iter().all(|name| source(surface, &format!("inputs:{name}")).is_none())
 }
 
 /// Where an attribute's value comes from.

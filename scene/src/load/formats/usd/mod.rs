@@ -41,6 +41,7 @@ struct Composed {
     is_animated: bool,
     /// Why a layer did not parse, for each that did not.
     faults: Vec<String>,
+    unreadable_material: Option<String>,
 }
 
 /// Returns the stage's up axis.
@@ -60,7 +61,7 @@ pub fn import(file: Vec<u8>, context: &mut ImportContext) -> Result<Up, Error> {
     if let Some(limit) = missing.iter().position(|error| matches!(error, Error::Limit { .. })) {
         return Err(missing.swap_remove(limit));
     }
-    let Composed { assembly, root, up, variants, is_animated, faults } = composed?;
+    let Composed { assembly, root, up, variants, is_animated, faults, unreadable_material } = composed?;
 
     missing.extend(faults.into_iter().map(Error::Damaged));
     if assembly.nodes.iter().all(|node| node.parts.is_empty()) && !missing.is_empty() {
@@ -68,6 +69,12 @@ pub fn import(file: Vec<u8>, context: &mut ImportContext) -> Result<Up, Error> {
     }
     for error in missing {
         context.builder.warn(Warning::new(code::MISSING_PART, format!("drawn without a layer: {error}")));
+    }
+    if let Some(name) = unreadable_material {
+        let message = format!(
+            "drawn without MDL programs, such as that of the material \"{name:.200}\"; export with UsdPreviewSurface"
+        );
+        context.builder.warn(Warning::new(code::MISSING_MATERIAL, message));
     }
     context.builder.contents.variants = variants;
     context.pose(is_animated.then_some("").into_iter())?;
@@ -106,6 +113,7 @@ fn compose(requests: &mpsc::Sender<LayerRequest>, root_layer: &str, options: &Lo
     Ok(Composed {
         root: walked.assembly.add_node(AssemblyNode::group("", scale, walked.tops))?,
         assembly: walked.assembly,
+        unreadable_material: walked.unreadable_material,
         up: if is_z_up { Up::Z } else { Up::Y },
         variants: variants::names(&variants),
         is_animated: stage.end_time_code() > stage.start_time_code(),

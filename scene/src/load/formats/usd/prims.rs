@@ -21,6 +21,8 @@ pub struct Walked {
     pub tops: Vec<usize>,
     /// The prims that have variants.
     pub varied: Vec<Path>,
+    /// See [`Materials::unreadable`].
+    pub unreadable_material: Option<String>,
 }
 
 /// At `seconds` into the stage's animation, or at its start.
@@ -42,7 +44,12 @@ pub fn walk(stage: &Stage, seconds: Option<f64>) -> Result<Walked, Error> {
     if walker.part_count == 0 {
         walker.proxies.iter().for_each(|&node| walker.assembly.nodes[node].is_invisible = false);
     }
-    Ok(Walked { assembly: walker.assembly, tops, varied: walker.varied })
+    Ok(Walked {
+        assembly: walker.assembly,
+        tops,
+        varied: walker.varied,
+        unreadable_material: walker.materials.unreadable,
+    })
 }
 
 type ColorBits = [u32; 4];

@@ -106,7 +106,15 @@ impl Sample {
     }
 
     pub fn type_name(&self) -> String {
-        self.prim.type_name().ok().flatten().map(String::from).unwrap_or_default()
+        let strongest = self.prim.type_name().ok().flatten().map(String::from);
+        // Reality Composer writes an empty type over that of a reference, and USD passes over such a one.
+        let weaker = || {
+            self.prim.prim_stack().ok()?.iter().find_map(|(layer, path)| {
+                let name = self.prim.stage().layer(layer)?.data().try_field(path, "typeName").ok()??.into_owned();
+                name.cast::<String>().ok().filter(|name| !name.is_empty())
+            })
+        };
+        strongest.filter(|name| !name.is_empty()).or_else(weaker).unwrap_or_default()
     }
 
     pub fn value(&self, name: &str) -> Option<Value> {
