@@ -63,13 +63,16 @@ impl<'a> Viewfinder<'a> {
         }
         let goal = self.goal(scorer, options, aspect);
         let mut pool = PreparedPool::new(self.scene, goal);
+        if self.scene.splat_count() > 0 {
+            pool.filter = filter::TileFilter::RejectPoorOrSmeared;
+        }
         // The geometry scorer's own tiles are as small.
         if scorer.kind != ScorerKind::Geometry {
             let mut control = request.control(goal, progress);
             let goes_on = || Ok(!control.checkpoint(&StrategyRun::default())? && is_wanted());
             let statistics =
                 self.tile_statistics_while(&pool.cameras.cameras(), aspect, options.most_tiles, goes_on)?;
-            pool.cameras.set_tile_priors(statistics.iter().map(filter::tile_prior));
+            pool.cameras.set_tile_priors(statistics.iter().map(|tile| filter::tile_prior(tile, pool.filter)));
             pool.small_tiles = statistics.len();
         }
         Ok(Some(pool))

@@ -15,12 +15,18 @@ const RESCORED_PER_SHOT: usize = 10;
 pub struct PreparedPool<'a> {
     pub cameras: CameraPool<'a>,
     pub small_tiles: usize,
+    /// Which of their tiles are dropped unscored.
+    pub filter: TileFilter,
 }
 
 impl<'a> PreparedPool<'a> {
     /// By rays alone.
     pub fn new(rays: &'a dyn RayQuery, goal: Goal) -> Self {
-        Self { cameras: tracing::info_span!("survey").in_scope(|| CameraPool::new(rays, goal)), small_tiles: 0 }
+        Self {
+            cameras: tracing::info_span!("survey").in_scope(|| CameraPool::new(rays, goal)),
+            small_tiles: 0,
+            filter: TileFilter::RejectPoor,
+        }
     }
 }
 
@@ -50,7 +56,7 @@ impl Search<'_> {
             (StrategyKind::Default, Mode::World) => {
                 let pool = pool.unwrap_or_else(|| PreparedPool::new(rays, goal));
                 small = pool.small_tiles;
-                evaluator.run(&mut Explore::from(pool.cameras), TileFilter::RejectPoor)?
+                evaluator.run(&mut Explore::from(pool.cameras), pool.filter)?
             }
             (StrategyKind::PanoTree, _) => {
                 evaluator.run(&mut PanoTree::new(bounds, PanoTreeSettings::default()), TileFilter::AcceptAll)?

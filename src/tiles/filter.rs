@@ -10,6 +10,9 @@ const MAX_NEAR: f32 = 0.2;
 const MIN_DETAIL: f32 = 0.06;
 const MIN_CONTRAST: f32 = 0.025;
 const MIN_BRIGHTNESS: f32 = 0.05;
+/// A view that a capture covers less shows its edge. It is from outside, and poor, if it also has more smears than this.
+const MIN_COVERAGE_WITHIN: f32 = 0.98;
+const MAX_SMEARED_OUTSIDE: f32 = 0.08;
 /// The detail and the contrast from which a tile's prior is 1.
 const FULL_DETAIL: f32 = 0.5;
 const FULL_CONTRAST: f32 = 0.15;
@@ -23,6 +26,8 @@ pub enum TileFilter {
     RejectBlank,
     /// Those that cannot be a good picture of a world.
     RejectPoor,
+    /// Those too that show a capture of Gaussian splats from where it was not taken.
+    RejectPoorOrSmeared,
 }
 
 /// Whether a tile shows none of the scene.
@@ -31,9 +36,9 @@ pub fn is_blank(tile: &Statistics) -> bool {
 }
 
 /// How soon the view of a small tile is worth scoring, from 0 for never to 1.
-pub fn tile_prior(tile: &Statistics) -> f64 {
+pub fn tile_prior(tile: &Statistics, filter: TileFilter) -> f64 {
     let prior = (tile.detail / FULL_DETAIL).min(1.0) * (tile.contrast / FULL_CONTRAST).min(1.0).sqrt();
-    if TileFilter::RejectPoor.accepts(tile) { prior.into() } else { 0.0 }
+    if filter.accepts(tile) { prior.into() } else { 0.0 }
 }
 
 /// The statistics that post-processing takes from colour alone, for a square of RGBA8 that another renderer drew. Depth
@@ -70,6 +75,10 @@ impl TileFilter {
         match self {
             Self::AcceptAll => true,
             Self::RejectBlank => !is_blank(tile),
+            Self::RejectPoorOrSmeared => {
+                Self::RejectPoor.accepts(tile)
+                    && (tile.coverage >= MIN_COVERAGE_WITHIN || tile.near <= MAX_SMEARED_OUTSIDE)
+            }
             Self::RejectPoor => {
                 tile.coverage >= MIN_COVERAGE
                     && tile.near <= MAX_NEAR
@@ -78,5 +87,25 @@ impl TileFilter {
                     && tile.brightness >= MIN_BRIGHTNESS
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn smears_count_for_more_in_a_view_that_shows_a_captures_edge() {
+        let tile = |coverage, near| Statistics {
+            coverage,
+            near,
+            detail: 0.5,
+            contrast: 0.2,
+            brightness: 0.5,
+            ..Statistics::default()
+        };
+        let tiles = [tile(1.0, 0.15), tile(0.8, 0.15), tile(0.8, 0.02)];
+        assert_eq!(tiles.map(|tile| TileFilter::RejectPoorOrSmeared.accepts(&tile)), [true, false, true]);
+        assert!(tiles.iter().all(|tile| TileFilter::RejectPoor.accepts(tile)));
     }
 }
