@@ -19,6 +19,12 @@ REPEATS = 3
 ASSIMP_STEPS = 0x2 | 0x8 | 0x40
 
 
+class AssimpScene(ctypes.Structure):
+    """The start of an aiScene."""
+
+    _fields_ = (("flags", ctypes.c_uint), ("root_node", ctypes.c_void_p), ("mesh_count", ctypes.c_uint))
+
+
 def f3d(path: str) -> Callable[[], None]:
     import f3d
 
@@ -34,13 +40,14 @@ def f3d(path: str) -> Callable[[], None]:
 
 def assimp(path: str) -> Callable[[], None]:
     library = ctypes.CDLL(ctypes.util.find_library("assimp"))
-    library.aiImportFile.restype = ctypes.c_void_p
+    library.aiImportFile.restype = ctypes.POINTER(AssimpScene)
 
     def load() -> None:
         scene = library.aiImportFile(path.encode(), ASSIMP_STEPS)
-        if not scene:
+        # For many 3MF files it gives an empty scene, and no error.
+        if not scene or not scene.contents.mesh_count:
             sys.exit(f"assimp cannot read {path}")
-        library.aiReleaseImport(ctypes.c_void_p(scene))
+        library.aiReleaseImport(scene)
 
     return load
 

@@ -283,3 +283,14 @@ fn an_empty_type_hides_no_other_and_an_mdl_program_is_named() {
     let scene = open(&[("a.usda", stage(&prims).as_bytes())]);
     assert_eq!((area(&scene).round(), codes(&scene)), (1.0, vec!["missing-material"]));
 }
+
+#[test]
+fn explicit_items_count_in_a_list_that_is_not_marked_explicit() {
+    // A list op's first byte, and the count of its one item.
+    const ONE_EXPLICIT_ITEM: [u8; 9] = [0b11, 1, 0, 0, 0, 0, 0, 0, 0];
+    let mut file = binary(&painted());
+    let headers: Vec<usize> = (0..file.len()).filter(|&at| file[at..].starts_with(&ONE_EXPLICIT_ITEM)).collect();
+    assert!(!headers.is_empty());
+    headers.iter().for_each(|&at| file[at] = 0b10);
+    assert_eq!(faces(&open(&[("a.usdc", &file)]))[0].color, RED);
+}

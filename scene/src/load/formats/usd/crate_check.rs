@@ -29,6 +29,11 @@ const TIME_CODE: u8 = 56;
 const LIST_OPS: [(u8, u64); 8] = [(32, 4), (33, 4), (34, 4), (36, 4), (37, 8), (38, 4), (39, 8), (54, 4)];
 const VECTORS: [u8; 7] = [40, 41, 45, 48, 49, 50, 58];
 
+// The first byte of a list op says whether it is explicit, and which of six lists follow.
+const IS_EXPLICIT: u8 = 1;
+const HAS_EXPLICIT_ITEMS: u8 = 1 << 1;
+const LISTS: u8 = 0b111_1110;
+
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     file: &'a [u8],
@@ -70,7 +75,20 @@ impl<'a> Reader<'a> {
     }
 }
 
-pub fn check(file: &[u8]) -> Result<(), Error> {
+pub fn checked(mut file: Vec<u8>) -> Result<Vec<u8>, Error> {
+    // Aspose.3D lists explicit items without calling the list explicit. USD takes them, and the library would lose every binding.
+    let mut unmarked = check(&file)?;
+    unmarked.retain(|&header| file[header] == HAS_EXPLICIT_ITEMS);
+    if !unmarked.is_empty() {
+        unmarked.iter().for_each(|&header| file[header] |= IS_EXPLICIT);
+        // Such a byte may also be part of a count.
+        check(&file)?;
+    }
+    Ok(file)
+}
+
+/// Returns where the list ops start.
+fn check(file: &[u8]) -> Result<Vec<usize>, Error> {
     let damaged = || Error::Damaged("it is truncated, or a count in its USD crate is larger than the file".into());
     let start = Reader { file, at: 0 };
     let minor_version = start.at(9).number(1).ok_or_else(damaged)?;
@@ -79,8 +97,10 @@ pub fn check(file: &[u8]) -> Result<(), Error> {
     }
     check_sections(start).ok_or_else(damaged)?;
     let tables = std::panic::catch_unwind(|| CrateFile::open(Cursor::new(file))).map_err(library_panicked)?;
-    let mut values = Values { start, minor_version, checked: HashSet::new() };
-    tables.map_err(describe)?.fields.iter().try_for_each(|field| values.check(field.value_rep.0, 0)).ok_or_else(damaged)
+    let mut values = Values { start, minor_version, checked: HashSet::new(), list_ops: Vec::new() };
+    let fields = tables.map_err(describe)?.fields;
+    fields.iter().try_for_each(|field| values.check(field.value_rep.0, 0)).ok_or_else(damaged)?;
+    Ok(values.list_ops)
 }
 
 fn check_sections(start: Reader) -> Option<()> {
@@ -108,6 +128,7 @@ struct Values<'a> {
     start: Reader<'a>,
     minor_version: u64,
     checked: HashSet<u64>,
+    list_ops: Vec<usize>,
 }
 
 impl Values<'_> {
@@ -131,10 +152,14 @@ impl Values<'_> {
                 data.follow_offset()?;
                 (0..data.count()?).try_for_each(|_| self.check(data.number(8)?, depth + 1))?;
             }
-            REFERENCE_LIST_OP => list_op(data, |data| data.take(24).and_then(|_| self.dictionary(data, depth)))?,
-            PAYLOAD_LIST_OP => list_op(data, |data| data.take(if self.minor_version < 8 { 8 } else { 24 }).map(drop))?,
+            REFERENCE_LIST_OP => {
+                self.list_op(data, |values, data| data.take(24).and_then(|_| values.dictionary(data, depth)))?
+            }
+            PAYLOAD_LIST_OP => {
+                self.list_op(data, |values, data| data.take(if values.minor_version < 8 { 8 } else { 24 }).map(drop))?
+            }
             _ if let Some(&(_, bytes)) = LIST_OPS.iter().find(|list| list.0 == kind) => {
-                list_op(data, |data| data.take(bytes).map(drop))?
+                self.list_op(data, |_, data| data.take(bytes).map(drop))?
             }
             _ if VECTORS.contains(&kind) => data.count().map(drop)?,
             _ => return Some(()),
@@ -167,10 +192,10 @@ impl Values<'_> {
             self.check(data.number(8)?, depth + 1)
         })
     }
-}
 
-/// A byte whose upper bits say which of six lists follow, and those lists.
-fn list_op(mut data: Reader, mut item: impl FnMut(&mut Reader) -> Option<()>) -> Option<()> {
-    let lists = (data.number(1)? & 0b111_1110).count_ones();
-    (0..lists).try_for_each(|_| (0..data.count()?).try_for_each(|_| item(&mut data)))
+    fn list_op(&mut self, mut data: Reader, item: impl Fn(&mut Self, &mut Reader) -> Option<()>) -> Option<()> {
+        self.list_ops.push(data.at as usize);
+        let lists = (data.take(1)?[0] & LISTS).count_ones();
+        (0..lists).try_for_each(|_| (0..data.count()?).try_for_each(|_| item(self, &mut data)))
+    }
 }

@@ -19,7 +19,7 @@ const QUOTES: [(&str, &str); 9] = [
 
 pub fn checked(content: Vec<u8>) -> Result<Vec<u8>, Error> {
     if content.starts_with(openusd::usdc::MAGIC) {
-        return crate_check::check(&content).map(|()| content);
+        return crate_check::checked(content);
     }
     let text = plain_text(&content);
     let text = utf8(text.trim_ascii_start());
