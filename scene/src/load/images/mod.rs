@@ -228,7 +228,7 @@ fn texture(
         Ok(pixels) => pixels,
         Err(warning) => return (None, Some(warning)),
     };
-    let original = request.overlays.iter().any(Option::is_some).then(|| pixels.clone()).unwrap_or_default();
+    let original = if request.overlays.iter().any(Option::is_some) { pixels.clone() } else { Default::default() };
     if request.is_white {
         pixels.fill(255);
     }
