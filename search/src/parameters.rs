@@ -274,6 +274,11 @@ pub mod pool {
     /// The same for close-ups: a thing that is asked for may be where rays see little to like.
     pub const CLOSE_UP_KEPT_ONE_IN: usize = 2;
 
+    /// Without small tiles, the edge density from which a view's estimated tile prior is 1.
+    pub const FULL_EDGE_DENSITY: f64 = 0.5;
+    /// The least such estimate, since rays see nothing of a texture.
+    pub const MIN_ESTIMATED_PRIOR: f64 = 0.05;
+
     /// In a sparse world few random places see anything, so one try in this many is a move from a good camera.
     pub const LOCAL_TRY_ONE_IN: usize = 3;
     /// Such a move starts from one of the best one in this many.

@@ -28,6 +28,13 @@ impl<'a> PreparedPool<'a> {
             filter: TileFilter::RejectPoor,
         }
     }
+
+    /// For an engine that draws the views itself, and so no small tiles.
+    fn without_small_tiles(rays: &'a dyn RayQuery, goal: Goal) -> Self {
+        let mut pool = Self::new(rays, goal);
+        pool.cameras.estimate_tile_priors();
+        pool
+    }
 }
 
 /// One search.
@@ -54,7 +61,7 @@ impl Search<'_> {
         let mut outcome = match (strategy, mode) {
             (StrategyKind::Default, Mode::Object) => StrategyRun::default(),
             (StrategyKind::Default, Mode::World) => {
-                let pool = pool.unwrap_or_else(|| PreparedPool::new(rays, goal));
+                let pool = pool.unwrap_or_else(|| PreparedPool::without_small_tiles(rays, goal));
                 small = pool.small_tiles;
                 evaluator.run(&mut Explore::from(pool.cameras), pool.filter)?
             }

@@ -61,6 +61,16 @@ impl<'a> CameraPool<'a> {
         self.initial.retain(|sample| sample.tile_prior > 0.0);
         self.samples.retain(|sample| sample.tile_prior > 0.0);
     }
+
+    /// Where no small tiles can be drawn, the edges that rays find stand in for their detail. No camera is dropped.
+    pub fn estimate_tile_priors(&mut self) {
+        if self.context.rays.has_bounds_only() {
+            return;
+        }
+        for sample in &mut self.samples {
+            sample.tile_prior = (sample.edge_density / FULL_EDGE_DENSITY).clamp(MIN_ESTIMATED_PRIOR, 1.0);
+        }
+    }
 }
 
 /// The valid ones among `tries` cameras from `generate`, the best first.

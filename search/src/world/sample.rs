@@ -11,8 +11,10 @@ pub struct CameraSample {
     pub camera: Camera,
     /// From [`world_prior`].
     pub ray_prior: f64,
-    /// From the statistics of a small tile, or 1.
+    /// From the statistics of a small tile, an estimate of that, or 1.
     pub tile_prior: f64,
+    /// From [`ViewProbe::edge_density`].
+    pub edge_density: f64,
     /// The median distance to what it sees.
     pub distance: f64,
 }
@@ -26,7 +28,8 @@ impl CameraSample {
         };
         // The target goes onto what is seen, so that a viewer can orbit about it.
         let camera = Camera { target: camera.position + camera.forward() * probe.distance, ..camera };
-        Some(Self { camera, ray_prior: world_prior(context, &probe)?, tile_prior: 1.0, distance: probe.distance })
+        let ViewProbe { edge_density, distance, .. } = probe;
+        Some(Self { camera, ray_prior: world_prior(context, &probe)?, tile_prior: 1.0, edge_density, distance })
     }
 
     pub fn prior(&self) -> f64 {
