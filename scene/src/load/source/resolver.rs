@@ -37,6 +37,7 @@ impl Resolver<'_> {
     }
 
     /// The content of the side file at this `path`, and not of one that only has its name.
+    #[cfg(feature = "usd")]
     pub fn read_path(&mut self, path: &str) -> Result<Vec<u8>, Error> {
         self.read_first_of(path, vec![path.replace('\\', "/")])
     }
