@@ -294,3 +294,18 @@ fn explicit_items_count_in_a_list_that_is_not_marked_explicit() {
     headers.iter().for_each(|&at| file[at] = 0b10);
     assert_eq!(faces(&open(&[("a.usdc", &file)]))[0].color, RED);
 }
+
+#[test]
+fn a_stray_brace_is_refused_in_a_path_and_harmless_in_a_string() {
+    let bound = stage(&format!("def Mesh \"A\" {{\n{SQUARE}rel material:binding = </Lo}}oks/Red>\n}}"));
+    assert_refused("a.usda", bound.as_bytes(), "stray brace");
+
+    let named = stage(&format!("def \"A}}B\" (doc = \":}}\") {{\ndef Mesh \"C\" {{\n{SQUARE}}}\n}}"));
+    assert_eq!(faces(&open(&[("a.usda", named.as_bytes())])).len(), 2);
+
+    // The library cannot write such a name.
+    let mut file = binary(&named.replace("A}B", "Q7Z"));
+    let name = file.windows(3).position(|bytes| bytes == b"Q7Z").unwrap();
+    file[name + 1] = b'}';
+    assert_refused("a.usdc", &file, "stray brace");
+}

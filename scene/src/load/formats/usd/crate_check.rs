@@ -5,6 +5,7 @@ use std::io::Cursor;
 
 use openusd::usdc::CrateFile;
 
+use super::layer_check::check_path;
 use super::{describe, library_panicked};
 use crate::Error;
 
@@ -98,8 +99,9 @@ fn check(file: &[u8]) -> Result<Vec<usize>, Error> {
     check_sections(start).ok_or_else(damaged)?;
     let tables = std::panic::catch_unwind(|| CrateFile::open(Cursor::new(file))).map_err(library_panicked)?;
     let mut values = Values { start, minor_version, checked: HashSet::new(), list_ops: Vec::new() };
-    let fields = tables.map_err(describe)?.fields;
-    fields.iter().try_for_each(|field| values.check(field.value_rep.0, 0)).ok_or_else(damaged)?;
+    let tables = tables.map_err(describe)?;
+    tables.paths.iter().try_for_each(|path| check_path(path.as_str().as_bytes()))?;
+    tables.fields.iter().try_for_each(|field| values.check(field.value_rep.0, 0)).ok_or_else(damaged)?;
     Ok(values.list_ops)
 }
 

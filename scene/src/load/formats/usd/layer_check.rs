@@ -4,8 +4,8 @@ use super::{crate_check, materialx};
 use crate::load::text::{plain_text, utf8};
 use crate::{Error, limits};
 
-/// How each comment, string and asset path starts and ends.
-const QUOTES: [(&str, &str); 9] = [
+/// How each comment, string, asset path and prim path starts and ends.
+const QUOTES: [(&str, &str); 10] = [
     ("#", "\n"),
     ("//", "\n"),
     ("/*", "*/"),
@@ -15,6 +15,7 @@ const QUOTES: [(&str, &str); 9] = [
     ("\"", "\""),
     ("'", "'"),
     ("@", "@"),
+    ("<", ">"),
 ];
 
 pub fn checked(content: Vec<u8>) -> Result<Vec<u8>, Error> {
@@ -29,28 +30,49 @@ pub fn checked(content: Vec<u8>) -> Result<Vec<u8>, Error> {
     if !text.starts_with("#usda") {
         return Err(Error::NotAModel { found: "a layer that is not USD", fix: "flatten the stage" });
     }
-    check_nesting(text.as_bytes())?;
     // The library allows nothing after the version.
     let (first_line, rest) = text.split_once('\n').unwrap_or((&text, ""));
-    Ok([first_line.trim_end(), "\n", rest].concat().into_bytes())
+    let mut text = [first_line.trim_end(), "\n", rest].concat().into_bytes();
+    check_brackets(&mut text)?;
+    Ok(text)
 }
 
-/// The parser follows brackets by recursion.
-fn check_nesting(mut text: &[u8]) -> Result<(), Error> {
-    let mut depth = 0_u64;
-    while let Some((byte, rest)) = text.split_first() {
+/// The library seeks a path's ancestors without end if a brace in it closes no variant selection.
+pub fn check_path(path: &[u8]) -> Result<(), Error> {
+    let braces = path.iter().filter(|byte| is_brace(byte));
+    match braces.zip(b"{}".iter().cycle()).all(|(brace, expected)| brace == expected) {
+        true => Ok(()),
+        false => Err(Error::Damaged(format!("the prim path {:?} has a stray brace", format!("{:.200}", utf8(path))))),
+    }
+}
+
+fn is_brace(byte: &u8) -> bool {
+    matches!(byte, b'{' | b'}')
+}
+
+/// The parser follows brackets by recursion. Any string may become a name in a path, so its braces are replaced.
+fn check_brackets(text: &mut [u8]) -> Result<(), Error> {
+    let (mut at, mut depth) = (0, 0_u64);
+    while let Some(&byte) = text.get(at) {
         match byte {
             b'{' | b'[' | b'(' => limits::USD_DEPTH.count(&mut depth)?,
             b'}' | b']' | b')' => depth = depth.saturating_sub(1),
-            b'#' | b'/' | b'"' | b'\'' | b'@'
-                if let Some((start, end)) = QUOTES.iter().find(|quote| text.starts_with(quote.0.as_bytes())) =>
+            b'#' | b'/' | b'"' | b'\'' | b'@' | b'<'
+                if let Some((start, end)) = QUOTES.iter().find(|quote| text[at..].starts_with(quote.0.as_bytes())) =>
             {
-                text = after(end.as_bytes(), &text[start.len()..]);
+                let inside = at + start.len();
+                at = text.len() - after(end.as_bytes(), &text[inside..]).len();
+                let quoted = &mut text[inside..at];
+                match byte {
+                    b'<' => check_path(quoted)?,
+                    b'"' | b'\'' => quoted.iter_mut().filter(|byte| is_brace(byte)).for_each(|brace| *brace = b'_'),
+                    _ => {}
+                }
                 continue;
             }
             _ => {}
         }
-        text = rest;
+        at += 1;
     }
     Ok(())
 }
