@@ -25,12 +25,14 @@
 //!
 //! | Feature | Adds | Default |
 //! |---|---|---|
+//! | `avif` | AVIF pictures | Yes |
+//! | `mp4` | MP4 clips, with H.264 | Yes |
 //! | `batch` | The `batch` module | Yes |
 //! | `panotree` | The `panotree` module, with an HTTP server | Yes |
 //! | `stream` | The `stream` module, with H.264 and QUIC | Yes |
 //! | `window` | `renderer::Surface::open`, for a window of your own | Yes |
 //! | `viewer` | `view`, with winit | Yes |
-//! | `cli` | The `belvedere` command, and all of these but `stream` | Yes |
+//! | `cli` | The `belvedere` command, and all of these but `avif`, `mp4` and `stream` | Yes |
 //!
 //! Nothing here prints or exits, except `batch::work`, which is the whole of a worker process: it talks on standard
 //! output, and ends the process when its standard input ends. Only [`Model::locate`] and the functions that take a
@@ -39,6 +41,7 @@
 
 #[cfg(feature = "batch")]
 pub mod batch;
+mod clips;
 mod device;
 mod error;
 mod input;
@@ -63,6 +66,7 @@ mod understanding;
 mod viewer;
 pub mod warning_code;
 
+pub use clips::options::ClipOptions;
 pub use device::doctor::{Diagnosis, diagnose};
 pub use device::machine::{Machine, MachineOptions};
 pub use error::{Error, ErrorKind};
@@ -72,11 +76,15 @@ pub use job::progress::Progress;
 pub use job::stop::Stop;
 pub use job::task::Task;
 pub use job::thread_pool::ThreadPool;
+pub use output::clip::ClipFormat;
+pub use output::clip::record::Clip;
+pub use output::compression::Compression;
 pub use output::encode::Format;
 pub use output::recorded_light::RecordedLight;
 pub use output::shots::{Choice, Chooser, ChosenView, Picture, Shot, Shots};
 pub use pictures::size::Size;
-pub use render::{Quality, RenderOptions, Rendered, render};
+pub use render::options::{Quality, RenderOptions};
+pub use render::{Rendered, render};
 pub use scene_setup::front::{Front, FrontChances};
 pub use scene_setup::light::{LightName, LightOptions};
 pub use scene_setup::look::LookOptions;
@@ -86,6 +94,7 @@ pub use scoring::images::ImageScore;
 pub use scoring::model::Model;
 pub use scoring::scorer::Scorer;
 pub use scoring::train::{Training, train};
+pub use search::ViewAngle;
 pub use search_loop::director::Director;
 pub use search_loop::director::physics::Physics;
 pub use search_loop::director::stage::{Exchange, Stage};
@@ -93,7 +102,7 @@ pub use search_loop::options::{SearchOptions, StrategyKind};
 pub use search_loop::result::{ScoredView, SearchResult, ViewCounts};
 pub use shoot::options::ShootOptions;
 pub use shoot::run::shoot;
-pub use shoot::thumbnail::thumbnail;
+pub use shoot::thumbnail::{ThumbnailOptions, thumbnail, thumbnail_with};
 pub use understanding::decide::{understand, understand_by_shape};
 pub use understanding::decision::{Basis, Decision, Given, Understanding};
 #[cfg(feature = "viewer")]

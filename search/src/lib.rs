@@ -5,6 +5,7 @@
 //! good views that differ from one another.
 
 mod baselines;
+mod clips;
 mod composition;
 mod context;
 mod fitted;
@@ -25,9 +26,10 @@ mod walk;
 mod world;
 
 pub use baselines::{PanoTree, PanoTreeSettings, Random};
-pub use framing::frame;
+pub use clips::{FlyThrough, turntable};
+pub use framing::{Framing, frame};
 pub use landmarks::CastLandmarks;
-pub use orbit::Orbit;
+pub use orbit::{Orbit, ViewAngle};
 #[doc(hidden)]
 pub use priors::composition_measures;
 pub use probe::ViewProbe;

@@ -10,7 +10,25 @@ use crate::parameters::orbit::*;
 use crate::parameters::outline;
 use crate::priors::{object_prior, three_quarter_yaw};
 use crate::sampling::{clamp, heading, triangular, yaw_and_pitch};
-use crate::{Answer, Goal, Proposal, Strategy, frame};
+use crate::{Answer, Framing, Goal, Proposal, Strategy, frame};
+
+/// Where a camera stands, as seen from an object.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ViewAngle {
+    /// Degrees round from its front, anticlockwise as seen from above: towards the viewer's right.
+    pub azimuth: f64,
+    /// Degrees above the horizon, from -90 to 90.
+    pub elevation: f64,
+}
+
+impl ViewAngle {
+    /// The camera that stands there, for the object whose vertices are `points`. The `goal` says which way it faces.
+    pub fn camera(self, points: &[DVec3], goal: Goal, framing: Framing) -> Camera {
+        // Just short of the pole, the azimuth still says which way up the picture is.
+        let elevation = self.elevation.clamp(-MAX_GIVEN_ELEVATION, MAX_GIVEN_ELEVATION);
+        framing.camera(points, -heading(goal.likeliest_front() + self.azimuth, elevation), FOV, goal.aspect)
+    }
+}
 
 /// A view that has been proposed. Its angles are the camera's, seen from the object.
 struct Trial {
@@ -52,6 +70,11 @@ impl<'a> Orbit<'a> {
         frame(points, camera.forward(), camera.fov, aspect, FILL)
     }
 
+    /// Whether views that cannot win are left unscored. Only a lone shot of a known front has many such.
+    fn is_selective(&self) -> bool {
+        self.context.goal.count == 1 && self.context.goal.faces_forward
+    }
+
     /// The yaw and elevation of the trial with this `id`.
     fn next_angles(&mut self, id: usize) -> (f64, f64) {
         let SearchContext { rays, goal, .. } = self.context;
@@ -64,12 +87,13 @@ impl<'a> Orbit<'a> {
             return (yaw, clamp(elevation, AUTHORED_ELEVATION));
         }
 
-        let sweep_views = (goal.budget as f64 * SWEEP_SHARE).ceil() as usize;
+        let sweep_share = if self.is_selective() { SELECTIVE_SWEEP_SHARE } else { SWEEP_SHARE };
+        let sweep_views = (goal.budget as f64 * sweep_share).ceil() as usize;
         let mut scored: Vec<_> = self.trials.iter().filter_map(|trial| Some((trial.utility()?, trial))).collect();
         if id < sweep_views || scored.is_empty() {
             let jitter = if id > 0 { triangular(&mut self.rng, SWEEP_YAW_JITTER) } else { 0.0 };
             // The first two are the three-quarter views.
-            let (front, _) = goal.fronts().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+            let front = goal.likeliest_front();
             let three_quarters = three_quarter_yaw(&self.context, front);
             let yaw = if id == 1 { three_quarters } else { YAW_STEP * id as f64 + jitter - three_quarters };
             return (front + yaw, SWEEP_ELEVATIONS[id % SWEEP_ELEVATIONS.len()]);
@@ -104,12 +128,21 @@ impl<'a> Orbit<'a> {
 
 impl Strategy for Orbit<'_> {
     fn ask(&mut self, max_count: usize) -> Vec<Proposal> {
-        let ids = self.trials.len()..self.trials.len() + max_count;
-        let angles: Vec<(f64, f64)> = ids.clone().map(|id| self.next_angles(id)).collect();
-        let (trials, cameras): (Vec<Trial>, Vec<Camera>) =
-            angles.into_par_iter().map(|(yaw, elevation)| self.trial(yaw, elevation)).unzip();
-        self.trials.extend(trials);
-        ids.zip(cameras).map(|(id, camera)| Proposal { id: id as u64, camera }).collect()
+        let mut proposals = Vec::new();
+        for round in 1..=SELECTION_ROUNDS {
+            let ids = self.trials.len()..self.trials.len() + max_count - proposals.len();
+            let angles: Vec<(f64, f64)> = ids.clone().map(|id| self.next_angles(id)).collect();
+            let (trials, cameras): (Vec<Trial>, Vec<Camera>) =
+                angles.into_par_iter().map(|(yaw, elevation)| self.trial(yaw, elevation)).unzip();
+            self.trials.extend(trials);
+
+            let best = self.trials.iter().map(|trial| trial.prior).fold(0.0, f64::max);
+            let least = if self.is_selective() && round < SELECTION_ROUNDS { HOPELESS_PRIOR * best } else { 0.0 };
+            let is_hopeless = |&(id, _): &(usize, Camera)| self.trials[id].prior < least;
+            let kept = ids.zip(cameras).filter(|trial| !is_hopeless(trial));
+            proposals.extend(kept.map(|(id, camera)| Proposal { id: id as u64, camera }));
+        }
+        proposals
     }
 
     fn tell(&mut self, id: u64, answer: Answer) {

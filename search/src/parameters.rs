@@ -465,8 +465,17 @@ pub mod orbit {
     /// The share of the picture that the object spans.
     pub const FILL: f64 = 0.86;
 
+    /// The steepest view that a user's angle gives.
+    pub const MAX_GIVEN_ELEVATION: f64 = 89.999;
+
     /// The share of the budget that the first sweep round the object takes.
     pub const SWEEP_SHARE: f64 = 0.7;
+
+    /// A lone shot of a known front scores no view whose prior is under this share of the best. Its sweep then has this
+    /// many views for each of the budget, and an ask looks for enough of them this many times.
+    pub const HOPELESS_PRIOR: f64 = 0.75;
+    pub const SELECTIVE_SWEEP_SHARE: f64 = 1.7;
+    pub const SELECTION_ROUNDS: usize = 12;
 
     /// The golden angle, which leaves no large gap after any number of steps.
     pub const YAW_STEP: f64 = 137.508;
@@ -593,4 +602,106 @@ pub mod framing {
     pub const PAN_PENALTY: f64 = 0.3;
     /// Moves along the view, as shares of its depth. Each is tried only if those before it gave no valid view.
     pub const DOLLIES: [f64; 4] = [0.0, 0.15, -0.15, 0.3];
+}
+
+/// One turn round an object.
+pub mod turntable {
+    /// The share of the picture that the object spans at its widest, if the camera has to step back.
+    pub const FILL: f64 = 0.94;
+    /// The first shot's own camera is kept if the object stays within this share of its picture.
+    pub const MAX_KEPT_FILL: f64 = 0.97;
+    /// The directions in which the object's profile is measured, and the points of the ring that each corner sweeps.
+    pub const PROFILE_STEPS: usize = 48;
+    pub const RING_STEPS: usize = 120;
+    /// A camera looks along its up axis if the sine between them is under this.
+    pub const MIN_UP_SINE: f64 = 1e-6;
+}
+
+/// A flight from shot to shot. A *depth* is the distance to what a shot shows, so none of this depends on units.
+pub mod fly_through {
+    use super::Range;
+
+    /// Every order of the shots is tried, so only this many are.
+    pub const MAX_SHOTS: usize = 8;
+    /// How long it is unless it is told, in seconds.
+    pub const USUAL_SECONDS: Range<f64> = 4.0..12.0;
+    /// It goes up to this much faster than an easy pace, to fit in one more shot.
+    pub const MAX_HURRY: f64 = 1.25;
+
+    /// Which shots are visited. The first is worth one.
+    pub mod tour {
+        /// Each shot is worth this share of the one before it.
+        pub const RANK_DECAY: f64 = 0.95;
+        /// What a cut, a leg of nothing but poor views, and a second each cost.
+        pub const CUT_COST: f64 = 0.6;
+        pub const POOR_COST: f64 = 1.0;
+        pub const SECOND_COST: f64 = 0.01;
+        /// How long a shot is shown that has a cut on both sides.
+        pub const DRIFT_SECONDS: f64 = 2.5;
+    }
+
+    /// The move between two shots.
+    pub mod leg {
+        /// The steps that its way is divided into.
+        pub const STEPS: usize = 96;
+        /// An easy pace, in depths and in degrees a second.
+        pub const SPEED: f64 = 0.7;
+        pub const TURN_RATE: f64 = 42.0;
+        /// The shortest that it takes, and the longest that it may.
+        pub const MIN_SECONDS: f64 = 1.5;
+        pub const MAX_SECONDS: f64 = 8.0;
+        /// How far it keeps from surfaces, in depths.
+        pub const CLEARANCE: f64 = 0.04;
+        /// The humps of the curves that are tried: as shares of a glide's length, and in radians of an orbit.
+        pub const LIFTS: [f64; 3] = [0.0, 0.2, 0.45];
+        /// An orbit swings up until it looks down by this many degrees.
+        pub const MAX_PITCH: f64 = 70.0;
+
+        /// The views that it is judged by.
+        pub const PROBES: usize = 10;
+        /// A view is poor if it has under these shares of the shots' depth or coverage, or one plane takes this share.
+        pub const MIN_DEPTH: f64 = 0.3;
+        pub const MIN_COVERAGE: f64 = 0.5;
+        pub const MAX_PLANE: f64 = 0.85;
+        /// With more poor views than the first share, routes are tried too. With more than the second, it is no way.
+        pub const GOOD_POOR_SHARE: f64 = 0.15;
+        pub const MAX_POOR_SHARE: f64 = 0.5;
+        /// A way of nothing but poor views is as bad as one that is this much longer.
+        pub const POOR_SECONDS: f64 = 12.0;
+
+        /// The routes that are tried, and how far they may stray, as a share of the distance between the shots.
+        pub const ROUTES: u64 = 3;
+        pub const ROUTE_REACH: f64 = 0.8;
+        /// A camera that looks where it goes takes its bearing over this share of the route, both ahead and behind.
+        pub const LOOKAHEAD: f64 = 0.25;
+
+        /// A drift's speed in depths a second, and its greatest length in depths.
+        pub const DRIFT_SPEED: f64 = 0.08;
+        pub const MAX_DRIFT: f64 = 0.45;
+        /// The shares of that length that are tried.
+        pub const DRIFT_SHARES: [f64; 3] = [1.0, 0.5, 0.2];
+        /// How far it moves in for each step to the side.
+        pub const DRIFT_PUSH: f64 = 0.4;
+    }
+
+    /// A way round what is between two shots.
+    pub mod route {
+        /// A camera has room if this many rays from it are free for this many clearances.
+        pub const ROOM_RAYS: usize = 26;
+        pub const ROOM_CLEARANCES: f64 = 1.6;
+        /// How often the clearance is halved to suit a camera that has less.
+        pub const CLEARANCE_HALVINGS: i32 = 8;
+        /// A route keeps this many clearances from surfaces if it can, and one over this at a corner.
+        pub const ROOMY_CLEARANCES: f64 = 2.0;
+        /// How far it may stray upward, as a share of how far sideways.
+        pub const VERTICAL_REACH: f64 = 0.1;
+        /// The longest step of a tree, as a share of the radius of the box that it grows in.
+        pub const STEP: f64 = 0.25;
+        /// The steps that are tried before there is taken to be no way.
+        pub const TRIES: usize = 3000;
+        pub const SHORTCUTS: usize = 40;
+        /// How often corners are cut, and the shares of their sides that are tried.
+        pub const ROUNDINGS: usize = 5;
+        pub const CORNER_CUTS: [f64; 3] = [0.25, 0.12, 0.05];
+    }
 }

@@ -79,6 +79,11 @@ impl Goal {
         [0.0, 90.0, 180.0, 270.0].into_iter().zip(self.front_chances)
     }
 
+    /// The yaw of the side with the greatest.
+    pub(crate) fn likeliest_front(&self) -> f64 {
+        self.fronts().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default().0
+    }
+
     /// The part of the subject that is searched.
     pub fn bounds(&self, rays: &dyn RayQuery) -> Bounds {
         let Some(region) = self.region else { return rays.subject() };

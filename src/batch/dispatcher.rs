@@ -14,9 +14,9 @@ use super::messages::{FinishedAsset, Message};
 use super::results::asset_folder::AssetFolder;
 use super::results::fingerprint::{Fingerprint, hash};
 use super::results::record::{self, ErrorClass, Record, Status};
-use super::worker::process::WorkerProcess;
+use super::worker::idle::IdleWorkers;
 use super::worker::protocol::{Change, Request};
-use super::worker::retry::Launcher;
+use super::worker::retry::{Launcher, WorkerSlot};
 use crate::output::names::SHOTS_FILE;
 use crate::scene::Neighbours;
 use crate::{Error, warning_code};
@@ -47,16 +47,16 @@ struct Job {
     is_first_listing: bool,
 }
 
-pub struct Dispatcher<'a> {
+pub struct Dispatcher<'a, 'b> {
     /// From [`super::results::fingerprint::run_hash`].
     pub run_hash: u128,
     pub history: &'a History,
     pub launcher: Launcher<'a>,
+    pub workers: &'a IdleWorkers<'b>,
 }
 
-impl Dispatcher<'_> {
+impl Dispatcher<'_, '_> {
     pub fn serve(&self, queue: &Mutex<Receiver<Item>>, messages: &Sender<Message>) -> Result<(), Error> {
-        let mut worker = None;
         let mut suspects = Vec::new();
         let mut neighbours = Neighbours::default();
         let suspect_marker = |asset: &Asset| AssetFolder::new(self.launcher.folder, &asset.id).suspect_marker();
@@ -79,15 +79,29 @@ impl Dispatcher<'_> {
                     continue;
                 }
                 Err(_) if !suspects.is_empty() => suspects.swap_remove(0),
-                Err(RecvTimeoutError::Timeout) => continue,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.warm_up()?;
+                    continue;
+                }
                 Err(RecvTimeoutError::Disconnected) => break,
             };
-            if let Some(finished) = self.process(&asset, versions, &mut worker, &mut neighbours)? {
+            if let Some(finished) = self.process(&asset, versions, &mut neighbours)? {
                 let _ = std::fs::remove_file(suspect_marker(&asset));
                 let _ = messages.send(Message::Finished { finished: finished.into(), is_first_listing });
             }
         }
         Ok(())
+    }
+
+    /// Starts a worker while standard input has nothing to say, so that the next upload need not wait for one.
+    fn warm_up(&self) -> Result<(), Error> {
+        let start = |slot: &mut WorkerSlot| {
+            if slot.process.is_none() {
+                slot.process = self.launcher.start(slot.device)?;
+            }
+            Ok(())
+        };
+        if self.workers.is_cold() { self.workers.with(start) } else { Ok(()) }
     }
 
     fn refused(&self, failure: Record) -> FinishedAsset {
@@ -100,7 +114,6 @@ impl Dispatcher<'_> {
         &self,
         asset: &Asset,
         versions: Vec<Version>,
-        worker: &mut Option<WorkerProcess>,
         neighbours: &mut Neighbours,
     ) -> Result<Option<FinishedAsset>, Error> {
         let scene = asset.scene.path();
@@ -132,9 +145,13 @@ impl Dispatcher<'_> {
         let start = SystemTime::now();
         let mut side_files = None;
         let request = Request::Shoot { asset: Box::new(asset.clone()), change };
-        let Some(mut record) = self.launcher.shoot(asset, &request, worker, &mut side_files)? else { return Ok(None) };
+        let shot = self.workers.with(|slot| self.launcher.shoot(asset, &request, slot, &mut side_files))?;
+        let Some(mut record) = shot else { return Ok(None) };
         fingerprint.note_files(&scene, side_files, start, neighbours);
         fingerprint.outcome = self.outcome_hash(&record);
+        fingerprint.line = asset.own_settings();
+        fingerprint.shots = std::mem::take(&mut record.fingerprint.shots);
+        fingerprint.has_previews = record.fingerprint.has_previews;
         record.timings.total = (start.elapsed().unwrap_or_default().as_secs_f64() * 1e3).round() / 1e3;
         Ok(Some(FinishedAsset {
             record: Record { fingerprint, extra: adopted_keys, ..record }.after(good),
@@ -196,7 +213,8 @@ impl Dispatcher<'_> {
         match (last.status, &last.dir) {
             (Status::Ok, _) if !is_as_left => Validity::SceneHolds,
             (Status::Ok, Some(dir)) => {
-                let has_pictures = last.pictures.iter().all(|file| self.launcher.folder.join(dir).join(file).exists());
+                let mut files = last.pictures.iter().chain(&last.clip_files);
+                let has_pictures = files.all(|file| self.launcher.folder.join(dir).join(file).exists());
                 let is_flagged = last.warnings.iter().any(|warning| warning.code == warning_code::EDIT_OUTDATED);
                 if has_same_look && has_pictures && !is_flagged { Validity::Final } else { Validity::CamerasHold }
             }

@@ -12,7 +12,7 @@ use super::paths::{self, JsonPath};
 use super::results::asset_folder::{self, AssetFolder};
 use super::results::edits::Edits;
 use super::results::fingerprint::Fingerprint;
-use super::results::id_registry::{Claim, IdRegistry};
+use super::results::id_registry::{Claim, IdRegistry, Source};
 use super::results::journal::{self, RESULTS_FILE};
 use super::results::record::{Record, Records};
 use super::shard::{self, Shard};
@@ -98,6 +98,11 @@ impl History {
         let twins = twins.flat_map(|twin| self.versions(&self.folder, &self.results, twin));
         let versions = versions.chain(twins.filter(|twin| !Edits::of(&twin.folder).is_empty())).collect();
         Ok((id, versions))
+    }
+
+    /// The file behind an `id` of this folder.
+    pub fn source(&self, id: &str) -> Option<Source> {
+        self.registry.lock().unwrap_or_else(PoisonError::into_inner).source(id)
     }
 
     /// The folder that `results` name for `id`, and the one that it would have in `output`.

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 use super::dispatcher::Dispatcher;
 use super::history::History;
+use super::inputs::choices::Choices;
 use super::inputs::listing::{EMPTY_MANIFEST, Inputs};
 use super::messages::{FinishedAsset, Message};
 use super::options::BatchOptions;
@@ -16,13 +17,14 @@ use super::results::record::Record;
 use super::shard::{self, Shard, ShardStatus};
 use super::summary::{Event, Summary};
 use super::worker::count;
+use super::worker::idle::IdleWorkers;
 use super::worker::retry::Launcher;
 use crate::device::selection::equal_devices;
 use crate::{Error, Model};
 
 /// Shoots every asset that `inputs` name into `folder`, and lists them in results.jsonl and a gallery there.
 ///
-/// An input is a model, a folder of them, a .jsonl manifest, or `-` for a manifest on standard input. `worker` gives
+/// An input is a model, a folder of them, a .jsonl manifest, the gallery's choices, or `-` for a manifest on standard input. `worker` gives
 /// the command of a process that calls [`super::work`] with the same folder and options. Once `stop` is set, the assets
 /// in hand are dropped and the run ends in good order. An error means that the run could not go on, and blames no
 /// asset.
@@ -34,29 +36,31 @@ pub fn run(
     stop: &AtomicBool,
     report: &mut dyn FnMut(Event),
 ) -> Result<Summary, Error> {
-    options.shoot.search.check()?;
+    options.shoot.check()?;
     let sources = Inputs::open(inputs, folder)?;
     let devices = equal_devices(options.shoot.machine.device.as_deref())?;
     let name = options.shoot.model_name();
     let model = Model::locate(name, &mut |progress| report(Event::Preparing(progress)))?;
     let run_hash = fingerprint::run_hash(&model, &options.shoot)?;
     let journal = Journal::open(folder)?;
-    let history = History::read(folder, journal.read()?, options.shard)?;
+    let history = Arc::new(History::read(folder, journal.read()?, options.shard)?);
     let status = options.shard.map(ShardStatus::new);
     status.iter().try_for_each(|status| status.write(folder))?;
     sources.warnings.iter().for_each(|warning| report(Event::Warning(warning)));
 
     let (messages, inbox) = mpsc::channel();
-    let queue = Mutex::new(sources.stream(options.shard, messages.clone()));
+    let choices = Choices { folder: folder.into(), history: history.clone(), run_hash, options: options.shoot.clone() };
+    let queue = Mutex::new(sources.stream(options.shard, choices, messages.clone()));
     let halt = AtomicBool::new(false);
     let workers = options.jobs.unwrap_or_else(|| count::on_this_host(&devices)).max(1);
     let summary = Summary { workers, ..Summary::default() };
     let mut tally = Tally { journal, history: &history, summary, dispatchers: workers, listed: None, failure: None };
+    let named = devices.uuids.iter().map(|device| (devices.uuids.len() > 1).then_some(device.as_str()));
+    let idle = IdleWorkers::new(named.cycle().take(workers).collect());
     std::thread::scope(|scope| {
-        for device in devices.uuids.iter().cycle().take(workers) {
-            let device = (devices.uuids.len() > 1).then_some(device.as_str());
-            let launcher = Launcher { folder, options, command: worker, device, stops: [stop, &halt] };
-            let dispatcher = Dispatcher { run_hash, history: &history, launcher };
+        for _ in 0..workers {
+            let launcher = Launcher { folder, options, command: worker, stops: [stop, &halt] };
+            let dispatcher = Dispatcher { run_hash, history: &history, launcher, workers: &idle };
             let queue = &queue;
             let messages = messages.clone();
             scope.spawn(move || messages.send(Message::Ended(dispatcher.serve(queue, &messages))));
@@ -70,6 +74,7 @@ pub fn run(
             }
         }
     });
+    drop(idle);
     tally.finish(folder, options.shard, status)
 }
 

@@ -12,7 +12,7 @@ pub enum Progress<'a> {
     Embedding { done: u64, total: u64 },
     /// A batch's assets, of which some needed no work. The total grows while standard input lasts.
     Shooting { done: u64, total: u64, skipped: u64 },
-    /// Pictures rendered.
+    /// Pictures rendered. The total grows by a clip's frames once those are known.
     Rendering { done: u64, total: u64 },
 }
 

@@ -1,10 +1,12 @@
-//! Reads the cameras that `render` is given: a JSON array of them, or a shots.json.
+//! Reads the cameras that `render` is given: a JSON array of them, a shots.json or a clip.json.
 
 use std::fmt::Display;
 use std::path::Path;
 
 use serde_json::Value;
 
+use super::clip::record::{ClipFrame, ClipPath, ClipRecord};
+use super::names::CLIP_FILE;
 use super::recorded_light::EarlierLight;
 use crate::input::text;
 use crate::renderer::SunPosition;
@@ -28,6 +30,16 @@ pub struct ListedCamera {
     pub sun: Option<SunPosition>,
 }
 
+impl ListedCamera {
+    fn plain(camera: Camera) -> Self {
+        Self { camera, exposure: None, lens_shift: false, sun: None }
+    }
+
+    fn follows(&self, before: &Self) -> bool {
+        self.camera.forward().angle_between(before.camera.forward()) < SMOOTH_TURN.to_radians()
+    }
+}
+
 pub struct CameraList {
     pub cameras: Vec<ListedCamera>,
     pub mode: Option<Mode>,
@@ -35,15 +47,27 @@ pub struct CameraList {
     pub size: Option<Size>,
     pub loading: LoadOptions,
     pub light: Option<EarlierLight>,
+    /// The rest of a clip.json.
+    pub clip: Option<ClipPath>,
 }
 
 impl CameraList {
     /// Whether its cameras are the frames of one that moves.
     pub fn is_path(&self) -> bool {
-        let turn = |pair: &[ListedCamera]| pair[0].camera.forward().angle_between(pair[1].camera.forward());
-        let smooth = self.cameras.windows(2).filter(|pair| turn(pair) < SMOOTH_TURN.to_radians()).count();
+        let smooth = self.cameras.windows(2).filter(|pair| pair[1].follows(&pair[0])).count();
         let is_smooth = smooth as f64 >= SMOOTH_SHARE * (self.cameras.len() as f64 - 1.0);
         self.light.is_none() && self.cameras.len() >= MIN_PATH_CAMERAS && is_smooth
+    }
+
+    /// Its cameras as the frames of a clip of this `size`. A plain list has a cut wherever it jumps.
+    pub fn as_clip(&self, size: Size) -> ClipPath {
+        let frame = |(index, listed): (usize, &ListedCamera)| {
+            let cut = index > 0 && !listed.follows(&self.cameras[index - 1]);
+            ClipFrame { camera: listed.camera, cut, time: None }
+        };
+        let frames = self.cameras.iter().enumerate().map(frame).collect();
+        let plain = ClipPath { size, fps: PATH_RATE as u32, sun: None, exposure: None, subject: None, frames };
+        ClipPath { size, ..self.clip.clone().unwrap_or(plain) }
     }
 
     /// Its cameras for a `scene` that was loaded without its loading flags, and so may stand on another axis.
@@ -72,21 +96,30 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
                 |cause: &dyn Display| Error::input(path, format!("is not a usable shots.json ({cause}); mend it"));
             from_shots(Shots::parse(path, &text, unusable)?, path, size)
         }
+        Value::Object(fields) if fields.contains_key("frames") => {
+            let ClipRecord { mode, front, loading, light, path: clip, .. } = ClipRecord::parse(path, &text, &fields)?;
+            CameraList {
+                cameras: clip.frames.iter().map(|frame| ListedCamera::plain(frame.camera)).collect(),
+                mode: Some(mode),
+                front,
+                size: size.or(Some(clip.size)),
+                loading,
+                light: Some(EarlierLight::new(&light, mode, path)),
+                clip: Some(clip),
+            }
+        }
         other => {
             let cameras: Result<Vec<Camera>, _> = match other.is_object() {
                 true => serde_json::from_str(&text).map(|camera| vec![camera]),
                 false => serde_json::from_str(&text),
             };
             CameraList {
-                cameras: cameras
-                    .map_err(malformed)?
-                    .into_iter()
-                    .map(|camera| ListedCamera { camera, exposure: None, lens_shift: false, sun: None })
-                    .collect(),
+                cameras: cameras.map_err(malformed)?.into_iter().map(ListedCamera::plain).collect(),
                 mode: None,
                 front: None,
                 loading: LoadOptions::default(),
                 light: None,
+                clip: None,
                 size,
             }
         }
@@ -95,6 +128,16 @@ pub fn read(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
         Some((index, fault)) => Err(Error::input(path, format!("camera {index} cannot be used: {fault}"))),
         None if list.cameras.is_empty() => Err(invalid("holds no camera".into())),
         None => Ok(list),
+    }
+}
+
+/// The same for cameras that are to be a clip's. A shots.json stands for the clip.json beside it.
+pub fn read_clip(path: &Path, size: Option<Size>) -> Result<CameraList, Error> {
+    let list = read(path, size)?;
+    match (list.light.is_some() && list.clip.is_none(), path.with_file_name(CLIP_FILE)) {
+        (false, _) => Ok(list),
+        (true, clip) if clip.is_file() => read(&clip, size),
+        (true, _) => Err(Error::Usage(format!("{} has no clip; make one with `shoot --clip`", path.display()))),
     }
 }
 
@@ -111,5 +154,6 @@ fn from_shots(shots: Shots, path: &Path, size: Option<Size>) -> CameraList {
         size,
         light: Some(EarlierLight::of(&shots, path)),
         loading: shots.loading,
+        clip: None,
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use html_escape::{encode_double_quoted_attribute as attribute, encode_text as text};
-use image::{ImageBuffer, Rgba, imageops};
 
+use super::previews::reduced;
 use crate::renderer::Background;
 use crate::{Format, Shot, Shots, ViewCounts};
 
@@ -41,10 +41,9 @@ pub struct ContactSheet<'a> {
 }
 
 /// A small copy of RGBA `pixels`, as a data URI.
-pub fn preview(pixels: &[u8], [width, height]: [u32; 2]) -> String {
-    let image = ImageBuffer::<Rgba<u8>, _>::from_raw(width, height, pixels).expect("the pixels fill the size");
-    let size = [width, height].map(|side| side.div_ceil(width.max(height).div_ceil(PREVIEW)));
-    jpeg_uri(&imageops::thumbnail(&image, size[0], size[1]), size)
+pub fn preview(pixels: &[u8], size: [u32; 2]) -> String {
+    let small = reduced(pixels, size, PREVIEW);
+    jpeg_uri(&small, small.dimensions().into())
 }
 
 pub(super) fn jpeg_uri(pixels: &[u8], size: [u32; 2]) -> String {
@@ -82,6 +81,11 @@ impl fmt::Display for ContactSheet<'_> {
             .warnings
             .iter()
             .try_for_each(|warning| writeln!(out, "<p>Warning: {}</p>", text(&warning.message)))?;
+        if let Some(clip) = &self.shots.clip {
+            let link = |file: &String| format!(r#"<a href="{}">{}</a>"#, attribute(file), text(file));
+            let files = Vec::from_iter(clip.files.iter().map(link)).join(", ");
+            writeln!(out, "<p>The clip is {files}, and its cameras are in {}.</p>", link(&clip.path))?;
+        }
         writeln!(out, "<main>")?;
         for ((shot, preview), rank) in self.shots.shots.iter().zip(self.previews).zip(1..) {
             self.figure(out, shot, preview, rank)?;
@@ -112,7 +116,8 @@ impl ContactSheet<'_> {
 <figcaption><b>{rank}</b><span>score {score:.3}</span>"#
         )?;
         for picture in &shot.pictures {
-            write!(out, r#"<a href="{}">{}</a>"#, attribute(&picture.file), picture.size)?;
+            let extension = picture.file.rsplit('.').next().unwrap_or_default();
+            write!(out, r#"<a href="{}">{} {}</a>"#, attribute(&picture.file), picture.size, text(extension))?;
         }
         if let Some(commands) = self.commands {
             write!(out, "<code>{}</code>", text(&commands[rank - 1]))?;

@@ -43,8 +43,14 @@ pub struct EarlierLight {
 impl EarlierLight {
     /// Of the `shots` that were read from `path`.
     pub fn of(shots: &Shots, path: &Path) -> Self {
-        let map = shots.light.environment.as_ref().map(|map| path.with_file_name("").join(map));
-        Self { options: shots.light.options, was_lit_by_map: shots.lit_by_map || map.is_some(), map, mode: shots.mode }
+        let light = Self::new(&shots.light, shots.mode, path);
+        Self { was_lit_by_map: light.was_lit_by_map || shots.lit_by_map, ..light }
+    }
+
+    /// The `light` that the file at `path` records for a scene in this `mode`.
+    pub fn new(light: &RecordedLight, mode: Mode, path: &Path) -> Self {
+        let map = light.environment.as_ref().map(|map| path.with_file_name("").join(map));
+        Self { options: light.options, was_lit_by_map: map.is_some(), map, mode }
     }
 
     /// The `given` look, with what it leaves open taken from this. To name a light or a map is to start afresh.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::renderer::SunPosition;
 use crate::scene::{Camera, LeftOut, LoadOptions, Node, Scene, Warning};
-use crate::{Error, Front, LightOptions, Mode, RecordedLight, Size, ViewCounts};
+use crate::{Clip, Error, Front, LightOptions, Mode, RecordedLight, Size, ViewCounts};
 
 /// `belvedere inspect` lists them all.
 const MAX_LISTED_PROXIES: usize = 20;
@@ -41,6 +41,9 @@ pub struct Shots {
     /// Shots that someone chose for another version of the model, and that do not show this one. They have no pictures.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub set_aside: Vec<Shot>,
+    /// The turntable or the fly-through, if one was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clip: Option<Clip>,
     /// The work that the search took.
     #[serde(default)]
     pub views: ViewCounts,
@@ -66,7 +69,7 @@ impl Shots {
     /// The version that this build writes and reads.
     pub const FORMAT: u32 = 1;
 
-    fn check_format(path: &Path, format: Option<&serde_json::Value>) -> Result<(), Error> {
+    pub(crate) fn check_format(path: &Path, format: Option<&serde_json::Value>) -> Result<(), Error> {
         let foreign =
             |format| format!("has format {format}, and this version reads {}; update Belvedere", Self::FORMAT);
         format
@@ -116,7 +119,7 @@ pub struct Shot {
     /// What the scorer alone gave its tile, if the search of this run found it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tile_score: Option<f32>,
-    /// One for each size.
+    /// One for each size and format.
     pub pictures: Vec<Picture>,
     /// If someone chose it and the search did not. A batch keeps such a shot, and puts it first.
     #[serde(default, skip_serializing_if = "Option::is_none")]

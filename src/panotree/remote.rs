@@ -19,8 +19,8 @@ use crate::input::pixels;
 use crate::output::names::SHOOT_COMMAND;
 use crate::pictures::draw::{Drawn, PictureRequest};
 use crate::scene::{Bounds, Camera, LoadOptions};
-use crate::shoot::assemble::OutputBuilder;
-use crate::shoot::job::ShootJob;
+use crate::shoot::job::{ShootJob, largest};
+use crate::shoot::output_builder::OutputBuilder;
 use crate::{
     Channels, Director, Error, LookOptions, Mode, Model, Pixels, Progress, Scorer, SearchResult, ShootOptions, Shots,
     Stage,
@@ -39,9 +39,12 @@ pub fn shoot_remote(
     options: &ShootOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Shots, Error> {
-    let job = ShootJob { scene: Path::new(url), folder, options, start: Instant::now() };
-    let mode = options.mode.unwrap_or(Mode::World);
-    options.search.check()?;
+    let job = ShootJob { scene: Path::new(url), folder, options, start: Instant::now(), is_in_batch: false };
+    let mode = options.given().mode.unwrap_or(Mode::World);
+    options.check()?;
+    if options.clip.is_wanted() || options.front.is_some() {
+        return Err(Error::Usage("a remote server shows no geometry, which --clip and --front need; drop them".into()));
+    }
     if options.load != LoadOptions::default() || options.look != LookOptions::default() {
         return Err(Error::Usage(
             "a remote server loads and lights its own world; drop the flags for loading and look".into(),
@@ -59,8 +62,9 @@ pub fn shoot_remote(
     let result = search(&mut remote, &scorer, stage, &job, progress)?;
 
     let mut builder = OutputBuilder::new(&job, mode, &[], &result);
-    for size in job.sizes(mode) {
-        let views = result.recomposed(&BoundsOnly(bounds), size.aspect());
+    for group in job.size_groups(mode) {
+        let size = largest(&group);
+        let views = result.recomposed(&BoundsOnly(bounds), group[0].aspect());
         let [width, height] = size.pixels();
         for (first, views) in (0..).step_by(atlas::TILES).zip(views.chunks(atlas::TILES)) {
             progress(builder.progress(0));
@@ -70,7 +74,7 @@ pub fn shoot_remote(
             for (shot, (view, picture)) in (first..).zip(views.iter().zip(pictures)) {
                 let drawn =
                     Drawn { pixels: pixels::stretch(picture, size.pixels()), exposure: view.exposure, sun: None };
-                builder.add(shot, size, &PictureRequest::new(view, size.aspect()), job.encode(mode, size, &drawn));
+                builder.add(shot, &PictureRequest::new(view, size.aspect()), job.encode(mode, &group, &drawn));
             }
         }
     }

@@ -3,4 +3,5 @@
 pub mod draw;
 pub mod lens_shift;
 pub mod reframe;
+pub mod shrink;
 pub mod size;

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Mode};
 
+/// That of 854x480 and 16:9 is 0.0008. A stretch by this much cannot be seen.
+const SAME_ASPECT: f64 = 0.002;
+
 /// A picture's width and height in pixels, each from 1 to [`Size::MAX_SIDE`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "[u32; 2]")]
@@ -23,6 +26,11 @@ impl Size {
     /// How far apart the two aspects are.
     pub(crate) fn mismatch(self, other: Self) -> f64 {
         (self.aspect() / other.aspect()).ln().abs()
+    }
+
+    /// Whether the two differ in shape by no more than rounding to whole pixels does.
+    pub(crate) fn has_aspect_of(self, other: Self) -> bool {
+        self.mismatch(other) <= SAME_ASPECT
     }
 
     /// Width over height.

@@ -58,7 +58,7 @@ impl<'a> Viewfinder<'a> {
         if !self.scene.subject().radius().is_normal() {
             return Err(Error::Usage("no instance of the scene is visible; show or add one".into()));
         }
-        if (self.mode, options.strategy) != (Mode::World, StrategyKind::Default) {
+        if (self.mode, options.strategy) != (Mode::World, StrategyKind::Default) || !options.views.is_empty() {
             return Ok(None);
         }
         let goal = self.goal(scorer, options, aspect);
@@ -97,7 +97,7 @@ impl<'a> Viewfinder<'a> {
         let search = Search {
             rays: self.scene,
             mode: self.mode,
-            strategy: options.strategy,
+            options,
             goal,
             pool,
             scorer: scorer.describe_search(),
@@ -120,7 +120,9 @@ impl<'a> Viewfinder<'a> {
         views: Vec<crate::ScoredView>,
         aspect: f64,
     ) -> Result<SearchResult, Error> {
-        let framed = (self.mode == Mode::Object).then(|| self.framing_points(options.region)).transpose()?;
+        let framed = (self.mode == Mode::Object || !options.views.is_empty())
+            .then(|| self.framing_points(options.region))
+            .transpose()?;
         let goal = self.goal(scorer.traits(), options, aspect);
 
         Ok(SearchResult {
@@ -131,6 +133,7 @@ impl<'a> Viewfinder<'a> {
             warnings: Vec::new(),
             goal,
             framed,
+            framing: options.framing().unwrap_or(crate::search::Framing::USUAL),
             lens_shifts: None,
         })
     }

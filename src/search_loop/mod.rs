@@ -4,6 +4,7 @@ pub mod checks;
 pub mod director;
 pub mod evaluator;
 pub mod find;
+mod given_views;
 pub mod local_evaluator;
 pub mod options;
 pub mod ray_cameras;

@@ -3,7 +3,7 @@
 use crate::inference::Prompts;
 use crate::scene::Bounds;
 use crate::scoring::backend::{ScorerKind, ScorerTraits};
-use crate::search::Goal;
+use crate::search::{Framing, Goal, ViewAngle};
 use crate::{Error, FrontChances, Mode, Stop};
 
 // The views that are scored by default.
@@ -14,6 +14,8 @@ const GEOMETRY_BUDGET_PER_SHOT: usize = 16;
 const OBJECT_BUDGET: usize = 32;
 /// Once the front is known, fewer views are needed.
 const FACING_OBJECT_BUDGET: usize = 24;
+/// For one shot of it, only views of the front are scored.
+const LONE_SHOT_BUDGET: usize = 10;
 const CUDA_OBJECT_BUDGET: usize = 256;
 
 /// How cameras are proposed.
@@ -38,7 +40,7 @@ pub struct SearchOptions {
     /// In a world, cameras stand in this box. Of an object, the part in it is shown.
     pub region: Option<Bounds>,
     /// How many views the scorer sees. By default 210 for a world and 32 for an object, or 24 if its front is
-    /// known; on CUDA, 4,200 and 256.
+    /// known, and 10 for one shot of that; on CUDA, 4,200 and 256.
     pub budget: Option<usize>,
     /// The same seed on the same machine finds the same views.
     pub seed: u64,
@@ -46,6 +48,11 @@ pub struct SearchOptions {
     pub strategy: StrategyKind,
     /// The most tiles in one submit, for a queue that also draws frames. By default, what suits the scorer.
     pub most_tiles: Option<usize>,
+    /// Angles to show an object from, counted from its front. They are the first shots, and the search finds any more
+    /// that `count` asks for. With any, the object stands on the bottom margin of every shot.
+    pub views: Vec<ViewAngle>,
+    /// The share of the picture that is left free on each side of an object. By default 0.07.
+    pub margin: Option<f64>,
     /// Ends the job early.
     pub stop: Stop,
 }
@@ -56,28 +63,39 @@ impl SearchOptions {
     /// The largest `budget`. Each scored view keeps its embedding, about 3 KB.
     pub const MAX_BUDGET: usize = 200_000;
 
+    /// The largest `margin`.
+    pub const MAX_MARGIN: f64 = 0.45;
+
     pub(crate) fn goal(&self, mode: Mode, scorer: ScorerTraits, aspect: f64, front: Option<FrontChances>) -> Goal {
         let is_geometry = scorer.kind == ScorerKind::Geometry;
+        let faces_forward =
+            is_geometry || front.is_some() && self.prompts.wanted.is_empty() && self.prompts.head.is_none();
         let usual = match (mode, scorer.kind) {
             (Mode::World, ScorerKind::Cpu) => CPU_WORLD_BUDGET,
             (Mode::World, ScorerKind::Cuda) => CUDA_WORLD_BUDGET,
             (Mode::World, ScorerKind::Geometry) => GEOMETRY_WORLD_BUDGET + GEOMETRY_BUDGET_PER_SHOT * self.count,
             (Mode::Object, ScorerKind::Cuda) => CUDA_OBJECT_BUDGET,
+            (Mode::Object, _) if faces_forward && self.count == 1 => LONE_SHOT_BUDGET,
             (Mode::Object, _) if front.is_some() => FACING_OBJECT_BUDGET,
             (Mode::Object, _) => OBJECT_BUDGET,
         };
         Goal {
             aspect,
             count: self.count,
-            budget: self.budget.unwrap_or(usual),
+            budget: self.budget.unwrap_or(usual).max(self.views.len()),
             seed: self.seed,
             region: self.region,
             close_ups: !self.prompts.wanted.is_empty(),
             front_chances: front.map_or(Goal::DEFAULT.front_chances, |chances| chances.0),
-            faces_forward: is_geometry
-                || front.is_some() && self.prompts.wanted.is_empty() && self.prompts.head.is_none(),
+            faces_forward,
             fitted_ranking: (is_geometry || scorer.is_default_model) && mode.prompts(&self.prompts).is_ranked(),
         }
+    }
+
+    /// How an object is framed, unless that is as usual.
+    pub(crate) fn framing(&self) -> Option<Framing> {
+        let fill = self.margin.map_or(Framing::USUAL.fill, |margin| 1.0 - 2.0 * margin);
+        Some(Framing { fill, is_on_ground: !self.views.is_empty() }).filter(|framing| *framing != Framing::USUAL)
     }
 
     /// Refuses what is out of range. Every search does this first.
@@ -86,6 +104,12 @@ impl SearchOptions {
             return Err(Error::Usage(
                 "the region must be a finite box that is more than a point, with no min above its max".into(),
             ));
+        }
+        if self.views.iter().any(|view| !view.azimuth.is_finite() || !(-90.0..=90.0).contains(&view.elevation)) {
+            return Err(Error::Usage("a view needs an azimuth, and an elevation from -90 to 90 degrees".into()));
+        }
+        if self.margin.is_some_and(|margin| !(0.0..=Self::MAX_MARGIN).contains(&margin)) {
+            return Err(Error::Usage(format!("the margin must be from 0 to {}, such as 0.1", Self::MAX_MARGIN)));
         }
         let limits = [
             ("count", self.count, Self::MAX_SHOTS),
@@ -109,6 +133,8 @@ impl Default for SearchOptions {
             seed: 0,
             strategy: StrategyKind::Default,
             most_tiles: None,
+            views: Vec::new(),
+            margin: None,
             stop: Stop::default(),
         }
     }

@@ -4,7 +4,7 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::scene::{Camera, RayQuery, Warning};
-use crate::search::{self, Goal, Orbit};
+use crate::search::{self, Framing, Goal};
 
 /// A scored view.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +33,8 @@ pub struct SearchResult {
     pub(crate) goal: Goal,
     /// The points that every view frames whole, if it was an orbit.
     pub(crate) framed: Option<Vec<DVec3>>,
+    /// How they frame them.
+    pub(crate) framing: Framing,
     /// Whether each view's lens is shifted, if an earlier run has settled that.
     pub(crate) lens_shifts: Option<Vec<bool>>,
 }
@@ -42,7 +44,7 @@ impl SearchResult {
     pub(crate) fn recomposed(&self, rays: &dyn RayQuery, aspect: f64) -> Vec<ScoredView> {
         let camera = |view: &ScoredView| match &self.framed {
             _ if aspect == self.goal.aspect => view.camera,
-            Some(points) => Orbit::reframe(points, &view.camera, aspect),
+            Some(points) => self.framing.camera(points, view.camera.forward(), view.camera.fov, aspect),
             None => search::reframe(rays, self.goal, view.camera, aspect),
         };
         self.views.iter().map(|view| ScoredView { camera: camera(view), ..*view }).collect()

@@ -2,10 +2,13 @@
 
 use super::checks::Checks;
 use super::evaluator::{EvaluatedView, Evaluator, StrategyRun};
+use super::given_views::GivenViews;
 use crate::scene::{Camera, RayQuery, Warning};
-use crate::search::{self, CameraPool, Candidate, Explore, Goal, Orbit, PanoTree, PanoTreeSettings, Pick, Random};
+use crate::search::{
+    self, CameraPool, Candidate, Explore, Framing, Goal, Orbit, PanoTree, PanoTreeSettings, Pick, Random,
+};
 use crate::tiles::filter::TileFilter;
-use crate::{Error, Mode, Progress, ScoredView, SearchResult, StrategyKind, ViewCounts, warning_code};
+use crate::{Error, Mode, Progress, ScoredView, SearchOptions, SearchResult, StrategyKind, ViewCounts, warning_code};
 
 /// The candidates for each shot that are scored again. In trials, the exact best was always among the approximate top
 /// ten.
@@ -41,7 +44,7 @@ impl<'a> PreparedPool<'a> {
 pub struct Search<'a> {
     pub rays: &'a dyn RayQuery,
     pub mode: Mode,
-    pub strategy: StrategyKind,
+    pub options: &'a SearchOptions,
     pub goal: Goal,
     /// If that has been made already.
     pub pool: Option<PreparedPool<'a>>,
@@ -54,11 +57,12 @@ pub struct Search<'a> {
 
 impl Search<'_> {
     pub fn run(self, evaluator: &mut dyn Evaluator) -> Result<SearchResult, Error> {
-        let Self { rays, mode, strategy, goal, pool, scorer, checks, mut warnings } = self;
+        let Self { rays, mode, options, goal, pool, scorer, checks, mut warnings } = self;
 
         let bounds = goal.bounds(rays);
         let mut small = 0;
-        let mut outcome = match (strategy, mode) {
+        let mut outcome = match (options.strategy, mode) {
+            _ if !options.views.is_empty() => StrategyRun::default(),
             (StrategyKind::Default, Mode::Object) => StrategyRun::default(),
             (StrategyKind::Default, Mode::World) => {
                 let pool = pool.unwrap_or_else(|| PreparedPool::without_small_tiles(rays, goal));
@@ -74,32 +78,46 @@ impl Search<'_> {
 
         // An object is orbited, and so is a world in which nothing was found.
         let mut framed = None;
+        let mut given = GivenViews::default();
         if outcome.scored.is_empty() {
-            if mode == Mode::World {
+            if mode == Mode::World && options.views.is_empty() {
                 warnings.push(Warning::new(
                     warning_code::NO_INSIDE_VIEW,
                     "no usable view was found in the world, so it is shown whole",
                 ));
             }
             let points = evaluator.outline()?;
-            outcome = evaluator.run(&mut Orbit::new(rays, points.clone(), goal), TileFilter::RejectBlank)?;
-            rendered += outcome.rendered;
+            given = GivenViews::score(evaluator, &points, options, goal)?;
+            if given.views.len() < goal.count {
+                outcome = evaluator.run(&mut Orbit::new(rays, points.clone(), goal), TileFilter::RejectBlank)?;
+            }
+            rendered += given.views.len() + outcome.rendered;
             framed = Some(points);
         }
 
-        let views = select_shots(rays, evaluator, &mut outcome.scored, goal, framed.is_none())?;
+        let mut found = select_shots(rays, evaluator, &mut outcome.scored, goal, framed.is_none())?;
+        found.retain(|view| !given.has_one_like(&view.camera));
+        if let Some((points, framing)) = framed.as_ref().zip(options.framing()) {
+            let reframe = |camera: Camera| framing.camera(points, camera.forward(), camera.fov, goal.aspect);
+            found.iter_mut().for_each(|view| view.camera = reframe(view.camera));
+        }
+        let views = Vec::from_iter(given.views.iter().copied().chain(found).take(goal.count));
         let Some(first) = views.first() else { return Err(Error::Blank) };
-        let counts = ViewCounts { rendered, small, scored: outcome.scored.len() };
+        let counts = ViewCounts { rendered, small, scored: given.views.len() + outcome.scored.len() };
         // The best view that was scored need not be among the shots, and its score may have been approximate.
         evaluator.report(Progress::Searching {
-            done: counts.scored as u64,
+            done: counts.scored.min(goal.budget) as u64,
             total: goal.budget as u64,
             best: first.score,
         });
 
-        warnings.extend(checks.warnings(&outcome, &views, goal, framed.is_none() && goal.is_ranking_fitted(rays)));
-        let scored = outcome.scored.iter().map(|scored| scored.view).collect();
-        Ok(SearchResult { views, scored, counts, scorer, warnings, goal, framed, lens_shifts: None })
+        warnings.extend(given.warning);
+        if given.views.len() < goal.count {
+            warnings.extend(checks.warnings(&outcome, &views, goal, framed.is_none() && goal.is_ranking_fitted(rays)));
+        }
+        let scored = given.views.into_iter().chain(outcome.scored.iter().map(|scored| scored.view)).collect();
+        let framing = options.framing().unwrap_or(Framing::USUAL);
+        Ok(SearchResult { views, scored, counts, scorer, warnings, goal, framed, framing, lens_shifts: None })
     }
 }
 

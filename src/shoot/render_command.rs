@@ -6,11 +6,11 @@ use super::job::ShootJob;
 use crate::output::names::SHOTS_FILE;
 use crate::renderer::{Background, Exposure, Tonemap};
 use crate::scene::{LoadOptions, linear_to_srgb};
-use crate::{Format, Picture, ShootOptions};
+use crate::{Compression, Format, Picture, ShootOptions};
 
 /// For a POSIX shell, in the folder where the job was started.
 pub fn render_command(job: &ShootJob, rank: usize, picture: &Picture) -> String {
-    let ShootOptions { load, look, format, .. } = job.options;
+    let ShootOptions { load, look, format, compression, .. } = job.options;
     let LoadOptions { asset_root, entry, scene, variant, time, animation, up, hide, show } = load.clone();
     let text = |path: &Path| {
         let path = path.to_string_lossy();
@@ -44,6 +44,10 @@ pub fn render_command(job: &ShootJob, rank: usize, picture: &Picture) -> String 
         ("--tonemap", (look.tonemap == Tonemap::Aces).then(|| "aces".into())),
         ("--exposure", is_fixed.then(|| picture.exposure.to_string())),
         ("--format", (*format != Format::Png).then(|| format.extension().into())),
+        (
+            "--compression",
+            (*compression != Compression::Usual && *format != Format::Png).then(|| compression.to_string()),
+        ),
     ];
     let repeated = |flag, patterns: Vec<String>| patterns.into_iter().map(move |pattern| (flag, Some(pattern)));
     let flags = flags.into_iter().chain(repeated("--hide", hide)).chain(repeated("--show", show));

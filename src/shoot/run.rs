@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::job::ShootJob;
 use crate::output::names::SHOOT_COMMAND;
+use crate::scene::LoadOptions;
 use crate::scoring::backend::ScorerTraits;
 use crate::scoring::hand_off::HandOff;
 use crate::search_loop::find::SearchRequest;
@@ -22,9 +23,8 @@ pub fn shoot(
     options: &ShootOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Shots, Error> {
-    let job = ShootJob { scene: path, folder, options, start: Instant::now() };
-    options.search.check()?;
-    options.look.check()?;
+    let job = ShootJob { scene: path, folder, options, start: Instant::now(), is_in_batch: false };
+    options.check()?;
     let (scene, machine) = rayon::join(|| scene::load(path, &options.load), || Machine::open(&options.machine));
     let scene = scene?;
     let machine = machine?;
@@ -35,7 +35,7 @@ pub fn shoot(
 
     // While the model loads, the scene is uploaded and, if it looks like a world, its cameras are sampled.
     let expected = ScorerTraits::expected(&machine, &model);
-    let shape_odds = ShapeOdds::of(&scene, job.given());
+    let shape_odds = ShapeOdds::of(&scene, options.given());
     let prompts = shape_odds.likely_mode().prompts(&options.search.prompts);
     let scorer = OnceLock::new();
     let is_as_expected =
@@ -51,7 +51,7 @@ pub fn shoot(
 
     let understanding = shape_odds.with_views(&uploaded, &scorer)?;
     let mut viewfinder = understanding.restage(&uploaded, &options.look)?;
-    if job.given().keeps_axes {
+    if options.given().keeps_axes {
         viewfinder.warnings.extend(kept_axis_warning(&uploaded, &scorer)?);
     }
 
@@ -74,7 +74,8 @@ pub fn shoot(
         other => other,
     })?;
 
-    let output = job.render_shots(&viewfinder, &[], &[], &result, progress)?;
+    let load = &mut |options: &LoadOptions| scene::load(path, options);
+    let output = job.render_shots(&viewfinder, (&[], &[]), &result, load, progress)?;
     folder.replace(SHOOT_COMMAND, &output.files)?;
     Ok(output.shots)
 }

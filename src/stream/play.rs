@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::setup::{identity, rasterised, resolve};
 use crate::output::camera_list::{self, PATH_RATE};
 use crate::output::folder::OutputFolder;
+use crate::output::names::numbered_names;
 use crate::renderer::{Exposure, Far, Frames, SceneFrame};
 use crate::scene::{self, Camera, Warning};
 use crate::search_loop::ray_cameras::opening_camera;
@@ -142,8 +143,9 @@ pub fn replay(
     resolve(&options.address)?;
     let shoot = &view.shoot;
     let list = camera_list::read(cameras, None)?;
-    let name = |frame: usize| format!("{frame:04}.{}", shoot.format.extension());
-    let mut folder = folder.map(|folder| OutputFolder::open(folder, (0..list.cameras.len()).map(name))).transpose()?;
+    let formats = shoot.formats();
+    let names = || numbered_names(0..list.cameras.len(), &formats);
+    let mut folder = folder.map(|folder| OutputFolder::open(folder, names())).transpose()?;
     let scene = &scene::load(path, &shoot.load)?;
     let cameras = list.cameras_in(scene);
     let machine = Machine::open(&shoot.machine)?;
@@ -171,11 +173,11 @@ pub fn replay(
             frames.capture(size, SceneFrame { scene, cameras, scale: 1.0, exposure, far: Some(&player.far()) })?;
         let milliseconds = begun.elapsed().as_secs_f64() * 1e3;
         if let Some(folder) = &mut folder {
-            folder.write(
-                "play",
-                &name(frame),
-                &shoot.format.encode(pixels, size, crate::renderer::Background::Environment),
-            )?;
+            for (name, format) in numbered_names(frame..frame + 1, &formats).zip(&formats) {
+                let file =
+                    format.encode_with(shoot.compression, pixels, size, crate::renderer::Background::Environment);
+                folder.write("play", &name, &file)?;
+            }
         }
         let connected = player.connection_error().is_none();
         let hit = player.client().is_hit();

@@ -84,14 +84,18 @@ impl Context {
                     let view = viewfinder.meter(vec![ScoredView { camera, score, exposure: 0.0 }], size.aspect())?[0];
                     let requests = [PictureRequest::new(&view, size.aspect())];
                     let encode = |Drawn { pixels, sun, .. }| {
-                        let file = options.format.encode(&pixels, size.pixels(), options.look.background);
-                        SavedPicture { size, view, sun, file }
+                        let saved = |format| SavedPicture {
+                            size,
+                            format,
+                            view,
+                            sun,
+                            file: options.encode(format, &pixels, size),
+                        };
+                        Vec::from_iter(options.formats().into_iter().map(saved))
                     };
-                    pictures.extend(viewfinder.collect_pictures(
-                        PictureJob::new(&requests, size, &Stop::default()),
-                        |_| {},
-                        encode,
-                    )?);
+                    let stop = Stop::default();
+                    let job = PictureJob::new(&requests, size, &stop);
+                    pictures.extend(viewfinder.collect_pictures(job, |_| {}, encode)?.into_iter().flatten());
                 }
             }
             let paths = this.shots_file.add(&viewfinder, options, &pictures)?;

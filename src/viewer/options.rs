@@ -49,7 +49,7 @@ pub enum ViewerEvent<'a> {
 
 impl ViewOptions {
     pub(crate) fn check(&self) -> Result<(), Error> {
-        self.shoot.search.check()?;
+        self.shoot.check()?;
         let faults = [
             self.distance_scale.and_then(|distance_scale| distance_scale.validation_error()).map(String::from),
             self.rate

@@ -11,13 +11,14 @@ use crate::output::recorded_light::EarlierLight;
 use crate::renderer::SunPosition;
 use crate::scene::LoadOptions;
 use crate::{
-    Choice, Chooser, ChosenView, Error, FrontChances, Picture, RecordedLight, ScoredView, ShootOptions, Shot, Shots,
-    Size, ViewOptions, Viewfinder,
+    Choice, Chooser, ChosenView, Error, Format, FrontChances, Picture, RecordedLight, ScoredView, ShootOptions, Shot,
+    Shots, Size, ViewOptions, Viewfinder,
 };
 
 /// One picture of a shot that is to be added.
 pub struct SavedPicture {
     pub size: Size,
+    pub format: Format,
     pub view: ScoredView,
     pub sun: Option<SunPosition>,
     /// The content of its file.
@@ -113,10 +114,10 @@ impl ShotsFile {
         self.check_addition(&known, options)?;
 
         let names = |number: u32| -> Vec<String> {
-            let suffix = |index: usize| if index == 0 { String::new() } else { format!("-{}", pictures[index].size) };
-            (0..pictures.len())
-                .map(|index| format!("saved-{number:02}{}.{}", suffix(index), options.format.extension()))
-                .collect()
+            let suffix = |size: Size| if size == pictures[0].size { String::new() } else { format!("-{size}") };
+            let name =
+                |saved: &SavedPicture| format!("saved-{number:02}{}.{}", suffix(saved.size), saved.format.extension());
+            pictures.iter().map(name).collect()
         };
         let is_free = |name: &String| {
             let mut listed = known.shots.iter().flat_map(|shot| &shot.pictures);
@@ -131,7 +132,7 @@ impl ShotsFile {
         });
         let chosen = Some(Choice::new(Chooser::Person, views.collect()));
         let mut shot = Shot { score: pictures[0].view.score, tile_score: None, pictures: Vec::new(), chosen };
-        for (file, &SavedPicture { size, view, sun, file: ref encoded }) in names.iter().zip(pictures) {
+        for (file, &SavedPicture { size, view, sun, file: ref encoded, .. }) in names.iter().zip(pictures) {
             folder.amend(file.as_ref(), encoded)?;
             shot.pictures.push(Picture {
                 file: file.clone(),
@@ -158,6 +159,7 @@ impl ShotsFile {
             light: RecordedLight::new(&options.look, viewfinder.mode, folder),
             shots: Vec::new(),
             set_aside: Vec::new(),
+            clip: None,
             views: Default::default(),
             seconds: 0.0,
             renderer: viewfinder.describe(),

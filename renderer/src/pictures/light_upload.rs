@@ -1,8 +1,12 @@
 //! Traces a picture's light on the host, and gives it to the device.
 
+use std::sync::Arc;
+
 use ash::vk;
 use belvedere_scene::Scene;
-use belvedere_shaders::constants::{BACKGROUND_SKY, FEATURE_LINES, FEATURE_POINTS, FEATURE_SEE_THROUGH, KEY_LAMPS};
+use belvedere_shaders::constants::{
+    BACKGROUND_SKY, BACKGROUND_STUDIO, FEATURE_LINES, FEATURE_POINTS, FEATURE_SEE_THROUGH, KEY_LAMPS,
+};
 use glam::Vec3;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
@@ -15,7 +19,7 @@ use crate::transport::ground_shadow::GroundShadow;
 use crate::transport::light_map::{self, Layer, LightMap, PLANES, Texel};
 use crate::transport::rays::Obstacles;
 use crate::transport::receivers::{RayGrid, Receivers};
-use crate::{Error, LightPlan, RenderSpace, Renderer, View};
+use crate::{Error, LightPlan, RenderSpace, Renderer, Sun, View};
 
 /// The light map has a texel for each pixel, up to this many and to this many along a side.
 const MAX_TEXELS: f64 = 2.2e6;
@@ -25,6 +29,11 @@ const MIN_TEXELS: f64 = 0.9e6;
 const MAX_SCALE: f64 = 2.0;
 /// Light is gathered at this many times the root of the light map's texels: at one in twelve of 1280x720.
 const GATHER_DENSITY: f64 = 80.0;
+/// The studio's light is soft, and casts no thin shadows. A still there needs only this many texels. A frame has this
+/// many for each pixel, and this density.
+const MIN_STUDIO_TEXELS: f64 = 0.25e6;
+const TURNTABLE_TEXELS: f64 = 0.5;
+const TURNTABLE_GATHER_DENSITY: f64 = 50.0;
 /// The rays and the samples of lights from each of those: where the sky or fill gives most of the light, and where
 /// little comes in and so is hard to find.
 const EASY_SAMPLES: [usize; 2] = [6, 2];
@@ -34,6 +43,14 @@ const HARD_LEVEL: f32 = 0.3;
 /// A path is traced for the cache for this many of a picture's receivers.
 const RECEIVERS_PER_PATH: usize = 4;
 
+/// How closely a picture is looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Viewing {
+    Still,
+    /// As a frame of a clip.
+    Moving,
+}
+
 /// The grids on which pictures of one size are lit.
 pub struct LightUpload {
     fine: [usize; 2],
@@ -42,24 +59,33 @@ pub struct LightUpload {
     /// The light map is drawn with. The path tracer needs none, but leaves lines and points to the pass.
     is_traced: bool,
     staging: Buffer,
+    /// The last picture's shadow on a world's ground, with the scene's revision and the direction of the sun.
+    ground: Option<((u64, Vec3), Arc<GroundShadow>)>,
 }
 
 impl LightUpload {
-    pub fn new(renderer: &Renderer, size: [u32; 2]) -> Result<Self, Error> {
+    pub fn new(renderer: &Renderer, size: [u32; 2], viewing: Viewing) -> Result<Self, Error> {
         let [width, height] = size.map(f64::from);
         let pixels = width * height;
         let scaled = |scale: f64| [width, height].map(|side| (side * scale).ceil() as usize);
-        let scale = (pixels.clamp(MIN_TEXELS, MAX_TEXELS) / pixels).sqrt();
+        let is_studio = renderer.look.environment.backdrop == BACKGROUND_STUDIO && !renderer.look.is_world;
+        let (texels, density) = match (viewing, is_studio) {
+            (Viewing::Still, false) => (pixels.max(MIN_TEXELS), GATHER_DENSITY),
+            (Viewing::Still, true) => (pixels.max(MIN_STUDIO_TEXELS), GATHER_DENSITY),
+            (Viewing::Moving, false) => (pixels, GATHER_DENSITY),
+            (Viewing::Moving, true) => (pixels * TURNTABLE_TEXELS, TURNTABLE_GATHER_DENSITY),
+        };
+        let scale = (texels.min(MAX_TEXELS) / pixels).sqrt();
         let fine = scaled(scale.min(MAX_SCALE).min(MAX_SIDE / width.max(height)));
         let texels = (fine[0] * fine[1]) as f64;
-        let coarse = scaled((GATHER_DENSITY * texels.sqrt() / pixels).sqrt().min(1.0));
+        let coarse = scaled((density * texels.sqrt() / pixels).sqrt().min(1.0));
         let has_lines = renderer.variants.features() & (FEATURE_LINES | FEATURE_POINTS) != 0;
         let is_traced = renderer.variants.any_lit() && (has_lines || !renderer.traces_paths());
         let layers = if renderer.variants.features() & FEATURE_SEE_THROUGH != 0 { 2 } else { 1 };
         let bytes = layers * if is_traced { fine[0] * fine[1] } else { 1 } * size_of::<Texel>();
         let staging =
             Buffer::new(&renderer.device, bytes, vk::BufferUsageFlags::TRANSFER_SRC, MemoryLocation::Download)?;
-        Ok(Self { fine, coarse, layers, is_traced, staging })
+        Ok(Self { fine, coarse, layers, is_traced, staging, ground: None })
     }
 
     pub fn map_sizes(&self) -> MapSizes {
@@ -83,6 +109,14 @@ impl LightUpload {
         Obstacles { cutaway_eye, ..Obstacles::new(scene, &plan.scene_light.occluders, rays.max(plan.expected_rays)) }
     }
 
+    fn ground_shadow(&mut self, obstacles: Obstacles, sun: Sun) -> Arc<GroundShadow> {
+        let key = (obstacles.scene.revision(), sun.direction);
+        let known = self.ground.take().filter(|(made_for, _)| *made_for == key && obstacles.cutaway_eye.is_none());
+        let shadow = known.map_or_else(|| GroundShadow::outdoors(obstacles, sun).into(), |(_, shadow)| shadow);
+        self.ground = obstacles.cutaway_eye.is_none().then(|| (key, Arc::clone(&shadow)));
+        shadow
+    }
+
     /// Fills in `lighting`'s record and maps for the whole picture from `view`, and waits for that.
     pub fn light(
         &mut self,
@@ -104,7 +138,7 @@ impl LightUpload {
         let look = &renderer.look;
         let ground = match plan.sun.filter(|_| look.has_ground_shadow && !look.is_physical) {
             Some(sun) if look.environment.backdrop == BACKGROUND_SKY => {
-                plan.sees_ground.then(|| GroundShadow::outdoors(obstacles, sun).into())
+                plan.sees_ground.then(|| self.ground_shadow(obstacles, sun))
             }
             Some(_) => renderer.studio_shadow(scene),
             None => None,

@@ -7,7 +7,7 @@ use belvedere_shaders::constants::{FEATURE_POINTS, FEATURE_REFRACTS, MAX_POINT_L
 use glam::DVec2;
 
 use super::depth_of_field::Defocus;
-use super::light_upload::LightUpload;
+use super::light_upload::{LightUpload, Viewing};
 use super::pieces::Pieces;
 use crate::draw::canvas::{Canvas, CanvasShape, CanvasSlot, Purpose};
 use crate::draw::job::{DrawJob, LINE_REFERENCE_HEIGHT};
@@ -58,15 +58,26 @@ pub struct PictureRenderer {
 impl PictureRenderer {
     /// Allocates what pictures of `size` need.
     pub fn new(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
-        Self::in_pieces(renderer, scene, size, PIECE_SAMPLES)
+        Self::in_pieces(renderer, scene, size, PIECE_SAMPLES, Viewing::Still)
+    }
+
+    /// The same for the frames of a clip. They are lit on coarser grids, and have fewer samples on a software device.
+    pub fn for_clips(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
+        Self::in_pieces(renderer, scene, size, PIECE_SAMPLES, Viewing::Moving)
     }
 
     /// The same for a queue that also draws frames, which no piece should hold for long.
     pub fn with_short_submits(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2]) -> Result<Self, Error> {
-        Self::in_pieces(renderer, scene, size, SHORT_PIECE_SAMPLES)
+        Self::in_pieces(renderer, scene, size, SHORT_PIECE_SAMPLES, Viewing::Still)
     }
 
-    fn in_pieces(renderer: &Arc<Renderer>, scene: &Scene, size: [u32; 2], samples: u32) -> Result<Self, Error> {
+    fn in_pieces(
+        renderer: &Arc<Renderer>,
+        scene: &Scene,
+        size: [u32; 2],
+        samples: u32,
+        viewing: Viewing,
+    ) -> Result<Self, Error> {
         assert!(size[0] > 0 && size[1] > 0, "a picture cannot be empty");
         renderer.check_scene(scene);
         let adapter = &renderer.device.adapter;
@@ -74,7 +85,7 @@ impl PictureRenderer {
         let large = u64::from(size[0]) * u64::from(size[1]) > LARGE_PIXELS;
         let supersample = match adapter.kind {
             _ if traces_paths || renderer.has_splats && !crate::splats::shows_meshes(scene) => 1,
-            DeviceKind::Software if large => 2,
+            DeviceKind::Software if large || viewing == Viewing::Moving => 2,
             DeviceKind::Software => 3,
             _ => 4,
         };
@@ -96,7 +107,7 @@ impl PictureRenderer {
         let shape = CanvasShape { size: pieces.size(), views: 1, supersample, purpose };
 
         let refracts = !traces_paths && renderer.variants.features() & FEATURE_REFRACTS != 0;
-        let light_upload = LightUpload::new(renderer, size)?;
+        let light_upload = LightUpload::new(renderer, size, viewing)?;
         let sizes = MapSizes { behind_glass: if refracts { shape.size } else { [1; 2] }, ..light_upload.map_sizes() };
         let lighting = LightingSet::for_pictures(renderer, scene, sizes)?;
         let refraction = refracts.then(|| Refraction::new(renderer, &lighting.scene_color, supersample)).transpose()?;

@@ -24,7 +24,7 @@ const MAX_GAIN: f32 = 6.0;
 /// The share of what is missing that comes from all round, and not from lamps.
 const AMBIENT_SHARE: f32 = 0.25;
 /// How near a surface must be to block that, as a share of the view's depth.
-const AMBIENT_REACH: f32 = 0.2;
+pub const AMBIENT_REACH: f32 = 0.2;
 const AMBIENT_COLOR: Vec3 = Vec3::new(0.94, 1.0, 1.1);
 const LAMP_COLOR: Vec3 = Vec3::new(1.07, 0.99, 0.87);
 

@@ -6,3 +6,4 @@ mod meter;
 pub mod plan;
 mod sun_choice;
 mod survey;
+mod take;

@@ -71,6 +71,7 @@ impl PlannedView {
 }
 
 /// How one final picture is lit. It holds until an instance of the scene changes.
+#[derive(Clone)]
 pub struct LightPlan {
     /// Where the sun stands, if this picture has a place of its own for it.
     pub sun_position: Option<SunPosition>,

@@ -113,6 +113,11 @@ impl<'a, 'b> ImportContext<'a, 'b> {
         Ok(Some(Pose { animation, time: time.unwrap_or(0.0) }))
     }
 
+    /// Notes how long the animation of that pose lasts.
+    pub fn time_animation(&mut self, seconds: f64) {
+        self.builder.contents.animation_seconds = Some(seconds).filter(|seconds| seconds.is_normal() && *seconds > 0.0);
+    }
+
     /// Ends an import, with a warning for each option that had no effect.
     pub fn finish(self, format: Format) -> MaterialClues {
         let LoadOptions { hide, scene, variant, time, animation, .. } = self.options;

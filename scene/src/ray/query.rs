@@ -72,6 +72,14 @@ pub trait RayQuery: Sync {
     /// solid.
     fn leaves_solid(&self, origin: DVec3, direction: DVec3, max_distance: f64) -> bool;
 
+    /// Whether no surface that is drawn lies between two points, whichever way it faces. A scene counts glass and the
+    /// holes of a cutout too.
+    fn is_clear(&self, from: DVec3, to: DVec3) -> bool {
+        let Some(direction) = (to - from).try_normalize() else { return true };
+        let distance = from.distance(to);
+        self.cast(from, direction, distance).is_none() && !self.leaves_solid(from, direction, distance)
+    }
+
     /// [`RayQuery::cast`] in many directions with no limit, for geometry that is costly to reach.
     fn cast_fan(&self, origin: DVec3, directions: &[DVec3]) -> Vec<Option<Hit>> {
         directions.iter().map(|&direction| self.cast(origin, direction, f64::INFINITY)).collect()

@@ -65,6 +65,24 @@ impl TopLevel {
         self.nearest(tables, origin, direction, max_distance, Faces::Culled).is_some()
     }
 
+    /// See [`crate::RayQuery::is_clear`].
+    pub fn is_clear(&self, tables: &Tables, from: DVec3, to: DVec3) -> bool {
+        let Some(direction) = (to - from).try_normalize() else { return true };
+        let is_drawn = |instance: usize| tables.instances.masks()[instance] & crate::visibility::CAMERA != 0;
+        let mut is_clear = true;
+        let ray = (from, direction, from.distance(to));
+        self.traverse(
+            tables,
+            ray,
+            |instance| is_drawn(instance).then_some(()),
+            |(), _, _, _| {
+                is_clear = false;
+                Some(0.0)
+            },
+        );
+        is_clear
+    }
+
     fn nearest(
         &self,
         tables: &Tables,

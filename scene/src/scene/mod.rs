@@ -68,6 +68,11 @@ struct Derived {
 
 impl Derived {
     fn new(tables: &Tables, previous: Option<&Self>) -> Self {
+        Self::with_subject(tables, previous, None)
+    }
+
+    /// The `subject` is measured unless it is given.
+    fn with_subject(tables: &Tables, previous: Option<&Self>, subject: Option<Bounds>) -> Self {
         static REVISIONS: AtomicU64 = AtomicU64::new(0);
         let instances = &tables.instances;
         let bounds_of = |(i, transform): (usize, &DAffine3)| match tables.mesh_of(i) {
@@ -92,11 +97,11 @@ impl Derived {
             };
             previous.subject_instances == subject_instances && subject_instances.iter().all(is_unmoved)
         };
-        let subject = match previous {
+        let subject = subject.unwrap_or_else(|| match previous {
             // Measuring samples triangles, which is too slow for each frame in which something else moves.
             Some(previous) if has_same_subject(previous) => previous.subject,
             _ => subject::bounds(tables, &subject_instances),
-        };
+        });
 
         let origin = if subject.is_empty() { DVec3::ZERO } else { subject.center() };
         let top_level = TopLevel::new(tables, &instance_bounds, inverses, origin);
@@ -327,6 +332,10 @@ impl RayQuery for Scene {
 
     fn leaves_solid(&self, origin: DVec3, direction: DVec3, max_distance: f64) -> bool {
         self.derived.top_level.leaves_solid(&self.tables, origin, direction, max_distance)
+    }
+
+    fn is_clear(&self, from: DVec3, to: DVec3) -> bool {
+        self.derived.top_level.is_clear(&self.tables, from, to)
     }
 
     fn accelerated(&self, rays: usize) -> Option<&dyn RayQuery> {

@@ -8,7 +8,7 @@ use glam::DAffine3;
 use super::{Derived, Scene};
 use crate::heuristics::surface::Density;
 use crate::heuristics::{backdrop, stance};
-use crate::{LeftOut, Stance, Up, UpGuess, warning_code};
+use crate::{Bounds, LeftOut, Stance, Up, UpGuess, warning_code};
 
 impl Scene {
     /// Hides the `proxies`, which are rows of the instance table, and notes why.
@@ -41,6 +41,11 @@ impl Scene {
             Some(up) => self.stood_up(up),
             None => self,
         }
+    }
+
+    /// With this box for its `subject`. The poses of an animation that share one have the same ground and the same scale.
+    pub fn with_subject(self, subject: Bounds) -> Self {
+        Self { derived: Derived::with_subject(&self.tables, None, Some(subject)).into(), lazy: Arc::default(), ..self }
     }
 
     fn derive_again(mut self) -> Self {

@@ -15,6 +15,8 @@ pub struct Contents {
     pub nodes: Vec<Node>,
     /// The names of its animations. A name may be empty, here and below.
     pub animations: Vec<String>,
+    /// How long the animation lasts that it was posed by, if it was.
+    pub animation_seconds: Option<f64>,
     /// Those of its material variants.
     pub variants: Vec<String>,
     /// Those of its scenes, or of a slicer's plates.

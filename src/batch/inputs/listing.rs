@@ -6,6 +6,7 @@ use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use super::choices::Choices;
 use super::manifest::Asset;
 use super::queue::{Item, QueueWriter, RESULTS_AS_INPUT, is_result};
 use crate::batch::messages::Message;
@@ -129,23 +130,44 @@ impl Inputs {
     }
 
     /// Lists the assets on a thread of its own, so that work starts before standard input ends.
-    pub fn stream(self, shard: Option<Shard>, messages: Sender<Message>) -> Receiver<Item> {
+    pub fn stream(self, shard: Option<Shard>, choices: Choices, messages: Sender<Message>) -> Receiver<Item> {
         let (items, queue) = mpsc::channel();
         std::thread::spawn(move || {
-            let mut writer = QueueWriter::new(shard, items, messages);
+            let mut writer = QueueWriter::new(shard, choices, items, messages);
+            // Choices come first, so that an asset is drawn once, wherever it is listed.
+            let mut chosen = Vec::new();
+            for input in &self.inputs {
+                if let Input::Manifest(path, text) = input {
+                    chosen.extend(numbered(path, text.lines()).filter_map(|(line, place)| writer.choose(line, place)));
+                }
+            }
             for input in self.inputs {
                 match input {
                     Input::File(asset) => writer.list(*asset, None),
                     Input::Refused(record) => writer.refuse(*record),
-                    Input::Manifest(path, text) => writer.read(&path, text.lines().map(str::to_owned)),
+                    Input::Manifest(path, text) => {
+                        numbered(&path, text.lines()).for_each(|(line, place)| writer.read(&path, line, place));
+                    }
                     Input::Stdin => {
                         let lines = std::io::stdin().lock().split(b'\n').map_while(Result::ok);
-                        writer.read(Path::new("-"), lines.map(|line| encoding_rs::UTF_8.decode(&line).0.into_owned()));
+                        let lines = lines.map(|line| encoding_rs::UTF_8.decode(&line).0.into_owned());
+                        for (line, place) in numbered(Path::new("-"), lines) {
+                            match writer.choose(&line, place.clone()) {
+                                Some(chosen) => writer.follow_up(chosen),
+                                None => writer.read(Path::new("-"), &line, place),
+                            }
+                        }
                     }
                 }
             }
-            writer.finish();
+            writer.finish(chosen);
         });
         queue
     }
+}
+
+/// The `lines` of a `manifest` that are not blank, each with its place.
+fn numbered<T: AsRef<str>>(manifest: &Path, lines: impl Iterator<Item = T>) -> impl Iterator<Item = (T, String)> {
+    let lines = lines.zip(1..).filter(|(line, _)| !line.as_ref().trim().is_empty());
+    lines.map(move |(line, number)| (line, format!("{}, line {number}", manifest.display())))
 }

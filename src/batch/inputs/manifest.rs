@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::batch::paths::{self, JsonPath};
 use crate::batch::results::id_registry::Source;
 use crate::batch::results::record::{ErrorClass, Record};
 use crate::scene::{Bounds, Camera, Neighbours, Up};
-use crate::{Mode, ShootOptions, Size};
+use crate::{Front, Mode, ShootOptions, Size, ViewAngle};
 
 /// One asset to shoot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +35,9 @@ pub struct Line {
     pub camera: Option<Camera>,
     mode: Option<String>,
     up: Option<String>,
+    front: Option<String>,
+    view: Option<Many<Angles>>,
+    margin: Option<f64>,
     prompt: Option<Many<String>>,
     avoid: Option<Many<String>>,
     size: Option<Many<Dimensions>>,
@@ -51,7 +55,7 @@ pub struct Line {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "an id is text or a whole number")]
-enum Id {
+pub enum Id {
     Text(String),
     Number(i64),
 }
@@ -68,6 +72,22 @@ enum Many<T> {
 enum Dimensions {
     Text(String),
     Pixels([u32; 2]),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Angles {
+    Text(String),
+    Degrees([f64; 2]),
+}
+
+impl Id {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+        }
+    }
 }
 
 impl<T: Clone> Many<T> {
@@ -93,11 +113,7 @@ impl Asset {
         let settings: Line =
             serde_json::from_str(text).map_err(|error| error.to_string().replace(" at line 1 column", " at column"))?;
         let label = settings.scene.clone().filter(|scene| !scene.is_empty()).ok_or("it names no \"scene\"")?;
-        let id = match &settings.id {
-            Some(Id::Text(text)) => text.clone(),
-            Some(Id::Number(number)) => number.to_string(),
-            None => paths::to_id(&base.join(&label)),
-        };
+        let id = settings.id.as_ref().map_or_else(|| paths::to_id(&base.join(&label)), Id::text);
         let within = settings
             .root
             .as_ref()
@@ -106,6 +122,35 @@ impl Asset {
             .map(JsonPath::new);
         let source = Source { file: JsonPath::new(paths::locate(&base.join(&label))), is_given: settings.id.is_some() };
         Ok(Self { id, scene: JsonPath::new(base.join(&label)), source, label, within, settings })
+    }
+
+    /// The one that a `result` was made of, from the [`Asset::own_settings`] that it keeps.
+    pub fn of_result(result: &Record, source: Source) -> Self {
+        let settings = Line::deserialize(&result.fingerprint.line).unwrap_or_default();
+        let within = settings.root.as_ref().map(|root| JsonPath::new(source.file.path().with_file_name(root)));
+        Self {
+            id: result.id.clone(),
+            label: result.scene.clone(),
+            scene: source.file.clone(),
+            source,
+            within,
+            settings,
+        }
+    }
+
+    /// The keys of its line, but for its id and its scene. Its root starts at the scene's folder.
+    pub fn own_settings(&self) -> Map<String, Value> {
+        let from_scene = |root: &JsonPath| {
+            let way = paths::relative(
+                self.source.file.path().parent()?,
+                &Path::new(".").join(root.path()).canonicalize().ok()?,
+            );
+            Some(Path::new(".").join(way).to_str()?.to_owned())
+        };
+        let root = self.settings.root.as_ref().and(self.within.as_ref()).and_then(from_scene);
+        let line = serde_json::to_value(Line { id: None, scene: None, root, ..self.settings.clone() });
+        let Ok(Value::Object(keys)) = line else { unreachable!("a line is plain data") };
+        keys.into_iter().filter(|(_, value)| !value.is_null()).collect()
     }
 
     /// The same for two lines that ask for the same, however they spell its path.
@@ -161,6 +206,23 @@ impl Asset {
             Dimensions::Text(text) => text.parse::<Size>(),
             Dimensions::Pixels(pixels) => Size::try_from(pixels),
         };
+        let front = |name: &str| match Front::ALL.into_iter().find(|side| side.name().eq_ignore_ascii_case(name)) {
+            None if name != "auto" => Err("its front must be auto, z, x, -z or -x"),
+            front => Ok(front),
+        };
+        let view = |angles: Angles| {
+            let degrees = match angles {
+                Angles::Text(text) => serde_json::from_str(&format!("[{text}]")).ok(),
+                Angles::Degrees(degrees) => Some(degrees),
+            };
+            let [azimuth, elevation] = degrees.ok_or("its view must be two angles, such as [30, 15]")?;
+            Ok::<_, &str>(ViewAngle { azimuth, elevation })
+        };
+        set(&mut options.front, line.front.as_deref().map(front).transpose()?);
+        let views = line.view.as_ref().map(|views| views.list().into_iter().map(view).collect());
+        set(&mut options.search.views, views.transpose()?);
+        set(&mut options.search.margin, line.margin.map(Some));
+        options.search.count = options.search.count.max(options.search.views.len());
         let sizes = line.size.as_ref().map(|sizes| sizes.list().into_iter().map(size).collect());
         set(&mut options.sizes, sizes.transpose().map_err(|error: crate::Error| error.to_string())?);
         set(&mut options.mode, line.mode.as_deref().map(mode).transpose()?);

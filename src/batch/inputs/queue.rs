@@ -1,13 +1,15 @@
 //! Puts assets in the dispatchers' queue: it reads manifests, settles repeated ids, and keeps this shard's share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::choices::{Choice, Choices, FollowUp};
 use super::manifest::Asset;
-use crate::batch::messages::Message;
+use crate::batch::messages::{FinishedAsset, Message};
+use crate::batch::results::id_registry::Source;
 use crate::batch::results::record::{ErrorClass, Record};
 use crate::batch::shard::{self, Shard};
 
@@ -26,9 +28,17 @@ pub enum Item {
     Refused(Box<Record>),
 }
 
+/// An asset whose first shot a line has chosen.
+pub struct ChosenAsset {
+    id: String,
+    /// That of the line.
+    place: String,
+}
+
 /// Sending fails only once the run has ended.
 pub struct QueueWriter {
     shard: Option<Shard>,
+    choices: Choices,
     /// A hash of each id's asset.
     seen: HashMap<String, u64>,
     /// The first id of each file that was given none.
@@ -40,34 +50,71 @@ pub struct QueueWriter {
 }
 
 impl QueueWriter {
-    pub fn new(shard: Option<Shard>, items: Sender<Item>, messages: Sender<Message>) -> Self {
-        Self { shard, seen: HashMap::new(), spellings: HashMap::new(), keys: Vec::new(), items, messages }
+    pub fn new(shard: Option<Shard>, choices: Choices, items: Sender<Item>, messages: Sender<Message>) -> Self {
+        Self { shard, choices, seen: HashMap::new(), spellings: HashMap::new(), keys: Vec::new(), items, messages }
     }
 
-    /// Tells the supervisor that the inputs have ended.
-    pub fn finish(self) {
+    /// Follows up the `chosen` assets that no input has named, and tells the supervisor that the inputs have ended.
+    pub fn finish(mut self, chosen: Vec<ChosenAsset>) {
+        let mut followed = HashSet::new();
+        for chosen in chosen {
+            let is_spelt = |source: Source| !source.is_given && self.spellings.contains_key(&source.file.path());
+            let is_named =
+                self.seen.contains_key(&chosen.id) || self.choices.history.source(&chosen.id).is_some_and(is_spelt);
+            if !is_named && followed.insert(chosen.id.clone()) {
+                self.follow_up(chosen);
+            }
+        }
         let _ = self.messages.send(Message::AllListed(self.keys));
     }
 
-    pub fn read(&mut self, manifest: &Path, lines: impl Iterator<Item = String>) {
-        for (line, number) in lines.zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-            let place = format!("{}, line {number}", manifest.display());
-            match Asset::parse(&line, manifest.parent().unwrap_or(manifest)) {
-                Ok(asset) => self.list(asset, Some(&place)),
-                Err(_) if is_result(&line) => {
-                    self.refuse(
-                        Record::new(&place, &place)
-                            .failing(ErrorClass::Manifest, format!("{place}: {RESULTS_AS_INPUT}")),
-                    );
-                }
-                Err(cause) => {
-                    let (id, class) = match Asset::id_in(&line).filter(|id| !self.seen.contains_key(id)) {
-                        Some(id) => (id, ErrorClass::Settings),
-                        None => (place.clone(), ErrorClass::Manifest),
-                    };
-                    self.seen.insert(id.clone(), 0);
-                    self.refuse(Record::new(&id, &place).failing(class, format!("{place}: {cause}")));
-                }
+    /// Applies a `line` if it is a choice for this shard.
+    pub fn choose(&mut self, line: &str, place: String) -> Option<ChosenAsset> {
+        let applied = match Choice::parse(line)? {
+            Ok(choice) if !self.is_ours(&choice.id()) => return None,
+            Ok(choice) => self.choices.apply(&choice).map(|()| choice.id()),
+            Err(cause) => Err(cause),
+        };
+        applied.map_err(|cause| self.refuse_choice(&place, &cause)).ok().map(|id| ChosenAsset { id, place })
+    }
+
+    pub fn follow_up(&mut self, ChosenAsset { id, place }: ChosenAsset) {
+        match self.choices.follow_up(&id) {
+            Ok(FollowUp::Draw(asset)) => self.send(Item::Asset { asset, is_first_listing: true }),
+            Ok(FollowUp::Nothing(record)) => {
+                let finished = FinishedAsset { record: *record, is_skipped: true }.into();
+                let _ = self.messages.send(Message::Listed);
+                let _ = self.messages.send(Message::Finished { finished, is_first_listing: true });
+            }
+            Err(cause) => self.refuse_choice(&place, &cause),
+        }
+    }
+
+    /// The asset's own result stays as it is.
+    fn refuse_choice(&mut self, place: &str, cause: &str) {
+        self.keys.extend(self.keys.is_empty().then(|| shard::key(place)));
+        self.send(Item::Refused(
+            Record::new(place, place).failing(ErrorClass::Manifest, format!("{place}: {cause}")).into(),
+        ));
+    }
+
+    /// Lists a `line` of a `manifest`, unless it is a choice.
+    pub fn read(&mut self, manifest: &Path, line: &str, place: String) {
+        match Asset::parse(line, manifest.parent().unwrap_or(manifest)) {
+            Ok(asset) => self.list(asset, Some(&place)),
+            Err(_) if is_result(line) => {
+                self.refuse(
+                    Record::new(&place, &place).failing(ErrorClass::Manifest, format!("{place}: {RESULTS_AS_INPUT}")),
+                );
+            }
+            Err(_) if Choice::parse(line).is_some() => {}
+            Err(cause) => {
+                let (id, class) = match Asset::id_in(line).filter(|id| !self.seen.contains_key(id)) {
+                    Some(id) => (id, ErrorClass::Settings),
+                    None => (place.clone(), ErrorClass::Manifest),
+                };
+                self.seen.insert(id.clone(), 0);
+                self.refuse(Record::new(&id, &place).failing(class, format!("{place}: {cause}")));
             }
         }
     }
@@ -97,8 +144,12 @@ impl QueueWriter {
 
     pub fn refuse(&mut self, record: Record) {
         if self.is_ours(&record.id) {
-            let _ = self.messages.send(Message::Listed);
-            let _ = self.items.send(Item::Refused(Box::new(record)));
+            self.send(Item::Refused(Box::new(record)));
         }
+    }
+
+    fn send(&self, item: Item) {
+        let _ = self.messages.send(Message::Listed);
+        let _ = self.items.send(item);
     }
 }

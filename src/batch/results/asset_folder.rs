@@ -79,8 +79,13 @@ impl<'a> AssetFolder<'a> {
         self.output.join(self.relative())
     }
 
+    /// No run replaces the folder until the file is dropped.
+    pub fn lock(&self) -> Result<File, Error> {
+        self.claim().map_err(|source| self.failed(source))
+    }
+
     pub fn earlier(&self) -> Result<Option<EarlierOutput>, Error> {
-        let _lock = self.claim().map_err(|source| self.failed(source))?;
+        let _lock = self.lock()?;
         let folder = self.path();
         let path = folder.join(SHOTS_FILE);
         let Ok(bytes) = fs::read(&path) else { return Ok(None) };

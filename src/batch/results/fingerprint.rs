@@ -8,12 +8,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::batch::paths::{self, JsonPath};
 use crate::scene::{Camera, FileKind, Neighbours, limits};
-use crate::{Error, LightName, LightOptions, LookOptions, Model, SearchOptions, ShootOptions};
+use crate::{
+    ClipOptions, Compression, Error, Format, LightName, LightOptions, LookOptions, Model, SearchOptions, ShootOptions,
+};
 
 /// File systems keep times to this grain or finer.
 const TIME_RESOLUTION: Duration = Duration::from_secs(2);
@@ -37,6 +39,15 @@ pub struct Fingerprint {
     pub look: String,
     /// Of shots.json as it was written, or of the limits under which the asset failed.
     pub outcome: String,
+    /// The settings of its manifest's line, with which a choice alone has it drawn again.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub line: Map<String, Value>,
+    /// The [keys](super::shot_keys) of its shots.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub shots: String,
+    /// Whether they have previews for the gallery.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_previews: bool,
     /// When its folder was copied from another shard's, in RFC 3339.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub adopted: String,
@@ -60,10 +71,25 @@ pub fn run_hash(model: &Model, options: &ShootOptions) -> Result<u128, Error> {
 impl Fingerprint {
     /// With the settings alone. The device is left out, so that a run may resume on another machine.
     pub fn new(run_hash: u128, path: &Path, options: &ShootOptions, pinned: Option<Camera>) -> Self {
-        let ShootOptions { load, machine: _, mode, model: _, search, time_limit, sizes, look, format } = options;
+        let ShootOptions {
+            load,
+            machine: _,
+            mode,
+            front,
+            model: _,
+            search,
+            time_limit,
+            sizes,
+            look,
+            format,
+            more_formats: _,
+            compression,
+            clip,
+        } = options;
         let root =
             load.asset_root.as_ref().and_then(|root| pathdiff::diff_paths(root.canonicalize().ok()?, home(path)));
-        let SearchOptions { count, prompts, region, budget, seed, strategy, most_tiles: _, stop: _ } = search;
+        let SearchOptions { count, prompts, region, budget, seed, strategy, views, margin, most_tiles: _, stop: _ } =
+            search;
         let LookOptions { backend: _, environment: _, light, background, tonemap, exposure, path_tracing } = look;
         let mut search = json!([
             [format!("{run_hash:x} {strategy:?} {tonemap:?} {exposure:?} {time_limit:?}")],
@@ -80,6 +106,21 @@ impl Fingerprint {
         }
         if aperture.is_some() || no_shadow || path_tracing.is_some() {
             look = json!([look, aperture, no_shadow, path_tracing.map(|tracing| [tracing.samples])]);
+        }
+        if front.is_some() || !views.is_empty() || margin.is_some() {
+            let views = Vec::from_iter(views.iter().map(|view| [view.azimuth, view.elevation]));
+            search = json!([search, front, views, margin]);
+        }
+        let files = Vec::from_iter(options.formats().iter().map(|each| (each.extension(), each.quality(*compression))));
+        // With its extension alone, a WebP is lossless.
+        let unstated = if *format == Format::WebP { Compression::Lossless } else { Compression::Usual };
+        if files != [(format.extension(), format.quality(unstated))] {
+            look = json!([look, files]);
+        }
+        if clip.is_wanted() {
+            let ClipOptions { formats: _, seconds, size, fps: _, animates } = clip;
+            let formats = Vec::from_iter(clip.formats().iter().map(|format| format.extension()));
+            look = json!([look, formats, compression.to_string(), seconds, size, clip.fps(), animates]);
         }
         Self { search: hash(search.to_string()), look: hash(look.to_string()), ..Self::default() }
     }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 
+use super::gallery::GALLERY_FILE;
 use super::record::{Record, Records};
 use super::{asset_folder, gallery};
 use crate::Error;
@@ -39,7 +40,7 @@ impl Journal {
         }
         let journal = Self { folder: folder.into() };
         let _lock = journal.lock()?;
-        OutputFolder::open(folder, [gallery::page_name(0)]).map(|_| journal)
+        OutputFolder::open(folder, [GALLERY_FILE.into()]).map(|_| journal)
     }
 
     pub fn read(&self) -> Result<Records, Error> {
@@ -86,7 +87,8 @@ impl Journal {
             file.sync_data().and_then(|()| fs::rename(&draft, self.path()))
         };
         write().inspect_err(|_| drop(fs::remove_file(&draft))).map_err(|source| self.failed(source))?;
-        OutputFolder::open(&self.folder, [])?.replace(GALLERY_COMMAND, &gallery::pages(&records)).map(|()| records)
+        let page = (GALLERY_FILE.into(), gallery::page(&self.folder, &records));
+        OutputFolder::open(&self.folder, [])?.replace(GALLERY_COMMAND, &[page]).map(|()| records)
     }
 
     fn path(&self) -> PathBuf {

@@ -9,3 +9,4 @@ pub mod gallery;
 pub mod id_registry;
 pub mod journal;
 pub mod record;
+pub mod shot_keys;

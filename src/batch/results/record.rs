@@ -81,6 +81,9 @@ pub struct Record {
     /// Their files in it, the first shot's first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pictures: Vec<String>,
+    /// The clip's files in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clip_files: Vec<String>,
     /// The cause of a failure, and its fix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

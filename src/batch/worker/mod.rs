@@ -2,6 +2,7 @@
 
 pub mod count;
 mod host_memory;
+pub mod idle;
 pub mod main_loop;
 pub mod process;
 pub mod protocol;

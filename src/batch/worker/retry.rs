@@ -19,12 +19,17 @@ const MAX_ATTEMPTS: usize = 4;
 /// How long a worker may take to open its devices and load the model.
 const START_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// How a dispatcher's workers are started and stopped.
+/// The place of one worker, which may not be running.
+pub struct WorkerSlot<'a> {
+    pub device: Option<&'a str>,
+    pub process: Option<WorkerProcess>,
+}
+
+/// How workers are started and stopped.
 pub struct Launcher<'a> {
     pub folder: &'a Path,
     pub options: &'a BatchOptions,
     pub command: &'a (dyn Fn() -> Command + Sync),
-    pub device: Option<&'a str>,
     /// The caller's, and the run's own.
     pub stops: [&'a AtomicBool; 2],
 }
@@ -39,13 +44,15 @@ impl Launcher<'_> {
         &self,
         asset: &Asset,
         request: &Request,
-        worker: &mut Option<WorkerProcess>,
+        slot: &mut WorkerSlot,
         side_files: &mut Option<Vec<JsonPath>>,
     ) -> Result<Option<Record>, Error> {
         let &BatchOptions { timeout, memory_limit, .. } = self.options;
         let mut death = String::new();
         for attempt in 0..MAX_ATTEMPTS {
-            let Some(mut process) = worker.take().map_or_else(|| self.start(), |process| Ok(Some(process)))? else {
+            let Some(mut process) =
+                slot.process.take().map_or_else(|| self.start(slot.device), |process| Ok(Some(process)))?
+            else {
                 return Ok(None);
             };
             process.send(request);
@@ -58,7 +65,7 @@ impl Launcher<'_> {
                     Ok(Reply::Done(record)) => {
                         // The next asset must not be blamed for what this one left behind.
                         let is_sound = !matches!(record.error_class, Some(ErrorClass::Device | ErrorClass::Timeout));
-                        *worker = (is_sound && process.resident_bytes() < memory_limit / 2).then_some(process);
+                        slot.process = (is_sound && process.resident_bytes() < memory_limit / 2).then_some(process);
                         return Ok(Some(*record));
                     }
                     Ok(Reply::SideFiles(names)) => {
@@ -90,13 +97,13 @@ impl Launcher<'_> {
     }
 
     /// A worker that is ready, unless the run is ending.
-    fn start(&self) -> Result<Option<WorkerProcess>, Error> {
+    pub fn start(&self, device: Option<&str>) -> Result<Option<WorkerProcess>, Error> {
         let unable =
             |cause: String| Error::Worker { kind: ErrorKind::Machine, message: format!("no worker starts: {cause}") };
         let mut death = String::new();
         for _ in 0..2 * MAX_ATTEMPTS {
             let mut process = WorkerProcess::spawn((self.command)()).map_err(|cause| unable(cause.to_string()))?;
-            process.send(&Request::Start { device: self.device.map(str::to_owned) });
+            process.send(&Request::Start { device: device.map(str::to_owned) });
             let limit = self.options.memory_limit;
             let deadline = Some(Instant::now() + START_TIMEOUT);
             death = match process.wait(deadline, limit, || self.is_stopping()) {

@@ -28,7 +28,10 @@ pub fn apply(
     let scene = scene.as_recorded(shots.loading.up);
     let given = match keeps_all_cameras {
         // With no front, the studio stood as it does for the default one.
-        true => Given { mode: given.mode.or(Some(shots.mode)), front: Some(shots.front.unwrap_or_default()), ..given },
+        true => {
+            let front = given.front.or(shots.front).unwrap_or_default();
+            Given { mode: given.mode.or(Some(shots.mode)), front: Some(front), ..given }
+        }
         false => given,
     };
     (scene, Given { keeps_axes: true, ..given })

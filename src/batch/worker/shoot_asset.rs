@@ -9,11 +9,13 @@ use crate::batch::inputs::manifest::Asset;
 use crate::batch::options::BatchOptions;
 use crate::batch::paths::JsonPath;
 use crate::batch::results::asset_folder::{AssetFolder, EarlierOutput};
-use crate::batch::results::chosen_shots;
+use crate::batch::results::fingerprint::Fingerprint;
 use crate::batch::results::record::{Record, Status, Timings};
+use crate::batch::results::{chosen_shots, shot_keys};
 use crate::output::names::SHOTS_FILE;
+use crate::output::previews;
 use crate::output::recorded_light::EarlierLight;
-use crate::scene::{self, Camera, Neighbours, Scene, Warning};
+use crate::scene::{self, Camera, LoadOptions, Neighbours, Scene, Warning};
 use crate::scoring::hand_off::HandOff;
 use crate::shoot::job::ShootJob;
 use crate::tiles::filter;
@@ -39,14 +41,14 @@ impl Worker<'_> {
         let path = asset.scene.path();
         let place = AssetFolder::new(self.folder, &asset.id);
         let options = asset.options(&self.options.shoot).map_err(Error::Usage)?;
-        let job = ShootJob { scene: &path, folder: &place.path(), options: &options, start };
+        let job = ShootJob { scene: &path, folder: &place.path(), options: &options, start, is_in_batch: true };
 
         let scene = scene::load_upload(&path, &options.load, &mut self.neighbours);
         let side_files = scene.as_ref().map_or_else(|error| &error.side_files[..], |scene| scene.side_files());
         Reply::SideFiles(side_files.iter().cloned().map(JsonPath::new).collect()).send();
         let scene = scene?;
         let earlier = place.earlier()?;
-        let (scene, given) = settled::apply(scene, job.given(), asset, earlier.as_ref(), change);
+        let (scene, given) = settled::apply(scene, options.given(), asset, earlier.as_ref(), change);
         let shape_odds = ShapeOdds::of(&scene, given);
         let uploaded = Viewfinder::new(&self.machine, &scene, Some(shape_odds.likely_mode()), &options.look)?;
         let loaded = start.elapsed();
@@ -78,7 +80,8 @@ impl Worker<'_> {
             result.warnings.extend(settled::turned_warning(earlier, options.load.up.or(inherited)));
         }
         result.warnings.extend(set_aside::warning(&set_aside));
-        let output = job.render_shots(&viewfinder, &chosen, &set_aside, &result, &mut |_| {})?;
+        let load = &mut |options: &LoadOptions| scene::load_upload(&path, options, &mut self.neighbours);
+        let output = job.render_shots(&viewfinder, (&chosen, &set_aside), &result, load, &mut |_| {})?;
         place.publish(output.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
 
         let [load, search, pictures] =
@@ -146,12 +149,18 @@ fn blank_picture_warning(viewfinder: &Viewfinder, chosen: &[Shot], size: Size) -
 
 /// The record of an asset that succeeded, without its folder and timings.
 fn record_of(asset: &Asset, scene: &Scene, shots: Shots) -> Record {
-    let Shots { shots, warnings, mode, .. } = shots;
+    let Shots { shots, clip, warnings, mode, .. } = shots;
     let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
     let is_harmless = |warning: &Warning| warning_code::HARMLESS.contains(&warning.code.as_str());
+    let mut fingerprint = Fingerprint::default();
+    fingerprint.shots = shot_keys::of(&shots);
+    fingerprint.has_previews =
+        shots.iter().flat_map(|shot| shot.pictures.first()).any(|first| previews::is_needed(first.size));
     Record {
+        fingerprint,
         status: Status::Ok,
         pictures: shots.into_iter().flat_map(|shot| shot.pictures).map(|picture| picture.file).collect(),
+        clip_files: clip.map(|clip| clip.files).unwrap_or_default(),
         score: Some(score),
         needs_review: !warnings.iter().all(is_harmless),
         warnings,

@@ -8,8 +8,8 @@ use belvedere::inference::{DEFAULT_MODEL, Head, Precision, Prompts};
 use belvedere::renderer::{Backend, Background, Exposure, PathTracing, SunPosition, Tonemap, Validation};
 use belvedere::scene::{Bounds, LoadOptions, Up};
 use belvedere::{
-    Error, Format, LightName, LightOptions, LookOptions, MachineOptions, Mode, SearchOptions, ShootOptions, Size,
-    StrategyKind,
+    ClipFormat, ClipOptions, Compression, Error, Format, Front, LightName, LightOptions, LookOptions, MachineOptions,
+    Mode, SearchOptions, ShootOptions, Size, StrategyKind, ViewAngle,
 };
 use clap::Args;
 
@@ -31,6 +31,27 @@ const UPS: &[(&str, Auto<Up>)] = &[
 pub const MODES: &[(&str, Auto<Mode>)] =
     &[("auto", None), ("world", Some(Mode::World)), ("object", Some(Mode::Object))];
 
+pub const FORMATS: &[(&str, Format)] = &[
+    ("png", Format::Png),
+    ("jpeg", Format::Jpeg),
+    ("jpg", Format::Jpeg),
+    ("webp", Format::WebP),
+    #[cfg(feature = "avif")]
+    ("avif", Format::Avif),
+];
+pub const CLIP_FORMATS: &[(&str, ClipFormat)] = &[
+    #[cfg(feature = "mp4")]
+    ("mp4", ClipFormat::Mp4),
+    ("webp", ClipFormat::WebP),
+    ("gif", ClipFormat::Gif),
+];
+const FRONTS: &[(&str, Auto<Front>)] = &[
+    ("auto", None),
+    ("z", Some(Front::Z)),
+    ("x", Some(Front::X)),
+    ("-z", Some(Front::NegativeZ)),
+    ("-x", Some(Front::NegativeX)),
+];
 const LIGHTS: &[(&str, LightName)] = &[
     ("auto", LightName::Auto),
     ("day", LightName::Day),
@@ -57,15 +78,15 @@ pub struct SceneFlags {
 /// How a scene is shot.
 #[derive(Args)]
 pub struct ShootFlags {
-    /// How many different shots to deliver, at most
-    #[arg(long, value_name = "N", default_value_t = 6)]
-    pub count: usize,
+    /// How many different shots to deliver, at most [default: 6, or one for each --view]
+    #[arg(long, value_name = "N")]
+    pub count: Option<usize>,
     /// Picture size; repeat it for more [default: 1280x720 for a world, 1024x1024 for an object]
     #[arg(long, value_name = "WxH")]
     pub size: Vec<Size>,
     #[command(flatten)]
     pub scorer_flags: ScorerFlags,
-    /// Views that the scorer sees [default: 210 for a world, 24 to 32 for an object; on CUDA 4200 and 256]
+    /// Views that the scorer sees [default: 210 for a world, 10 to 32 for an object; on CUDA 4200 and 256]
     #[arg(long, value_name = "N")]
     pub budget: Option<usize>,
     /// Stop searching after this long, such as 30s or 2m, and deliver the best so far
@@ -85,15 +106,57 @@ pub struct ShootFlags {
     /// A box that cameras must stand in; of an object, the part to show
     #[arg(long, value_name = "X,Y,Z,X,Y,Z", allow_hyphen_values = true, value_parser = values::region)]
     pub region: Option<Bounds>,
+    #[command(flatten)]
+    pub catalogue: CatalogueFlags,
+    #[command(flatten)]
+    pub quality: QualityFlags,
+    #[command(flatten)]
+    pub loading: LoadFlags,
+    #[command(flatten)]
+    pub look: LookFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Catalogue")]
+pub struct CatalogueFlags {
+    /// Show an object from here, standing on the bottom margin: degrees from its front towards your right, and up
+    #[arg(long, value_name = "AZIMUTH,ELEVATION", allow_hyphen_values = true, value_parser = values::view)]
+    pub view: Vec<ViewAngle>,
+    /// The share of the picture to leave free on each side of an object, such as 0.1 or 10% [default: 0.07]
+    #[arg(long, value_name = "SHARE", allow_hyphen_values = true, value_parser = values::share)]
+    pub margin: Option<f64>,
+    /// The side that an object faces, once it stands upright
+    #[arg(long, default_value = "auto", allow_hyphen_values = true, ignore_case = true, value_parser = one_of(FRONTS))]
+    pub front: Auto<Front>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Clip")]
+pub struct ClipFlags {
+    /// Also write a turntable of an object, or a fly-through of a world; may be repeated
+    #[arg(long, value_name = "FORMAT", value_delimiter = ',', ignore_case = true, value_parser = one_of(CLIP_FORMATS))]
+    pub clip: Vec<ClipFormat>,
+    /// Its length [default: 4 for a turntable, 4 to 12 for a fly-through]
+    #[arg(long, value_name = "N", value_parser = values::duration)]
+    pub clip_seconds: Option<Duration>,
+    /// Its size [default: the first picture's shape, 512 pixels across an object and 640 across a world]
+    #[arg(long, value_name = "WxH", value_parser = values::size_or_side)]
+    pub clip_size: Option<Size>,
+    /// Its frames a second [default: 24]
+    #[arg(long, value_name = "N")]
+    pub clip_fps: Option<u32>,
+    /// Play the file's first animation in it. One that --animation names is always played
+    #[arg(long)]
+    pub animate: bool,
+}
+
+#[derive(Args)]
+pub struct QualityFlags {
     /// Photo traces paths, which on a CPU takes many times as long [default: final]
     #[arg(long, value_parser = ["final", "photo"], help_heading = "Look")]
     pub quality: Option<String>,
     #[command(flatten)]
     pub sampling: SamplingFlags,
-    #[command(flatten)]
-    pub loading: LoadFlags,
-    #[command(flatten)]
-    pub look: LookFlags,
 }
 
 #[derive(Args)]
@@ -178,18 +241,22 @@ pub struct LookFlags {
     /// Add no fill light, ground, haze or bloom, and keep the sun in one place
     #[arg(long)]
     pub physical: bool,
-    /// What shows behind the scene. In a JPEG, transparent is white
-    #[arg(long, value_name = "environment|transparent|#rrggbb", default_value = "environment", value_parser = values::background)]
-    pub background: Background,
+    /// What shows behind the scene. In a JPEG or an MP4, transparent is white [default: environment]
+    #[arg(long, value_name = "environment|transparent|#rrggbb", value_parser = values::background)]
+    pub background: Option<Background>,
     /// The tone curve
     #[arg(long, default_value = "neutral", value_parser = one_of(&[("neutral", Tonemap::Neutral), ("aces", Tonemap::Aces)]))]
     pub tonemap: Tonemap,
     /// In stops; 0 leaves radiance unscaled [default: auto, or that of a shots.json]
     #[arg(long, value_name = "auto|EV", allow_negative_numbers = true, value_parser = values::exposure)]
     pub exposure: Option<Exposure>,
-    /// The pictures' file format
-    #[arg(long, default_value = "png", value_parser = one_of(&[("png", Format::Png), ("jpeg", Format::Jpeg), ("jpg", Format::Jpeg), ("webp", Format::WebP)]))]
-    pub format: Format,
+    /// The pictures' file format; repeat it for more [default: png]
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = one_of(FORMATS))]
+    pub format: Vec<Format>,
+    /// From 1, the smallest file, to 100, the best picture. PNG is always lossless [default: 85 for WebP, 80 for AVIF,
+    /// 92 for JPEG]
+    #[arg(long, value_name = "1..100|lossless")]
+    pub compression: Option<Compression>,
 }
 
 #[derive(Args)]
@@ -209,13 +276,19 @@ pub struct HardwareFlags {
 impl ShootFlags {
     pub fn options(self, machine: MachineOptions) -> Result<ShootOptions, Error> {
         let Self { count, budget, seed, strategy, region, scorer_flags, .. } = self;
-        let look =
-            LookOptions { path_tracing: self.sampling.path_tracing(self.quality.as_deref())?, ..self.look.options() };
+        let CatalogueFlags { view: views, margin, front } = self.catalogue;
+        if count.is_some_and(|count| (1..views.len()).contains(&count)) {
+            return Err(Error::Usage(format!("{} views need a count of at least that; drop --count", views.len())));
+        }
+        let count = count.unwrap_or(if views.is_empty() { SearchOptions::default().count } else { views.len() });
+        let look = LookOptions { path_tracing: self.quality.path_tracing()?, ..self.look.options() };
         look.check()?;
+        let (format, more_formats) = self.look.formats();
         Ok(ShootOptions {
             load: self.loading.options(),
             machine,
             mode: self.mode,
+            front,
             search: SearchOptions {
                 count,
                 prompts: scorer_flags.prompts()?,
@@ -223,14 +296,32 @@ impl ShootFlags {
                 budget,
                 seed,
                 strategy,
+                views,
+                margin,
                 ..SearchOptions::default()
             },
             model: Some(scorer_flags.model),
             time_limit: self.time_limit,
             sizes: self.size,
             look,
-            format: self.look.format,
+            format,
+            more_formats,
+            compression: self.look.compression.unwrap_or_default(),
+            clip: ClipOptions::default(),
         })
+    }
+}
+
+impl ClipFlags {
+    pub fn options(self) -> ClipOptions {
+        let Self { clip: formats, clip_seconds, clip_size: size, clip_fps: fps, animate: animates } = self;
+        ClipOptions { formats, seconds: clip_seconds.map(|time| time.as_secs_f64()), size, fps, animates }
+    }
+}
+
+impl QualityFlags {
+    pub fn path_tracing(&self) -> Result<Option<PathTracing>, Error> {
+        self.sampling.path_tracing(self.quality.as_deref())
     }
 }
 
@@ -270,8 +361,13 @@ impl LoadFlags {
 }
 
 impl LookFlags {
+    /// The first, and the rest.
+    pub fn formats(&self) -> (Format, Vec<Format>) {
+        self.format.split_first().map_or_else(Default::default, |(first, rest)| (*first, rest.into()))
+    }
+
     pub fn options(&self) -> LookOptions {
-        let Self { backend, sun, aperture, no_shadow, physical, background, tonemap, .. } = *self;
+        let Self { backend, sun, aperture, no_shadow, physical, tonemap, .. } = *self;
         LookOptions {
             backend,
             environment: self.environment.clone(),
@@ -283,7 +379,7 @@ impl LookFlags {
                 no_shadow,
                 physical,
             },
-            background,
+            background: self.background.unwrap_or(Background::Environment),
             tonemap,
             exposure: self.exposure.unwrap_or(Exposure::Auto),
             path_tracing: None,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use belvedere::renderer::{Background, Exposure, SunPosition};
 use belvedere::scene::{Bounds, srgb_to_linear};
+use belvedere::{Error, Size, ViewAngle};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 /// A value, or `auto`. Under this name clap does not take the flag itself to be optional.
@@ -40,6 +41,24 @@ pub fn sun(text: &str) -> Result<SunPosition, &'static str> {
         Some(&[azimuth, elevation]) => Ok(SunPosition { azimuth: azimuth as f32, elevation: elevation as f32 }),
         _ => Err("give an azimuth and an elevation in degrees, such as 135,30"),
     }
+}
+
+pub fn view(text: &str) -> Result<ViewAngle, &'static str> {
+    match numbers(text).as_deref() {
+        Some(&[azimuth, elevation]) => Ok(ViewAngle { azimuth, elevation }),
+        _ => Err("give an azimuth and an elevation in degrees, such as 30,15"),
+    }
+}
+
+/// A fraction, or a percentage.
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    number.trim().parse().map(|number: f64| number / whole).map_err(|_| "give a share, such as 0.1 or 10%")
+}
+
+/// A size, or the side of a square.
+pub fn size_or_side(text: &str) -> Result<Size, Error> {
+    text.parse().map_or_else(|_| text.parse(), |side: u32| Size::try_from([side; 2]))
 }
 
 /// With or without the `f/` that photographers write.

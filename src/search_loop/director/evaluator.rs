@@ -41,16 +41,7 @@ pub fn search(
     let description = scorer.describe();
     let warnings = scorer.search_warnings(&mode.prompts(&options.prompts))?;
     let checks = Checks::new(scorer, &options.prompts, mode)?;
-    let search = Search {
-        rays: &proxy,
-        mode,
-        strategy: options.strategy,
-        goal,
-        pool: None,
-        scorer: description,
-        checks,
-        warnings,
-    };
+    let search = Search { rays: &proxy, mode, options, goal, pool: None, scorer: description, checks, warnings };
     let batch = scorer.batch_size().min(goal.budget.div_ceil(MIN_ROUNDS));
     let result = search.run(&mut EngineEvaluator { receiver, proxy: &proxy, goal, batch, asked: 0, has_answer: false });
     result.map_err(|error| if matches!(error, Error::Blank) { Error::Undrawn } else { error })

@@ -26,6 +26,7 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
         return ufbx_scene::add(&scene, context);
     };
     let stack = &scene.anim_stacks[animation];
+    context.time_animation(stack.time_end - stack.time_begin);
     let options = ufbx::EvaluateOpts { evaluate_skinning: true, ..Default::default() };
     let posed =
         ufbx::evaluate_scene(&scene, &stack.anim, stack.time_begin + time, options).map_err(ufbx_scene::describe)?;

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use belvedere::batch::{self, BatchOptions, Event, Shard, Summary};
 use belvedere::renderer::Validation;
-use belvedere::{Error, ErrorKind, Progress};
+use belvedere::{Error, ErrorKind, Progress, ShootOptions};
 use clap::{Args, value_parser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::console::{self, ProgressMeter, json, note};
-use crate::flags::{HardwareFlags, ShootFlags};
+use crate::flags::{ClipFlags, HardwareFlags, ShootFlags};
 use crate::process::{CommandResult, this_program};
 use crate::values;
 
@@ -21,7 +21,7 @@ pub const WORKER: &str = "BELVEDERE_BATCH_WORKER";
 
 #[derive(Args)]
 pub struct Batch {
-    /// Models, folders of them, .jsonl manifests, or - for a manifest on standard input
+    /// Models, folders of them, .jsonl manifests, the gallery's choices.jsonl, or - for a manifest on standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The folder for results.jsonl, the gallery and each asset's pictures
@@ -46,6 +46,8 @@ pub struct Batch {
     #[command(flatten)]
     settings: ShootFlags,
     #[command(flatten)]
+    clip: ClipFlags,
+    #[command(flatten)]
     hardware: HardwareFlags,
 }
 
@@ -60,11 +62,12 @@ pub struct Merge {
 }
 
 pub fn run(arguments: Batch, validation: &Validation) -> CommandResult {
-    let Batch { inputs, output, jobs, timeout, memory_limit, shard, retry_failed, settings, hardware } = arguments;
+    let Batch { inputs, output, jobs, timeout, memory_limit, shard, retry_failed, settings, clip, hardware } =
+        arguments;
     if timeout.is_zero() {
         return Err(Error::Usage("no asset can finish within a timeout of zero; give a longer one".into()));
     }
-    let shoot = settings.options(hardware.options(validation))?;
+    let shoot = ShootOptions { clip: clip.options(), ..settings.options(hardware.options(validation))? };
     let options = BatchOptions { shoot, jobs: jobs.map(usize::from), timeout, memory_limit, shard, retry_failed };
     if std::env::var_os(WORKER).is_some() {
         batch::work(&output, &options);

@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 
 use belvedere::renderer::{Exposure, Validation};
-use belvedere::{LookOptions, Quality, RenderOptions, Size};
+use belvedere::{ClipFormat, LookOptions, Quality, RenderOptions, Size};
 use clap::Args;
 
 use crate::console::{self, note, with_progress};
-use crate::flags::{SamplingFlags, SceneFlags};
+use crate::flags::{CLIP_FORMATS, SamplingFlags, SceneFlags};
 use crate::process::CommandResult;
+use crate::values::one_of;
 
 #[derive(Args)]
 pub struct Render {
     /// A glTF, FBX, USD, COLLADA, OBJ, PLY, STL, 3MF, STEP, voxel or splat file, or an archive with one
     scene: PathBuf,
-    /// A JSON array of cameras, or a shots.json
+    /// A JSON array of cameras, a shots.json or a clip.json
     #[arg(long, value_name = "FILE")]
     cameras: PathBuf,
     /// The folder for 0000.png and onward
@@ -26,6 +27,9 @@ pub struct Render {
     /// Render only this one of them, counted from 1
     #[arg(long, value_name = "N")]
     shot: Option<usize>,
+    /// Write the cameras as one clip, in place of pictures; may be repeated
+    #[arg(long, value_name = "FORMAT", value_delimiter = ',', ignore_case = true, value_parser = one_of(CLIP_FORMATS))]
+    clip: Vec<ClipFormat>,
     /// Photo traces paths. A tile is exactly what the scorer is shown: the picture squeezed to a square [default: final]
     #[arg(long, value_parser = ["final", "photo", "tile"])]
     quality: Option<String>,
@@ -39,12 +43,13 @@ pub struct Render {
 }
 
 pub fn run(arguments: Render, validation: &Validation) -> CommandResult {
-    let Render { scene, cameras, output, size, shot, quality, sampling, tile_size, setup } = arguments;
+    let Render { scene, cameras, output, size, shot, clip, quality, sampling, tile_size, setup } = arguments;
     let SceneFlags { mode, loading, look, hardware } = setup;
     let path_tracing = sampling.path_tracing(quality.as_deref())?;
     let quality = if quality.as_deref() == Some("tile") { Quality::Tile(tile_size) } else { Quality::Final };
     let load = loading.options();
     let machine = hardware.options(validation);
+    let (format, more_formats) = look.formats();
     let options = RenderOptions {
         load,
         machine,
@@ -54,7 +59,10 @@ pub fn run(arguments: Render, validation: &Validation) -> CommandResult {
         quality,
         look: LookOptions { path_tracing, ..look.options() },
         meters_afresh: look.exposure == Some(Exposure::Auto),
-        format: look.format,
+        format,
+        more_formats,
+        compression: look.compression.unwrap_or_default(),
+        clip_formats: clip,
     };
     let rendered = with_progress(|progress| belvedere::render(&scene, &cameras, &output, &options, progress))?;
     console::warnings(&rendered.warnings);

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use belvedere::ShootOptions;
 use belvedere::renderer::Validation;
 use clap::Args;
 
 use crate::console::{self, note, with_progress};
-use crate::flags::{HardwareFlags, ShootFlags};
+use crate::flags::{ClipFlags, HardwareFlags, ShootFlags};
 use crate::process::CommandResult;
 
 #[derive(Args)]
@@ -23,11 +24,14 @@ pub struct Shoot {
     #[command(flatten)]
     settings: ShootFlags,
     #[command(flatten)]
+    clip: ClipFlags,
+    #[command(flatten)]
     hardware: HardwareFlags,
 }
 
 pub fn run(arguments: Shoot, validation: &Validation) -> CommandResult {
     let options = arguments.settings.options(arguments.hardware.options(validation))?;
+    let options = ShootOptions { clip: arguments.clip.options(), ..options };
     let shots = with_progress(|progress| match &arguments.remote {
         Some(url) => belvedere::panotree::shoot_remote(url, &arguments.output, &options, progress),
         None => belvedere::shoot(&arguments.scene.unwrap_or_default(), &arguments.output, &options, progress),
@@ -37,8 +41,9 @@ pub fn run(arguments: Shoot, validation: &Validation) -> CommandResult {
     note(format_args!("scorer: {}", shots.scorer));
     let sheet = arguments.output.join("index.html");
     note(format_args!("the best of {} views in {:.1} s; see {}", shots.views.scored, shots.seconds, sheet.display()));
-    for picture in shots.shots.iter().flat_map(|shot| &shot.pictures) {
-        console::result(arguments.output.join(&picture.file).display())?;
+    let pictures = shots.shots.iter().flat_map(|shot| &shot.pictures).map(|picture| &picture.file);
+    for file in pictures.chain(shots.clip.iter().flat_map(|clip| &clip.files)) {
+        console::result(arguments.output.join(file).display())?;
     }
     Ok(None)
 }

@@ -83,8 +83,9 @@ fn pose<'a>(library: &Library<'a>, context: &mut ImportContext) -> Result<Pose<'
             .flat_map(Element::descendants)
             .filter(|element| element.name() == "channel")
     };
-    let wanted = context.pose(channels().take(1).map(|_| ""))?;
-    Ok(wanted.map_or_else(Pose::default, |wanted| Pose::at(library, channels(), wanted.time)))
+    let Some(wanted) = context.pose(channels().take(1).map(|_| ""))? else { return Ok(Pose::default()) };
+    context.time_animation(channels().filter_map(|channel| transforms::last_key(library, channel)).fold(0.0, f64::max));
+    Ok(Pose::at(library, channels(), wanted.time))
 }
 
 struct Importer<'a> {

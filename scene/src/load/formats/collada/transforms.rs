@@ -61,6 +61,12 @@ impl<'a> Pose<'a> {
     }
 }
 
+/// The time of a `channel`'s last key.
+pub fn last_key<'a>(library: &Library<'a>, channel: Element<'a>) -> Option<f64> {
+    let sampler = library.follow(channel, "source", "sampler")?;
+    library.source(library.input(sampler, "INPUT")?).values.last().copied()
+}
+
 /// The place among a transform's values of the `member` that a channel sets.
 fn first_value(member: &str) -> Option<usize> {
     let subscripts: Vec<usize> = member.split(['(', ')']).filter_map(|subscript| subscript.parse().ok()).collect();

@@ -7,13 +7,16 @@ use super::schema::{Animation, AnimationSampler, Node};
 use crate::Error;
 use crate::error::indexed;
 
-/// Before its first key and after its last, a channel holds still.
-pub fn pose(accessors: &Accessors, animation: &Animation, time: f64, nodes: &mut [Node]) -> Result<(), Error> {
+/// Before its first key and after its last, a channel holds still. Gives the time of the last key of all.
+pub fn pose(accessors: &Accessors, animation: &Animation, time: f64, nodes: &mut [Node]) -> Result<f64, Error> {
+    let mut end = 0.0;
     for channel in &animation.channels {
         let Some(node) = channel.target.node.and_then(|node| nodes.get_mut(node)) else { continue };
         let sampler = indexed(&animation.samplers, channel.sampler, "animation sampler")?;
         let path = &*channel.target.path;
-        let values = sample(accessors, sampler, time, path)?;
+        let times: Vec<f64> = accessors.floats::<1>(sampler.input)?.into_iter().map(|[time]| time.into()).collect();
+        end = times.last().map_or(end, |last| last.max(end));
+        let values = sample(accessors, sampler, &times, time, path)?;
         match (path, &values[..]) {
             ("translation", &[x, y, z, _]) => node.translation = [x, y, z],
             ("rotation", &[x, y, z, w]) => node.rotation = Some([x, y, z, w]),
@@ -22,12 +25,17 @@ pub fn pose(accessors: &Accessors, animation: &Animation, time: f64, nodes: &mut
             _ => {}
         }
     }
-    Ok(())
+    Ok(end)
 }
 
 /// A weight for each morph target, or else four numbers.
-fn sample(accessors: &Accessors, sampler: &AnimationSampler, time: f64, path: &str) -> Result<Vec<f64>, Error> {
-    let times: Vec<f64> = accessors.floats::<1>(sampler.input)?.into_iter().map(|[time]| time.into()).collect();
+fn sample(
+    accessors: &Accessors,
+    sampler: &AnimationSampler,
+    times: &[f64],
+    time: f64,
+    path: &str,
+) -> Result<Vec<f64>, Error> {
     // A key of a cubic spline holds an in-tangent, a value and an out-tangent.
     let parts = if sampler.interpolation == "CUBICSPLINE" { 3 } else { 1 };
     let Some(rows_per_value) = accessors.get(sampler.output)?.count.checked_div(times.len() * parts) else {

@@ -51,7 +51,8 @@ pub fn import(file: &[u8], context: &mut ImportContext) -> Result<(), Error> {
     if let Some(Pose { animation, time }) =
         context.pose(document.animations.iter().map(|animation| &*animation.name))?
     {
-        animation::pose(&accessors, &document.animations[animation], time, nodes.to_mut())?;
+        let seconds = animation::pose(&accessors, &document.animations[animation], time, nodes.to_mut())?;
+        context.time_animation(seconds);
     }
 
     // VRM 0.x avatars face -Z.

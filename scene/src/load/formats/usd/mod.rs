@@ -38,7 +38,8 @@ struct Composed {
     root: usize,
     up: Up,
     variants: Vec<String>,
-    is_animated: bool,
+    /// Zero unless it is animated.
+    seconds: f64,
     /// Why a layer did not parse, for each that did not.
     faults: Vec<String>,
     unreadable_material: Option<String>,
@@ -61,7 +62,7 @@ pub fn import(file: Vec<u8>, context: &mut ImportContext) -> Result<Up, Error> {
     if let Some(limit) = missing.iter().position(|error| matches!(error, Error::Limit { .. })) {
         return Err(missing.swap_remove(limit));
     }
-    let Composed { assembly, root, up, variants, is_animated, faults, unreadable_material } = composed?;
+    let Composed { assembly, root, up, variants, seconds, faults, unreadable_material } = composed?;
 
     missing.extend(faults.into_iter().map(Error::Damaged));
     if assembly.nodes.iter().all(|node| node.parts.is_empty()) && !missing.is_empty() {
@@ -77,7 +78,9 @@ pub fn import(file: Vec<u8>, context: &mut ImportContext) -> Result<Up, Error> {
         context.builder.warn(Warning::new(code::MISSING_MATERIAL, message));
     }
     context.builder.contents.variants = variants;
-    context.pose(is_animated.then_some("").into_iter())?;
+    if context.pose((seconds > 0.0).then_some("").into_iter())?.is_some() {
+        context.time_animation(seconds);
+    }
     assembly.place_with(root, context, |reference, resolver| server.image(reference, resolver))?;
     Ok(up)
 }
@@ -116,7 +119,7 @@ fn compose(requests: &mpsc::Sender<LayerRequest>, root_layer: &str, options: &Lo
         unreadable_material: walked.unreadable_material,
         up: if is_z_up { Up::Z } else { Up::Y },
         variants: variants::names(&variants),
-        is_animated: stage.end_time_code() > stage.start_time_code(),
+        seconds: (stage.end_time_code() - stage.start_time_code()) / stage.time_codes_per_second(),
         faults: faults.filter(|fault| !fault.contains(layers::UNAVAILABLE)).collect(),
     })
 }
