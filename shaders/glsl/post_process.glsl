@@ -9,6 +9,8 @@ layout(constant_id = 2) const uint TONEMAP = 0u;
 // A final picture, and not a tile or a frame.
 layout(constant_id = 3) const bool IS_PICTURE = false;
 layout(constant_id = 4) const bool HAS_SPLATS = false;
+// Anything may be drawn unlit.
+layout(constant_id = 5) const bool HAS_UNLIT = true;
 
 layout(set = 1, binding = 3) buffer Pixels { uint pixels[]; };
 layout(set = 1, binding = 4) buffer StatisticsTable { Statistics statistics[]; };

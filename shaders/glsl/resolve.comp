@@ -45,7 +45,9 @@ void main() {
     [[unroll]] for (int i = 0; i < SUPERSAMPLE * SUPERSAMPLE; i++) {
         ivec3 at = ivec3(ivec2(pixel) * SUPERSAMPLE + ivec2(i % SUPERSAMPLE, i / SUPERSAMPLE), view);
         vec4 lit = imageLoad(lit_image, at);
-        color += vec4(shown(lit, imageLoad(unlit_image, at), gain), lit.a);
+        // On lavapipe, loads are most of the work. Haze needs the depth that is in this one.
+        vec4 unlit = HAS_UNLIT || BACKGROUND == BACKGROUND_SKY ? imageLoad(unlit_image, at) : vec4(0.0);
+        color += vec4(shown(lit, unlit, gain), lit.a);
     }
     color /= float(SUPERSAMPLE * SUPERSAMPLE);
 

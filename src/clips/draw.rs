@@ -101,8 +101,12 @@ impl<'a, 'b> ClipRenderer<'a, 'b> {
         let round = if is_animated { LANES } else { (ROUND_BYTES / (4 * width * height)).clamp(LANES, ROUND_FRAMES) };
 
         let mut drawn = Vec::new();
-        for (done, round) in (0..).step_by(round).zip(frames.chunks(round)) {
+        let mut done = 0;
+        // The first frame builds the trees and compiles the shaders that the rest share.
+        let (first, rest) = frames.split_at(frames.len().min(1));
+        for round in first.chunks(1).chain(rest.chunks(round)) {
             progress(done);
+            done += round.len();
             let poses = round.iter().map(|&frame| self.pose(frame)).collect::<Result<Vec<_>, _>>()?;
             let mut lanes = std::mem::take(&mut self.lanes);
             let frames = Frames::of(self);

@@ -45,11 +45,13 @@ impl PostProcess {
             Tonemap::Aces => TONEMAP_ACES,
         };
         let sets = [&renderer.cache.layouts.lighting, &renderer.cache.layouts.canvas];
+        // An engine's commands and a stream's panorama may draw into tiles and frames.
+        let has_unlit = !is_final || renderer.variants.features() & FEATURE_UNLIT != 0;
         let stage = |shader| {
             renderer.cache.compute(
                 shader,
                 &sets,
-                &[supersample, background, tonemap, is_final.into(), renderer.has_splats.into()],
+                &[supersample, background, tonemap, is_final.into(), renderer.has_splats.into(), has_unlit.into()],
             )
         };
         let exposure_base = look.environment.exposure;

@@ -143,7 +143,6 @@ impl LightUpload {
             Some(_) => renderer.studio_shadow(scene),
             None => None,
         };
-        lighting.set_ground(ground.as_deref())?;
 
         let grid = RayGrid::new(view, self.coarse);
         let seen =
@@ -156,7 +155,6 @@ impl LightUpload {
         {
             halos.convert_from_f32_slice(bytemuck::cast_slice(&bloom));
         }
-        lighting.bloom.upload(0, &[bytemuck::cast_slice(&halos)])?;
 
         let fine = self.fine_grid(view);
         let texels = self.staging.slice_mut::<Texel>(self.staging.size / size_of::<Texel>());
@@ -165,6 +163,10 @@ impl LightUpload {
         } else {
             texels.iter_mut().for_each(|texel| texel.convert_from_f32_slice(bytemuck::cast_slice(&light_map::EMPTY)));
         }
+
+        // An upload waits for whatever else the queue is drawing, so all tracing comes first.
+        lighting.set_ground(ground.as_deref())?;
+        lighting.bloom.upload(0, &[bytemuck::cast_slice(&halos)])?;
         let map = &lighting.light_map;
         gpu::run(&renderer.device, |recorder| {
             map.copy_from(recorder.cmd(), &self.staging, &[map.region(0, map.spec.size, 0..map.spec.layers)]);

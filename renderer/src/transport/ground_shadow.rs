@@ -34,6 +34,8 @@ const SOFT_BOX_RISE: f64 = 0.6;
 const SOFT_BOX_SPREAD: f64 = 0.45;
 /// An occluder darkens half as much at the object's radius over this.
 const FALLOFF: f64 = 1.6;
+/// Each texel of a block with this side takes other rays, which the blur then averages.
+const PHASES: usize = 4;
 /// The rays of neighbouring texels turn by shares of this, in radians.
 const PHASE_TURN: f64 = 23.0;
 const STUDIO_BLUR: usize = 1;
@@ -56,9 +58,14 @@ impl GroundShadow {
 
     /// Half of the light comes from the whole room, and half from a soft box in the direction `key`.
     pub fn in_studio(scene: &Scene, key: DVec3) -> Self {
+        let _span = tracing::info_span!("ground shadow").entered();
         let floor = Floor::new(scene, STUDIO_SIDE);
-        let traced =
-            (0..STUDIO_SIDE.pow(2)).into_par_iter().map(|texel| darkness(scene, floor.point(texel), key, texel) as f32);
+        let rays = scene.accelerated(STUDIO_SIDE.pow(2) * RAYS).unwrap_or(scene);
+        let fans = Vec::from_iter((0..PHASES.pow(2)).map(|phase| fan(key, phase as f64 / PHASES.pow(2) as f64)));
+        let traced = (0..STUDIO_SIDE.pow(2)).into_par_iter().map(|texel| {
+            let phase = texel % PHASES * PHASES + (texel / STUDIO_SIDE + texel) % PHASES;
+            darkness(rays, floor.point(texel), &fans[phase]) as f32
+        });
         floor.shadow(scene, blur(&traced.collect::<Vec<_>>(), STUDIO_SIDE, STUDIO_BLUR))
     }
 
@@ -125,18 +132,19 @@ impl Floor {
     }
 }
 
-/// The share of the light that the scene keeps from the `texel` at `origin`.
-fn darkness(scene: &Scene, origin: DVec3, key: DVec3, texel: usize) -> f64 {
-    let radius = scene.subject().radius();
-    // Each texel of a 4x4 block takes other rays, which the blur then averages.
-    let phase = (texel % 4 * 4 + (texel / STUDIO_SIDE + texel) % 4) as f64 / 16.0;
-    let blocked = |ray: usize| {
+/// The directions of a texel's rays, for a `phase` from 0 to 1.
+fn fan(key: DVec3, phase: f64) -> [DVec3; RAYS] {
+    std::array::from_fn(|ray| {
         let angle = ray as f64 * GOLDEN_ANGLE + phase * PHASE_TURN;
         let disc = DVec2::from_angle(angle) * ((ray as f64 + phase) / RAYS as f64).sqrt();
         let sky = DVec3::new(disc.x, (1.0 - disc.length_squared()).sqrt(), disc.y);
-        let soft_box = || (key + DVec3::Y * SOFT_BOX_RISE + sky * SOFT_BOX_SPREAD).normalize();
-        let hit = scene.cast(origin, if ray.is_multiple_of(2) { sky } else { soft_box() }, radius * 2.0);
-        hit.map_or(0.0, |hit| 1.0 / (1.0 + (hit.distance / radius * FALLOFF).powi(2)))
-    };
-    (0..RAYS).map(blocked).sum::<f64>() / RAYS as f64
+        if ray.is_multiple_of(2) { sky } else { (key + DVec3::Y * SOFT_BOX_RISE + sky * SOFT_BOX_SPREAD).normalize() }
+    })
+}
+
+/// The share of the light that the scene keeps from `origin`.
+fn darkness(rays: &dyn RayQuery, origin: DVec3, fan: &[DVec3]) -> f64 {
+    let radius = rays.subject().radius();
+    let near = rays.cast_fan(origin, fan).into_iter().flatten().filter(|hit| hit.distance < radius * 2.0);
+    near.map(|hit| 1.0 / (1.0 + (hit.distance / radius * FALLOFF).powi(2))).sum::<f64>() / RAYS as f64
 }

@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::console::{self, ProgressMeter, json, note};
 use crate::flags::{ClipFlags, HardwareFlags, ShootFlags};
-use crate::process::{CommandResult, this_program};
+use crate::process::{CommandResult, keep_freed_memory, this_program};
 use crate::values;
 
 /// Set for the processes that a batch starts, which get its own arguments.
@@ -70,6 +70,7 @@ pub fn run(arguments: Batch, validation: &Validation) -> CommandResult {
     let shoot = ShootOptions { clip: clip.options(), ..settings.options(hardware.options(validation))? };
     let options = BatchOptions { shoot, jobs: jobs.map(usize::from), timeout, memory_limit, shard, retry_failed };
     if std::env::var_os(WORKER).is_some() {
+        keep_freed_memory();
         batch::work(&output, &options);
         return Ok(None);
     }
