@@ -67,6 +67,14 @@ def loaders(binary: Path, scene: str) -> Commands:
     }
 
 
+def turntables(binary: Path, scene: str, folder: Path) -> Commands:
+    contestants = {"Belvedere": "belvedere", "F3D": "f3d", "F3D, with no effects": "f3d-plain"}
+    return {
+        name: [sys.executable, "-m", "peers.turntable", contestant, binary, scene, folder]
+        for name, contestant in contestants.items()
+    }
+
+
 def scorers(binary: Path, cache: Path) -> Commands:
     model = subprocess.check_output([binary, "download"], text=True).strip()
     peer: list[str | Path] = [sys.executable, "-m", "peers.score", model, cache]
@@ -87,7 +95,7 @@ def scorers(binary: Path, cache: Path) -> Commands:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/compare", description=__doc__)
     parser.add_argument("scenes", nargs="*", default=["island"], help="files, or generated scenes as for bench")
-    parser.add_argument("--only", choices=["render", "score", "load"], help="by default, the first two")
+    parser.add_argument("--only", choices=["render", "score", "load", "turntable"], help="by default, the first two")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--views", type=int, default=96)
     parser.add_argument("--chart", type=Path, help="write the rates as SVG")
@@ -103,6 +111,8 @@ def main() -> int:
         found = race(loaders(args.binary, scene), args.rounds)
         # No peer reads every format.
         rates[f"{scene}, files/s"] = {name: value for name, value in found.items() if value or name == "Belvedere"}
+    for scene in args.scenes if args.only == "turntable" else []:
+        rates[f"{scene}, frames/s"] = race(turntables(args.binary, scene, args.cache / "turntable"), args.rounds)
     for scene in args.scenes if args.only in (None, "render") else []:
         found = race(renderers(args.binary, scene, args.cache / Path(scene).name, args.views), args.rounds)
         rates[f"{Path(*Path(scene).parts[-2:])}, views/s"] = found

@@ -21,11 +21,12 @@ Draw = Callable[[Camera], Any]
 Save = Callable[[Any, str], Any]
 
 
-def f3d(scene: Path) -> tuple[Draw, Save]:
+def f3d(scene: Path, side: int = SIDE, options: dict[str, bool | str] | None = None) -> tuple[Draw, Save]:
     import f3d
 
     engine = f3d.Engine.create_egl()
-    engine.window.size = SIDE, SIDE
+    engine.window.size = side, side
+    engine.options.update(options or {})
     engine.scene.add(scene)
 
     def draw(camera: Camera) -> Any:
@@ -59,7 +60,8 @@ def filament(scene: Path) -> tuple[Draw, Save]:
 
 def main(peer: str, folder: Path) -> None:
     cameras = json.loads((folder / "cameras.json").read_text())
-    draw, save = {"f3d": f3d, "filament": filament}[peer](folder / "scene.glb")
+    peers: dict[str, Callable[[Path], tuple[Draw, Save]]] = {"f3d": f3d, "filament": filament}
+    draw, save = peers[peer](folder / "scene.glb")
     save(draw(cameras[0]), str(folder / f"{peer}.png"))
     if max(ImageStat.Stat(Image.open(folder / f"{peer}.png").convert("RGB")).stddev) < 2:
         sys.exit(f"{peer} drew nothing")

@@ -5,8 +5,8 @@ use std::process::Command;
 use crate::common::Run;
 
 /// The crates of windows, servers, command lines and video.
-const APPLICATION_CRATES: [&str; 9] =
-    ["ash-window", "axum", "clap", "hyper", "indicatif", "openh264", "plotters", "tokio", "winit"];
+const APPLICATION_CRATES: [&str; 11] =
+    ["ash-window", "axum", "clap", "hyper", "indicatif", "muxide", "openh264", "plotters", "rav1e", "tokio", "winit"];
 
 fn application_crates(arguments: &str) -> Vec<&'static str> {
     let mut command = Command::new(env!("CARGO"));

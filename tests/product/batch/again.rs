@@ -127,7 +127,7 @@ fn ten_thousand_finished_assets_need_no_work_and_fill_short_pages() {
     assert!(summary.contains("10000 done before"));
     let seen = evaluate(
         &sandbox,
-        "out/gallery-84.html",
+        "out/index.html#page=84",
         "[all('article').length, all('*').length < 1000, all('h1')[0].textContent]",
     );
     assert_eq!(seen, json!([40, true, "10000 assets"]));

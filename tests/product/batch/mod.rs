@@ -1,6 +1,7 @@
 //! Batches: their inputs, what they skip and keep, and what they survive.
 
 mod again;
+mod gallery;
 mod inputs;
 mod isolation;
 mod keeping;
@@ -8,6 +9,7 @@ mod released;
 mod reporting;
 mod sequences;
 mod survival;
+mod warm;
 
 use std::collections::BTreeMap;
 
