@@ -6,6 +6,8 @@ pub use crate::scene::warning_code::*;
 
 /// A camera that the user gave sees none of the scene.
 pub const BLANK_PICTURE: &str = "blank-picture";
+/// Views were counted from a front that was a close guess.
+pub const DOUBTFUL_FRONT: &str = "doubtful-front";
 /// It is unclear whether the scene is a world or an object.
 pub const DOUBTFUL_MODE: &str = "doubtful-mode";
 /// The first shot of a world scores poorly.
@@ -51,5 +53,14 @@ pub(crate) const HARMLESS: [&str; 7] =
     [FEW_SHOTS, GPU_PASSED_OVER, GPU_SLOWED, HAND_OFF_FAILED, SEVERAL_MODELS, TEXTURES_REDUCED, UNUSED_OPTION];
 /// The warnings that are about a search's cameras, and so stay with them when they are drawn again.
 #[cfg(feature = "batch")]
-pub(crate) const ABOUT_CAMERAS: [&str; 8] =
-    [DOUBTFUL_MODE, DOUBTFUL_SHOT, FEW_SHOTS, NO_INSIDE_VIEW, PROMPT_CUT, PROMPT_NOT_FOUND, TIME_LIMIT, UP_AXIS];
+pub(crate) const ABOUT_CAMERAS: [&str; 9] = [
+    DOUBTFUL_FRONT,
+    DOUBTFUL_MODE,
+    DOUBTFUL_SHOT,
+    FEW_SHOTS,
+    NO_INSIDE_VIEW,
+    PROMPT_CUT,
+    PROMPT_NOT_FOUND,
+    TIME_LIMIT,
+    UP_AXIS,
+];

@@ -16,7 +16,7 @@ use super::results::fingerprint::{Fingerprint, hash};
 use super::results::record::{self, ErrorClass, Record, Status};
 use super::worker::idle::IdleWorkers;
 use super::worker::protocol::{Change, Request};
-use super::worker::retry::{Launcher, WorkerSlot};
+use super::worker::retry::Launcher;
 use crate::output::names::SHOTS_FILE;
 use crate::scene::Neighbours;
 use crate::{Error, warning_code};
@@ -80,7 +80,8 @@ impl Dispatcher<'_, '_> {
                 }
                 Err(_) if !suspects.is_empty() => suspects.swap_remove(0),
                 Err(RecvTimeoutError::Timeout) => {
-                    self.warm_up()?;
+                    // While standard input has nothing to say, so that the next upload need not wait for it.
+                    self.workers.warm_up(&self.launcher)?;
                     continue;
                 }
                 Err(RecvTimeoutError::Disconnected) => break,
@@ -91,17 +92,6 @@ impl Dispatcher<'_, '_> {
             }
         }
         Ok(())
-    }
-
-    /// Starts a worker while standard input has nothing to say, so that the next upload need not wait for one.
-    fn warm_up(&self) -> Result<(), Error> {
-        let start = |slot: &mut WorkerSlot| {
-            if slot.process.is_none() {
-                slot.process = self.launcher.start(slot.device)?;
-            }
-            Ok(())
-        };
-        if self.workers.is_cold() { self.workers.with(start) } else { Ok(()) }
     }
 
     fn refused(&self, failure: Record) -> FinishedAsset {
@@ -150,8 +140,7 @@ impl Dispatcher<'_, '_> {
         fingerprint.note_files(&scene, side_files, start, neighbours);
         fingerprint.outcome = self.outcome_hash(&record);
         fingerprint.line = asset.own_settings();
-        fingerprint.shots = std::mem::take(&mut record.fingerprint.shots);
-        fingerprint.has_previews = record.fingerprint.has_previews;
+        fingerprint.gallery = std::mem::take(&mut record.fingerprint.gallery);
         record.timings.total = (start.elapsed().unwrap_or_default().as_secs_f64() * 1e3).round() / 1e3;
         Ok(Some(FinishedAsset {
             record: Record { fingerprint, extra: adopted_keys, ..record }.after(good),

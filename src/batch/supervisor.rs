@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use super::dispatcher::Dispatcher;
 use super::history::History;
@@ -22,12 +23,17 @@ use super::worker::retry::Launcher;
 use crate::device::selection::equal_devices;
 use crate::{Error, Model};
 
+/// An upload that comes while the gallery is written must wait. So that is done after this long a pause, or after this
+/// many times what it took before.
+const GALLERY_PAUSE: Duration = Duration::from_secs(5);
+const PAUSE_PER_WRITE: u32 = 50;
+
 /// Shoots every asset that `inputs` name into `folder`, and lists them in results.jsonl and a gallery there.
 ///
-/// An input is a model, a folder of them, a .jsonl manifest, the gallery's choices, or `-` for a manifest on standard input. `worker` gives
-/// the command of a process that calls [`super::work`] with the same folder and options. Once `stop` is set, the assets
-/// in hand are dropped and the run ends in good order. An error means that the run could not go on, and blames no
-/// asset.
+/// An input is a model, a folder of them, a .jsonl manifest, the gallery's choices, or `-` for a manifest on standard
+/// input. `worker` gives the command of a process that calls [`super::work`] with the same folder and options. Once
+/// `stop` is set, the assets in hand are dropped and the run ends in good order. An error means that the run could not
+/// go on, and blames no asset.
 pub fn run(
     inputs: &[PathBuf],
     folder: &Path,
@@ -44,7 +50,8 @@ pub fn run(
     let run_hash = fingerprint::run_hash(&model, &options.shoot)?;
     let journal = Journal::open(folder)?;
     let history = Arc::new(History::read(folder, journal.read()?, options.shard)?);
-    let status = options.shard.map(ShardStatus::new);
+    let names_assets = !sources.are_only_choices();
+    let status = options.shard.filter(|_| names_assets).map(ShardStatus::new);
     status.iter().try_for_each(|status| status.write(folder))?;
     sources.warnings.iter().for_each(|warning| report(Event::Warning(warning)));
 
@@ -54,7 +61,16 @@ pub fn run(
     let halt = AtomicBool::new(false);
     let workers = options.jobs.unwrap_or_else(|| count::on_this_host(&devices)).max(1);
     let summary = Summary { workers, ..Summary::default() };
-    let mut tally = Tally { journal, history: &history, summary, dispatchers: workers, listed: None, failure: None };
+    let mut tally = Tally {
+        journal,
+        history: &history,
+        summary,
+        dispatchers: workers,
+        listed: None,
+        failure: None,
+        is_gallery_stale: false,
+        gallery_pause: GALLERY_PAUSE,
+    };
     let named = devices.uuids.iter().map(|device| (devices.uuids.len() > 1).then_some(device.as_str()));
     let idle = IdleWorkers::new(named.cycle().take(workers).collect());
     std::thread::scope(|scope| {
@@ -65,17 +81,19 @@ pub fn run(
             let messages = messages.clone();
             scope.spawn(move || messages.send(Message::Ended(dispatcher.serve(queue, &messages))));
         }
-        while tally.dispatchers > 0
-            && let Ok(message) = inbox.recv()
-        {
-            if let Err(error) = tally.take(message, report) {
+        while tally.dispatchers > 0 {
+            let outcome = match inbox.recv_timeout(tally.gallery_pause) {
+                Ok(message) => tally.take(message, report),
+                Err(_) => tally.refresh_gallery(),
+            };
+            if let Err(error) = outcome {
                 halt.store(true, Ordering::Relaxed);
                 tally.failure.get_or_insert(error);
             }
         }
     });
     drop(idle);
-    tally.finish(folder, options.shard, status)
+    tally.finish(folder, options.shard, status, names_assets)
 }
 
 /// What the main thread has learnt of a run so far.
@@ -89,6 +107,9 @@ struct Tally<'a> {
     listed: Option<Vec<u64>>,
     /// The first error that halted the run.
     failure: Option<Error>,
+    is_gallery_stale: bool,
+    /// How long a run that waits for standard input must be idle before it writes the gallery.
+    gallery_pause: Duration,
 }
 
 impl Tally<'_> {
@@ -100,6 +121,7 @@ impl Tally<'_> {
                 let FinishedAsset { record, is_skipped } = *finished;
                 if !self.is_from_before(&record) {
                     self.journal.append(&record)?;
+                    self.is_gallery_stale = true;
                 }
                 if is_first_listing {
                     self.summary.count(&record, is_skipped);
@@ -114,13 +136,30 @@ impl Tally<'_> {
         Ok(())
     }
 
+    /// Lets a process that a site keeps be reviewed while it runs.
+    fn refresh_gallery(&mut self) -> Result<(), Error> {
+        let is_waiting = self.listed.is_none() && self.summary.ok + self.summary.failed == self.summary.assets;
+        if is_waiting && std::mem::take(&mut self.is_gallery_stale) {
+            let start = Instant::now();
+            self.journal.write_gallery()?;
+            self.gallery_pause = GALLERY_PAUSE.max(start.elapsed() * PAUSE_PER_WRITE);
+        }
+        Ok(())
+    }
+
     /// Whether the journal held this very record when the run began.
     fn is_from_before(&self, record: &Record) -> bool {
         self.history.results.get(&record.id) == Some(record)
     }
 
     /// Compacts the journal and, if every asset has its result, says so in the shard's `status`.
-    fn finish(self, folder: &Path, shard: Option<Shard>, status: Option<ShardStatus>) -> Result<Summary, Error> {
+    fn finish(
+        self,
+        folder: &Path,
+        shard: Option<Shard>,
+        status: Option<ShardStatus>,
+        names_assets: bool,
+    ) -> Result<Summary, Error> {
         let summary = self.summary;
         let is_whole = self.failure.is_none() && self.listed.is_some() && summary.ok + summary.failed == summary.assets;
         // A fault in the inputs that this run did not meet again has been mended.
@@ -129,7 +168,7 @@ impl Tally<'_> {
         let finished = self.journal.finish(|record| !(is_whole && is_mended(record)));
         self.failure.map_or(finished, Err)?;
 
-        if is_whole && self.listed.as_ref().is_some_and(Vec::is_empty) {
+        if is_whole && names_assets && summary.assets == 0 && self.listed.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::input(Path::new("standard input"), EMPTY_MANIFEST));
         }
         if let Some(mut status) = status.filter(|_| is_whole) {

@@ -68,6 +68,7 @@ impl<'a, 'b> ClipRenderer<'a, 'b> {
         progress: &mut dyn FnMut(usize),
     ) -> Result<Vec<(String, Vec<u8>)>, Error> {
         let count = self.path.frames.len();
+        formats.iter().try_for_each(|format| format.check_size(self.path.size, count))?;
         let spec = ClipSpec { size: self.path.size, fps: self.path.fps, compression, background: self.look.background };
         let mut encoders = Vec::new();
         for format in formats {

@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use crate::output::clip::MIN_VIDEO_SIDE;
 use crate::output::clip::record::MAX_FPS;
+use crate::output::distinct;
 use crate::{ClipFormat, Compression, Error, Mode, Size};
 
 const USUAL_FPS: u32 = 24;
@@ -10,8 +12,6 @@ const SECONDS: RangeInclusive<f64> = 0.1..=120.0;
 /// The usual length of the longer side.
 const OBJECT_SIDE: f64 = 512.0;
 const WORLD_SIDE: f64 = 640.0;
-/// Every format takes an even side of this length.
-const MIN_SIDE: u32 = 16;
 
 /// A turntable of an object, or a fly-through of a world.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,8 +35,7 @@ impl ClipOptions {
 
     /// The different formats.
     pub(crate) fn formats(&self) -> Vec<ClipFormat> {
-        let is_first = |&(index, format): &(usize, &ClipFormat)| !self.formats[..index].contains(format);
-        self.formats.iter().enumerate().filter(is_first).map(|(_, &format)| format).collect()
+        distinct(self.formats.iter().copied())
     }
 
     pub(crate) fn fps(&self) -> u32 {
@@ -46,7 +45,7 @@ impl ClipOptions {
     /// For a scene in this `mode`, whose first picture has this `aspect`.
     pub(crate) fn size(&self, mode: Mode, aspect: f64) -> Size {
         let side = if mode == Mode::Object { OBJECT_SIDE } else { WORLD_SIDE };
-        let even = |length: f64| (2 * (length / 2.0).round() as u32).max(MIN_SIDE);
+        let even = |length: f64| (2 * (length / 2.0).round() as u32).max(MIN_VIDEO_SIDE);
         self.size.unwrap_or(Size([side * aspect.min(1.0), side / aspect.max(1.0)].map(even)))
     }
 
@@ -58,7 +57,11 @@ impl ClipOptions {
         } else if !(1..=MAX_FPS).contains(&self.fps()) {
             format!("a clip must have from 1 to {MAX_FPS} frames a second")
         } else {
-            return self.formats.iter().try_for_each(|format| format.check(self.size, self.fps(), compression));
+            let frames = (self.seconds.unwrap_or(0.0) * f64::from(self.fps())).round() as usize;
+            return self.formats.iter().try_for_each(|format| {
+                format.check(self.fps(), compression)?;
+                self.size.map_or(Ok(()), |size| format.check_size(size, frames))
+            });
         };
         Err(Error::Usage(fault))
     }

@@ -7,19 +7,20 @@ use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 
 use super::compression::Compression;
-use super::srgb;
+use super::{distinct, srgb};
 use crate::renderer::Background;
 
 /// The usual qualities. Those of WebP and AVIF keep SSIM above 0.95 on busy worlds.
 const JPEG_QUALITY: u8 = 92;
-const WEBP_QUALITY: u8 = 85;
+const WEBP_QUALITY: u8 = 88;
 #[cfg(feature = "avif")]
-const AVIF_QUALITY: u8 = 80;
+const AVIF_QUALITY: u8 = 85;
 
 const FITS: &str = "every size that a picture can have fits every format";
 
 /// A picture's file format. Each file is tagged as sRGB.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     /// Lossless, with alpha where the background is transparent.
     #[default]
@@ -47,11 +48,7 @@ impl Format {
 
     /// This one, and then those of `more` that are new.
     pub(crate) fn and(self, more: &[Self]) -> Vec<Self> {
-        let mut formats = vec![self];
-        for &format in more {
-            formats.extend((!formats.contains(&format)).then_some(format));
-        }
-        formats
+        distinct([self].iter().chain(more).copied())
     }
 
     /// The quality that `compression` comes to, unless nothing is lost.

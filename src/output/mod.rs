@@ -14,3 +14,12 @@ pub mod recorded_light;
 pub mod search_map;
 pub mod shots;
 mod srgb;
+
+/// Each of a job's sizes or formats once, in the order in which they were first given.
+pub fn distinct<T: PartialEq>(given: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in given {
+        kept.extend((!kept.contains(&item)).then_some(item));
+    }
+    kept
+}

@@ -133,6 +133,9 @@ pub struct Choice {
     pub by: Chooser,
     /// A picture takes the one whose aspect is nearest to its own.
     pub views: Vec<ChosenView>,
+    /// It is a shot that the search found, and was only put first in a batch's gallery. An object's is framed afresh.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_picked: bool,
     /// The pinned camera that a person changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instead_of: Option<Camera>,
@@ -157,7 +160,7 @@ pub struct ChosenView {
 impl Choice {
     /// A choice that replaces no pinned camera, and is not set aside.
     pub fn new(by: Chooser, views: Vec<ChosenView>) -> Self {
-        Self { by, views, instead_of: None, made_for: None }
+        Self { by, views, is_picked: false, instead_of: None, made_for: None }
     }
 
     /// The view for a picture of `size`.

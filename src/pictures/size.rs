@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Mode};
 
 /// That of 854x480 and 16:9 is 0.0008. A stretch by this much cannot be seen.
-const SAME_ASPECT: f64 = 0.002;
+const ROUNDING_MISMATCH: f64 = 0.002;
 
 /// A picture's width and height in pixels, each from 1 to [`Size::MAX_SIDE`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ impl Size {
 
     /// Whether the two differ in shape by no more than rounding to whole pixels does.
     pub(crate) fn has_aspect_of(self, other: Self) -> bool {
-        self.mismatch(other) <= SAME_ASPECT
+        self.mismatch(other) <= ROUNDING_MISMATCH
     }
 
     /// Width over height.

@@ -52,6 +52,6 @@ impl RenderOptions {
         if !self.clip_formats.is_empty() && (self.shot.is_some() || self.quality != Quality::Final) {
             return Err(Error::Usage("a clip has every camera, and no tiles; drop --shot and --quality tile".into()));
         }
-        self.compression.check(&self.formats())
+        self.compression.check(&if self.clip_formats.is_empty() { self.formats() } else { Vec::new() })
     }
 }

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::evaluator::{EvaluatedView, Evaluator};
+use super::evaluator::Evaluator;
 use crate::scene::{Camera, Warning};
 use crate::search::{Answer, Framing, Goal, Proposal, Strategy};
 use crate::tiles::filter::TileFilter;
@@ -10,11 +10,13 @@ use crate::{Error, ScoredView, SearchOptions, warning_code};
 
 /// A view that the search finds within this many degrees of a given one repeats it.
 const MIN_ANGLE: f64 = 20.0;
+/// A front that is less sure than this gets a warning.
+const SURE_FRONT: f64 = 0.55;
 
 #[derive(Default)]
 pub struct GivenViews {
     pub views: Vec<ScoredView>,
-    pub warning: Option<Warning>,
+    pub warnings: Vec<Warning>,
 }
 
 impl GivenViews {
@@ -37,12 +39,17 @@ impl GivenViews {
             let own = scored.iter().find(|scored| scored.view.camera == camera).map(|scored| scored.view);
             own.or(scored.first().map(|first| ScoredView { camera, score: 0.0, ..first.view }))
         };
-        let message = "a view that was given shows none of the scene, which may be flat or have only one side";
-        Ok(Self {
-            views: cameras.iter().copied().filter_map(or_first).collect(),
-            warning: (scored.iter().any(|view: &EvaluatedView| view.is_blank))
-                .then(|| Warning::new(warning_code::BLANK_PICTURE, message)),
-        })
+
+        let mut warnings = Vec::new();
+        if scored.iter().any(|view| view.is_blank) {
+            let message = "a view that was given shows none of the scene, which may be flat or have only one side";
+            warnings.push(Warning::new(warning_code::BLANK_PICTURE, message));
+        }
+        if goal.front_chances.iter().all(|&chance| chance < SURE_FRONT) {
+            let message = "which side is its front was a close guess; if it faces the wrong way, say so with --front";
+            warnings.push(Warning::new(warning_code::DOUBTFUL_FRONT, message));
+        }
+        Ok(Self { views: cameras.iter().copied().filter_map(or_first).collect(), warnings })
     }
 
     pub fn has_one_like(&self, camera: &Camera) -> bool {

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::scene::{Camera, RayQuery, Warning};
 use crate::search::{self, Framing, Goal};
 
+/// Two framings of one view differ by up to this share of its distance.
+const ROUNDING: f64 = 1e-6;
+
 /// A scored view.
 #[derive(Clone, Copy, Debug)]
 pub struct ScoredView {
@@ -40,6 +43,13 @@ pub struct SearchResult {
 }
 
 impl SearchResult {
+    /// `camera`'s view of the whole object, framed for `aspect` as these views are, unless it is that already.
+    pub(crate) fn framed_like_the_rest(&self, camera: Camera, aspect: f64) -> Option<Camera> {
+        let framed = self.framing.camera(self.framed.as_ref()?, camera.forward(), camera.fov, aspect);
+        let tolerance = ROUNDING * camera.position.distance(camera.target);
+        (framed.position.distance(camera.position) > tolerance).then_some(framed)
+    }
+
     /// The chosen views, each composed for a picture of `aspect`. Their exposures are still the search's.
     pub(crate) fn recomposed(&self, rays: &dyn RayQuery, aspect: f64) -> Vec<ScoredView> {
         let camera = |view: &ScoredView| match &self.framed {

@@ -111,7 +111,7 @@ impl Search<'_> {
             best: first.score,
         });
 
-        warnings.extend(given.warning);
+        warnings.extend(given.warnings);
         if given.views.len() < goal.count {
             warnings.extend(checks.warnings(&outcome, &views, goal, framed.is_none() && goal.is_ranking_fitted(rays)));
         }

@@ -6,7 +6,8 @@ use crate::clips::poses::Loader;
 use crate::pictures::draw::{PictureJob, PictureRequest};
 use crate::renderer::PlannedView;
 use crate::{
-    ChosenView, Error, FrontChances, LightOptions, Progress, ScoredView, SearchResult, Shot, Shots, Size, Viewfinder,
+    Choice, ChosenView, Error, FrontChances, LightOptions, Progress, ScoredView, SearchResult, Shot, Shots, Size,
+    Viewfinder,
 };
 
 impl ShootJob<'_> {
@@ -15,7 +16,8 @@ impl ShootJob<'_> {
     pub fn render_shots(
         &self,
         viewfinder: &Viewfinder,
-        (chosen, set_aside): (&[Shot], &[Shot]),
+        chosen: &[Shot],
+        set_aside: &[Shot],
         result: &SearchResult,
         load: Loader,
         progress: &mut dyn FnMut(Progress),
@@ -31,7 +33,7 @@ impl ShootJob<'_> {
                 };
                 PictureRequest { lens_shift, ..PictureRequest::new(view, aspect) }
             };
-            let mut requests = chosen_requests(viewfinder, chosen, group[0], self.options.look.light)?;
+            let mut requests = chosen_requests(viewfinder, chosen, result, group[0], self.options.look.light)?;
             requests.extend(viewfinder.reframe(result, aspect)?.iter().enumerate().map(found));
             let pictures = PictureJob::new(&requests, largest(&group), &self.options.search.stop);
             let begin = |index| progress(builder.progress(index));
@@ -57,10 +59,16 @@ impl ShootJob<'_> {
 fn chosen_requests(
     viewfinder: &Viewfinder,
     shots: &[Shot],
+    result: &SearchResult,
     size: Size,
     light: LightOptions,
 ) -> Result<Vec<PictureRequest>, Error> {
-    let chosen = Vec::from_iter(shots.iter().filter_map(|shot| Some((shot, *shot.chosen.as_ref()?.nearest(size)?))));
+    let view_of = |choice: &Choice| {
+        let view = *choice.nearest(size)?;
+        let reframed = result.framed_like_the_rest(view.camera, size.aspect()).filter(|_| choice.is_picked);
+        Some(ChosenView { camera: reframed.unwrap_or(view.camera), ..view })
+    };
+    let chosen = Vec::from_iter(shots.iter().filter_map(|shot| Some((shot, view_of(shot.chosen.as_ref()?)?))));
     let planned = |view: ChosenView| PlannedView {
         sun: view.sun.filter(|_| !light.fixes_sun()),
         ..PlannedView::new(view.camera, size.aspect())

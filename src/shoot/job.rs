@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
+use crate::output::distinct;
 use crate::output::folder::OutputFolder;
 use crate::output::names::{CLIP_FILE, SHEET_FILE, SHOTS_FILE, belongs_to_batch};
 use crate::{Error, Format, Mode, ShootOptions, Size};
@@ -26,11 +27,7 @@ impl ShootJob<'_> {
 
     /// The different sizes, starting with that one.
     pub fn sizes(&self, mode: Mode) -> Vec<Size> {
-        let mut sizes = vec![self.first_size(mode)];
-        for &size in &self.options.sizes {
-            sizes.extend((!sizes.contains(&size)).then_some(size));
-        }
-        sizes
+        distinct([self.first_size(mode)].iter().chain(&self.options.sizes).copied())
     }
 
     /// The same, gathered by their shape. Each group is drawn once, at its largest size.

@@ -46,7 +46,9 @@ impl ShootOptions {
         self.search.check()?;
         self.look.check()?;
         self.compression.check(&self.formats())?;
-        self.clip.check(self.compression)
+        // Where it is the pictures that are to be lossless, a clip that cannot be has its usual quality.
+        let is_for_pictures = self.compression == Compression::Lossless && self.formats().contains(&Format::WebP);
+        self.clip.check(if is_for_pictures { Compression::Usual } else { self.compression })
     }
 
     /// What they settle about the scene. To give a view of it is to take it for an object.

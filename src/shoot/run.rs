@@ -75,7 +75,7 @@ pub fn shoot(
     })?;
 
     let load = &mut |options: &LoadOptions| scene::load(path, options);
-    let output = job.render_shots(&viewfinder, (&[], &[]), &result, load, progress)?;
+    let output = job.render_shots(&viewfinder, &[], &[], &result, load, progress)?;
     folder.replace(SHOOT_COMMAND, &output.files)?;
     Ok(output.shots)
 }

@@ -152,6 +152,7 @@ fn a_clip_that_cannot_be_made_is_refused_before_any_work() {
         ("--clip gif --clip-fps 60", "up to 50"),
         ("--clip gif --compression lossless", "gif cannot be lossless"),
         ("--clip webp --clip-size 4000x100", "up to 3840x2160"),
+        ("--clip webp --clip-size 2000 --clip-seconds 60", "up to 200 frames"),
         #[cfg(feature = "mp4")]
         ("--clip mp4 --clip-size 101x100", "must be even"),
     ];

@@ -19,7 +19,7 @@ fn lossy_formats_are_small_tagged_and_look_the_same_in_a_browser() {
         "avif",
     ];
     let formats = extensions.join(",");
-    sandbox.ok(&format!("shoot room.glb -o room {ONE} --budget 8 --size 320x180 --format {formats}"));
+    sandbox.ok(&format!("shoot room.glb -o room {ONE} --budget 8 --format {formats}"));
     sandbox.ok(&format!("shoot robot.glb -o robot {ONE} --size 161x161 --format {formats} --background transparent"));
     let bytes = |extension: &str| sandbox.read(&format!("room/01.{extension}"));
     assert!(bytes("webp").len() * 6 < bytes("png").len());

@@ -116,7 +116,7 @@ impl Renderer {
         Self::with_uploads(&self.cache, scene, look, self.backend, uploads)
     }
 
-    /// A renderer of another pose of the same file, in the `look` that this one was given, and before the same backdrop.
+    /// A renderer of another pose of the same file, in the `look` that this one was given. It keeps the backdrop.
     pub fn posed(&self, scene: &Scene, look: Look) -> Result<Arc<Self>, Error> {
         let mut posed = Self::with_cache(&self.cache, scene, look, self.backend)?;
         Arc::get_mut(&mut posed).expect("it is new").backdrop_color = self.backdrop_color;

@@ -43,7 +43,7 @@ impl Scene {
         }
     }
 
-    /// With this box for its `subject`. The poses of an animation that share one have the same ground and the same scale.
+    /// With this box for its `subject`. Poses of an animation that share one have the same ground and scale.
     pub fn with_subject(self, subject: Bounds) -> Self {
         Self { derived: Derived::with_subject(&self.tables, None, Some(subject)).into(), lazy: Arc::default(), ..self }
     }

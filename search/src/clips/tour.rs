@@ -9,8 +9,8 @@ pub type Legs = Vec<Vec<Option<Leg>>>;
 /// Shots that are flown through with no cut. One that is alone is shown by a drift.
 pub type Take = Vec<usize>;
 
-/// The takes that start on the first shot and show the most in no more than this many `seconds` at an easy pace. It cuts
-/// only between shots that have no leg.
+/// The takes that start on the first shot and show the most in no more than this many `seconds` at an easy pace. It
+/// cuts only between shots that have no leg.
 pub fn best_tour(legs: &Legs, seconds: f64) -> Vec<Take> {
     let mut best = (f64::NEG_INFINITY, vec![vec![0]]);
     extend(legs, seconds, &mut vec![0], &mut best);

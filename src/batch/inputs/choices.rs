@@ -15,7 +15,7 @@ use crate::batch::results::asset_folder::AssetFolder;
 use crate::batch::results::edits::Edits;
 use crate::batch::results::fingerprint::Fingerprint;
 use crate::batch::results::record::Record;
-use crate::batch::results::shot_keys;
+use crate::batch::results::{chosen_shots, shot_keys};
 use crate::input::text;
 use crate::output::names::SHOTS_FILE;
 use crate::{Error, ShootOptions, Shots};
@@ -102,11 +102,14 @@ impl Choices {
 fn put_first(path: &Path, key: &str) -> Result<bool, Error> {
     let text = text::read(path)?;
     let invalid = |cause: &dyn std::fmt::Display| Error::input(path, format!("cannot be used ({cause}); mend it"));
-    let place = Shots::parse(path, &text, invalid)?.shots.iter().position(|shot| shot_keys::names(key, shot));
+    let mut shots = Shots::parse(path, &text, invalid)?.shots;
+    let place = shots.iter().position(|shot| shot_keys::names(key, shot));
     if let Some(place @ 1..) = place {
+        chosen_shots::pick(&mut shots, place);
         // As plain JSON, it keeps any keys that someone has added.
         let mut list: Value = serde_json::from_str(&text).expect("it was read as a list");
         list["shots"].as_array_mut().expect("it has shots")[..=place].rotate_right(1);
+        list["shots"][0]["chosen"] = serde_json::json!(shots[0].chosen);
         let written = paths::replace(path, format!("{list:#}\n").as_bytes());
         written.map_err(|source| Error::Output { path: path.into(), source })?;
     }

@@ -6,7 +6,7 @@ use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use super::choices::Choices;
+use super::choices::{Choice, Choices};
 use super::manifest::Asset;
 use super::queue::{Item, QueueWriter, RESULTS_AS_INPUT, is_result};
 use crate::batch::messages::Message;
@@ -129,18 +129,36 @@ impl Inputs {
         count
     }
 
+    fn manifests(&self) -> impl Iterator<Item = (&Path, &str)> {
+        self.inputs.iter().filter_map(|input| match input {
+            Input::Manifest(path, text) => Some((path.as_path(), text.as_str())),
+            _ => None,
+        })
+    }
+
+    /// Whether they are nothing but the gallery's choices, and so say nothing of which assets there are.
+    pub fn are_only_choices(&self) -> bool {
+        let mut lines = self.manifests().flat_map(|(path, text)| numbered(path, text.lines()));
+        self.manifests().count() == self.inputs.len() && lines.all(|(line, _)| Choice::parse(line).is_some())
+    }
+
     /// Lists the assets on a thread of its own, so that work starts before standard input ends.
     pub fn stream(self, shard: Option<Shard>, choices: Choices, messages: Sender<Message>) -> Receiver<Item> {
         let (items, queue) = mpsc::channel();
         std::thread::spawn(move || {
             let mut writer = QueueWriter::new(shard, choices, items, messages);
-            // Choices come first, so that an asset is drawn once, wherever it is listed.
-            let mut chosen = Vec::new();
-            for input in &self.inputs {
-                if let Input::Manifest(path, text) = input {
-                    chosen.extend(numbered(path, text.lines()).filter_map(|(line, place)| writer.choose(line, place)));
-                }
-            }
+            // Choices come first, so that an asset is drawn once, wherever it is listed. Its last one counts.
+            let mut ids = HashSet::new();
+            let is_last = |(line, _): &(&str, String)| {
+                Choice::parse(line).is_some_and(|choice| choice.map_or(true, |choice| ids.insert(choice.id())))
+            };
+            let lines = Vec::from_iter(self.manifests().flat_map(|(path, text)| numbered(path, text.lines())));
+            let chosen = lines
+                .into_iter()
+                .rev()
+                .filter(is_last)
+                .filter_map(|(line, place)| writer.choose(line, place))
+                .collect();
             for input in self.inputs {
                 match input {
                     Input::File(asset) => writer.list(*asset, None),

@@ -222,7 +222,7 @@ impl Asset {
         let views = line.view.as_ref().map(|views| views.list().into_iter().map(view).collect());
         set(&mut options.search.views, views.transpose()?);
         set(&mut options.search.margin, line.margin.map(Some));
-        options.search.count = options.search.count.max(options.search.views.len());
+        set(&mut options.search.count, line.view.as_ref().map(|views| views.list().len()).filter(|&count| count > 0));
         let sizes = line.size.as_ref().map(|sizes| sizes.list().into_iter().map(size).collect());
         set(&mut options.sizes, sizes.transpose().map_err(|error: crate::Error| error.to_string())?);
         set(&mut options.mode, line.mode.as_deref().map(mode).transpose()?);

@@ -1,6 +1,6 @@
 //! Puts assets in the dispatchers' queue: it reads manifests, settles repeated ids, and keeps this shard's share.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
@@ -55,13 +55,12 @@ impl QueueWriter {
     }
 
     /// Follows up the `chosen` assets that no input has named, and tells the supervisor that the inputs have ended.
-    pub fn finish(mut self, chosen: Vec<ChosenAsset>) {
-        let mut followed = HashSet::new();
+    pub fn finish(self, chosen: Vec<ChosenAsset>) {
         for chosen in chosen {
             let is_spelt = |source: Source| !source.is_given && self.spellings.contains_key(&source.file.path());
             let is_named =
                 self.seen.contains_key(&chosen.id) || self.choices.history.source(&chosen.id).is_some_and(is_spelt);
-            if !is_named && followed.insert(chosen.id.clone()) {
+            if !is_named {
                 self.follow_up(chosen);
             }
         }
@@ -69,16 +68,16 @@ impl QueueWriter {
     }
 
     /// Applies a `line` if it is a choice for this shard.
-    pub fn choose(&mut self, line: &str, place: String) -> Option<ChosenAsset> {
+    pub fn choose(&self, line: &str, place: String) -> Option<ChosenAsset> {
         let applied = match Choice::parse(line)? {
-            Ok(choice) if !self.is_ours(&choice.id()) => return None,
+            Ok(choice) if self.shard.is_some_and(|shard| !shard.holds(shard::key(&choice.id()))) => return None,
             Ok(choice) => self.choices.apply(&choice).map(|()| choice.id()),
             Err(cause) => Err(cause),
         };
         applied.map_err(|cause| self.refuse_choice(&place, &cause)).ok().map(|id| ChosenAsset { id, place })
     }
 
-    pub fn follow_up(&mut self, ChosenAsset { id, place }: ChosenAsset) {
+    pub fn follow_up(&self, ChosenAsset { id, place }: ChosenAsset) {
         match self.choices.follow_up(&id) {
             Ok(FollowUp::Draw(asset)) => self.send(Item::Asset { asset, is_first_listing: true }),
             Ok(FollowUp::Nothing(record)) => {
@@ -91,8 +90,7 @@ impl QueueWriter {
     }
 
     /// The asset's own result stays as it is.
-    fn refuse_choice(&mut self, place: &str, cause: &str) {
-        self.keys.extend(self.keys.is_empty().then(|| shard::key(place)));
+    fn refuse_choice(&self, place: &str, cause: &str) {
         self.send(Item::Refused(
             Record::new(place, place).failing(ErrorClass::Manifest, format!("{place}: {cause}")).into(),
         ));

@@ -57,6 +57,8 @@ pub struct EarlierOutput {
     pub chosen: Vec<Shot>,
     /// shots.json as it is now, if someone has changed it.
     pub edited: Option<Vec<u8>>,
+    /// Whether that change only put one of its shots first.
+    pub is_only_picked: bool,
     /// Its `loading.up` before any such change.
     pub written_up: Option<Up>,
 }
@@ -107,7 +109,10 @@ impl<'a> AssetFolder<'a> {
         let copy = edited.as_ref().and_then(|_| copy());
         let written_up = copy.as_ref().unwrap_or(&shots).loading.up;
         let written = edited.as_ref().map(|_| copy.map(|copy| copy.shots).unwrap_or_default());
-        Ok(Some(EarlierOutput { chosen: chosen_shots::kept(&shots, written.as_deref()), shots, edited, written_up }))
+        let is_only_picked =
+            written.as_ref().is_some_and(|written| chosen_shots::is_only_picked(&shots.shots, written));
+        let chosen = chosen_shots::kept(&shots, written.as_deref());
+        Ok(Some(EarlierOutput { chosen, shots, edited, is_only_picked, written_up }))
     }
 
     /// Replaces what Belvedere wrote there before with `files`. An `edited` shots.json is kept under another name.

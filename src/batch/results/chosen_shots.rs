@@ -15,6 +15,9 @@ pub fn kept(now: &Shots, written: Option<&[Shot]>) -> Vec<Shot> {
     let Some(written) = written else {
         return now.shots.iter().chain(&now.set_aside).filter(|shot| shot.chosen.is_some()).cloned().collect();
     };
+    if is_only_picked(&now.shots, written) {
+        return kept(now, None);
+    }
     // A new edit takes the place of those that were set aside. A pin would only come back.
     let is_pinned = |shot: &&Shot| {
         shot.chosen.as_ref().is_some_and(|choice| choice.by == Chooser::Manifest || choice.instead_of.is_some())
@@ -24,6 +27,31 @@ pub fn kept(now: &Shots, written: Option<&[Shot]>) -> Vec<Shot> {
         .filter_map(|shot| as_chosen(shot, written))
         .chain(now.set_aside.iter().filter(is_pinned).cloned())
         .collect()
+}
+
+/// Makes the shot at `place` the first, as a choice in the gallery does.
+pub fn pick(shots: &mut [Shot], place: usize) {
+    let shot = &mut shots[place];
+    let view = |picture: &Picture| ChosenView { size: picture.size, camera: picture.camera, exposure: None, sun: None };
+    let views = shot.pictures.iter().map(view).collect();
+    shot.chosen.get_or_insert(Choice { is_picked: true, ..Choice::new(Chooser::Person, views) });
+    shots[..=place].rotate_right(1);
+}
+
+/// Whether a list is `now` as it was `written`, but for shots that [`pick`] has put first. The rest are then still the
+/// search's.
+pub fn is_only_picked(now: &[Shot], written: &[Shot]) -> bool {
+    let is_same = |a: &Shot, b: &Shot| {
+        let seen = |picture: &Picture| (picture.file.clone(), picture.camera, picture.exposure, picture.sun);
+        a.pictures.iter().map(seen).eq(b.pictures.iter().map(seen))
+    };
+    let (chosen, found): (Vec<&Shot>, Vec<&Shot>) = now.iter().partition(|shot| shot.chosen.is_some());
+    let left = Vec::from_iter(written.iter().filter(|old| !chosen.iter().any(|shot| is_same(shot, old))));
+
+    now.first().zip(written.first()).is_some_and(|(first, old)| first.chosen.is_some() && !is_same(first, old))
+        && (now.len(), found.len()) == (written.len(), left.len())
+        && found.iter().zip(left).all(|(shot, old)| is_same(shot, old))
+        && now[..chosen.len()].iter().all(|shot| shot.chosen.is_some())
 }
 
 /// A `shot` of an edited list, with its choice brought up to date. `None` if no view of it is left.
@@ -58,7 +86,7 @@ fn as_chosen(shot: &Shot, written: &[Shot]) -> Option<Shot> {
                 }
             }
             choice.views.retain(|old| edits.iter().all(|edit| edit.size.mismatch(old.size) > SAME_ASPECT));
-            Choice { views: [edits, choice.views].concat(), ..choice }
+            Choice { views: [edits, choice.views].concat(), is_picked: false, ..choice }
         }
         None => Choice::new(Chooser::Person, if edits.is_empty() { unedited } else { edits }),
     };

@@ -42,18 +42,26 @@ pub struct Fingerprint {
     /// The settings of its manifest's line, with which a choice alone has it drawn again.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub line: Map<String, Value>,
-    /// The [keys](super::shot_keys) of its shots.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub shots: String,
-    /// Whether they have previews for the gallery.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub has_previews: bool,
+    #[serde(flatten)]
+    pub gallery: GalleryNotes,
     /// When its folder was copied from another shard's, in RFC 3339.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub adopted: String,
     /// Of each of the user's keys that a merge brought, as it was then.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub merged_keys: BTreeMap<String, String>,
+}
+
+/// What the gallery needs to know of an asset's folder, so that it need not read it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GalleryNotes {
+    /// The [keys](super::shot_keys) of its shots.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub shots: String,
+    /// Whether they have previews.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_previews: bool,
 }
 
 pub fn hash(bytes: impl AsRef<[u8]>) -> String {

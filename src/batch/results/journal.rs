@@ -87,8 +87,18 @@ impl Journal {
             file.sync_data().and_then(|()| fs::rename(&draft, self.path()))
         };
         write().inspect_err(|_| drop(fs::remove_file(&draft))).map_err(|source| self.failed(source))?;
-        let page = (GALLERY_FILE.into(), gallery::page(&self.folder, &records));
-        OutputFolder::open(&self.folder, [])?.replace(GALLERY_COMMAND, &[page]).map(|()| records)
+        self.write_page(&records).map(|()| records)
+    }
+
+    /// Of the results so far.
+    pub fn write_gallery(&self) -> Result<(), Error> {
+        let _lock = self.lock()?;
+        self.write_page(&read(&self.folder)?)
+    }
+
+    fn write_page(&self, records: &Records) -> Result<(), Error> {
+        let page = (GALLERY_FILE.into(), gallery::page(&self.folder, records));
+        OutputFolder::open(&self.folder, [])?.replace(GALLERY_COMMAND, &[page])
     }
 
     fn path(&self) -> PathBuf {

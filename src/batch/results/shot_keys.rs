@@ -1,5 +1,5 @@
-//! The keys by which the gallery's choices name shots. A shot's number changes when another is put first, and its camera
-//! does not.
+//! The keys by which the gallery's choices name shots. A shot's number changes when another is put first, and its
+//! camera does not.
 
 use std::path::Path;
 
@@ -18,10 +18,13 @@ pub fn of(shots: &[Shot]) -> String {
     Vec::from_iter(shots.iter().filter_map(|shot| Some(of_camera(&shot.pictures.first()?.camera)))).join(" ")
 }
 
-/// The same for the shots.json at `path`, if that can be read.
+/// The same for the shots.json at `path`, if that can be read, and in the order of their pictures. An edit that is yet
+/// to be drawn may have another.
 pub fn in_file(path: &Path) -> String {
     let shots = std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice::<Shots>(&bytes).ok());
-    shots.map(|shots| of(&shots.shots)).unwrap_or_default()
+    let mut shots = shots.map(|shots| shots.shots).unwrap_or_default();
+    shots.sort_by_key(|shot| shot.pictures.first().map(|picture| picture.file.clone()));
+    of(&shots)
 }
 
 /// Whether `key` names this `shot`, at any size that it has or was chosen for.

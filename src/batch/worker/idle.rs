@@ -1,8 +1,9 @@
 //! The workers that have no asset.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::retry::WorkerSlot;
+use super::retry::{Launcher, WorkerSlot};
+use crate::Error;
 
 /// A stack, so that uploads which come one at a time all go to the worker whose shaders are compiled. It has a slot for
 /// each dispatcher.
@@ -16,15 +17,22 @@ impl<'a> IdleWorkers<'a> {
 
     /// Lends `work` the one that worked last.
     pub fn with<T>(&self, work: impl FnOnce(&mut WorkerSlot) -> T) -> T {
-        let stack = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut slot = stack().pop().expect("each dispatcher has a slot");
+        let mut slot = self.stack().pop().expect("each dispatcher has a slot");
         let outcome = work(&mut slot);
-        stack().push(slot);
+        self.stack().push(slot);
         outcome
     }
 
-    /// Whether the next asset would have to wait for a worker to start.
-    pub fn is_cold(&self) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).last().is_some_and(|slot| slot.process.is_none())
+    /// Starts the one on top, if it is not running. It has compiled nothing yet, so it goes to the bottom.
+    pub fn warm_up(&self, launcher: &Launcher) -> Result<(), Error> {
+        let Some(WorkerSlot { device, .. }) = self.stack().pop_if(|slot| slot.process.is_none()) else { return Ok(()) };
+        let (process, outcome) =
+            launcher.start(device).map_or_else(|error| (None, Err(error)), |process| (process, Ok(())));
+        self.stack().insert(0, WorkerSlot { device, process });
+        outcome
+    }
+
+    fn stack(&self) -> MutexGuard<'_, Vec<WorkerSlot<'a>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -19,7 +19,7 @@ pub fn apply(
     let is_pinned = asset.settings.camera.is_some();
     let Some(earlier) = earlier else { return (scene, Given { keeps_axes: given.keeps_axes || is_pinned, ..given }) };
 
-    let keeps_all_cameras = matches!(change, Change::Look) || earlier.edited.is_some();
+    let keeps_all_cameras = earlier.keeps_found_shots(change) || earlier.edited.is_some() && !earlier.is_only_picked;
     if !is_pinned && !keeps_all_cameras && earlier.chosen.is_empty() {
         return (scene, given);
     }
@@ -35,6 +35,17 @@ pub fn apply(
         false => given,
     };
     (scene, Given { keeps_axes: true, ..given })
+}
+
+impl EarlierOutput {
+    /// Whether the shots that its search found still hold after this `change`.
+    pub(super) fn keeps_found_shots(&self, change: Change) -> bool {
+        match change {
+            Change::Look => self.edited.is_none(),
+            Change::Edit => self.is_only_picked,
+            Change::Scene(_) => false,
+        }
+    }
 }
 
 /// A warning if people chose shots of an `earlier` output, and the scene now stands on another axis, `up`.

@@ -9,7 +9,7 @@ use crate::batch::inputs::manifest::Asset;
 use crate::batch::options::BatchOptions;
 use crate::batch::paths::JsonPath;
 use crate::batch::results::asset_folder::{AssetFolder, EarlierOutput};
-use crate::batch::results::fingerprint::Fingerprint;
+use crate::batch::results::fingerprint::{Fingerprint, GalleryNotes};
 use crate::batch::results::record::{Record, Status, Timings};
 use crate::batch::results::{chosen_shots, shot_keys};
 use crate::output::names::SHOTS_FILE;
@@ -22,9 +22,13 @@ use crate::tiles::filter;
 use crate::tiles::pipeline::TilePipeline;
 use crate::understanding::decide::{ShapeOdds, kept_axis_warning};
 use crate::{
-    Error, Machine, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots, Size, Viewfinder,
-    warning_code,
+    Choice, ChosenView, Error, Machine, Mode, Picture, ScoredView, Scorer, SearchOptions, SearchResult, Shot, Shots,
+    Size, Viewfinder, warning_code,
 };
+
+/// Two cameras show the same within this angle, and this share of the distance to the target.
+const SAME_DEGREES: f64 = 5.0;
+const SAME_PLACE: f64 = 0.1;
 
 /// What a worker keeps from one asset to the next.
 pub struct Worker<'a> {
@@ -81,7 +85,7 @@ impl Worker<'_> {
         }
         result.warnings.extend(set_aside::warning(&set_aside));
         let load = &mut |options: &LoadOptions| scene::load_upload(&path, options, &mut self.neighbours);
-        let output = job.render_shots(&viewfinder, (&chosen, &set_aside), &result, load, &mut |_| {})?;
+        let output = job.render_shots(&viewfinder, &chosen, &set_aside, &result, load, &mut |_| {})?;
         place.publish(output.files, earlier.as_ref().and_then(|earlier| earlier.edited.as_deref()))?;
 
         let [load, search, pictures] =
@@ -105,22 +109,44 @@ impl Worker<'_> {
         let scorer = &self.scorer;
         let options = job.options;
         let size = job.first_size(viewfinder.mode);
-        let search =
-            SearchOptions { count: options.search.count.saturating_sub(chosen.len()), ..options.search.clone() };
-        let none = || viewfinder.result_from_views(scorer, &search, Vec::new(), size.aspect());
+        let search = |count| SearchOptions { count, ..options.search.clone() };
+        let wanted = options.search.count.saturating_sub(chosen.len());
+        let none = || viewfinder.result_from_views(scorer, &search(0), Vec::new(), size.aspect());
         match earlier {
-            Some(earlier) if matches!(change, Change::Look) && earlier.edited.is_none() => {
-                earlier_result(viewfinder, scorer, &search, earlier, size)
+            Some(earlier) if earlier.keeps_found_shots(change) => {
+                earlier_result(viewfinder, scorer, &search(wanted), earlier, size)
             }
             // Someone who edits the list has also chosen what to leave out of it.
-            Some(EarlierOutput { edited: Some(_), .. }) if !chosen.is_empty() => none(),
-            _ if search.count == 0 => none(),
+            Some(EarlierOutput { edited: Some(_), is_only_picked: false, .. }) if !chosen.is_empty() => none(),
+            _ if wanted == 0 && options.search.views.is_empty() => none(),
             _ => {
                 let limit = (self.options.timeout / 2).min(options.time_limit.unwrap_or(self.options.timeout));
-                viewfinder.find(scorer, &search, size.aspect(), job.start.checked_add(limit), &mut |_| {})
+                // The search will most likely find a picked shot again. Views that were given are never left out.
+                let choices = || chosen.iter().filter_map(|shot| shot.chosen.as_ref());
+                let picked = choices().filter(|choice| choice.is_picked).count();
+                let given = options.search.views.len().min(options.search.count);
+                let search = search((wanted + picked).max(given));
+                let mut result =
+                    viewfinder.find(scorer, &search, size.aspect(), job.start.checked_add(limit), &mut |_| {})?;
+
+                let is_new =
+                    |view: &ScoredView| !choices().any(|choice| repeats(&view.camera, choice, viewfinder.mode));
+                let given = result.views.iter().take(given).filter(|view| is_new(view)).count();
+                result.views.retain(is_new);
+                result.views.truncate(wanted.max(given));
+                Ok(result)
             }
         }
     }
+}
+
+/// Whether a `camera` shows what a chosen shot does. A picked shot of an object is only a direction.
+fn repeats(camera: &Camera, choice: &Choice, mode: Mode) -> bool {
+    let is_framed_afresh = choice.is_picked && mode == Mode::Object;
+    choice.views.iter().any(|ChosenView { camera: chosen, .. }| {
+        let is_near = chosen.position.distance(camera.position) < SAME_PLACE * chosen.position.distance(chosen.target);
+        chosen.forward().angle_between(camera.forward()) < SAME_DEGREES.to_radians() && (is_near || is_framed_afresh)
+    })
 }
 
 /// The shots that people chose before. If the scene has changed, each records the dimensions that it was made for.
@@ -152,10 +178,9 @@ fn record_of(asset: &Asset, scene: &Scene, shots: Shots) -> Record {
     let Shots { shots, clip, warnings, mode, .. } = shots;
     let score = shots.iter().map(|shot| shot.score).fold(0.0, f32::max);
     let is_harmless = |warning: &Warning| warning_code::HARMLESS.contains(&warning.code.as_str());
+    let has_previews = shots.iter().flat_map(|shot| shot.pictures.first()).any(|first| previews::is_needed(first.size));
     let mut fingerprint = Fingerprint::default();
-    fingerprint.shots = shot_keys::of(&shots);
-    fingerprint.has_previews =
-        shots.iter().flat_map(|shot| shot.pictures.first()).any(|first| previews::is_needed(first.size));
+    fingerprint.gallery = GalleryNotes { shots: shot_keys::of(&shots), has_previews };
     Record {
         fingerprint,
         status: Status::Ok,

@@ -253,7 +253,7 @@ pub struct LookFlags {
     /// The pictures' file format; repeat it for more [default: png]
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = one_of(FORMATS))]
     pub format: Vec<Format>,
-    /// From 1, the smallest file, to 100, the best picture. PNG is always lossless [default: 85 for WebP, 80 for AVIF,
+    /// From 1, the smallest file, to 100, the best picture. PNG is always lossless [default: 88 for WebP, 85 for AVIF,
     /// 92 for JPEG]
     #[arg(long, value_name = "1..100|lossless")]
     pub compression: Option<Compression>,

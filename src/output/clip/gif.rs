@@ -4,8 +4,8 @@ use color_quant::NeuQuant;
 use gif::{DisposalMethod, Encoder, Frame, Repeat};
 
 use super::{ClipEncoder, ClipSpec};
+use crate::Compression;
 use crate::renderer::Background;
-use crate::{Compression, Error};
 
 /// The index after the palette's colours.
 const TRANSPARENT: u8 = 255;
@@ -22,16 +22,8 @@ const QUALITY_PER_LEVEL: u8 = 5;
 const QUALITY: u8 = 90;
 const TICKS: u32 = 100;
 /// Browsers slow down a frame that is shorter than two ticks.
-const MAX_FPS: u32 = TICKS / 2;
+pub const MAX_FPS: u32 = TICKS / 2;
 const FITS: &str = "every clip fits GIF";
-
-pub fn check(fps: u32, compression: Compression) -> Result<(), Error> {
-    match compression {
-        Compression::Lossless => Err(Compression::not_lossless("gif")),
-        _ if fps > MAX_FPS => Err(Error::Usage(format!("a gif may have up to {MAX_FPS} frames a second"))),
-        _ => Ok(()),
-    }
-}
 
 pub struct GifEncoder {
     encoder: Encoder<Vec<u8>>,
@@ -88,7 +80,7 @@ impl GifEncoder {
     fn add_frame(&mut self, pixels: &[u8]) {
         let [width, height] = self.spec.size.pixels().map(|side| side as u16);
         let is_opaque = self.spec.background != Background::Transparent;
-        let quality = self.spec.compression.quality_or(QUALITY).unwrap_or(Compression::BEST);
+        let quality = self.spec.compression.quality_or(QUALITY).unwrap_or(QUALITY);
         let tolerance = (Compression::BEST - quality) / QUALITY_PER_LEVEL;
 
         let mut indices = Vec::with_capacity(self.shown.len());

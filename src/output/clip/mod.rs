@@ -9,11 +9,19 @@ mod webp;
 use crate::renderer::Background;
 use crate::{Compression, Error, Size};
 
+/// The longer and the shorter side that H.264's encoder takes, at most.
+const MAX_SIDES: [u32; 2] = [3840, 2160];
+/// The side of its macroblocks.
+pub const MIN_VIDEO_SIDE: u32 = 16;
+/// The pixels of all frames together. A file is made in memory, and WebP's may not pass 4 GiB.
+const MAX_IMAGE_PIXELS: u64 = 800_000_000;
+const MAX_VIDEO_PIXELS: u64 = 16_000_000_000;
 /// The frames that a GIF's colours are chosen from.
 const PALETTE_FRAMES: usize = 8;
 
 /// A clip's file format. Each plays in a browser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ClipFormat {
     /// H.264, the smallest. It has no alpha, so a transparent background becomes white.
     #[cfg(feature = "mp4")]
@@ -56,18 +64,36 @@ impl ClipFormat {
         format!("clip.{}", self.extension())
     }
 
-    /// Fails if it cannot hold a clip of this `size`, if that is known, and with this `fps` and `compression`.
-    pub(crate) fn check(self, size: Option<Size>, fps: u32, compression: Compression) -> Result<(), Error> {
-        let [width, height] = size.map_or([0; 2], Size::pixels);
-        if width.max(height) > 3840 || width.min(height) > 2160 {
-            return Err(Error::Usage("a clip may have up to 3840x2160 pixels, or 2160x3840".into()));
-        }
+    /// Fails if it cannot have this `fps` and this `compression`.
+    pub(crate) fn check(self, fps: u32, compression: Compression) -> Result<(), Error> {
         match self {
-            #[cfg(feature = "mp4")]
-            Self::Mp4 => mp4::check(size, compression),
             Self::WebP => Ok(()),
-            Self::Gif => gif::check(fps, compression),
+            _ if compression == Compression::Lossless => Err(Compression::not_lossless(self.extension())),
+            Self::Gif if fps > gif::MAX_FPS => {
+                Err(Error::Usage(format!("a gif may have up to {} frames a second", gif::MAX_FPS)))
+            }
+            _ => Ok(()),
         }
+    }
+
+    /// Fails if it cannot hold this many `frames` of this `size`.
+    pub(crate) fn check_size(self, size: Size, frames: usize) -> Result<(), Error> {
+        let [width, height] = size.pixels();
+        let [long, short] = MAX_SIDES;
+        let is_video = !matches!(self, Self::WebP | Self::Gif);
+        let max_pixels = if is_video { MAX_VIDEO_PIXELS } else { MAX_IMAGE_PIXELS };
+        let max_frames = max_pixels / (u64::from(width) * u64::from(height));
+
+        let fault = if width.max(height) > long || width.min(height) > short {
+            format!("a clip may have up to {long}x{short} pixels, or {short}x{long}")
+        } else if is_video && [width, height].iter().any(|&side| side % 2 == 1 || side < MIN_VIDEO_SIDE) {
+            format!("each side of an mp4 clip must be even, and at least {MIN_VIDEO_SIDE}")
+        } else if frames as u64 > max_frames {
+            format!("{} may have up to {max_frames} frames of {size}; make it shorter or smaller", self.file_name())
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(fault))
     }
 
     /// Those of a clip's frames that its encoder must see beforehand, out of this `count`.
@@ -88,7 +114,8 @@ impl ClipFormat {
 }
 
 impl ClipSpec {
-    /// How long a `frame` lasts, on a clock with this many `ticks` a second. Its ends are rounded, so the rate stays true.
+    /// How long a `frame` lasts, on a clock with this many `ticks` a second. Rounding its ends keeps
+    /// the rate true.
     fn duration(&self, frame: u32, ticks: u32) -> u32 {
         let start = |frame: u32| (frame * ticks + self.fps / 2) / self.fps;
         start(frame + 1) - start(frame)

@@ -7,28 +7,19 @@ use openh264::encoder::{
     VuiConfig,
 };
 use openh264::formats::{RgbSliceU8, YUVBuffer};
+use openh264_sys2::{ENCODER_OPTION_TRACE_LEVEL, WELS_LOG_QUIET};
 
 use super::{ClipEncoder, ClipSpec};
 use crate::output::encode::over_white;
-use crate::{Compression, Error, Size};
 
 const QUALITY: u8 = 80;
 /// The quantisers of the qualities 1 and 100. Six more halve the precision.
 const QUANTISERS: [f32; 2] = [51.0, 14.0];
-/// Rate control gets one quantiser, and this rate, which it never meets.
-const UNREACHED_BITS_PER_SECOND: u32 = 200_000_000;
+/// Rate control gets one quantiser and may skip no frame, so this rate decides only the level that a decoder needs.
+const BITS_PER_PIXEL: f32 = 0.3;
 /// A player can seek to a point this often, in seconds.
 const KEY_FRAME_SECONDS: u32 = 4;
-/// The side of a macroblock.
-const MIN_SIDE: u32 = 16;
 const FITS: &str = "the clip's size and rate were checked";
-
-pub fn check(size: Option<Size>, compression: Compression) -> Result<(), Error> {
-    if size.is_some_and(|size| size.pixels().iter().any(|&side| side % 2 == 1 || side < MIN_SIDE)) {
-        return Err(Error::Usage(format!("each side of an mp4 clip must be even, and at least {MIN_SIDE}")));
-    }
-    compression.quality_or(QUALITY).map(drop).ok_or_else(|| Compression::not_lossless("mp4"))
-}
 
 pub struct Mp4Encoder {
     encoder: Encoder,
@@ -39,25 +30,26 @@ pub struct Mp4Encoder {
 
 impl Mp4Encoder {
     pub fn new(spec: ClipSpec) -> Self {
-        let quality = f32::from(spec.compression.quality_or(QUALITY).unwrap_or(Compression::BEST));
+        let quality = f32::from(spec.compression.quality_or(QUALITY).unwrap_or(QUALITY));
         let [worst, best] = QUANTISERS;
         let quantiser = (worst + (best - worst) * (quality - 1.0) / 99.0).round() as u8;
         // The matrix and the range are those that the library converts by.
         let colors = VuiConfig::srgb().matrix_coefficients(MatrixCoefficients::Smpte170M).full_range(false);
+        let [width, height] = spec.size.pixels();
         let config = EncoderConfig::new()
             .profile(Profile::High)
             .qp(QpRange::new(quantiser, quantiser))
-            .bitrate(BitRate::from_bps(UNREACHED_BITS_PER_SECOND))
+            .bitrate(BitRate::from_bps(((width * height * spec.fps) as f32 * BITS_PER_PIXEL) as u32))
+            .skip_frames(false)
             .max_frame_rate(FrameRate::from_hz(spec.fps as f32))
             .intra_frame_period(IntraFramePeriod::from_num_frames(KEY_FRAME_SECONDS * spec.fps))
             .adaptive_quantization(false)
             .background_detection(false)
             .num_threads(1)
             .vui(colors);
-        let [width, height] = spec.size.pixels();
         let muxer = MuxerBuilder::new(Vec::new()).video(VideoCodec::H264, width, height, spec.fps.into());
         Self {
-            encoder: Encoder::with_api_config(OpenH264API::from_source(), config).expect(FITS),
+            encoder: silent_encoder(config),
             muxer: muxer.with_fast_start(true).build().expect(FITS),
             spec,
             frames: 0,
@@ -73,6 +65,15 @@ impl Mp4Encoder {
         self.muxer.write_video(seconds, &encoded.to_vec(), encoded.frame_type() == FrameType::IDR).expect(FITS);
         self.frames += 1;
     }
+}
+
+/// The wrapper silences the library only once that has started, and by then it has warned that no frame may be skipped.
+fn silent_encoder(config: EncoderConfig) -> Encoder {
+    let mut encoder = Encoder::with_api_config(OpenH264API::from_source(), config).expect(FITS);
+    let mut level = WELS_LOG_QUIET;
+    // SAFETY: the option is an int, which is read during the call, and the wrapper does not rely on it.
+    unsafe { encoder.raw_api().set_option(ENCODER_OPTION_TRACE_LEVEL, (&raw mut level).cast()) };
+    encoder
 }
 
 impl ClipEncoder for Mp4Encoder {

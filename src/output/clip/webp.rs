@@ -67,6 +67,7 @@ impl ClipEncoder for WebPEncoder {
         let (background, loops_for_ever) = ([0; 4], [0; 2]);
         let animation = chunk(b"ANIM", &[&background, &loops_for_ever]);
         let frames = Vec::from_iter((0..).zip(&self.stills).flat_map(|(frame, still)| self.frame_chunk(frame, still)));
+        drop(self);
         chunk(b"RIFF", &[b"WEBP", &features, &chunk(b"ICCP", &[&srgb::profile()]), &animation, &frames])
     }
 }
@@ -78,6 +79,7 @@ fn three_bytes(number: u32) -> [u8; 3] {
 
 /// A RIFF chunk of these `parts`, padded to an even length.
 fn chunk(name: &[u8; 4], parts: &[&[u8]]) -> Vec<u8> {
-    let content = parts.concat();
-    [name, &(content.len() as u32).to_le_bytes(), &content[..], &[0][..content.len() % 2]].concat()
+    let length: usize = parts.iter().map(|part| part.len()).sum();
+    let header: [&[u8]; 2] = [name, &(length as u32).to_le_bytes()];
+    [&header, parts, &[&[0][..length % 2]]].concat().concat()
 }

@@ -62,18 +62,43 @@ fn a_choice_that_cannot_be_drawn_changes_no_picture_and_is_not_lost() {
     let before = cameras(&sandbox, "robot.glb");
     let first = file_of("out", &records(&sandbox, "out")["robot.glb"], "01.png");
     let picture = sandbox.read(&first);
-    let stale =
-        [json!({"id": "robot.glb", "first": "00000000"}), json!({"id": "other", "first": "0"}), json!({"first": 2})];
-    sandbox.write("choices.jsonl", choice(&sandbox, "robot.glb", 1) + &stale.map(|line| format!("{line}\n")).concat());
-
-    let run = Run::of(&mut sandbox.command("batch choices.jsonl -o out --model geometry"));
-    for cause in ["is kept, but not yet drawn", "no longer has the shot", "has no pictures of", "a choice has only"] {
+    let cases = [
+        (choice(&sandbox, "robot.glb", 1), "is kept, but not yet drawn"),
+        (json!({"id": "robot.glb", "first": "00000000"}).to_string(), "no longer has the shot"),
+        (json!({"id": "other", "first": "0"}).to_string(), "has no pictures of"),
+        (json!({"first": 2}).to_string(), "a choice has only"),
+    ];
+    for (line, cause) in cases {
+        sandbox.write("choices.jsonl", line);
+        let run = Run::of(&mut sandbox.command("batch choices.jsonl -o out --model geometry"));
         assert!(run.status == 1 && run.err.contains(cause), "{}", run.err);
     }
     assert!(sandbox.read(&first) == picture && records(&sandbox, "out")["robot.glb"].error.is_none());
     worked_on(&sandbox, &format!("robot.glb {THREE}"), 0);
     assert!(cameras(&sandbox, "robot.glb")[0] == before[1] && sandbox.read(&first) != picture);
     assert_eq!(records(&sandbox, "out").len(), 1);
+}
+
+#[test]
+fn a_picked_shot_follows_the_catalogue_and_leaves_the_rest_to_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/a.glb", sandbox.read("robot.glb"));
+    sandbox.write("in/b.glb", sandbox.read("robot.glb"));
+    let flags = "--model geometry --view 0,10 --view 90,10 --view 180,10";
+    worked_on(&sandbox, &format!("in {flags} --size 24x24"), 0);
+    // The last choice for an asset counts, however often it is given.
+    sandbox.write("choices.jsonl", choice(&sandbox, "in/a.glb", 2) + &choice(&sandbox, "in/a.glb", 1));
+    assert_eq!(worked_on(&sandbox, &format!("in choices.jsonl {flags} --size 24x24"), 0), ["in/a.glb"]);
+    assert_eq!(worked_on(&sandbox, &format!("in choices.jsonl {flags} --size 24x24"), 0), [""; 0]);
+
+    worked_on(&sandbox, &format!("in choices.jsonl {flags} --view 270,10 --margin 0.3 --size 16x32"), 0);
+    let places = |id: &str| -> Vec<glam::DVec3> {
+        cameras(&sandbox, id).iter().map(|camera| serde_json::from_value(camera["position"].clone()).unwrap()).collect()
+    };
+    let (picked, plain) = (places("in/a.glb"), places("in/b.glb"));
+    assert!(
+        picked.len() == 4 && picked.iter().zip([1, 0, 2, 3]).all(|(place, shot)| place.distance(plain[shot]) < 1e-6)
+    );
 }
 
 #[test]
@@ -90,7 +115,7 @@ fn each_shard_takes_its_own_choices() {
     let ids = Vec::from_iter(records(&sandbox, "out").into_keys());
     let second = cameras(&sandbox, &ids[0])[1].clone();
     sandbox.write("choices.jsonl", String::from_iter(ids.iter().map(|id| choice(&sandbox, id, 1))));
-    run("in choices.jsonl");
+    run("choices.jsonl");
     assert!(ids.len() == 4 && ids.iter().all(|id| cameras(&sandbox, id)[0] == second));
 }
 

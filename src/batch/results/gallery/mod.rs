@@ -82,11 +82,11 @@ fn row<'a>(folder: &Path, record: &'a Record, texts: &mut Texts) -> Row<'a> {
     };
 
     let link = |name: &str| utf8_percent_encode(name, IN_LINKS).to_string();
-    let keys = match record.fingerprint.shots.as_str() {
+    let keys = match record.fingerprint.gallery.shots.as_str() {
         "" => shot_keys::in_file(&folder.join(dir).join(SHOTS_FILE)),
         keys => keys.into(),
     };
-    let preview = if record.fingerprint.has_previews { &previews::gallery_name(0) } else { first };
+    let preview = if record.fingerprint.gallery.has_previews { &previews::gallery_name(0) } else { first };
     let ending = texts.index(&link(preview.trim_start_matches(|digit: char| digit.is_ascii_digit())));
     let clips = record.clip_files.iter().map(|file| texts.index(&link(file))).collect();
     let score = (record.score.unwrap_or(0.0) * 100.0).round() / 100.0;
