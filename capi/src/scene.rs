@@ -123,6 +123,7 @@ unsafe fn look(desc: *const BvSceneDesc) -> Result<(Option<Mode>, LookOptions)> 
         aperture: set(desc.aperture),
         no_shadow,
         physical,
+        pale_backdrop: false,
     };
     let look = LookOptions {
         light,

@@ -1,4 +1,4 @@
-//! index.html: a contact sheet of the shots. It has no script and loads nothing, so it can be sent by itself.
+//! index.html: a contact sheet of the shots. It has no script and loads nothing unasked, so it can be sent alone.
 
 use std::fmt;
 
@@ -19,6 +19,7 @@ h1, h2 { margin: 0; font-size: 1.5rem; overflow-wrap: anywhere }
 h2 { font-size: 1.15rem }
 main { display: grid; gap: 1.25rem; grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); margin: 1.25rem 0 }
 figure { margin: 0 }
+details img, video { width: auto; max-width: 100% }
 figure:target img { outline: 3px solid #f80 }
 img, svg { display: block; width: 100%; height: auto; border-radius: 6px }
 figcaption { display: flex; flex-wrap: wrap; gap: 0 1em; padding-top: .3rem }
@@ -42,7 +43,7 @@ pub struct ContactSheet<'a> {
 
 /// A small copy of RGBA `pixels`, as a data URI.
 pub fn preview(pixels: &[u8], size: [u32; 2]) -> String {
-    let small = reduced(pixels, size, PREVIEW);
+    let small = reduced(pixels, size, size[0].max(size[1]).div_ceil(PREVIEW));
     jpeg_uri(&small, small.dimensions().into())
 }
 
@@ -85,6 +86,13 @@ impl fmt::Display for ContactSheet<'_> {
             let link = |file: &String| format!(r#"<a href="{}">{}</a>"#, attribute(file), text(file));
             let files = Vec::from_iter(clip.files.iter().map(link)).join(", ");
             writeln!(out, "<p>The clip is {files}, and its cameras are in {}.</p>", link(&clip.path))?;
+            for file in clip.files.iter().take(1).map(attribute) {
+                let player = match file.ends_with(".mp4") {
+                    true => format!(r#"<video src="{file}" preload="none" controls loop muted playsinline></video>"#),
+                    false => format!(r#"<img src="{file}" loading="lazy" alt="The clip">"#),
+                };
+                writeln!(out, "<details><summary>Show the clip</summary>{player}</details>")?;
+            }
         }
         writeln!(out, "<main>")?;
         for ((shot, preview), rank) in self.shots.shots.iter().zip(self.previews).zip(1..) {

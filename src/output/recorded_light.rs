@@ -68,6 +68,7 @@ impl EarlierLight {
             aperture: given.light.aperture.or(earlier.aperture),
             no_shadow: given.light.no_shadow || earlier.no_shadow,
             physical: given.light.physical || earlier.physical,
+            pale_backdrop: given.light.pale_backdrop || earlier.pale_backdrop,
         };
         let environment = given.environment.clone().or(self.map.clone().filter(|map| map.is_file()));
         let warning = self.map.as_ref().filter(|_| environment.is_none()).map(|map| {

@@ -6,6 +6,7 @@ use super::{COMMAND, RenderJob};
 use crate::clips::draw::ClipRenderer;
 use crate::clips::poses::Poses;
 use crate::output::folder::OutputFolder;
+use crate::output::names::SHOOT_COMMAND;
 use crate::scene::{self, LoadOptions};
 use crate::{ClipOptions, Error, Progress, Stop};
 
@@ -16,6 +17,12 @@ impl RenderJob<'_> {
         let fps = Some(self.list.as_clip(self.size).fps);
         let clip = ClipOptions { formats, size: Some(self.size), fps, ..ClipOptions::default() };
         clip.check(self.options.compression)?;
+        if OutputFolder::has_files_of(folder, SHOOT_COMMAND) {
+            return Err(Error::Usage(format!(
+                "{} holds shots, whose clip this is not; name another folder",
+                folder.display()
+            )));
+        }
         let names = Vec::from_iter(clip.formats().iter().map(|format| format.file_name()));
         let mut folder = OutputFolder::open(folder, names.clone())?;
 

@@ -50,6 +50,9 @@ pub struct LightOptions {
     /// Adds no fill, ground, haze or bloom, and does not move the sun for each picture.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub physical: bool,
+    /// The studio's backdrop is pale even behind a pale object, so that the pictures of a catalogue match.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pale_backdrop: bool,
 }
 
 impl LightOptions {

@@ -60,6 +60,7 @@ impl LookOptions {
             is_world: mode == Mode::World,
             is_physical: light.physical,
             has_ground_shadow: !light.no_shadow,
+            has_pale_backdrop: light.pale_backdrop,
             aperture: light.aperture,
             path_tracing,
         })

@@ -55,6 +55,7 @@ pub fn thumbnail_with(path: &Path, options: &ThumbnailOptions) -> Result<(Vec<u8
     let search = SearchOptions { count: 1, views: view.into_iter().collect(), margin, ..SearchOptions::default() };
     let look = options.look.clone();
     let mut shoot = ShootOptions { mode, front, search, look, format, compression, ..ShootOptions::default() };
+    shoot.look.light.pale_backdrop |= view.is_some();
     shoot.check()?;
     let (scene, machine) = rayon::join(|| scene::load(path, &options.load), || Machine::open(&options.machine));
     let scene = scene?;

@@ -29,7 +29,7 @@ impl<'a> Browser<'a> {
         command.args(["-c", r#"exec timeout 300 chromium "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#, "sh"]);
         command.args(["--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run"]);
         command.args(["--disable-background-networking", "--disable-component-update", "--disable-sync"]);
-        command.args(["--window-size=1400,900", "--allow-file-access-from-files"]);
+        command.args(["--window-size=1400,900", "--allow-file-access-from-files", "--disable-back-forward-cache"]);
         // As root, Chromium does not start with its sandbox.
         command.args((sandbox.path("").metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
         command.arg(format!("--user-data-dir={}", sandbox.cache().join("profile").display()));
@@ -77,6 +77,13 @@ impl<'a> Browser<'a> {
             self.call("Page.navigate", json!({"url": url}));
             self.wait(|event| event["method"] == "Page.loadEventFired");
         }
+    }
+
+    /// Waits for the page that a link is leading to, and returns from it.
+    pub fn go_back(&mut self) {
+        self.wait(|event| event["method"] == "Page.loadEventFired");
+        self.evaluate("history.back()");
+        self.wait(|event| event["method"] == "Page.loadEventFired");
     }
 
     /// The value of a JavaScript `expression`, once that is settled.

@@ -48,6 +48,19 @@ fn objects_of_any_shape_span_the_same_share_and_stand_on_the_same_line() {
 }
 
 #[test]
+fn a_white_object_has_the_same_backdrop_as_the_rest_also_when_it_is_drawn_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("white.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n");
+    let corners = ["white.obj", "robot.glb --view 30,15", "white.obj --view 30,15"].map(|words| {
+        sandbox.ok(&format!("shoot {words} -o out --model geometry --count 1 --size 32"));
+        sandbox.image("out/01.png")[(0, 0)]
+    });
+    assert!(corners[0] != corners[1] && corners[1] == corners[2], "{corners:?}");
+    sandbox.ok("render white.obj --cameras out/shots.json -o again");
+    assert!(sandbox.read("again/0000.png") == sandbox.read("out/01.png"));
+}
+
+#[test]
 fn views_are_counted_from_the_front_and_the_search_finds_the_rest() {
     let sandbox = Sandbox::new();
     sandbox.ok("shoot robot.glb -o out --model geometry --size 24x24 --front x --view -90,0 --view 0,90 --count 3");

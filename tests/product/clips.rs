@@ -50,6 +50,7 @@ fn a_turntable_starts_on_the_first_shot_has_no_seam_and_is_drawn_again() {
     sandbox
         .ok(&format!("render robot.glb --cameras out/shots.json -o again {look} --clip webp --compression lossless"));
     assert!(sandbox.read("again/clip.webp") == sandbox.read("out/clip.webp"));
+    sandbox.fails("render robot.glb --cameras out/clip.json -o out --clip webp", 2, "holds shots");
     sandbox.ok(&format!("render robot.glb --cameras out/clip.json -o again {look} --shot 8"));
     let seen = |frame: &RgbaImage| Vec::from_iter(frame.pixels().map(|pixel| (pixel[3] > 0).then_some(*pixel)));
     assert!(seen(&sandbox.image("again/0007.png")) == seen(&drawn[7]));

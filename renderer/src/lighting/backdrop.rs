@@ -3,7 +3,7 @@
 use belvedere_scene::{Scene, Shading, TextureSlot, srgb_to_linear};
 use glam::{Vec3, Vec4};
 
-const PALE: Vec3 = Vec3::new(0.76, 0.77, 0.79);
+pub const PALE: Vec3 = Vec3::new(0.76, 0.77, 0.79);
 const SLATE: Vec3 = Vec3::new(0.16, 0.19, 0.24);
 /// Instances that are looked at, and vertices of each.
 const SAMPLED_INSTANCES: usize = 2000;

@@ -64,6 +64,8 @@ pub struct Look {
     pub is_physical: bool,
     /// The scene casts a shadow on the ground under it.
     pub has_ground_shadow: bool,
+    /// The studio's backdrop is pale, whatever the colour of the object.
+    pub has_pale_backdrop: bool,
     /// The f-number of a lens that blurs what is out of focus. The blur does not depend on the scene's scale.
     pub aperture: Option<f32>,
     /// Whether final pictures are path-traced.
@@ -81,6 +83,7 @@ impl Look {
             exposure: Exposure::Auto,
             is_physical: false,
             has_ground_shadow: true,
+            has_pale_backdrop: false,
             aperture: None,
             path_tracing: None,
         }

@@ -133,7 +133,7 @@ impl Renderer {
         let lights = lights::balance(scene, &mut look.environment);
         Ok(Arc::new(Self {
             lights,
-            backdrop_color: backdrop::color(scene),
+            backdrop_color: if look.has_pale_backdrop { backdrop::PALE } else { backdrop::color(scene) },
             ground: PerRevision::empty(),
             scene_light: PerRevision::empty(),
             backend,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::manifest::{Asset, Id};
+use super::manifest::{Asset, Id, describe, has_key};
 use crate::batch::history::History;
 use crate::batch::paths;
 use crate::batch::results::asset_folder::AssetFolder;
@@ -31,9 +31,9 @@ pub struct Choice {
 impl Choice {
     /// `None` for a line that is not meant as one.
     pub fn parse(line: &str) -> Option<Result<Self, String>> {
-        let fields: Value = line.contains("\"first\"").then(|| serde_json::from_str(line).ok())??;
         let usage = "a choice has only an id and the key of a shot, as the gallery saves them";
-        fields.get("first").is_some().then(|| Self::deserialize(fields).map_err(|cause| format!("{cause}; {usage}")))
+        let parse = || serde_json::from_str(line).map_err(|cause| format!("{}; {usage}", describe(&cause)));
+        (has_key(line, "first") && !has_key(line, "scene")).then(parse)
     }
 
     pub fn id(&self) -> String {
@@ -93,7 +93,10 @@ impl Choices {
         let good = self.history.results.get(id).and_then(Record::last_good);
         let found = good.and_then(|record| Some((record, self.folder.join(record.dir.as_ref()?))));
         found.ok_or_else(|| {
-            format!("{} has no pictures of {id:?}; name the folder of its gallery", self.folder.display())
+            format!(
+                "{} has no pictures of {id:?}; check the id, and that this is its gallery's folder",
+                self.folder.display()
+            )
         })
     }
 }

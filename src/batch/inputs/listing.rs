@@ -153,12 +153,8 @@ impl Inputs {
                 Choice::parse(line).is_some_and(|choice| choice.map_or(true, |choice| ids.insert(choice.id())))
             };
             let lines = Vec::from_iter(self.manifests().flat_map(|(path, text)| numbered(path, text.lines())));
-            let chosen = lines
-                .into_iter()
-                .rev()
-                .filter(is_last)
-                .filter_map(|(line, place)| writer.choose(line, place))
-                .collect();
+            let last_first = Vec::from_iter(lines.into_iter().rev().filter(is_last));
+            let chosen = last_first.into_iter().rev().filter_map(|(line, place)| writer.choose(line, place)).collect();
             for input in self.inputs {
                 match input {
                     Input::File(asset) => writer.list(*asset, None),

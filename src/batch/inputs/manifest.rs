@@ -81,6 +81,16 @@ enum Angles {
     Degrees([f64; 2]),
 }
 
+/// What is wrong with a line, whose number is given apart.
+pub fn describe(error: &serde_json::Error) -> String {
+    error.to_string().replace(" at line 1 column", " at column")
+}
+
+/// Whether a `line`, which need not be valid, has this `key`.
+pub fn has_key(line: &str, key: &str) -> bool {
+    line.split(&format!("\"{key}\"")).skip(1).any(|rest| rest.trim_start().starts_with(':'))
+}
+
 impl Id {
     pub fn text(&self) -> String {
         match self {
@@ -110,8 +120,7 @@ impl Asset {
 
     /// A line of a manifest whose relative paths start at `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Self, String> {
-        let settings: Line =
-            serde_json::from_str(text).map_err(|error| error.to_string().replace(" at line 1 column", " at column"))?;
+        let settings: Line = serde_json::from_str(text).map_err(|error| describe(&error))?;
         let label = settings.scene.clone().filter(|scene| !scene.is_empty()).ok_or("it names no \"scene\"")?;
         let id = settings.id.as_ref().map_or_else(|| paths::to_id(&base.join(&label)), Id::text);
         let within = settings
@@ -221,6 +230,7 @@ impl Asset {
         set(&mut options.front, line.front.as_deref().map(front).transpose()?);
         let views = line.view.as_ref().map(|views| views.list().into_iter().map(view).collect());
         set(&mut options.search.views, views.transpose()?);
+        options.look.light.pale_backdrop |= line.view.is_some();
         set(&mut options.search.margin, line.margin.map(Some));
         set(&mut options.search.count, line.view.as_ref().map(|views| views.list().len()).filter(|&count| count > 0));
         let sizes = line.size.as_ref().map(|sizes| sizes.list().into_iter().map(size).collect());

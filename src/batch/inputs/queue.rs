@@ -7,7 +7,7 @@ use std::sync::mpsc::Sender;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::choices::{Choice, Choices, FollowUp};
-use super::manifest::Asset;
+use super::manifest::{Asset, has_key};
 use crate::batch::messages::{FinishedAsset, Message};
 use crate::batch::results::id_registry::Source;
 use crate::batch::results::record::{ErrorClass, Record};
@@ -107,7 +107,9 @@ impl QueueWriter {
             }
             Err(_) if Choice::parse(line).is_some() => {}
             Err(cause) => {
-                let (id, class) = match Asset::id_in(line).filter(|id| !self.seen.contains_key(id)) {
+                // With no scene it may be a mistyped choice, which must not fail the asset that it is for.
+                let is_own = |id: &String| has_key(line, "scene") || !self.choices.history.results.contains_key(id);
+                let (id, class) = match Asset::id_in(line).filter(|id| !self.seen.contains_key(id)).filter(is_own) {
                     Some(id) => (id, ErrorClass::Settings),
                     None => (place.clone(), ErrorClass::Manifest),
                 };

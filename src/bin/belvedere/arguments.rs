@@ -37,7 +37,7 @@ pub enum Command {
     Batch(batch::Batch),
     /// Join the results of several batches, such as shards
     Merge(batch::Merge),
-    /// Write one square PNG quickly and with no weights, as file managers want
+    /// Write one picture, to a file or to standard output. It needs no weights
     Thumbnail(thumbnail::Thumbnail),
     /// List what a scene holds, and what would be decided about it
     Inspect(inspect::Inspect),

@@ -82,7 +82,7 @@ pub struct ShootFlags {
     #[arg(long, value_name = "N")]
     pub count: Option<usize>,
     /// Picture size; repeat it for more [default: 1280x720 for a world, 1024x1024 for an object]
-    #[arg(long, value_name = "WxH")]
+    #[arg(long, value_name = "N|WxH", value_parser = values::size_or_side)]
     pub size: Vec<Size>,
     #[command(flatten)]
     pub scorer_flags: ScorerFlags,
@@ -140,7 +140,7 @@ pub struct ClipFlags {
     #[arg(long, value_name = "N", value_parser = values::duration)]
     pub clip_seconds: Option<Duration>,
     /// Its size [default: the first picture's shape, 512 pixels across an object and 640 across a world]
-    #[arg(long, value_name = "WxH", value_parser = values::size_or_side)]
+    #[arg(long, value_name = "N|WxH", value_parser = values::size_or_side)]
     pub clip_size: Option<Size>,
     /// Its frames a second [default: 24]
     #[arg(long, value_name = "N")]
@@ -241,7 +241,8 @@ pub struct LookFlags {
     /// Add no fill light, ground, haze or bloom, and keep the sun in one place
     #[arg(long)]
     pub physical: bool,
-    /// What shows behind the scene. In a JPEG or an MP4, transparent is white [default: environment]
+    /// What shows behind the scene. In a JPEG or an MP4, transparent is white [default: environment, but
+    /// transparent for an object's thumbnail]
     #[arg(long, value_name = "environment|transparent|#rrggbb", value_parser = values::background)]
     pub background: Option<Background>,
     /// The tone curve
@@ -250,7 +251,7 @@ pub struct LookFlags {
     /// In stops; 0 leaves radiance unscaled [default: auto, or that of a shots.json]
     #[arg(long, value_name = "auto|EV", allow_negative_numbers = true, value_parser = values::exposure)]
     pub exposure: Option<Exposure>,
-    /// The pictures' file format; repeat it for more [default: png]
+    /// The pictures' file format; except for a thumbnail, repeat it for more [default: png]
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = one_of(FORMATS))]
     pub format: Vec<Format>,
     /// From 1, the smallest file, to 100, the best picture. PNG is always lossless [default: 88 for WebP, 85 for AVIF,
@@ -281,7 +282,8 @@ impl ShootFlags {
             return Err(Error::Usage(format!("{} views need a count of at least that; drop --count", views.len())));
         }
         let count = count.unwrap_or(if views.is_empty() { SearchOptions::default().count } else { views.len() });
-        let look = LookOptions { path_tracing: self.quality.path_tracing()?, ..self.look.options() };
+        let mut look = LookOptions { path_tracing: self.quality.path_tracing()?, ..self.look.options() };
+        look.light.pale_backdrop = !views.is_empty();
         look.check()?;
         let (format, more_formats) = self.look.formats();
         Ok(ShootOptions {
@@ -378,6 +380,7 @@ impl LookFlags {
                 aperture,
                 no_shadow,
                 physical,
+                pale_backdrop: false,
             },
             background: self.background.unwrap_or(Background::Environment),
             tonemap,

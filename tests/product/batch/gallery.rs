@@ -33,7 +33,7 @@ fn shots_that_are_picked_by_mouse_and_by_keyboard_become_the_first() {
     let mut browser = Browser::open(&sandbox, "out/index.html");
     assert_eq!(names(&mut browser), json!(["lost", "7", odd]));
     let widths = "Promise.all(all('img').map(i => (i.loading = 'eager', i.decode().then(() => i.naturalWidth))))";
-    assert_eq!(browser.evaluate(widths), json!(vec![202; 8]));
+    assert_eq!(browser.evaluate(widths), json!(vec![404; 8]));
     browser.click("all('#filters button')[1]");
     assert_eq!(names(&mut browser), json!(["lost"]));
     browser.click("all('#filters button')[0]");
@@ -66,6 +66,8 @@ fn a_choice_that_cannot_be_drawn_changes_no_picture_and_is_not_lost() {
         (choice(&sandbox, "robot.glb", 1), "is kept, but not yet drawn"),
         (json!({"id": "robot.glb", "first": "00000000"}).to_string(), "no longer has the shot"),
         (json!({"id": "other", "first": "0"}).to_string(), "has no pictures of"),
+        (json!({"id": "robot.glb", "frist": "0"}).to_string(), "unknown field `frist`"),
+        (r#"{"id": "robot.glb", "first": "0"#.into(), "a choice has only"),
         (json!({"first": 2}).to_string(), "a choice has only"),
     ];
     for (line, cause) in cases {
@@ -143,8 +145,11 @@ fn a_hundred_thousand_assets_make_a_small_page_on_a_phone() {
         "[all('#filters button').map(button => button.textContent), all('*').length < 3000,
           document.documentElement.scrollWidth, Math.min(...all('main button').map(button => button.offsetWidth)) >= 44]",
     );
-    assert_eq!(seen, json!([["All 100000", "Failed 0", "To review 99", "Fine 99901", "Chosen 0"], true, 360, true]));
+    assert_eq!(seen, json!([["All 100000", "Failed 0", "To review 99", "Fine 99901", "Picked 0"], true, 360, true]));
     browser.press(&["]", "ArrowDown"]);
+    assert_eq!(browser.evaluate("document.activeElement.ariaLabel.slice(-10)"), "000022.glb");
+    browser.press(&["Enter"]);
+    browser.go_back();
     assert_eq!(browser.evaluate("document.activeElement.ariaLabel.slice(-10)"), "000022.glb");
     browser.press(&["/", "9", "8", "7", "6", "5"]);
     assert_eq!(browser.evaluate("all('article').length"), 1);

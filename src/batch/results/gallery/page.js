@@ -2,7 +2,7 @@
 // Users' text only ever becomes text nodes and attribute values.
 
 const ASSETS_PER_PAGE = 120;
-const FILTERS = { all: "All", failed: "Failed", review: "To review", fine: "Fine", chosen: "Chosen" };
+const FILTERS = { all: "All", failed: "Failed", review: "To review", fine: "Fine", chosen: "Picked" };
 const STORAGE_KEY = `belvedere-choices ${location.pathname}`;
 
 const find = (selector) => document.querySelector(selector);
@@ -88,7 +88,8 @@ function card(asset) {
   article.append(
     element("a", { href: inFolder("index.html") }, picture),
     element("div", { className: "shots" }, ...buttons),
-    element("p", {}, name, ` ${asset.score.toFixed(2)}`, ...clips),
+    element("p", {}, name),
+    element("small", {}, `score ${asset.score.toFixed(2)}`, ...clips),
     ...notes,
   );
   return article;
@@ -128,7 +129,8 @@ function show(change) {
   find("#previous").disabled = view.page === 1;
   find("#next").disabled = find("#more").hidden = view.page === pages;
   showCounts();
-  history.replaceState(null, "", `#${new URLSearchParams(view)}`);
+  find("nav").hidden = pages === 1 && shown.length > 0;
+  history.replaceState(history.state, "", `#${new URLSearchParams(view)}`);
 }
 
 function showAddress() {
@@ -180,6 +182,11 @@ find("#discard").onclick = () => {
   storeChoices();
   show({});
 };
+find("main").onclick = (event) => {
+  const card = event.target.closest("a")?.closest("article");
+  if (card) history.replaceState({ opened: [...find("main").children].indexOf(card) }, "");
+};
 addEventListener("keydown", onKey);
 addEventListener("hashchange", showAddress);
 showAddress();
+find("main").children[history.state?.opened]?.focus();

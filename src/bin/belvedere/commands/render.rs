@@ -9,7 +9,7 @@ use clap::Args;
 use crate::console::{self, note, with_progress};
 use crate::flags::{CLIP_FORMATS, SamplingFlags, SceneFlags};
 use crate::process::CommandResult;
-use crate::values::one_of;
+use crate::values::{self, one_of};
 
 #[derive(Args)]
 pub struct Render {
@@ -21,8 +21,8 @@ pub struct Render {
     /// The folder for 0000.png and onward
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Picture size [default: that of the shots.json, or as for shoot]
-    #[arg(long, value_name = "WxH")]
+    /// Picture or clip size [default: that of the cameras' file, or as for shoot]
+    #[arg(long, value_name = "N|WxH", value_parser = values::size_or_side)]
     size: Option<Size>,
     /// Render only this one of them, counted from 1
     #[arg(long, value_name = "N")]
