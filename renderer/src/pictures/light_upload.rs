@@ -16,7 +16,7 @@ use crate::draw::lighting_set::{LightingSet, MapSizes};
 use crate::gpu::{self, Buffer, MemoryLocation};
 use crate::transport::gather::{Effort, Gatherer};
 use crate::transport::ground_shadow::GroundShadow;
-use crate::transport::light_map::{self, Layer, LightMap, PLANES, Texel};
+use crate::transport::light_map::{self, Layer, LightMap, MIRROR, PLANES, Texel};
 use crate::transport::rays::Obstacles;
 use crate::transport::receivers::{RayGrid, Receivers};
 use crate::{Error, LightPlan, RenderSpace, Renderer, Sun, View};
@@ -64,12 +64,15 @@ pub struct LightUpload {
 }
 
 impl LightUpload {
-    pub fn new(renderer: &Renderer, size: [u32; 2], viewing: Viewing) -> Result<Self, Error> {
+    pub fn new(renderer: &Renderer, scene: &Scene, size: [u32; 2], viewing: Viewing) -> Result<Self, Error> {
         let [width, height] = size.map(f64::from);
         let pixels = width * height;
         let scaled = |scale: f64| [width, height].map(|side| (side * scale).ceil() as usize);
         let is_studio = renderer.look.environment.backdrop == BACKGROUND_STUDIO && !renderer.look.is_world;
-        let (texels, density) = match (viewing, is_studio) {
+        // Chrome shows a sharp reflection, one ray a texel.
+        let has_mirrors =
+            scene.materials().iter().any(|material| material.metallic > 0.0 && material.roughness < MIRROR);
+        let (texels, density) = match (viewing, is_studio && !has_mirrors) {
             (Viewing::Still, false) => (pixels.max(MIN_TEXELS), GATHER_DENSITY),
             (Viewing::Still, true) => (pixels.max(MIN_STUDIO_TEXELS), GATHER_DENSITY),
             (Viewing::Moving, false) => (pixels, GATHER_DENSITY),

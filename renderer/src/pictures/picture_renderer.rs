@@ -107,7 +107,7 @@ impl PictureRenderer {
         let shape = CanvasShape { size: pieces.size(), views: 1, supersample, purpose };
 
         let refracts = !traces_paths && renderer.variants.features() & FEATURE_REFRACTS != 0;
-        let light_upload = LightUpload::new(renderer, size, viewing)?;
+        let light_upload = LightUpload::new(renderer, scene, size, viewing)?;
         let sizes = MapSizes { behind_glass: if refracts { shape.size } else { [1; 2] }, ..light_upload.map_sizes() };
         let lighting = LightingSet::for_pictures(renderer, scene, sizes)?;
         let refraction = refracts.then(|| Refraction::new(renderer, &lighting.scene_color, supersample)).transpose()?;

@@ -32,7 +32,7 @@ pub type Texel = [f16; 4 * PLANES];
 /// If the four nearest receivers are less like a point than this in all, the twelve round them are asked too.
 const MIN_LIKENESS: f32 = 0.03;
 /// A surface that is smoother than this takes a ray of its own for its reflection.
-const MIRROR: f32 = 0.1;
+pub const MIRROR: f32 = 0.1;
 /// A shadow that is softer than this takes no ray for its sharp part.
 const ALL_SOFT: f32 = 0.98;
 /// The largest value that half precision holds.

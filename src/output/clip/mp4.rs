@@ -12,7 +12,7 @@ use openh264_sys2::{ENCODER_OPTION_TRACE_LEVEL, WELS_LOG_QUIET};
 use super::{ClipEncoder, ClipSpec};
 use crate::output::encode::over_white;
 
-const QUALITY: u8 = 80;
+const QUALITY: u8 = 75;
 /// The quantisers of the qualities 1 and 100. Six more halve the precision.
 const QUANTISERS: [f32; 2] = [51.0, 14.0];
 /// Rate control gets one quantiser and may skip no frame, so this rate decides only the level that a decoder needs.
